@@ -1,0 +1,114 @@
+//! Environment variables, and which process of a tree gets the file name that they give.
+
+use crate::error::Error;
+use crate::options::{Options, Pattern};
+use crate::sampler::os::file::File;
+use crate::sampler::output::{Naming, PID_MARK};
+use std::ffi::{CStr, CString, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// `PID:NAME`: the first process to be given that file name.
+const OWNER: &str = "SIGPROF_OWNER";
+/// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
+const LAUNCHER_MICROSECONDS: u64 = 10_000;
+const LAUNCHER_FILE_BYTES: u64 = 1 << 20;
+
+unsafe extern "C" {
+    /// Used directly, because shells replace `getenv` and `setenv` with functions that need `main` to have run.
+    safe static environ: AtomicPtr<*const c_char>;
+}
+
+fn entries() -> impl Iterator<Item = &'static CStr> {
+    let array = environ.load(Acquire);
+    // SAFETY: the array ends with NULL, and holds C strings for as long as nobody changes the environment.
+    (0..).map_while(move |index| unsafe {
+        array.as_ref().and((*array.add(index)).as_ref()).map(|entry| CStr::from_ptr(entry))
+    })
+}
+
+fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
+    entry.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+}
+
+/// None if it is unset or empty, or the program is set-user-id: its user must not choose what it writes.
+pub fn variable(name: &str) -> Option<Vec<u8>> {
+    // SAFETY: the call reads the auxiliary vector.
+    let is_secure = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    entries()
+        .find_map(|entry| value_of(entry, name))
+        .filter(|value| !value.is_empty() && !is_secure)
+        .map(Vec::from)
+}
+
+/// Leaves the old array in place, for any thread that is reading it.
+fn set_variable(name: &str, value: &[u8]) {
+    if let Ok(entry) = CString::new([name.as_bytes(), b"=", value].concat()) {
+        let others = entries().filter(|entry| value_of(entry, name).is_none()).map(CStr::as_ptr);
+        let array: Vec<_> = others.chain([entry.into_raw().cast_const(), std::ptr::null()]).collect();
+        environ.store(array.leak().as_mut_ptr(), Release);
+    }
+}
+
+/// Whether this process is the first to be told to write to `name`. Its descendants are then not.
+pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
+    let pid = std::process::id().to_string();
+    let owner = variable(OWNER).unwrap_or_default();
+    Ok(
+        match owner
+            .strip_suffix(name)
+            .and_then(|rest| rest.strip_suffix(b":"))
+            .filter(|pid| pid.iter().all(u8::is_ascii_digit))
+        {
+            None => {
+                set_variable(OWNER, &[pid.as_bytes(), b":", name].concat());
+                Naming::First
+            }
+            Some(owner)
+                if owner == pid.as_bytes() && take_over_from_launcher(&options.file.pattern()?, &pid) =>
+            {
+                Naming::First
+            }
+            Some(_) => Naming::Descendant,
+        },
+    )
+}
+
+/// After `exec`: whether the name is free, because the previous program recorded next to nothing.
+/// What it did record moves to a descendant's name.
+fn take_over_from_launcher(pattern: &Pattern, pid: &str) -> bool {
+    let path = pattern.bytes.split(|&byte| byte == PID_MARK).collect::<Vec<_>>().join(pid.as_bytes());
+    let name = OsStr::from_bytes(&path);
+    let is_idle = CString::new(path.clone())
+        .is_ok_and(|path| File::open(&path, libc::O_RDONLY).is_ok_and(|file| file.try_lock()));
+    let is_small =
+        std::fs::metadata(name).is_ok_and(|status| status.is_file() && status.len() <= LAUNCHER_FILE_BYTES);
+    match (is_idle && is_small).then(|| recorded_microseconds(&std::fs::read(name).ok()?)).flatten() {
+        Some(0) => true,
+        Some(1..=LAUNCHER_MICROSECONDS) => {
+            let suffixes = (0..100)
+                .map(|number| if number == 0 { format!("_{pid}") } else { format!("_{pid}.{number}") });
+            let mut names = suffixes.map(|suffix| [&path, suffix.as_bytes()].concat());
+            let free = names.find(|other| std::fs::symlink_metadata(OsStr::from_bytes(other)).is_err());
+            free.is_some_and(|free| std::fs::rename(name, OsStr::from_bytes(&free)).is_ok())
+        }
+        _ => false,
+    }
+}
+
+fn recorded_microseconds(profile: &[u8]) -> Option<u64> {
+    let mut words = profile.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word));
+    let (period, mut samples) = (words.nth(3)?, 0_u64);
+    words.next()?;
+    loop {
+        let (count, depth, leaf) = (words.next()?, words.next()?, words.next()?);
+        if leaf == 0 && count == 0 {
+            return samples.checked_mul(period);
+        }
+        samples = samples.checked_add(count)?;
+        if depth > 1 {
+            words.nth(depth as usize - 2)?;
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What happens when the library is loaded, and when the process exits.
+
+use super::environment::{claim_name, variable};
+use super::{boundary, gperftools_variables, toggle, wrap};
+use crate::error::Error;
+use crate::options::{FileName, Options};
+use crate::sampler::output::Naming;
+use crate::session::stderr::Stderr;
+use crate::session::{self, Manner, control};
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = on_load;
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_EXIT: extern "C" fn() = on_exit;
+
+extern "C" fn on_load() {
+    let outcome = boundary::guarded(|| {
+        wrap::next::resolve_all();
+        session::connect_loader();
+        match (variable("SIGPROF"), gperftools_variables::base_name()) {
+            (Some(text), _) => start_from_options(&text),
+            (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken),
+            (None, None) => Ok(()),
+        }
+    });
+    if let Err(error) = outcome {
+        Stderr::now().warn(format_args!("not profiling: {error}"));
+    }
+}
+
+extern "C" fn on_exit() {
+    control::stop_and_warn();
+}
+
+fn start_from_options(text: &[u8]) -> Result<(), Error> {
+    let options = Options::parse(text)?;
+    let (FileName::Template(name) | FileName::Literal(name)) = &options.file;
+    start(&options, Manner { naming: claim_name(name, &options)?, ..Manner::PLAIN })
+}
+
+fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> {
+    let mut options = gperftools_variables::options()?;
+    let chosen = gperftools_variables::stop_real_one();
+    options.file =
+        FileName::Literal(chosen.clone().unwrap_or_else(|| gperftools_variables::with_rank(base_name)));
+    let key: Vec<u8> =
+        gperftools_variables::with_rank(base_name).into_iter().filter(|&byte| byte != 0).collect();
+    let naming = match claim_name(&key, &options)? {
+        _ if chosen.is_some() => Naming::First,
+        _ if is_taken => Naming::Descendant,
+        naming => naming,
+    };
+    match gperftools_variables::signal("CPUPROFILESIGNAL")? {
+        // Its handler calls our functions.
+        Some(_) if gperftools_variables::is_real_one_loaded() => Ok(()),
+        Some(signal) => toggle::install(signal, &options, naming),
+        None => start(&options, Manner { naming, announces: true, filter: None }),
+    }
+}
+
+/// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
+fn start(options: &Options, manner: Manner) -> Result<(), Error> {
+    match session::start(options, manner) {
+        Err(error) if error.errno() == libc::EBUSY => {
+            session::start(options, Manner { naming: Naming::Descendant, ..manner })
+        }
+        outcome => outcome,
+    }
+    .map(drop)
+}

@@ -1,0 +1,11 @@
+//! The ways in. Each is a thin layer over `session`.
+
+mod boundary;
+mod c;
+mod environment;
+mod gperftools;
+mod gperftools_variables;
+mod load;
+pub mod rust;
+mod toggle;
+mod wrap;

@@ -1,0 +1,102 @@
+//! The Rust API.
+
+use crate::error::Error;
+use crate::options::{self, FileName, Options};
+use crate::sampler::run::Engine;
+use crate::session::{self, Manner, Statistics, control, explained};
+use std::mem::ManuallyDrop;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+/// The options of a profile. It also parses from a string like `"file=cpu.prof,freq=1000"`.
+#[derive(Clone, Debug, Default)]
+#[must_use = "nothing is profiled until `start` is called"]
+pub struct Builder(Options);
+
+impl Builder {
+    /// Where to write. `%p` is the process id, `%e` the program's name and `%t` the time. The default is `%e-%p.prof`.
+    pub fn file(self, name: impl AsRef<Path>) -> Self {
+        Self(Options { file: FileName::Template(name.as_ref().as_os_str().as_bytes().into()), ..self.0 })
+    }
+
+    /// Samples for each second of CPU time. The default is 100.
+    pub fn frequency(self, hertz: u32) -> Self {
+        Self(Options { period_ns: options::period_of(hertz.into()), ..self.0 })
+    }
+
+    /// The CPU time between samples: another way to set the frequency.
+    pub fn interval(self, period: Duration) -> Self {
+        Self(Options { period_ns: period.as_nanos().try_into().unwrap_or(u64::MAX), ..self.0 })
+    }
+
+    /// What raises the sampling signal.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self(Options { engine, ..self.0 })
+    }
+
+    /// How many frames of a stack are kept. The default is 1,024.
+    pub fn depth(self, depth: usize) -> Self {
+        Self(Options { depth, ..self.0 })
+    }
+
+    /// Starts profiling every thread. A process has one profile at a time.
+    pub fn start(self) -> Result<Profiler, Error> {
+        session::start(&self.0, Manner::PLAIN).map(|start| Profiler { start })
+    }
+}
+
+impl FromStr for Builder {
+    type Err = Error;
+
+    fn from_str(options: &str) -> Result<Self, Error> {
+        Options::parse(options.as_bytes()).map(Self)
+    }
+}
+
+/// A running profile. Dropping it stops the profile; [`stop`](Self::stop) also reports errors.
+#[derive(Debug)]
+#[must_use = "dropping it stops the profile"]
+pub struct Profiler {
+    /// Keeps it from touching a later profile, if C code has stopped this one.
+    start: u32,
+}
+
+impl Profiler {
+    /// The default options.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Writes all samples so far, and goes on. The file is then a whole profile.
+    pub fn flush(&self) -> Result<(), Error> {
+        explained(control::flush(Some(self.start)))
+    }
+
+    /// Drops the samples of all threads until [`resume`](Self::resume). Pauses do not nest.
+    pub fn pause(&self) -> Result<(), Error> {
+        explained(control::set_paused(Some(self.start), true))
+    }
+
+    /// Ends a pause, if there is one.
+    pub fn resume(&self) -> Result<(), Error> {
+        explained(control::set_paused(Some(self.start), false))
+    }
+
+    /// The numbers so far.
+    pub fn statistics(&self) -> Result<Statistics, Error> {
+        explained(control::statistics())
+    }
+
+    /// Stops the profile, completes its file and returns the final numbers.
+    pub fn stop(self) -> Result<Statistics, Error> {
+        explained(control::stop(Some(ManuallyDrop::new(self).start)).and_then(|()| control::statistics()))
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        let _ = control::stop(Some(self.start));
+    }
+}

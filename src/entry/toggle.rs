@@ -1,0 +1,71 @@
+//! `CPUPROFILESIGNAL`: each signal starts a numbered profile or stops it.
+
+use crate::error::Error;
+use crate::options::{Options, Pattern};
+use crate::sampler::os::process;
+use crate::sampler::os::signal::Action;
+use crate::sampler::output::{Naming, PID_MARK};
+use crate::sampler::run::Settings;
+use crate::sampler::signals;
+use crate::sampler::text::Text;
+use crate::session::control::{self, Plan};
+use crate::session::stderr::Stderr;
+use crate::session::{self, Host, Manner};
+use once_cell::sync::OnceCell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// All that the handler needs, so that it does not allocate. Written once, before it is installed.
+struct Prepared {
+    settings: Settings,
+    pattern: Pattern,
+    /// The one process that uses the name without its id.
+    first_pid: Option<i32>,
+    host: Host,
+    stderr: Stderr,
+}
+
+static PREPARED: OnceCell<Prepared> = OnceCell::new();
+static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
+
+pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Error> {
+    if signal == signals::primary() || Action::of(signal).has_handler() {
+        return Err(Error::new(
+            libc::EBUSY,
+            format!("signal {signal} is in use; set CPUPROFILESIGNAL to another"),
+        ));
+    }
+    let _ = PREPARED.set(Prepared {
+        settings: options.settings()?,
+        pattern: options.file.pattern()?,
+        first_pid: (naming == Naming::First).then(process::pid),
+        host: session::prepare()?,
+        stderr: Stderr::now(),
+    });
+    // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
+    let installed =
+        unsafe { Action::new(toggle as *const () as usize, libc::SA_RESTART, u64::MAX).install(signal) };
+    installed.map(drop).map_err(|errno| {
+        Error::new(errno.0, format!("cannot handle signal {signal}; set CPUPROFILESIGNAL to another"))
+    })
+}
+
+extern "C" fn toggle(_signal: i32) {
+    let Some(Prepared { settings, pattern, first_pid, host, stderr }) = PREPARED.get() else { return };
+    if control::stop_and_warn() {
+        return;
+    }
+    let needs_pid = *first_pid != Some(process::pid()) && !pattern.bytes.contains(&PID_MARK);
+    let mut number = Text::<24>::new();
+    number.push(b".").decimal(NEXT_NUMBER.fetch_add(1, Relaxed));
+    let plan = Plan {
+        settings: *settings,
+        pattern: &[&pattern.bytes, if needs_pid { &[b'_', PID_MARK] } else { &[] }, number.as_bytes()],
+        prefix_length: pattern.prefix_length,
+        manner: Manner { announces: true, ..Manner::PLAIN },
+        host: *host,
+    };
+    if let Err(failure) = control::begin(&plan, false) {
+        stderr.warn(failure.message(&pattern.bytes));
+    }
+}

@@ -1,0 +1,84 @@
+//! Signal masks. A thread that blocks SIGPROF must first move to the spare signal, or it would go
+//! unsampled, and find our signals with `sigwait`.
+
+use super::next;
+use crate::sampler::os::signal::bit;
+use crate::sampler::run::RUN;
+use crate::sampler::signals::{self, actions};
+use crate::sampler::threads::registry;
+use crate::session::quiet::quietly_on;
+use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, c_int, sigset_t};
+
+/// libc never lets a program block the signals that it uses itself.
+const GLIBC_SIGNALS: u64 = bit(32) | bit(33);
+
+/// Changes the mask as the host sees it, and returns the old one. None if libc can do it alone.
+pub(super) fn change(how: c_int, set: Option<u64>) -> Option<u64> {
+    if !actions::has_claimed() || set.is_some() && ![SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK].contains(&how) {
+        return None;
+    }
+    let blocks_primary =
+        RUN.is_running() && how != SIG_UNBLOCK && set.is_some_and(|set| set & bit(signals::primary()) != 0);
+    let thread = registry::current().filter(|thread| blocks_primary || thread.may_be_on_spare())?;
+    quietly_on(Some(thread), |mask| {
+        let mut current = thread.enter()?;
+        let old = current.host_mask(*mask);
+        *mask = current.apply_mask(match (how, set.map(|set| set & !GLIBC_SIGNALS)) {
+            (_, None) => old,
+            (SIG_BLOCK, Some(set)) => old | set,
+            (SIG_UNBLOCK, Some(set)) => old & !set,
+            (_, Some(set)) => set,
+        });
+        Some(old)
+    })
+}
+
+/// # Safety
+/// Each pointer is NULL or a signal set. The kernel uses only its first word.
+unsafe fn change_sets(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> Option<c_int> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let before = change(how, set.cast::<u64>().as_ref().copied())?;
+        if !old.is_null() {
+            old.cast::<u64>().write(before);
+        }
+    }
+    Some(0)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
+    // SAFETY: the host's arguments.
+    unsafe { change_sets(how, set, old).unwrap_or_else(|| next::sigprocmask(how, set, old)) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn pthread_sigmask(
+    how: c_int,
+    set: *const sigset_t,
+    old: *mut sigset_t,
+) -> c_int {
+    // SAFETY: the host's arguments.
+    unsafe { change_sets(how, set, old).unwrap_or_else(|| next::pthread_sigmask(how, set, old)) }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn sighold(signal: c_int) -> c_int {
+    let changed = actions::is_claimed(signal).then(|| change(SIG_BLOCK, Some(bit(signal)))).flatten();
+    // SAFETY: no memory is involved.
+    changed.map_or_else(|| unsafe { next::sighold(signal) }, |_| 0)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn sigblock(mask: c_int) -> c_int {
+    // SAFETY: no memory is involved.
+    change(SIG_BLOCK, Some((mask as u32).into()))
+        .map_or_else(|| unsafe { next::sigblock(mask) }, |old| old as c_int)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn sigsetmask(mask: c_int) -> c_int {
+    // SAFETY: no memory is involved.
+    change(SIG_SETMASK, Some((mask as u32).into()))
+        .map_or_else(|| unsafe { next::sigsetmask(mask) }, |old| old as c_int)
+}

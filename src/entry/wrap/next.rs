@@ -1,0 +1,86 @@
+//! The functions behind our wrappers.
+
+use crate::entry::boundary::keeping_errno;
+use libc::{c_char, c_int, sighandler_t, sigset_t};
+use std::ffi::CStr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub type Strings = *const *const c_char;
+
+/// The next library's definition, or 0.
+pub fn lookup(name: &CStr) -> usize {
+    // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
+    keeping_errno(|| unsafe {
+        let address = libc::dlsym(libc::RTLD_NEXT, name.as_ptr());
+        if address.is_null() {
+            libc::dlerror();
+        }
+        address as usize
+    })
+}
+
+macro_rules! next_functions {
+    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {
+        mod address {
+            $(pub fn $name() -> usize {
+                use super::*;
+                const NAME: &CStr = match CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
+                    Ok(name) => name,
+                    Err(_) => unreachable!(),
+                };
+                static ADDRESS: AtomicUsize = AtomicUsize::new(0);
+                if ADDRESS.load(Relaxed) == 0 {
+                    ADDRESS.store(lookup(NAME), Relaxed);
+                }
+                ADDRESS.load(Relaxed)
+            })*
+        }
+
+        /// `dlsym` is not async-signal-safe, so this is done at load. Only earlier constructors get there first.
+        pub fn resolve_all() {
+            $(address::$name();)*
+        }
+
+        $(pub unsafe fn $name($($argument: $kind),*) -> $result {
+            type Function = Option<unsafe extern "C-unwind" fn($($kind),*) -> $result>;
+            // SAFETY: that is its type in libc, and the caller answers for the arguments.
+            unsafe {
+                match std::mem::transmute::<usize, Function>(address::$name()) {
+                    Some(function) => function($($argument),*),
+                    None => {
+                        nix::errno::Errno::ENOSYS.set();
+                        !0
+                    }
+                }
+            }
+        })*
+    };
+}
+
+next_functions! {
+    fn pthread_create(thread: *mut libc::pthread_t, attributes: *const libc::pthread_attr_t, function: usize, argument: usize) -> c_int;
+    fn thrd_create(thread: *mut libc::pthread_t, function: usize, argument: usize) -> c_int;
+    fn clone(function: usize, stack: usize, flags: c_int, argument: usize, parent_tid: usize, tls: usize, child_tid: usize) -> c_int;
+    fn sigaction(signal: c_int, action: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
+    fn signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
+    fn sysv_signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
+    fn sigset(signal: c_int, handler: sighandler_t) -> sighandler_t;
+    fn sigignore(signal: c_int) -> c_int;
+    fn siginterrupt(signal: c_int, interrupts: c_int) -> c_int;
+    fn sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int;
+    fn pthread_sigmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int;
+    fn sighold(signal: c_int) -> c_int;
+    fn sigblock(mask: c_int) -> c_int;
+    fn sigsetmask(mask: c_int) -> c_int;
+    fn sigaltstack(stack: *const libc::stack_t, old: *mut libc::stack_t) -> c_int;
+    fn execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int;
+    fn execv(path: *const c_char, arguments: Strings) -> c_int;
+    fn execvp(file: *const c_char, arguments: Strings) -> c_int;
+    fn execvpe(file: *const c_char, arguments: Strings, environment: Strings) -> c_int;
+    fn fexecve(fd: c_int, arguments: Strings, environment: Strings) -> c_int;
+    fn execveat(directory: c_int, path: *const c_char, arguments: Strings, environment: Strings, flags: c_int) -> c_int;
+    fn daemon(keeps_directory: c_int, keeps_streams: c_int) -> c_int;
+    fn quick_exit(status: c_int) -> c_int;
+    fn _exit(status: c_int) -> c_int;
+}

@@ -1,0 +1,88 @@
+//! Thread creation. A thread that sets itself up is sampled from its first instruction, however short
+//! its life, and has its own signal stack before the first signal.
+
+use super::next;
+use crate::sampler::arch::prepare_then_jump;
+use crate::sampler::run::RUN;
+use crate::sampler::threads::discovery::DISCOVERY;
+use crate::sampler::threads::{Thread, registry};
+use crate::session::quiet::{quietly, wait_for};
+use crate::session::thread_life;
+use libc::{c_int, pthread_attr_t, pthread_t};
+
+/// Returned in two registers.
+#[repr(C)]
+struct Destination {
+    function: usize,
+    argument: usize,
+}
+
+extern "C" fn set_up(thread: &'static Thread) -> Destination {
+    let launch = thread_life::on_start(thread);
+    Destination { function: launch.function, argument: launch.argument }
+}
+
+/// Leaves no frame, so stacks, cancellation and `pthread_exit` are as they would be without us.
+#[unsafe(naked)]
+extern "C" fn thread_entry(_: &'static Thread) {
+    prepare_then_jump!(set_up)
+}
+
+/// `create` returns 0 on success.
+fn through_our_entry(function: usize, argument: usize, create: impl FnOnce(usize, usize) -> c_int) -> c_int {
+    let Some(thread) = thread_life::before_creating(function, argument) else {
+        return create(function, argument);
+    };
+    let status = create(thread_entry as *const () as usize, thread as *const Thread as usize);
+    if status != 0 {
+        registry::unclaim(thread);
+    }
+    status
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn pthread_create(
+    thread: *mut pthread_t,
+    attributes: *const pthread_attr_t,
+    function: usize,
+    argument: usize,
+) -> c_int {
+    // SAFETY: the host's arguments, with an entry that goes on to the host's function.
+    through_our_entry(function, argument, |function, argument| unsafe {
+        next::pthread_create(thread, attributes, function, argument)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn thrd_create(
+    thread: *mut pthread_t,
+    function: usize,
+    argument: usize,
+) -> c_int {
+    // SAFETY: the host's arguments, with an entry that goes on to the host's function.
+    through_our_entry(function, argument, |function, argument| unsafe {
+        next::thrd_create(thread, function, argument)
+    })
+}
+
+/// Such a thread may have no TLS, so it is invited like any stranger, but at once.
+/// The last three arguments are optional, and are passed on whatever they hold.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn clone(
+    function: usize,
+    stack: usize,
+    flags: c_int,
+    argument: usize,
+    parent_tid: usize,
+    tls: usize,
+    child_tid: usize,
+) -> c_int {
+    // SAFETY: the host's arguments.
+    let tid = unsafe { next::clone(function, stack, flags, argument, parent_tid, tls, child_tid) };
+    if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && RUN.is_own_process() {
+        quietly(|_| {
+            wait_for(&DISCOVERY).filter(|_| RUN.is_running()).map(|mut discovery| discovery.invite(tid))
+        });
+    }
+    tid
+}

@@ -1,0 +1,26 @@
+//! A sampling profiler for Linux that lives inside the program it measures.
+//!
+//! ```no_run
+//! let profiler = sigprof::Profiler::builder().file("cpu.prof").frequency(1000).start()?;
+//! // The work to be measured, on any threads.
+//! profiler.stop()?;
+//! # Ok::<(), sigprof::Error>(())
+//! ```
+//!
+//! The result is a pprof profile. `include/sigprof.h` offers the same to C and C++.
+
+// Each imports only from those above it.
+mod sampler;
+
+mod error;
+
+mod options;
+
+mod session;
+
+mod entry;
+
+pub use entry::rust::{Builder, Profiler};
+pub use error::Error;
+pub use sampler::run::Engine;
+pub use session::Statistics;

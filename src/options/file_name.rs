@@ -1,0 +1,122 @@
+//! From the name that a user gave to the absolute pattern that the sampler takes.
+
+use crate::error::{Error, Quoted};
+use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::sampler::output::PID_MARK;
+use std::ffi::{CStr, c_char};
+use std::os::unix::ffi::OsStringExt;
+
+/// Leaves room for the process id and a number.
+const MAX_PATH_BYTES: usize = libc::PATH_MAX as usize - 64;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileName {
+    /// With `%p`, `%e`, `%t`, `%n` and `%%`.
+    Template(Vec<u8>),
+    /// As it is, but for any `PID_MARK`.
+    Literal(Vec<u8>),
+}
+
+/// An absolute path in which only the process id is still open.
+#[derive(Clone)]
+pub struct Pattern {
+    pub bytes: Vec<u8>,
+    /// The length of the working directory in front of a relative name.
+    pub prefix_length: usize,
+}
+
+impl FileName {
+    pub fn pattern(&self) -> Result<Pattern, Error> {
+        let name = match self {
+            Self::Template(template) => expand(template)?,
+            Self::Literal(name) => name.clone(),
+        };
+        if name.is_empty() {
+            return Err(Error::invalid("the file name is empty; give one, such as cpu.prof"));
+        }
+        // The host may change directory later.
+        let mut bytes = if name.starts_with(b"/") { Vec::new() } else { working_directory()? };
+        let prefix_length = bytes.len();
+        bytes.extend(name);
+        if bytes.len() > MAX_PATH_BYTES {
+            let message =
+                format!("the file's path is {} bytes long; the limit is {MAX_PATH_BYTES}", bytes.len());
+            return Err(Error::new(libc::ENAMETOOLONG, message));
+        }
+        Ok(Pattern { bytes, prefix_length })
+    }
+}
+
+fn expand(template: &[u8]) -> Result<Vec<u8>, Error> {
+    let refuse = |problem: &str| Error::invalid(format!("the file name {} {problem}", Quoted(template)));
+    if template.ends_with(b".pb") || template.ends_with(b".pb.gz") {
+        return Err(refuse(
+            "asks for profile.proto, which this version does not write; use a name such as cpu.prof",
+        ));
+    }
+    let (mut name, mut bytes) = (Vec::new(), template.iter());
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            0 => return Err(refuse("holds a NUL byte; remove it")),
+            b'%' => match bytes.next() {
+                Some(b'p') => name.push(PID_MARK),
+                Some(b'e') => name.extend(program_name()),
+                Some(b't') => name.extend(utc_time(Clock::REALTIME.now_ns() / NANOS_PER_SECOND).bytes()),
+                Some(b'n') => name.push(b'0'),
+                Some(b'%') => name.push(b'%'),
+                _ => {
+                    return Err(refuse(
+                        "has an unknown % field; use %p, %e, %t or %n, and %% for the sign itself",
+                    ));
+                }
+            },
+            _ => name.push(byte),
+        }
+    }
+    Ok(name)
+}
+
+fn working_directory() -> Result<Vec<u8>, Error> {
+    let directory = std::env::current_dir().map_err(|error| {
+        let message = format!("cannot find the working directory: {error}; give the file an absolute path");
+        Error::new(error.raw_os_error().unwrap_or(libc::ENOENT), message)
+    })?;
+    Ok(directory.join("").into_os_string().into_vec())
+}
+
+fn program_name() -> Vec<u8> {
+    unsafe extern "C" {
+        static program_invocation_short_name: *const c_char;
+    }
+    // SAFETY: glibc points it at the last part of `argv[0]`, or at an empty string.
+    let name = unsafe { CStr::from_ptr(program_invocation_short_name) }.to_bytes();
+    // Servers write a title over their arguments.
+    let is_plain = |byte: &u8| !byte.is_ascii_control() && !b" /".contains(byte);
+    let name: Vec<u8> = name.iter().copied().take_while(is_plain).take(128).collect();
+    if name.is_empty() { b"program".into() } else { name }
+}
+
+/// `20261225-053000`. libc's `gmtime` would load the host's time zone as a side effect.
+pub(super) fn utc_time(seconds: u64) -> String {
+    let is_leap =
+        |year: u64| year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+    let (mut year, mut month, mut day) = (1970, 1, seconds / 86_400);
+    loop {
+        let length = match month {
+            2 => 28 + u64::from(is_leap(year)),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        if day < length {
+            break;
+        }
+        (year, month, day) = (year + month / 12, month % 12 + 1, day - length);
+    }
+    format!(
+        "{year}{month:02}{:02}-{:02}{:02}{:02}",
+        day + 1,
+        seconds / 3600 % 24,
+        seconds / 60 % 60,
+        seconds % 60
+    )
+}

@@ -1,0 +1,113 @@
+//! The option string: `file=cpu-%p.prof,freq=1000`.
+
+use super::{FileName, Options, period_of};
+use crate::error::{Error, Quoted};
+use crate::sampler::run::Engine;
+
+const MAX_BYTES: usize = 16 << 10;
+const KEYS: [&str; 6] = ["file", "event", "freq", "interval", "engine", "depth"];
+const ENGINES: [(&str, Engine); 3] =
+    [("auto", Engine::Auto), ("perf", Engine::Perf), ("timer", Engine::Timer)];
+const FREQUENCY_UNITS: [(&str, f64); 4] = [("", 1.0), ("hz", 1.0), ("k", 1e3), ("khz", 1e3)];
+const TIME_UNITS: [(&str, f64); 6] =
+    [("ns", 1.0), ("us", 1e3), ("\u{b5}s", 1e3), ("\u{3bc}s", 1e3), ("ms", 1e6), ("s", 1e9)];
+
+impl Options {
+    /// A key that is given twice takes its last value.
+    pub fn parse(text: &[u8]) -> Result<Self, Error> {
+        if text.len() > MAX_BYTES {
+            return Err(Error::invalid(format!(
+                "the options are {} bytes long; the limit is {MAX_BYTES}",
+                text.len()
+            )));
+        }
+        let (mut options, mut rate_key) = (Self::default(), None);
+        for (index, item) in
+            items(trim(text)).iter().map(|item| trim(item)).enumerate().filter(|(_, item)| !item.is_empty())
+        {
+            let (key, value) = match item.iter().position(|&byte| byte == b'=') {
+                Some(at) => (known_key(trim(&item[..at]))?, trim(&item[at + 1..])),
+                None if index == 0 => ("file", item),
+                None => {
+                    return Err(Error::invalid(format!(
+                        "option {} has no value; write key=value, and a comma in a file name as \\,",
+                        Quoted(item)
+                    )));
+                }
+            };
+            if matches!(key, "freq" | "interval") && rate_key.replace(key).is_some_and(|other| other != key) {
+                return Err(Error::invalid("freq and interval both set the sampling rate; give only one"));
+            }
+            options.set(key, value)?;
+        }
+        Ok(options)
+    }
+
+    fn set(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
+        let text = String::from_utf8_lossy(value).to_lowercase();
+        let expected = |what: &str| Error::invalid(format!("{key} cannot be {}; give {what}", Quoted(value)));
+        match key {
+            "file" => self.file = FileName::Template(value.into()),
+            "freq" => {
+                let frequency = quantity(&text, &FREQUENCY_UNITS)
+                    .ok_or_else(|| expected("samples a second, such as 1000"))?;
+                self.period_ns = period_of(frequency);
+            }
+            "interval" => {
+                let period = quantity(&text, &TIME_UNITS)
+                    .ok_or_else(|| expected("a time with its unit, such as 10ms or 250us"))?;
+                self.period_ns = period.round() as u64;
+            }
+            "depth" => self.depth = text.parse().map_err(|_| expected("a number of frames, such as 1024"))?,
+            "engine" => {
+                let engine = ENGINES.iter().find(|(name, _)| *name == text);
+                self.engine = engine.ok_or_else(|| expected("auto, perf or timer"))?.1;
+            }
+            _ if text == "cpu" => {}
+            _ => return Err(expected("cpu, the only event that this version has")),
+        }
+        Ok(())
+    }
+}
+
+/// Also drops what editors and web pages leave behind: a byte order mark, and no-break spaces.
+fn trim(bytes: &[u8]) -> &[u8] {
+    match str::from_utf8(bytes) {
+        Ok(text) => text
+            .trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
+            .as_bytes(),
+        Err(_) => bytes.trim_ascii(),
+    }
+}
+
+/// A backslash escapes a comma or a backslash, and is itself anywhere else.
+fn items(text: &[u8]) -> Vec<Vec<u8>> {
+    let (mut items, mut item) = (Vec::new(), Vec::new());
+    let mut bytes = text.iter().copied().peekable();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b',' => items.push(std::mem::take(&mut item)),
+            b'\\' => item.push(bytes.next_if(|next| b",\\".contains(next)).unwrap_or(byte)),
+            _ => item.push(byte),
+        }
+    }
+    items.push(item);
+    items
+}
+
+fn known_key(given: &[u8]) -> Result<&'static str, Error> {
+    let name = String::from_utf8_lossy(given).to_lowercase();
+    KEYS.into_iter().find(|key| *key == name).ok_or_else(|| {
+        let likeness = |key: &str| strsim::jaro_winkler(key, &name);
+        let nearest = KEYS.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
+        Error::invalid(format!("unknown option {}; did you mean '{nearest}'?", Quoted(given)))
+    })
+}
+
+/// A plain decimal number and one of these units.
+fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let (number, unit) =
+        text.split_at(text.find(|character| !matches!(character, '0'..='9' | '.')).unwrap_or(text.len()));
+    let (_, scale) = units.iter().find(|(name, _)| *name == unit.trim_start())?;
+    Some(number.parse::<f64>().ok()? * scale)
+}

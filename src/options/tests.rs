@@ -1,0 +1,66 @@
+use super::*;
+
+fn parse(text: &str) -> Result<Options, Error> {
+    let options = Options::parse(text.as_bytes())?;
+    options.settings()?;
+    options.file.pattern()?;
+    Ok(options)
+}
+
+fn file(name: &str) -> FileName {
+    FileName::Template(name.into())
+}
+
+#[test]
+fn spelling_does_not_matter() {
+    let expected = Options { file: file("a b.prof"), period_ns: 1_000_000, engine: Engine::Timer, depth: 64 };
+    for text in [
+        "file=a b.prof,freq=1000,engine=timer,depth=64,event=cpu",
+        "a b.prof,interval=1ms,engine=timer,depth=64",
+        "  FILE = a b.prof , Freq = 1 kHz,,ENGINE=Timer,\tdepth=64, \r\n",
+        "\u{feff}a b.prof,\u{a0}interval=1000\u{b5}s,depth=1,depth=64,engine=timer,",
+        "a b.prof,interval=0.001s,engine=timer,depth=64",
+    ] {
+        assert_eq!(parse(text), Ok(expected.clone()), "{text}");
+    }
+    assert_eq!(parse(" "), Ok(Options::default()));
+}
+
+#[test]
+fn a_backslash_escapes_only_commas_and_itself() {
+    assert_eq!(parse(r"a\,b\c\\,freq=5").unwrap().file, file(r"a,b\c\"));
+    assert_eq!(parse("file=a=b").unwrap().file, file("a=b"));
+}
+
+#[test]
+fn errors_name_the_cause() {
+    let long = "a".repeat(20_000);
+    for (text, words) in [
+        ("frequency=10", "did you mean 'freq'"),
+        ("fiel=x", "did you mean 'file'"),
+        ("freq=fast", "freq cannot be 'fast'"),
+        ("freq=-1", "freq cannot be '-1'"),
+        ("freq=0", "out of range"),
+        ("freq=1000000", "out of range"),
+        ("freq=1,000", "'000' has no value"),
+        ("interval=10", "with its unit"),
+        ("freq=10,interval=1ms", "only one"),
+        ("depth=0", "out of range"),
+        ("engine=turbo", "auto, perf or timer"),
+        ("event=cy\ncles", r"'cy\ncles'"),
+        ("file=", "empty"),
+        ("file=%x", "unknown % field"),
+        (&long, "the limit is 16384"),
+        (&long[..5000], "the limit is 4032"),
+    ] {
+        let message = parse(text).unwrap_err().to_string();
+        assert!(message.contains(words), "{text}: {message}");
+    }
+}
+
+#[test]
+fn fields_are_expanded() {
+    assert_eq!(file("/a/%p-%n-%%p").pattern().unwrap().bytes, b"/a/\0-0-%p");
+    assert_eq!(file_name::utc_time(1_709_251_199), "20240229-235959");
+    assert_eq!(file_name::utc_time(1_735_689_600), "20250101-000000");
+}

@@ -1,0 +1,90 @@
+//! What the kernel saves when it delivers a signal.
+
+use super::registers::{REGISTER_COUNT, Registers};
+use core::mem::offset_of;
+use libc::{
+    REG_EFL, REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RAX, REG_RBP, REG_RBX,
+    REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
+};
+
+const DWARF_ORDER: [libc::c_int; REGISTER_COUNT] = [
+    REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9, REG_R10, REG_R11,
+    REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+];
+const RED_ZONE: usize = 128;
+const FP_STATE_ALIGNMENT: usize = 64;
+
+/// The kernel's `ucontext`, which is shorter than glibc's. Only the interrupted thread touches it.
+#[repr(C)]
+pub struct Context {
+    flags: u64,
+    /// The kernel writes 0 here and never reads it.
+    pub link: usize,
+    /// The alternate stack. A change takes effect when the handler returns.
+    pub stack: libc::stack_t,
+    general: [u64; 23],
+    fp_state: usize,
+    reserved: [u64; 8],
+    /// The signal mask. A change takes effect when the handler returns.
+    pub mask: u64,
+}
+
+impl Context {
+    fn register(&self, index: libc::c_int) -> u64 {
+        self.general.get(index as usize).copied().unwrap_or(0)
+    }
+
+    pub fn sp(&self) -> u64 {
+        self.register(REG_RSP)
+    }
+
+    #[inline]
+    pub fn registers(&self) -> Registers {
+        Registers::all(DWARF_ORDER.map(|index| self.register(index)))
+    }
+
+    /// The registers of the context at `address`, which need not be readable.
+    pub fn registers_at(address: u64, mut read: impl FnMut(u64) -> Option<u64>) -> Option<Registers> {
+        let general = address.wrapping_add(offset_of!(Self, general) as u64);
+        let mut values = [0; REGISTER_COUNT];
+        for (value, index) in values.iter_mut().zip(DWARF_ORDER) {
+            *value = read(general.wrapping_add(8 * index as u64))?;
+        }
+        Some(Registers::all(values))
+    }
+
+    /// Whether the thread is coming back from a system call or a fault, and not from an interrupt.
+    ///
+    /// `syscall` leaves its return address in rcx, and a restarted one backs up two bytes.
+    /// A fault sets the resume flag.
+    pub fn was_in_kernel(&self) -> bool {
+        const RESUME_FLAG: u64 = 1 << 16;
+        matches!(self.register(REG_RCX).wrapping_sub(self.register(REG_RIP)), 0 | 2)
+            || self.register(REG_EFL) & RESUME_FLAG != 0
+    }
+
+    /// Copies the signal frame to where the kernel would have put it without an alternate stack.
+    /// Returns how far it moved.
+    ///
+    /// # Safety
+    /// `context` is part of a signal frame that the kernel put on another stack than the interrupted one.
+    pub unsafe fn copy_to_interrupted_stack(context: *mut Self) -> isize {
+        const LEGACY_SIZE: usize = 512;
+        const MAGIC_OFFSET: usize = 464;
+        const EXTENDED_MAGIC: u32 = 0x4650_5853;
+        // SAFETY: a frame runs from the restorer's address, just below the context, to the end of
+        // the floating-point state, which states its size. Memory below the red zone is free.
+        unsafe {
+            let state = (*context).fp_state;
+            let [magic, size] = ((state + MAGIC_OFFSET) as *const [u32; 2]).read();
+            let size = if magic == EXTENDED_MAGIC { size as usize } else { LEGACY_SIZE };
+            let new_state = ((*context).sp() as usize - RED_ZONE - size) & !(FP_STATE_ALIGNMENT - 1);
+            let shift = new_state.wrapping_sub(state) as isize;
+            let start = context as usize - 8;
+            let copy = start.wrapping_add_signed(shift);
+            core::ptr::copy(start as *const u8, copy as *mut u8, state + size - start);
+            (*((copy + 8) as *mut Self)).fp_state = new_state;
+            shift
+        }
+    }
+}

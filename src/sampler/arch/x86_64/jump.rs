@@ -1,0 +1,134 @@
+//! Transfers of control that Rust cannot express.
+
+use super::Context;
+use core::arch::{asm, global_asm, naked_asm};
+use core::ffi::c_void;
+use core::mem::{ManuallyDrop, MaybeUninit};
+
+/// Runs `work` on the stack that ends at `top`.
+///
+/// # Safety
+/// That stack is unused, 16-byte aligned and large enough, and `work` does not unwind.
+#[inline]
+pub unsafe fn on_stack<T, F: FnOnce() -> T>(top: usize, work: F) -> T {
+    extern "C" fn call<T, F: FnOnce() -> T>(job: *mut c_void) {
+        // SAFETY: `on_stack` passes its own pair, which outlives this one call.
+        unsafe {
+            let (work, result) = &mut *job.cast::<(ManuallyDrop<F>, MaybeUninit<T>)>();
+            result.write(ManuallyDrop::take(work)());
+        }
+    }
+    let mut job = (ManuallyDrop::new(work), MaybeUninit::<T>::uninit());
+    // SAFETY: the caller vouches for the stack, and `call` writes the result.
+    unsafe {
+        switch_and_call((&raw mut job).cast(), call::<T, F>, top);
+        job.1.assume_init()
+    }
+}
+
+/// Its unwind table leads back to the first stack, for debuggers.
+#[unsafe(naked)]
+unsafe extern "C" fn switch_and_call(_: *mut c_void, _: extern "C" fn(*mut c_void), _top: usize) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, rdx",
+        "call rsi",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// Starts a signal handler as the kernel would, leaving no frame of ours beneath it.
+///
+/// # Safety
+/// `context` and `info` lie in a whole signal frame, and no abandoned frame needs dropping.
+pub unsafe fn enter_handler(
+    handler: usize,
+    signal: i32,
+    info: *mut libc::siginfo_t,
+    context: *mut Context,
+) -> ! {
+    // SAFETY: the word below the context is the restorer, which the handler returns to.
+    unsafe {
+        asm!("lea rsp, [rdx - 8]", "xor eax, eax", "jmp rcx",
+             in("rdi") signal, in("rsi") info, in("rdx") context, in("rcx") handler, options(noreturn))
+    }
+}
+
+// Unwinders know a signal frame by these exact bytes when no table covers them or the byte before.
+// gdb wants the name as well.
+global_asm!(
+    ".pushsection .text.profiler_restorer, \"ax\", @progbits",
+    ".globl profiler_sigaction_return",
+    ".hidden profiler_sigaction_return",
+    ".type profiler_sigaction_return, @function",
+    "nop",
+    "profiler_sigaction_return:",
+    ".byte 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05",
+    ".size profiler_sigaction_return, . - profiler_sigaction_return",
+    ".popsection",
+);
+
+/// Where our handlers return to.
+pub fn signal_restorer() -> usize {
+    unsafe extern "C" {
+        fn profiler_sigaction_return();
+    }
+    profiler_sigaction_return as *const () as usize
+}
+
+/// The body of a naked function of one argument. It calls `$prepare` with that argument, then jumps
+/// to the function which that returns, with the argument which it returns. No frame stays behind.
+macro_rules! prepare_then_jump {
+    ($prepare:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "push rax",
+            ".cfi_adjust_cfa_offset 8",
+            "call {prepare}",
+            "pop rcx",
+            ".cfi_adjust_cfa_offset -8",
+            "mov rdi, rdx",
+            "jmp rax",
+            ".cfi_endproc",
+            prepare = sym $prepare,
+        )
+    };
+}
+pub(crate) use prepare_then_jump;
+
+/// The body of a naked `f(first, ...)` whose other arguments are pointers. It calls
+/// `$target(first, array)`, having laid the register arguments in front of those on the stack.
+macro_rules! list_to_array {
+    ($target:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "pop rax",
+            ".cfi_def_cfa_offset 0",
+            ".cfi_register rip, rax",
+            ".irp argument, r9, r8, rcx, rdx, rsi, rax",
+            "push \\argument",
+            ".cfi_adjust_cfa_offset 8",
+            ".endr",
+            ".cfi_offset rip, -48",
+            "lea rsi, [rsp + 8]",
+            "call {target}",
+            "mov rcx, [rsp]",
+            "mov [rsp + 40], rcx",
+            "add rsp, 40",
+            ".cfi_def_cfa_offset 8",
+            ".cfi_offset rip, -8",
+            "ret",
+            ".cfi_endproc",
+            target = sym $target,
+        )
+    };
+}
+pub(crate) use list_to_array;

@@ -1,0 +1,23 @@
+mod code;
+mod context;
+mod jump;
+mod registers;
+mod syscall;
+
+pub use code::{CALL_BYTES, SIGRETURN_CODE, SIGRETURN_STOPS, ends_with_call};
+pub use context::Context;
+pub use framehop::x86_64::{
+    CacheX86_64 as FramehopCache, UnwindRegsX86_64 as FramehopRegisters, UnwinderX86_64 as FramehopUnwinder,
+};
+pub use jump::{enter_handler, on_stack, signal_restorer};
+pub(crate) use jump::{list_to_array, prepare_then_jump};
+pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
+pub use syscall::{raw_syscall, thread_pointer};
+
+/// The smallest unit of memory protection.
+pub const PAGE: usize = 4096;
+/// User addresses fit in this many bits unless a program asks for more.
+pub const ADDRESS_BITS: u32 = 47;
+/// Holds the kernel's signal frame with AVX-512, and our handler until it changes stacks.
+/// For larger frames the kernel checks alternate stacks itself.
+pub const SIGNAL_FRAME_BYTES: usize = 4096;

@@ -1,0 +1,103 @@
+//! Finds the entry for an address, with the linker's sorted index or one built here.
+
+use super::entry::next_record;
+use super::{Bytes, Entry, Row};
+use crate::sampler::os::memory;
+
+/// A function's start and its entry's address, as offsets from the index's base.
+type Pair = [i32; 2];
+
+/// One module's unwind tables. Nothing writes them, so anyone may read them while it is loaded.
+#[derive(Clone, Copy, Default)]
+pub struct Tables<'a> {
+    /// May run on past the last record, to the end of its segment.
+    pub eh_frame: Bytes<'a>,
+    /// Empty if the index was built here.
+    pub eh_frame_hdr: Bytes<'a>,
+    index: &'a [Pair],
+    base: u64,
+}
+
+/// Where `.eh_frame` starts, according to `.eh_frame_hdr`.
+pub fn eh_frame_address(mut header: Bytes) -> Option<u64> {
+    let &[1, encoding, _, _] = header.take(4)?.0 else { return None };
+    header.pointer(encoding)
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(eh_frame: Bytes<'a>, eh_frame_hdr: Bytes<'a>) -> Self {
+        match linker_index(eh_frame_hdr) {
+            Some(index) => Self { eh_frame, eh_frame_hdr, index, base: eh_frame_hdr.address() },
+            None => {
+                let index = build_index(eh_frame).unwrap_or_default();
+                Self { eh_frame, eh_frame_hdr: Bytes::default(), index, base: eh_frame.address() }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn entry(&self, address: u64) -> Option<Entry<'a>> {
+        let offset = address.wrapping_sub(self.base) as i64;
+        let after = self.index.partition_point(|&[start, _]| i64::from(start) <= offset);
+        let &[_, entry] = self.index.get(after.checked_sub(1)?)?;
+        Entry::parse(self.eh_frame, self.base.wrapping_add_signed(entry.into()))
+            .filter(|entry| entry.code.contains(&address))
+    }
+
+    pub fn row(&self, entry: &Entry<'a>, address: u64) -> Option<Row<'a>> {
+        entry.row_at(self.eh_frame, address)
+    }
+}
+
+fn linker_index(mut header: Bytes<'_>) -> Option<&[Pair]> {
+    const OFFSETS_OF_4_BYTES: u8 = 0x3b;
+    let &[1, address_encoding, count_encoding, OFFSETS_OF_4_BYTES] = header.take(4)?.0 else { return None };
+    header.number(address_encoding)?;
+    let count = header.number(count_encoding)?;
+    // SAFETY: any bytes are valid integers.
+    let ([], pairs, _) = (unsafe { header.0.align_to::<Pair>() }) else { return None };
+    pairs.get(..count as usize)
+}
+
+/// The index is never freed, like the module record that owns it.
+fn build_index(eh_frame: Bytes) -> Option<&'static [Pair]> {
+    let pairs = || {
+        let mut rest = eh_frame;
+        let addresses = core::iter::from_fn(move || {
+            let address = rest.address();
+            next_record(&mut rest).map(|_| address)
+        });
+        addresses.filter_map(|address| {
+            let offset = |address: u64| i32::try_from(address.wrapping_sub(eh_frame.address()) as i64).ok();
+            Some([offset(Entry::parse(eh_frame, address)?.code.start)?, offset(address)?])
+        })
+    };
+    let count = pairs().count();
+    let address = memory::map(count * size_of::<Pair>()).ok()?;
+    // SAFETY: the mapping is new, zeroed and large enough.
+    let index = unsafe { core::slice::from_raw_parts_mut(address as *mut Pair, count) };
+    index.iter_mut().zip(pairs()).for_each(|(slot, pair)| *slot = pair);
+    heap_sort(index);
+    Some(index)
+}
+
+/// The standard sorts contain panics.
+fn heap_sort(mut pairs: &mut [Pair]) {
+    fn sift_down(heap: &mut [Pair], mut parent: usize) {
+        loop {
+            let left = 2 * parent + 1;
+            let child = left + usize::from(heap.get(left + 1) > heap.get(left));
+            match heap.get_disjoint_mut([parent, child]) {
+                Ok([above, below]) if *above < *below => core::mem::swap(above, below),
+                _ => return,
+            }
+            parent = child;
+        }
+    }
+    (0..pairs.len() / 2).rev().for_each(|parent| sift_down(pairs, parent));
+    while let Some((last, heap @ [_, ..])) = pairs.split_last_mut() {
+        core::mem::swap(last, &mut heap[0]);
+        sift_down(heap, 0);
+        pairs = heap;
+    }
+}

@@ -1,0 +1,156 @@
+//! Runs an entry's instructions up to an address, which gives the row that holds there.
+
+use super::{Bytes, Cfa, Entry, Row, Saved};
+
+/// Compilers nest `DW_CFA_remember_state` one deep.
+const MAX_REMEMBERED: usize = 4;
+
+const ADVANCE_LOC: u8 = 0x40;
+const OFFSET: u8 = 0x80;
+const RESTORE: u8 = 0xc0;
+const NOP: u8 = 0x00;
+const SET_LOC: u8 = 0x01;
+const ADVANCE_LOC1: u8 = 0x02;
+const ADVANCE_LOC2: u8 = 0x03;
+const ADVANCE_LOC4: u8 = 0x04;
+const OFFSET_EXTENDED: u8 = 0x05;
+const RESTORE_EXTENDED: u8 = 0x06;
+const UNDEFINED: u8 = 0x07;
+const SAME_VALUE: u8 = 0x08;
+const REGISTER: u8 = 0x09;
+const REMEMBER_STATE: u8 = 0x0a;
+const RESTORE_STATE: u8 = 0x0b;
+const DEF_CFA: u8 = 0x0c;
+const DEF_CFA_REGISTER: u8 = 0x0d;
+const DEF_CFA_OFFSET: u8 = 0x0e;
+const DEF_CFA_EXPRESSION: u8 = 0x0f;
+const EXPRESSION: u8 = 0x10;
+const OFFSET_EXTENDED_SF: u8 = 0x11;
+const DEF_CFA_SF: u8 = 0x12;
+const DEF_CFA_OFFSET_SF: u8 = 0x13;
+const VAL_OFFSET: u8 = 0x14;
+const VAL_OFFSET_SF: u8 = 0x15;
+const VAL_EXPRESSION: u8 = 0x16;
+const GNU_ARGS_SIZE: u8 = 0x2e;
+
+struct Machine<'e, 'a> {
+    entry: &'e Entry<'a>,
+    location: u64,
+    row: Row<'a>,
+    initial: Row<'a>,
+    remembered: [Option<Row<'a>>; MAX_REMEMBERED],
+    remembered_count: usize,
+}
+
+impl<'a> Entry<'a> {
+    /// None if the instructions are damaged.
+    pub fn row_at(&self, eh_frame: Bytes<'a>, address: u64) -> Option<Row<'a>> {
+        let mut machine = Machine {
+            entry: self,
+            location: self.code.start,
+            row: Row::new(eh_frame),
+            initial: Row::new(eh_frame),
+            remembered: [None; MAX_REMEMBERED],
+            remembered_count: 0,
+        };
+        machine.run(self.common.instructions, address)?;
+        machine.initial = machine.row;
+        machine.run(self.instructions, address)?;
+        Some(machine.row)
+    }
+
+    /// Whether some row may evaluate an expression. It skips over operands without using them.
+    pub fn may_have_expressions(&self) -> bool {
+        let is_plain = |mut code: Bytes| {
+            while let Some(opcode) = code.u8() {
+                match opcode {
+                    OFFSET..RESTORE | DEF_CFA_OFFSET | DEF_CFA_REGISTER | GNU_ARGS_SIZE | UNDEFINED => {
+                        _ = code.uleb()?
+                    }
+                    ADVANCE_LOC.. | NOP | REMEMBER_STATE | RESTORE_STATE => {}
+                    ADVANCE_LOC1 => _ = code.take(1)?,
+                    ADVANCE_LOC2 => _ = code.take(2)?,
+                    ADVANCE_LOC4 => _ = code.take(4)?,
+                    DEF_CFA => _ = (code.uleb()?, code.uleb()?),
+                    _ => return None,
+                }
+            }
+            Some(())
+        };
+        is_plain(self.common.instructions).and(is_plain(self.instructions)).is_none()
+    }
+}
+
+impl<'a> Machine<'_, 'a> {
+    fn run(&mut self, mut code: Bytes<'a>, address: u64) -> Option<()> {
+        while self.location <= address {
+            let Some(opcode) = code.u8() else { break };
+            let operand = u64::from(opcode & 0x3f);
+            match opcode {
+                ADVANCE_LOC..OFFSET => self.advance(operand),
+                OFFSET..RESTORE => self.set(operand, Saved::At(self.scaled(code.uleb()? as i64)?)),
+                RESTORE.. => self.restore(operand),
+                NOP => {}
+                SET_LOC => self.location = code.pointer(self.entry.common.pointer_encoding)?,
+                ADVANCE_LOC1 => self.advance(code.unsigned::<1>()?),
+                ADVANCE_LOC2 => self.advance(code.unsigned::<2>()?),
+                ADVANCE_LOC4 => self.advance(code.unsigned::<4>()?),
+                OFFSET_EXTENDED => self.set(code.uleb()?, Saved::At(self.scaled(code.uleb()? as i64)?)),
+                OFFSET_EXTENDED_SF => self.set(code.uleb()?, Saved::At(self.scaled(code.sleb()?)?)),
+                VAL_OFFSET => self.set(code.uleb()?, Saved::Is(self.scaled(code.uleb()? as i64)?)),
+                VAL_OFFSET_SF => self.set(code.uleb()?, Saved::Is(self.scaled(code.sleb()?)?)),
+                RESTORE_EXTENDED => self.restore(code.uleb()?),
+                UNDEFINED => self.set(code.uleb()?, Saved::Undefined),
+                SAME_VALUE => self.set(code.uleb()?, Saved::Unchanged),
+                REGISTER => self.set(code.uleb()?, Saved::InRegister(code.uleb()?.try_into().ok()?)),
+                EXPRESSION => self.set(code.uleb()?, Saved::AtExpression(self.expression(&mut code)?)),
+                VAL_EXPRESSION => self.set(code.uleb()?, Saved::IsExpression(self.expression(&mut code)?)),
+                REMEMBER_STATE => {
+                    *self.remembered.get_mut(self.remembered_count)? = Some(self.row);
+                    self.remembered_count += 1;
+                }
+                RESTORE_STATE => {
+                    self.remembered_count = self.remembered_count.checked_sub(1)?;
+                    self.row = (*self.remembered.get(self.remembered_count)?)?;
+                }
+                DEF_CFA => self.row.cfa = Cfa::at(code.uleb()?, code.uleb()? as i64),
+                DEF_CFA_SF => self.row.cfa = Cfa::at(code.uleb()?, self.scaled(code.sleb()?)?.into()),
+                DEF_CFA_REGISTER => self.row.cfa = Cfa::at(code.uleb()?, self.row.cfa.offset),
+                DEF_CFA_OFFSET => self.row.cfa.offset = code.uleb()? as i64,
+                DEF_CFA_OFFSET_SF => self.row.cfa.offset = self.scaled(code.sleb()?)?.into(),
+                DEF_CFA_EXPRESSION => self.row.cfa.expression = Some(self.expression(&mut code)?),
+                GNU_ARGS_SIZE => _ = code.uleb()?,
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    fn advance(&mut self, units: u64) {
+        self.location = self.location.saturating_add(units.wrapping_mul(self.entry.common.code_alignment));
+    }
+
+    fn scaled(&self, units: i64) -> Option<i32> {
+        units.checked_mul(self.entry.common.data_alignment)?.try_into().ok()
+    }
+
+    /// Vector registers are ignored: no walk needs them.
+    fn set(&mut self, register: u64, saved: Saved) {
+        if let Some(slot) = self.row.saved.get_mut(register as usize) {
+            *slot = saved;
+        }
+    }
+
+    fn restore(&mut self, register: u64) {
+        if let Some(&saved) = self.initial.saved.get(register as usize) {
+            self.set(register, saved);
+        }
+    }
+
+    /// Skips an expression and returns its offset in the section.
+    fn expression(&self, code: &mut Bytes) -> Option<u32> {
+        let offset = code.address().wrapping_sub(self.row.eh_frame.address());
+        code.block()?;
+        offset.try_into().ok()
+    }
+}

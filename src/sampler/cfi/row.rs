@@ -1,0 +1,87 @@
+//! How to get a caller's registers at one instruction.
+
+use super::Bytes;
+use super::expression::evaluate;
+use crate::sampler::arch::{PC, REGISTER_COUNT, Registers, SP};
+
+/// The canonical frame address: the stack pointer before the call.
+#[derive(Clone, Copy)]
+pub struct Cfa {
+    pub register: usize,
+    pub offset: i64,
+    /// Overrides the other two.
+    pub expression: Option<u32>,
+}
+
+impl Cfa {
+    pub(super) fn at(register: u64, offset: i64) -> Self {
+        Self { register: register as usize, offset, expression: None }
+    }
+}
+
+/// Where a caller's register is. Offsets are from the CFA, and expressions are offsets in `.eh_frame`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Saved {
+    Unchanged,
+    Undefined,
+    At(i32),
+    Is(i32),
+    InRegister(u32),
+    AtExpression(u32),
+    IsExpression(u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stuck {
+    /// A walk that had tracked every register might get further.
+    UnknownRegister,
+    BadTable,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub cfa: Cfa,
+    pub saved: [Saved; REGISTER_COUNT],
+    pub(super) eh_frame: Bytes<'a>,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(eh_frame: Bytes<'a>) -> Self {
+        Self { cfa: Cfa::at(SP as u64, 0), saved: [Saved::Unchanged; REGISTER_COUNT], eh_frame }
+    }
+
+    pub fn caller(
+        &self,
+        registers: &Registers,
+        read: &mut impl FnMut(u64) -> Option<u64>,
+    ) -> Result<Registers, Stuck> {
+        let register = |number: usize| registers.get(number).ok_or(Stuck::UnknownRegister);
+        let expression = |offset: u32| {
+            let mut rest = Bytes(self.eh_frame.0.get(offset as usize..).unwrap_or_default());
+            rest.block().ok_or(Stuck::BadTable)
+        };
+        let cfa = match self.cfa.expression {
+            Some(offset) => evaluate(expression(offset)?, None, registers, read)?,
+            None => register(self.cfa.register)?.wrapping_add_signed(self.cfa.offset),
+        };
+        let mut caller = *registers;
+        caller.set(SP, Some(cfa));
+        for (number, &saved) in self.saved.iter().enumerate() {
+            let value = match saved {
+                Saved::Unchanged if number != PC => continue,
+                Saved::Unchanged | Saved::Undefined => Err(Stuck::BadTable),
+                Saved::At(offset) => read(cfa.wrapping_add_signed(offset.into())).ok_or(Stuck::BadTable),
+                Saved::Is(offset) => Ok(cfa.wrapping_add_signed(offset.into())),
+                Saved::InRegister(other) => register(other as usize),
+                Saved::AtExpression(offset) => evaluate(expression(offset)?, Some(cfa), registers, read)
+                    .and_then(|address| read(address).ok_or(Stuck::BadTable)),
+                Saved::IsExpression(offset) => evaluate(expression(offset)?, Some(cfa), registers, read),
+            };
+            if number == PC || number == SP {
+                value?;
+            }
+            caller.set(number, value.ok());
+        }
+        Ok(caller)
+    }
+}

@@ -1,0 +1,174 @@
+//! A lane is all that one handler needs to record a sample: a trace table, and room to unwind and spill.
+//!
+//! There are a few more lanes than CPUs. A handler takes any that is free, so none ever waits.
+
+use super::arch::Context;
+use super::os::{Result, memory};
+use super::output::{Batch, OUTPUT, ProfileFile};
+use super::run::{MAX_DEPTH, RUN, TOTALS};
+use super::table::{Place, Trace, TraceTable};
+use super::threads::Current;
+use super::try_lock::{Guard, TryLock};
+use super::unwind::{self, Style, marker};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+const TRACES: usize = 1024;
+const BLOCKS: usize = 2048;
+const MAX_LANES: usize = 256;
+
+const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH > MAX_DEPTH);
+
+/// All zeros is an empty lane. Only the holder of its lock touches it.
+#[repr(C, align(4096))]
+pub struct Lane {
+    frames: [u64; MAX_DEPTH + 1],
+    table: TraceTable<TRACES, BLOCKS>,
+    batch: Batch,
+}
+
+/// Apart from the lanes, whose pages are given back between runs.
+#[repr(align(64))]
+pub struct LaneLock(pub TryLock<Option<&'static mut Lane>>);
+
+static LANES: [LaneLock; MAX_LANES] = [const { LaneLock(TryLock::new(None)) }; MAX_LANES];
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
+pub fn all() -> &'static [LaneLock] {
+    LANES.get(..COUNT.load(Acquire)).unwrap_or_default()
+}
+
+/// Maps the lanes, once in the life of the process. The caller holds the session's lock.
+pub fn allocate(cpus: usize) -> Result<()> {
+    if all().is_empty() {
+        // The extra ones stand in for holders that have been preempted.
+        let count = (cpus + 2).min(MAX_LANES);
+        let first = memory::map(count * size_of::<Lane>())? as *mut Lane;
+        for (index, mut slot) in LANES.iter().take(count).filter_map(|lock| lock.0.try_lock()).enumerate() {
+            // SAFETY: each lane is its own part of a new mapping, which is never unmapped.
+            *slot = Some(unsafe { &mut *first.add(index) });
+        }
+        COUNT.store(count, Release);
+    }
+    Ok(())
+}
+
+/// Tries `preferred` first, and updates it.
+#[inline]
+fn take_any(preferred: &mut usize) -> Option<Guard<'static, Option<&'static mut Lane>>> {
+    let lanes = all();
+    lanes.get(*preferred).and_then(|lock| lock.0.try_lock()).or_else(|| {
+        let (index, guard) =
+            lanes.iter().enumerate().find_map(|(index, lock)| Some((index, lock.0.try_lock()?)))?;
+        *preferred = index;
+        Some(guard)
+    })
+}
+
+/// Records the interrupted stack. Returns the run's total if it did.
+#[inline]
+pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<u64> {
+    let Some(mut guard) = take_any(&mut current.own.lane) else {
+        TOTALS.missed.add(samples);
+        return None;
+    };
+    // Stopping ends the run and then takes each lane, so nothing is added behind its back.
+    let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
+    if !RUN.passes_filter() {
+        TOTALS.filtered.add(samples);
+        return None;
+    }
+    let mut stack = current.own.stack.reaching(context.sp());
+    let walk = unwind::walk(
+        &context.registers(),
+        &mut stack,
+        lane.frames.get_mut(..RUN.depth() + 1)?,
+        Style::Profile,
+    );
+    if !walk.is_whole {
+        TOTALS.cut.add(samples);
+    }
+    if walk.has_guesses {
+        TOTALS.guessed.add(samples);
+    }
+    lane.table.add(lane.frames.get(..walk.depth)?, samples, |trace| spill(&mut lane.batch, &trace));
+    if walk.was_slow {
+        current.skip_pending_sample();
+    }
+    Some(TOTALS.recorded.add(samples))
+}
+
+fn push(batch: &mut Batch, trace: &Trace<BLOCKS>) -> Option<u64> {
+    batch.push(trace.weight, trace.depth, |frames| trace.copy_to(frames))
+}
+
+/// A full batch still has room for the deepest trace, in case the file is busy.
+fn spill(batch: &mut Batch, evicted: &Trace<BLOCKS>) {
+    TOTALS.evictions.add(1);
+    if evicted.weight == 0 {
+        return;
+    }
+    if push(batch, evicted).is_none() {
+        TOTALS.unwritten.add(evicted.weight);
+    }
+    if batch.is_full()
+        && let Some(mut output) = OUTPUT.try_lock()
+    {
+        output.write(batch);
+    }
+}
+
+impl Lane {
+    /// Writes what is new since the last save. A trace that the file has already gets its count updated.
+    pub fn save(&mut self, output: &mut ProfileFile) {
+        let Self { table, batch, .. } = self;
+        let lost = TOTALS.lost().saturating_sub(output.lost_written);
+        if lost == 0 && batch.is_empty() && !table.has_unsaved() {
+            return;
+        }
+        let mut writer = match output.writer() {
+            Ok(writer) => writer,
+            // The table keeps its traces for a better time.
+            Err(error) => return output.error = Some(error),
+        };
+        let mut outcome = Ok(());
+        table.take_unsaved(|trace, place| {
+            if writer.update(place.offset, place.weight + trace.weight) {
+                return place.weight += trace.weight;
+            }
+            if batch.is_full() && outcome.is_ok() {
+                outcome = writer.append(batch);
+            }
+            match push(batch, &trace) {
+                Some(offset) => *place = Place { offset: writer.next_place() + offset, weight: trace.weight },
+                None => _ = TOTALS.unwritten.add(trace.weight),
+            }
+        });
+        outcome = outcome.and_then(|()| writer.append(batch));
+        if let Err(error) = outcome {
+            table.forget_places();
+            return output.give_up_on(batch, error);
+        }
+        if lost != 0 {
+            batch.push(lost, 1, |frames| frames.fill(marker::lost_samples()));
+            match writer.append(batch) {
+                Ok(()) => output.lost_written += lost,
+                Err(error) => output.error = Some(error),
+            }
+            batch.clear();
+        }
+    }
+
+    /// Counts what could not be saved as lost, and empties the lane.
+    pub fn abandon(&mut self) {
+        TOTALS.unwritten.add(self.batch.weight());
+        self.table.take_unsaved(|trace, _| _ = TOTALS.unwritten.add(trace.weight));
+        self.clear();
+    }
+
+    /// Empties the lane and gives its memory back.
+    pub fn clear(&mut self) {
+        // SAFETY: a lane is whole pages of its own, and we have it exclusively.
+        unsafe { memory::discard(&raw mut *self as usize, size_of::<Self>()) }
+    }
+}

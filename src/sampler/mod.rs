@@ -1,0 +1,20 @@
+//! Everything that the signal handler can reach.
+//!
+//! Nothing in this folder allocates, waits for another thread, panics or uses thread-local storage,
+//! and it imports nothing from the rest of the crate. `tests/handler_boundary.rs` holds it to that.
+//! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `table` and `output`.
+
+pub mod arch;
+mod cfi;
+pub mod handler;
+pub mod lane;
+pub mod modules;
+pub mod os;
+pub mod output;
+pub mod run;
+pub mod signals;
+mod table;
+pub mod text;
+pub mod threads;
+pub mod try_lock;
+pub mod unwind;

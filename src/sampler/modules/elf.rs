@@ -1,0 +1,165 @@
+//! The headers of a loaded ELF image.
+
+use crate::sampler::arch::PAGE;
+use crate::sampler::cfi::{Bytes, Tables, eh_frame_address};
+use crate::sampler::os::file::File;
+use crate::sampler::os::memory::{self, Plain};
+use core::ffi::CStr;
+use core::ops::Range;
+use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr};
+
+const PAGE_MASK: u64 = PAGE as u64 - 1;
+
+// SAFETY: integers, laid out with no padding.
+unsafe impl Plain for Elf64_Ehdr {}
+// SAFETY: integers, laid out with no padding.
+unsafe impl Plain for Elf64_Shdr {}
+
+/// Its references are good only while the image stays loaded.
+pub struct Image {
+    start: u64,
+    bias: u64,
+    header: Elf64_Ehdr,
+    segments: &'static [Elf64_Phdr],
+}
+
+/// A segment as `/proc/PID/maps` shows it.
+pub struct Mapping {
+    pub range: Range<u64>,
+    pub file_offset: u64,
+    pub is_code: bool,
+}
+
+impl Image {
+    /// `start` is where the loader says an object begins.
+    pub fn at(start: u64) -> Option<Self> {
+        let header: Elf64_Ehdr = memory::read_checked(start)?;
+        let count = usize::from(header.e_phnum);
+        let table = start.checked_add(header.e_phoff)?;
+        let last = table.checked_add((count * size_of::<Elf64_Phdr>()) as u64)?.wrapping_sub(1);
+        let is_mapped =
+            last.wrapping_sub(start) <= PAGE_MASK || memory::is_readable(table) && memory::is_readable(last);
+        if !header.e_ident.starts_with(b"\x7fELF\x02")
+            || table % 8 != 0
+            || count > PAGE / size_of::<Elf64_Phdr>()
+            || !is_mapped
+        {
+            return None;
+        }
+        // SAFETY: the table is aligned and mapped, and any bytes are valid program headers.
+        let segments = unsafe { core::slice::from_raw_parts(table as *const Elf64_Phdr, count) };
+        let first = segments.iter().find(|segment| segment.p_type == libc::PT_LOAD)?;
+        Some(Self { start, bias: start.wrapping_sub(first.p_vaddr & !PAGE_MASK), header, segments })
+    }
+
+    fn of_type(&self, kind: u32) -> impl Iterator<Item = &'static Elf64_Phdr> + use<> {
+        self.segments.iter().filter(move |segment| segment.p_type == kind)
+    }
+
+    fn span(&self, segment: &Elf64_Phdr) -> Range<u64> {
+        let start = self.bias.wrapping_add(segment.p_vaddr);
+        start..start.wrapping_add(segment.p_memsz)
+    }
+
+    pub fn header_words(&self) -> &[u64] {
+        // SAFETY: program headers are whole, aligned words with no padding.
+        unsafe { core::slice::from_raw_parts(self.segments.as_ptr().cast(), size_of_val(self.segments) / 8) }
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.start..self.of_type(libc::PT_LOAD).map(|segment| self.span(segment).end).max().unwrap_or(0)
+    }
+
+    pub fn code(&self) -> Range<u64> {
+        let spans = self
+            .of_type(libc::PT_LOAD)
+            .filter(|segment| segment.p_flags & libc::PF_X != 0)
+            .map(|segment| self.span(segment));
+        spans.reduce(|first, last| first.start..last.end).unwrap_or(0..0)
+    }
+
+    /// 0 if it has none.
+    pub fn entry_point(&self) -> u64 {
+        if self.header.e_entry == 0 { 0 } else { self.bias.wrapping_add(self.header.e_entry) }
+    }
+
+    pub fn mappings(&self) -> impl Iterator<Item = Mapping> {
+        self.of_type(libc::PT_LOAD).map(|segment| {
+            let span = self.span(segment);
+            Mapping {
+                range: span.start & !PAGE_MASK..span.end.wrapping_add(PAGE_MASK) & !PAGE_MASK,
+                file_offset: segment.p_offset & !PAGE_MASK,
+                is_code: segment.p_flags & libc::PF_X != 0,
+            }
+        })
+    }
+
+    /// The bytes from `address` to the end of its readable segment.
+    fn bytes_from(&self, address: u64) -> Option<Bytes<'static>> {
+        let readable = self.of_type(libc::PT_LOAD).filter(|segment| segment.p_flags & libc::PF_R != 0);
+        let span = readable.map(|segment| self.span(segment)).find(|span| span.contains(&address))?;
+        // SAFETY: the loader mapped the segment.
+        Some(Bytes(unsafe {
+            core::slice::from_raw_parts(address as *const u8, (span.end - address) as usize)
+        }))
+    }
+
+    fn contents(&self, segment: &Elf64_Phdr) -> Option<Bytes<'static>> {
+        self.bytes_from(self.span(segment).start)?.take(segment.p_memsz)
+    }
+
+    pub fn build_id(&self) -> Option<&'static [u8]> {
+        const GNU_BUILD_ID: u64 = 3;
+        self.of_type(libc::PT_NOTE).find_map(|segment| {
+            let mut notes = self.contents(segment)?;
+            let mask = if segment.p_align == 8 { 7 } else { 3 };
+            loop {
+                let (name_size, size, kind) =
+                    (notes.unsigned::<4>()?, notes.unsigned::<4>()?, notes.unsigned::<4>()?);
+                let name = notes.take(name_size)?;
+                notes.take(notes.address().wrapping_neg() & mask)?;
+                let contents = notes.take(size)?;
+                if kind == GNU_BUILD_ID && name.0 == b"GNU\0" {
+                    return Some(contents.0);
+                }
+                notes.take(notes.address().wrapping_neg() & mask)?;
+            }
+        })
+    }
+
+    /// `path` is read only if no segment leads to the tables.
+    pub fn tables(&self, path: Option<&CStr>) -> Tables<'static> {
+        let header = self
+            .of_type(libc::PT_GNU_EH_FRAME)
+            .find_map(|segment| self.contents(segment))
+            .unwrap_or_default();
+        let eh_frame = match eh_frame_address(header) {
+            Some(address) => self.bytes_from(address),
+            None => path.and_then(|path| self.eh_frame_by_section(path)),
+        };
+        eh_frame.map_or_else(Tables::default, |eh_frame| Tables::new(eh_frame, header))
+    }
+
+    /// Section headers are not loaded, so they come from the file.
+    fn eh_frame_by_section(&self, path: &CStr) -> Option<Bytes<'static>> {
+        fn read<T: Plain>(file: &File, offset: u64) -> Option<T> {
+            let mut value = T::zeroed();
+            (file.read_at(value.bytes_mut(), offset) == Ok(size_of::<T>())).then_some(value)
+        }
+        let file = File::open(path, libc::O_RDONLY).ok()?;
+        let section = |index: u16| {
+            read::<Elf64_Shdr>(
+                &file,
+                self.header.e_shoff.wrapping_add(u64::from(index) * size_of::<Elf64_Shdr>() as u64),
+            )
+        };
+        if memory::as_bytes(&[read::<Elf64_Ehdr>(&file, 0)?]) != memory::as_bytes(&[self.header]) {
+            return None;
+        }
+        let names = section(self.header.e_shstrndx)?.sh_offset;
+        let found = (0..self.header.e_shnum).map_while(section).find(|section| {
+            read(&file, names.wrapping_add(section.sh_name.into())) == Some(*b".eh_frame\0")
+        })?;
+        self.bytes_from(self.bias.wrapping_add(found.sh_addr))?.take(found.sh_size)
+    }
+}

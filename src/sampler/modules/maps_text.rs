@@ -1,0 +1,87 @@
+//! The text that ends a legacy profile: where each module's code was, and its build id.
+//!
+//! It only grows. The thread that is adding a module appends, and anyone may read what is published.
+
+use super::elf::Image;
+use super::loader::Object;
+use crate::sampler::os::file;
+use crate::sampler::text::{Path, Text};
+use core::cell::UnsafeCell;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const CAPACITY: usize = 1 << 20;
+
+struct Buffer(UnsafeCell<[u8; CAPACITY]>);
+
+// SAFETY: one thread at a time writes, and only past `LENGTH`.
+unsafe impl Sync for Buffer {}
+
+static BUFFER: Buffer = Buffer(UnsafeCell::new([0; CAPACITY]));
+static LENGTH: AtomicUsize = AtomicUsize::new(0);
+
+pub fn text() -> &'static [u8] {
+    // SAFETY: published bytes never change.
+    unsafe { core::slice::from_raw_parts(BUFFER.0.get().cast(), LENGTH.load(Acquire)) }
+}
+
+/// Prefers the kernel's path, which is absolute and has no links in it.
+pub(super) fn find_path(image: &Image, object: &Object, path: &mut Path) {
+    let mut read_link = |link: &Text<64>| {
+        path.fill(|target| link.as_c_str().and_then(|link| file::read_link(link, target).ok()).unwrap_or(0));
+        !path.as_bytes().is_empty()
+    };
+    let found = image.mappings().any(|mapping| {
+        read_link(
+            Text::new()
+                .push(b"/proc/self/map_files/")
+                .hex(mapping.range.start, 1)
+                .push(b"-")
+                .hex(mapping.range.end, 1),
+        )
+    });
+    if found || object.name_bytes().next().is_none() && read_link(Text::new().push(b"/proc/thread-self/exe"))
+    {
+        return;
+    }
+    object.name_bytes().for_each(|byte| _ = path.push(&[byte]));
+    if path.as_bytes().starts_with(b"linux-vdso.so") {
+        path.truncate(0).push(b"[vdso]");
+    }
+}
+
+/// The caller is the one thread that is adding a module.
+pub(super) fn append(image: &Image, alias: u64, path: &[u8]) {
+    // Go's pprof would take the rest of a path with a space for the build id.
+    let build_id = image.build_id().filter(|_| !path.iter().any(u8::is_ascii_whitespace));
+    let mut end = LENGTH.load(Relaxed);
+    let mut write = |bytes: &[u8]| {
+        for &byte in bytes {
+            if end < CAPACITY {
+                // SAFETY: the byte is in bounds and not yet published.
+                unsafe { BUFFER.0.get().cast::<u8>().add(end).write(byte) };
+            }
+            end += 1;
+        }
+    };
+    for mapping in image.mappings().filter(|mapping| mapping.is_code) {
+        let mut range = Text::<64>::new();
+        range.hex(mapping.range.start + alias, 8).push(b"-").hex(mapping.range.end + alias, 8).push(b" ");
+        if let Some(build_id) = build_id {
+            write(range.as_bytes());
+            write(path);
+            write(Text::<32>::new().push(b" (@").hex(mapping.file_offset, 1).push(b") ").as_bytes());
+            build_id.iter().for_each(|&byte| write(Text::<4>::new().hex(byte.into(), 2).as_bytes()));
+            write(b"\n");
+        }
+        write(range.push(b"r-xp ").hex(mapping.file_offset, 8).as_bytes());
+        write(b" 00:00 0 ");
+        // The kernel escapes a newline in the same way.
+        path.iter()
+            .for_each(|byte| write(if *byte == b'\n' { b"\\012" } else { core::slice::from_ref(byte) }));
+        write(b"\n");
+    }
+    if end <= CAPACITY {
+        LENGTH.store(end, Release);
+    }
+}

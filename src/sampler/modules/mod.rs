@@ -1,0 +1,179 @@
+//! Every program and library that this process has run code of.
+//!
+//! Records are only added, so anyone may read them at any time. A record outlives its library,
+//! whose memory may be read only after [`find`] or [`Module::is_loaded`] has vouched for it.
+
+mod elf;
+pub mod loader;
+pub mod maps_text;
+
+use super::arch::PAGE;
+use super::cfi::Tables;
+use super::os::memory;
+use super::table::murmur_hash_64a;
+use super::text::Path;
+use super::try_lock::TryLock;
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+use core::ops::Range;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
+use elf::Image;
+use loader::Object;
+
+/// Code in further modules has no name and no unwind tables.
+pub const MAX_MODULES: usize = 4095;
+const HINTS: usize = 1024;
+
+pub struct Module {
+    /// From 1 to `MAX_MODULES`.
+    pub id: usize,
+    pub range: Range<u64>,
+    /// From the first to the last byte of its code.
+    pub code: Range<u64>,
+    pub entry_point: u64,
+    pub tables: Tables<'static>,
+    /// Added to its addresses in the profile, so that an earlier library at the same place keeps its own.
+    pub alias: u64,
+    permanent: AtomicBool,
+    signature: Signature,
+}
+
+/// What tells a library from another at the same address.
+#[derive(PartialEq, Eq)]
+enum Signature {
+    /// The first bytes of the build id, and their offset in the first page.
+    BuildId { offset: u64, bytes: [u64; 2] },
+    /// A hash of the headers and the name. A rebuilt library can share it.
+    Layout(u64),
+}
+
+struct Records([UnsafeCell<MaybeUninit<Module>>; MAX_MODULES]);
+
+// SAFETY: a record is written once, under `ADDING`, before `COUNT` publishes it.
+unsafe impl Sync for Records {}
+
+static RECORDS: Records = Records([const { UnsafeCell::new(MaybeUninit::uninit()) }; MAX_MODULES]);
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+/// Holds the scratch space for a new module's path.
+static ADDING: TryLock<Path> = TryLock::new(Path::new());
+/// The module last found at each start address.
+static HINT: [AtomicU16; HINTS] = [const { AtomicU16::new(0) }; HINTS];
+
+impl Module {
+    /// Whether it can never be unloaded.
+    pub fn is_permanent(&self) -> bool {
+        self.permanent.load(Relaxed)
+    }
+
+    pub fn make_permanent(&self) {
+        self.permanent.store(true, Relaxed);
+    }
+
+    /// Whether a library that passes for this one surely has the same code.
+    pub fn is_recognisable(&self) -> bool {
+        self.is_permanent() || matches!(self.signature, Signature::BuildId { .. })
+    }
+
+    /// Whether the code at `address`, which is within its range, is still this module's.
+    pub fn is_loaded(&self, address: u64) -> bool {
+        match self.signature {
+            _ if self.is_permanent() => true,
+            Signature::BuildId { offset, bytes } if !loader::has_fast_lookup() => {
+                memory::read_checked(self.range.start + offset) == Some(bytes)
+            }
+            _ => loader::object_at(address).is_some_and(|object| self.is(&object)),
+        }
+    }
+
+    fn is(&self, object: &Object) -> bool {
+        object.start == self.range.start
+            && match self.signature {
+                Signature::BuildId { offset, bytes } => {
+                    // SAFETY: the loader has an object here, so its first page is mapped.
+                    unsafe { ((object.start + offset) as *const [u64; 2]).read_unaligned() == bytes }
+                }
+                Signature::Layout(hash) => {
+                    Image::at(object.start).is_some_and(|image| layout_hash(&image, object) == hash)
+                }
+            }
+    }
+}
+
+#[inline]
+pub fn by_id(id: usize) -> Option<&'static Module> {
+    let index = id.checked_sub(1).filter(|&index| index < COUNT.load(Acquire))?;
+    // SAFETY: records below the count are written and never change.
+    Some(unsafe { (*RECORDS.0.get(index)?.get()).assume_init_ref() })
+}
+
+fn all() -> impl DoubleEndedIterator<Item = &'static Module> {
+    (1..COUNT.load(Acquire) + 1).filter_map(by_id)
+}
+
+/// The module that is loaded at `address` now. Call it with all signals blocked.
+pub fn find(address: u64) -> Option<&'static Module> {
+    let known = || all().rev().find(|module| module.range.contains(&address) && module.is_loaded(address));
+    if !loader::has_fast_lookup() {
+        return known()
+            .or_else(|| add(&loader::object_at(address)?).filter(|module| module.range.contains(&address)));
+    }
+    let object = loader::object_at(address)?;
+    let hint = &HINT[(object.start as usize / PAGE).wrapping_mul(0x9e37_79b9) >> 16 & (HINTS - 1)];
+    let hinted = by_id(hint.load(Relaxed).into())
+        .filter(|module| module.range.contains(&address) && (module.is_permanent() || module.is(&object)));
+    hinted
+        .or_else(|| known().or_else(|| add(&object)).inspect(|module| hint.store(module.id as u16, Relaxed)))
+}
+
+/// Returns the object's record, making one if need be. None while another thread is adding one.
+#[cold]
+pub fn add(object: &Object) -> Option<&'static Module> {
+    let mut path = ADDING.try_lock()?;
+    let image = Image::at(object.start)?;
+    if let Some(module) = all().find(|module| module.is(object)) {
+        return Some(module);
+    }
+    let index = COUNT.load(Relaxed);
+    let (record, id, range) = (RECORDS.0.get(index)?, index + 1, image.range());
+    let is_taken = all().any(|other| other.range.start < range.end && range.start < other.range.end);
+    let alias = if is_taken { (id as u64) << 48 } else { 0 };
+    maps_text::find_path(&image, object, &mut path);
+    maps_text::append(&image, alias, path.as_bytes());
+    let module = Module {
+        id,
+        range,
+        code: image.code(),
+        entry_point: image.entry_point(),
+        tables: image.tables(path.as_c_str()),
+        alias,
+        permanent: AtomicBool::new(false),
+        signature: signature(&image, object),
+    };
+    // SAFETY: we hold `ADDING`, and the record is not published yet.
+    unsafe { (*record.get()).write(module) };
+    COUNT.store(id, Release);
+    by_id(id)
+}
+
+fn signature(image: &Image, object: &Object) -> Signature {
+    let in_first_page = image.build_id().filter(|id| id.len() >= 8).and_then(|id| {
+        let offset =
+            (id.as_ptr() as u64).checked_sub(object.start).filter(|&offset| offset <= PAGE as u64 - 16)?;
+        Some(Signature::BuildId { offset, bytes: memory::read_checked(object.start + offset)? })
+    });
+    in_first_page.unwrap_or_else(|| Signature::Layout(layout_hash(image, object)))
+}
+
+fn layout_hash(image: &Image, object: &Object) -> u64 {
+    object
+        .name_bytes()
+        .fold(murmur_hash_64a(image.header_words(), 0), |hash, byte| murmur_hash_64a(&[byte.into()], hash))
+}
+
+/// # Safety
+/// The caller is the only thread of a new child.
+pub unsafe fn after_fork() {
+    // SAFETY: the caller's promise. A half-added record was not published.
+    drop(unsafe { ADDING.seize() });
+}

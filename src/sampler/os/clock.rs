@@ -1,0 +1,43 @@
+//! CPU clocks.
+
+pub const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Clock(pub libc::clockid_t);
+
+impl Clock {
+    /// Exact CPU time.
+    pub const THREAD: Self = Self(libc::CLOCK_THREAD_CPUTIME_ID);
+    pub const PROCESS: Self = Self(libc::CLOCK_PROCESS_CPUTIME_ID);
+    pub const MONOTONIC: Self = Self(libc::CLOCK_MONOTONIC);
+    pub const REALTIME: Self = Self(libc::CLOCK_REALTIME);
+    /// The process's user time, counted in kernel ticks.
+    pub const PROCESS_USER_TICKS: Self = Self(!0 << 3 | 1);
+
+    /// A thread's user and system time, counted in kernel ticks. Thread 0 is the caller.
+    pub fn thread_ticks(tid: i32) -> Self {
+        Self(!tid << 3 | 4)
+    }
+
+    pub fn now_ns(self) -> u64 {
+        let mut time = timespec(0);
+        // SAFETY: the kernel writes one timespec.
+        let _ = unsafe { syscall!(SYS_clock_gettime, self.0, &raw mut time) };
+        nanoseconds(time)
+    }
+
+    pub fn resolution_ns(self) -> u64 {
+        let mut time = timespec(0);
+        // SAFETY: the kernel writes one timespec.
+        let _ = unsafe { syscall!(SYS_clock_getres, self.0, &raw mut time) };
+        nanoseconds(time)
+    }
+}
+
+pub fn timespec(ns: u64) -> libc::timespec {
+    libc::timespec { tv_sec: (ns / NANOS_PER_SECOND) as i64, tv_nsec: (ns % NANOS_PER_SECOND) as i64 }
+}
+
+fn nanoseconds(time: libc::timespec) -> u64 {
+    time.tv_sec as u64 * NANOS_PER_SECOND + time.tv_nsec as u64
+}

@@ -1,0 +1,163 @@
+//! Files, kept away from the descriptor numbers that the host uses.
+
+use super::{Errno, Result, process};
+use core::ffi::CStr;
+
+/// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
+const HIGH_DESCRIPTORS: u64 = 24;
+
+/// An open descriptor, closed on drop.
+pub struct File(i32);
+
+/// What tells one file from another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Identity {
+    device: u64,
+    inode: u64,
+}
+
+impl Identity {
+    pub fn of(status: &libc::stat) -> Self {
+        Self { device: status.st_dev, inode: status.st_ino }
+    }
+}
+
+impl File {
+    /// Takes over a new descriptor and moves it to a high number. The host expects to get the low
+    /// ones, and could close and reuse ours while we work with it.
+    pub fn adopt(fd: i32) -> Self {
+        let low = Self(fd);
+        let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
+        // SAFETY: no memory is involved.
+        let high = unsafe { syscall!(SYS_fcntl, fd, libc::F_DUPFD_CLOEXEC, floor.max(3)) };
+        high.map_or(low, |high| Self(high as i32))
+    }
+
+    /// Never blocks, even on a FIFO.
+    pub fn open(path: &CStr, flags: i32) -> Result<Self> {
+        let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
+        // SAFETY: the kernel reads the path.
+        let fd = unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags, 0o666) }?;
+        Ok(Self::adopt(fd as i32))
+    }
+
+    pub fn number(&self) -> i32 {
+        self.0
+    }
+
+    /// Returns how many bytes were read.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        // SAFETY: the kernel writes within `buffer`.
+        unsafe { syscall!(SYS_pread64, self.0, buffer.as_mut_ptr(), buffer.len(), offset) }
+    }
+
+    pub fn write_all_at(&self, mut bytes: &[u8], mut offset: u64) -> Result<()> {
+        while !bytes.is_empty() {
+            // SAFETY: the kernel reads within `bytes`.
+            let written = unsafe { syscall!(SYS_pwrite64, self.0, bytes.as_ptr(), bytes.len(), offset) }?;
+            if written == 0 {
+                return Err(Errno(libc::EIO));
+            }
+            bytes = bytes.get(written..).unwrap_or_default();
+            offset += written as u64;
+        }
+        Ok(())
+    }
+
+    pub fn truncate(&self, length: u64) -> Result<()> {
+        // SAFETY: no memory is involved.
+        unsafe { syscall!(SYS_ftruncate, self.0, length) }.map(drop)
+    }
+
+    pub fn can_seek(&self) -> bool {
+        // SAFETY: no memory is involved.
+        unsafe { syscall!(SYS_lseek, self.0, 0, libc::SEEK_CUR) }.is_ok()
+    }
+
+    /// Copies the rest of `source` to this file.
+    pub fn copy_from(&self, source: &File) -> Result<()> {
+        // SAFETY: no memory is involved.
+        while unsafe { syscall!(SYS_sendfile, self.0, source.0, 0, 1_usize << 30) }? != 0 {}
+        Ok(())
+    }
+
+    /// Takes the advisory lock. False only if another process has it: not every file system has locks.
+    pub fn try_lock(&self) -> bool {
+        // SAFETY: no memory is involved.
+        unsafe { syscall!(SYS_flock, self.0, libc::LOCK_EX | libc::LOCK_NB) != Err(Errno(libc::EWOULDBLOCK)) }
+    }
+
+    /// Closing is not enough while a child still has a copy of the descriptor.
+    pub fn unlock(&self) {
+        // SAFETY: no memory is involved.
+        let _ = unsafe { syscall!(SYS_flock, self.0, libc::LOCK_UN) };
+    }
+
+    /// Calls `visit` with the name of each entry of a directory.
+    pub fn for_each_name(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        const NAME_OFFSET: usize = 19;
+        let mut buffer = [0_u8; 1024];
+        loop {
+            // SAFETY: the kernel writes within `buffer`.
+            let length = unsafe { syscall!(SYS_getdents64, self.0, buffer.as_mut_ptr(), buffer.len()) }?;
+            if length == 0 {
+                return Ok(());
+            }
+            let mut rest = buffer.get(..length).unwrap_or_default();
+            while let Some(&[.., low, high, _]) = rest.first_chunk::<NAME_OFFSET>() {
+                let size = usize::from(u16::from_ne_bytes([low, high]));
+                let name = rest.get(NAME_OFFSET..size).ok_or(Errno(libc::EIO))?;
+                visit(name.split(|&byte| byte == 0).next().unwrap_or_default());
+                rest = rest.get(size..).unwrap_or_default();
+            }
+        }
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is ours.
+        let _ = unsafe { syscall!(SYS_close, self.0) };
+    }
+}
+
+fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
+    // SAFETY: `stat` is plain integers, and the kernel writes one.
+    unsafe {
+        let mut status: libc::stat = core::mem::zeroed();
+        syscall!(SYS_newfstatat, directory, path.as_ptr(), &raw mut status, flags)?;
+        Ok(status)
+    }
+}
+
+pub fn path_status(path: &CStr) -> Result<libc::stat> {
+    status_at(libc::AT_FDCWD, path, 0)
+}
+
+pub fn descriptor_status(fd: i32) -> Result<libc::stat> {
+    status_at(fd, c"", libc::AT_EMPTY_PATH)
+}
+
+pub fn rename(from: &CStr, to: &CStr) -> Result<()> {
+    // SAFETY: the kernel reads both paths.
+    unsafe { syscall!(SYS_renameat, libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr()) }.map(drop)
+}
+
+/// Returns the length of the target.
+pub fn read_link(path: &CStr, target: &mut [u8]) -> Result<usize> {
+    // SAFETY: the kernel reads the path and writes within `target`.
+    unsafe { syscall!(SYS_readlinkat, libc::AT_FDCWD, path.as_ptr(), target.as_mut_ptr(), target.len()) }
+}
+
+/// Writes to a stream, unless that would block or raise SIGPIPE.
+pub fn write_if_ready(fd: i32, bytes: &[u8]) {
+    let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
+    let no_wait = super::clock::timespec(0);
+    // SAFETY: the kernel updates `request` and reads the rest.
+    unsafe {
+        let _ = syscall!(SYS_ppoll, &raw mut request, 1, &raw const no_wait, 0, 0);
+        if request.revents == libc::POLLOUT {
+            let _ = syscall!(SYS_write, fd, bytes.as_ptr(), bytes.len());
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Thin wrappers of raw system calls. None touches errno, allocates or is a cancellation point.
+
+/// Makes a system call with up to six arguments. Use it inside `unsafe`.
+macro_rules! syscall {
+    ($number:ident $(, $argument:expr)*) => {
+        $crate::sampler::os::checked($crate::sampler::arch::raw_syscall(
+            libc::$number,
+            $crate::sampler::os::padded([$($argument as usize),*]),
+        ))
+    };
+}
+
+pub mod clock;
+pub mod file;
+pub mod memory;
+pub mod perf;
+pub mod process;
+pub mod signal;
+pub mod timer;
+
+/// A positive errno value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Errno(pub i32);
+
+pub type Result<T> = core::result::Result<T, Errno>;
+
+#[inline]
+fn checked(answer: isize) -> Result<usize> {
+    if (-4095..0).contains(&answer) { Err(Errno(-answer as i32)) } else { Ok(answer as usize) }
+}
+
+#[inline]
+fn padded<const N: usize>(arguments: [usize; N]) -> [usize; 6] {
+    core::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0))
+}

@@ -1,0 +1,71 @@
+//! Legacy records waiting to be written: `count depth frame...`, leaf first.
+
+use crate::sampler::run::MAX_DEPTH;
+
+/// Worth writing from this many words on.
+const FULL_WORDS: usize = 4096;
+const CAPACITY: usize = FULL_WORDS + MAX_DEPTH + 1024;
+pub(super) const TRAILER: [u64; 3] = [0, 1, 0];
+const NEWLINES: u64 = u64::from_ne_bytes([b'\n'; 8]);
+/// Both pprofs delete a caller that 31 of 32 records share. Empty records of one frame prevent that.
+const RECORDS_PER_FILLER: usize = 30;
+
+/// All zeros is an empty batch. It belongs to one lane. A batch that is not empty starts with a filler.
+#[repr(C)]
+pub struct Batch {
+    length: usize,
+    records: usize,
+    weight: u64,
+    words: [u64; CAPACITY],
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.length >= FULL_WORDS
+    }
+
+    pub fn weight(&self) -> u64 {
+        self.weight
+    }
+
+    /// Adds a record whose frames `fill` writes. Returns the byte offset of its count, or None if it does not fit.
+    #[inline]
+    pub fn push(&mut self, weight: u64, depth: usize, fill: impl FnOnce(&mut [u64])) -> Option<u64> {
+        let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
+        let (start, end) = (self.length + filler_words, self.length + filler_words + 2 + depth);
+        let room = self.words.get_mut(self.length..end).filter(|_| end + TRAILER.len() < CAPACITY)?;
+        let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
+            return None;
+        };
+        (*count, *length) = (weight, depth as u64);
+        fill(frames);
+        // Go's pprof takes a leaf that equals its return address for a duplicate, but recursion does that.
+        if let [leaf, caller, ..] = frames
+            && leaf == caller
+        {
+            *leaf -= 1;
+        }
+        if let [count, length, leaf] = filler {
+            (*count, *length, *leaf) = (0, 1, *frames.first()?);
+        }
+        (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight);
+        Some(8 * start as u64)
+    }
+
+    /// The records, then a trailer, then a word of newlines.
+    pub(super) fn with_trailer(&mut self) -> &[u64] {
+        let words = self.words.get_mut(..self.length + TRAILER.len() + 1).unwrap_or_default();
+        if let [.., a, b, c, d] = words {
+            ([*a, *b, *c], *d) = (TRAILER, NEWLINES);
+        }
+        words
+    }
+
+    pub fn clear(&mut self) {
+        (self.length, self.records, self.weight) = (0, 0, 0);
+    }
+}

@@ -1,0 +1,152 @@
+//! Names and opens the profile's file, and keeps hold of it whatever the host does.
+//!
+//! The descriptor stays open, which outlasts a change of user or of root directory. It is checked
+//! before each use, and the path is the fallback for a host that closes it.
+
+use crate::sampler::os::file::{self, File, Identity};
+use crate::sampler::os::{Errno, Result, process};
+use crate::sampler::text::Path;
+
+/// Stands for the process id in a pattern. No path can hold it.
+pub const PID_MARK: u8 = 0;
+/// How many of `NAME`, `NAME.1`, `NAME.2`... are tried.
+const MAX_NAMES: u64 = 10_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Naming {
+    /// The name as given. The file is made at once, and replaces an older one.
+    First,
+    /// A name with the process id in it. The file is made at the first sample, and replaces nothing.
+    Descendant,
+}
+
+pub struct Destination {
+    pattern: Path,
+    path: Path,
+    file: Option<File>,
+    /// None until the file has been made.
+    identity: Option<Identity>,
+}
+
+/// What `reach` found.
+pub enum Reached<'a> {
+    Same(&'a File),
+    Empty(&'a File),
+}
+
+impl Destination {
+    pub const NONE: Self = Self { pattern: Path::new(), path: Path::new(), file: None, identity: None };
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn exists(&self) -> bool {
+        self.identity.is_some()
+    }
+
+    /// `pattern` is an absolute path, given in pieces.
+    pub fn name(&mut self, pattern: &[&[u8]], naming: Naming) {
+        self.pattern.truncate(0);
+        pattern.iter().for_each(|piece| _ = self.pattern.push(piece));
+        self.rename(naming);
+    }
+
+    /// Lets go of any file without changing it, and takes this process's name.
+    pub fn rename(&mut self, naming: Naming) {
+        self.drop_stale_descriptor();
+        (self.file, self.identity) = (None, None);
+        let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
+        self.path.truncate(0);
+        for &byte in pattern {
+            _ = if byte == PID_MARK { self.path.decimal(pid) } else { self.path.push(&[byte]) };
+        }
+        if naming == Naming::Descendant && pattern.iter().all(|&byte| byte != PID_MARK) {
+            self.path.push(b"_").decimal(pid);
+        }
+    }
+
+    /// Opens the file and empties it. If that fails, an older file is as it was.
+    pub fn replace(&mut self) -> Result<&File> {
+        let file = open(&self.path, libc::O_WRONLY | libc::O_CREAT)?;
+        match file::descriptor_status(file.number())?.st_mode & libc::S_IFMT {
+            libc::S_IFREG if !file.try_lock() => return Err(Errno(libc::EBUSY)),
+            libc::S_IFREG => file.truncate(0)?,
+            // A device such as /dev/null will do, but not a pipe or a terminal.
+            _ if !file.can_seek() => return Err(Errno(libc::ESPIPE)),
+            _ => {}
+        }
+        self.keep(file)
+    }
+
+    pub fn close(&mut self) {
+        self.drop_stale_descriptor();
+        if let Some(file) = self.file.take() {
+            file.unlock();
+        }
+    }
+
+    /// Returns the file, open for writing.
+    pub fn reach(&mut self) -> Result<Reached<'_>> {
+        self.drop_stale_descriptor();
+        if self.file.is_none() {
+            let reopened = self.identity.map(|_| self.reopen(libc::O_WRONLY));
+            match reopened {
+                Some(Ok(file)) => _ = self.keep(file)?,
+                Some(Err(error @ Errno(libc::EMFILE | libc::ENFILE))) => return Err(error),
+                _ => return self.move_to_new_file(),
+            }
+        }
+        self.file.as_ref().map(Reached::Same).ok_or(Errno(libc::EBADF))
+    }
+
+    fn keep(&mut self, file: File) -> Result<&File> {
+        file.try_lock();
+        self.identity = Some(identity_of(&file)?);
+        Ok(self.file.insert(file))
+    }
+
+    /// The number may be one of the host's by now, so it is forgotten and not closed.
+    fn drop_stale_descriptor(&mut self) {
+        core::mem::forget(self.file.take_if(|file| identity_of(file).ok() != self.identity));
+    }
+
+    fn reopen(&self, flags: i32) -> Result<File> {
+        let file = open(&self.path, flags)?;
+        if identity_of(&file).ok() == self.identity { Ok(file) } else { Err(Errno(libc::ESTALE)) }
+    }
+
+    /// A host that has dropped its privileges can often still copy the old file, and replace it.
+    #[cold]
+    fn move_to_new_file(&mut self) -> Result<Reached<'_>> {
+        let old = self.reopen(libc::O_RDONLY);
+        let mut path = self.path.clone();
+        let file = create_beside(&mut path)?;
+        let is_copied = old.and_then(|old| file.copy_from(&old)).is_ok();
+        let paths = path.as_c_str().zip(self.path.as_c_str()).filter(|_| is_copied);
+        if paths.is_none_or(|(new, old)| file::rename(new, old).is_err()) {
+            self.path = path;
+        }
+        self.keep(file).map(if is_copied { Reached::Same } else { Reached::Empty })
+    }
+}
+
+fn open(path: &Path, flags: i32) -> Result<File> {
+    File::open(path.as_c_str().ok_or(Errno(libc::ENAMETOOLONG))?, flags)
+}
+
+fn identity_of(file: &File) -> Result<Identity> {
+    Ok(Identity::of(&file::descriptor_status(file.number())?))
+}
+
+/// Creates `path`, or else the first numbered name that is free, and leaves the name in `path`.
+fn create_beside(path: &mut Path) -> Result<File> {
+    let length = path.as_bytes().len();
+    for number in 1..MAX_NAMES {
+        match open(path, libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL) {
+            Err(Errno(libc::EEXIST)) => path.truncate(length).push(b".").decimal(number),
+            other => return other,
+        };
+    }
+    Err(Errno(libc::EEXIST))
+}

@@ -1,0 +1,14 @@
+//! Gets samples into a legacy profile that is valid at every moment.
+
+mod batch;
+mod destination;
+mod legacy;
+
+pub use batch::Batch;
+pub use destination::{Naming, PID_MARK};
+pub use legacy::ProfileFile;
+
+use super::try_lock::TryLock;
+
+/// Handlers give up if it is taken. Others may wait for it, and take it before any lane.
+pub static OUTPUT: TryLock<ProfileFile> = TryLock::new(ProfileFile::CLOSED);

@@ -1,0 +1,188 @@
+//! The settings and totals of the running profile.
+
+use super::os::clock::Clock;
+use super::os::process;
+use core::ffi::{c_int, c_void};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+
+pub const MAX_DEPTH: usize = 8192;
+
+/// What raises the sampling signal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Perf events where a thread can have one, and timers elsewhere.
+    #[default]
+    Auto,
+    /// Perf events. Starting fails if the system forbids them.
+    Perf,
+    /// POSIX timers, which fire at most once in a kernel tick.
+    Timer,
+}
+
+/// Runs in the handler, and returns 0 to drop the sample.
+pub type FilterFunction = unsafe extern "C" fn(argument: *mut c_void) -> c_int;
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub period_ns: u64,
+    pub depth: usize,
+    pub engine: Engine,
+    pub filter: Option<(FilterFunction, usize)>,
+}
+
+/// Written only by the holder of the session's lock, and the settings only while nothing runs.
+/// Anyone may read.
+#[repr(align(64))]
+pub struct Run {
+    /// Odd while a profile runs. No two runs share one.
+    epoch: AtomicU32,
+    pid: AtomicI32,
+    period_ns: AtomicU64,
+    tick_ns: AtomicU64,
+    depth: AtomicUsize,
+    engine: AtomicU8,
+    is_paused: AtomicBool,
+    filter: AtomicUsize,
+    filter_argument: AtomicUsize,
+}
+
+// SAFETY: all zeros is a valid atomic.
+pub static RUN: Run = unsafe { core::mem::zeroed() };
+
+impl Run {
+    pub fn configure(&self, settings: &Settings) {
+        self.period_ns.store(settings.period_ns, Relaxed);
+        self.tick_ns.store(Clock::thread_ticks(0).resolution_ns(), Relaxed);
+        self.depth.store(settings.depth, Relaxed);
+        self.engine.store(settings.engine as u8, Relaxed);
+        self.is_paused.store(false, Relaxed);
+        let (filter, argument) =
+            settings.filter.map_or((0, 0), |(filter, argument)| (filter as usize, argument));
+        self.filter.store(filter, Relaxed);
+        self.filter_argument.store(argument, Relaxed);
+    }
+
+    /// Starts a run if none is running, and ends it otherwise.
+    pub fn advance(&self) {
+        self.epoch.fetch_add(1, SeqCst);
+    }
+
+    /// None while nothing runs.
+    pub fn epoch(&self) -> Option<u32> {
+        Some(self.epoch.load(SeqCst)).filter(|epoch| epoch % 2 == 1)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.epoch().is_some()
+    }
+
+    pub fn take_ownership(&self) {
+        self.pid.store(process::pid(), Relaxed);
+    }
+
+    /// False in a child that skipped the fork handlers. After `vfork` our memory is still the parent's.
+    pub fn is_own_process(&self) -> bool {
+        self.pid.load(Relaxed) == process::pid()
+    }
+
+    pub fn period_ns(&self) -> u64 {
+        self.period_ns.load(Relaxed).max(1)
+    }
+
+    /// The least time that one signal of a timer stands for.
+    pub fn timer_step_ns(&self) -> u64 {
+        self.period_ns().max(self.tick_ns())
+    }
+
+    pub fn tick_ns(&self) -> u64 {
+        self.tick_ns.load(Relaxed)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth.load(Relaxed)
+    }
+
+    pub fn has_engine(&self, engine: Engine) -> bool {
+        self.engine.load(Relaxed) == engine as u8
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed)
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        self.is_paused.store(is_paused, Relaxed);
+    }
+
+    /// Call it while holding a lane, so that stopping waits for the filter to return.
+    pub fn passes_filter(&self) -> bool {
+        // SAFETY: `configure` stored such a function or 0, and whoever gave it promised that it is
+        // safe in a handler. A host with a filter has a C library on this thread, and so an errno.
+        unsafe {
+            let Some(filter) =
+                core::mem::transmute::<usize, Option<FilterFunction>>(self.filter.load(Relaxed))
+            else {
+                return true;
+            };
+            let errno = *libc::__errno_location();
+            let passes = filter(self.filter_argument.load(Relaxed) as *mut c_void) != 0;
+            *libc::__errno_location() = errno;
+            passes
+        }
+    }
+}
+
+/// Anyone may add to it or read it.
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    /// Returns the new total.
+    pub fn add(&self, amount: u64) -> u64 {
+        self.0.fetch_add(amount, Relaxed).wrapping_add(amount)
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn set(&self, total: u64) {
+        self.0.store(total, Relaxed);
+    }
+}
+
+/// Samples are counted in periods: one signal may stand for several, or for none.
+#[repr(align(64))]
+pub struct Totals {
+    /// Put into a table.
+    pub recorded: Counter,
+    /// The value of `recorded` at which the next save is due.
+    pub save_at: Counter,
+    pub cut: Counter,
+    pub guessed: Counter,
+    /// Traces, not samples.
+    pub evictions: Counter,
+    /// Refused by the filter.
+    pub filtered: Counter,
+    /// Never put into a table.
+    pub missed: Counter,
+    /// Recorded, and then not written.
+    pub unwritten: Counter,
+}
+
+// SAFETY: all zeros is a valid atomic.
+pub static TOTALS: Totals = unsafe { core::mem::zeroed() };
+
+impl Totals {
+    pub fn reset(&self) {
+        let Self { recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten } = self;
+        [recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten]
+            .iter()
+            .for_each(|counter| counter.set(0));
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.missed.get() + self.unwritten.get()
+    }
+}

@@ -1,0 +1,107 @@
+//! The actions that the host has set for the signals whose real handler is ours.
+//!
+//! Our handler is never removed, because a late signal would kill the process.
+
+use super::{SPARE, primary};
+use crate::sampler::os::Result;
+use crate::sampler::os::signal::Action;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
+
+/// glibc keeps these two for itself, and no call of libc can block them.
+const GLIBC_CANCEL: i32 = 32;
+const GLIBC_SETXID: i32 = 33;
+const VERSIONS: usize = 8;
+
+/// Anyone may read or write at any time. Each write goes to a fresh version, so readers never wait.
+struct SharedAction {
+    versions: [[AtomicU64; 4]; VERSIONS],
+    written: AtomicUsize,
+    current: AtomicUsize,
+}
+
+// SAFETY: all zeros is a valid atomic, and stands for the default action.
+static HOST_ACTIONS: [SharedAction; 4] = unsafe { core::mem::zeroed() };
+static HANDLER: AtomicUsize = AtomicUsize::new(0);
+
+impl SharedAction {
+    fn of(signal: i32) -> &'static Self {
+        match signal {
+            SPARE => &HOST_ACTIONS[1],
+            GLIBC_CANCEL => &HOST_ACTIONS[2],
+            GLIBC_SETXID => &HOST_ACTIONS[3],
+            _ => &HOST_ACTIONS[0],
+        }
+    }
+
+    fn version(&self, number: usize) -> Action {
+        let [handler, flags, restorer, mask] =
+            self.versions[number % VERSIONS].each_ref().map(|word| word.load(Relaxed));
+        Action { handler: handler as usize, flags, restorer: restorer as usize, mask }
+    }
+
+    fn replace(&self, action: &Action) -> Action {
+        let number = self.written.fetch_add(1, Relaxed).wrapping_add(1);
+        let words = [action.handler as u64, action.flags, action.restorer as u64, action.mask];
+        self.versions[number % VERSIONS].iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
+        let old = self.version(self.current.load(Acquire));
+        self.current.store(number, Release);
+        old
+    }
+}
+
+/// Takes over both sampling signals, or takes them back.
+///
+/// # Safety
+/// `handler` is the sampling handler.
+pub unsafe fn claim_sampling_signals(handler: usize) -> Result<()> {
+    HANDLER.store(handler, Release);
+    claim(primary()).and(claim(SPARE))
+}
+
+/// Returns a signal that reaches even threads which block all they can, with our handler on it.
+pub fn claim_unblockable_signal() -> Option<i32> {
+    // glibc installs its handlers when the first thread is created, and when the first is cancelled.
+    // One that is there can be chained to. Until then, the other stays free for longer.
+    let signal = if Action::of(GLIBC_SETXID).has_handler() { GLIBC_SETXID } else { GLIBC_CANCEL };
+    let current = Action::of(signal);
+    let is_cancelling = signal == GLIBC_CANCEL && current.has_handler() && !is_ours(&current);
+    (!is_cancelling && claim(signal).is_ok()).then_some(signal)
+}
+
+fn claim(signal: i32) -> Result<()> {
+    let current = Action::of(signal);
+    if is_ours(&current) { Ok(()) } else { replace_hosts(signal, &current).map(drop) }
+}
+
+pub fn is_claimed(signal: i32) -> bool {
+    has_claimed() && (signal == primary() || signal == SPARE)
+}
+
+pub fn has_claimed() -> bool {
+    HANDLER.load(Acquire) != 0
+}
+
+pub fn is_ours(action: &Action) -> bool {
+    action.has_handler() && action.handler == HANDLER.load(Acquire)
+}
+
+pub fn hosts(signal: i32) -> Action {
+    let shared = SharedAction::of(signal);
+    shared.version(shared.current.load(Acquire))
+}
+
+/// Returns the host's previous action.
+pub fn replace_hosts(signal: i32, action: &Action) -> Result<Action> {
+    let old = SharedAction::of(signal).replace(action);
+    install_ours(signal).map(|()| old)
+}
+
+pub fn install_ours(signal: i32) -> Result<()> {
+    // Only the host's signals ever interrupt a call, so the host decides on restarting.
+    let host = hosts(signal);
+    let restart = if host.has_handler() && !host.has_flag(libc::SA_RESTART) { 0 } else { libc::SA_RESTART };
+    let action = Action::new(HANDLER.load(Acquire), libc::SA_SIGINFO | libc::SA_ONSTACK | restart, u64::MAX);
+    // SAFETY: the sampling handler may run at any time.
+    unsafe { action.install(signal) }.map(drop)
+}

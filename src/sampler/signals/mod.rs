@@ -1,0 +1,93 @@
+//! The signals that we use, and how we share them with the host.
+//!
+//! Threads are sampled with SIGPROF. One that blocks SIGPROF, or gets the host's own, moves to a spare
+//! signal, so the host's SIGPROF is always blocked, pending and waited for as it expects.
+
+pub mod actions;
+pub mod forward;
+
+use super::os::signal::{self, Info};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicI32, AtomicU64};
+
+/// The kernel never sends it. A real-time signal would queue while blocked, and end in a fatal SIGIO.
+pub const SPARE: i32 = libc::SIGSTKFLT;
+
+/// What our timers put in their signals.
+pub const TICK: usize = 0x7369_6770_726f_6601;
+pub const INVITATION: usize = TICK + 1;
+pub const WATCHDOG: usize = TICK + 2;
+
+const POLL_IN: i32 = 1;
+const LABEL_WORDS: usize = 32;
+
+static PRIMARY: AtomicI32 = AtomicI32::new(libc::SIGPROF);
+/// A bit for each descriptor number that a perf event of ours has had.
+static LABELS: [AtomicU64; LABEL_WORDS] = [const { AtomicU64::new(0) }; LABEL_WORDS];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Perf,
+    Tick,
+    Invitation,
+    Watchdog,
+    Host,
+}
+
+impl Origin {
+    #[inline]
+    pub fn of(info: &Info) -> Self {
+        match (info.code, info.value) {
+            (POLL_IN, fd) if is_label(fd as i32) => Self::Perf,
+            (libc::SI_TIMER, TICK) => Self::Tick,
+            (libc::SI_TIMER, INVITATION) => Self::Invitation,
+            (libc::SI_TIMER, WATCHDOG) => Self::Watchdog,
+            _ => Self::Host,
+        }
+    }
+}
+
+pub fn primary() -> i32 {
+    PRIMARY.load(Relaxed)
+}
+
+/// Only before the first profile starts.
+pub fn set_primary(signal: i32) {
+    PRIMARY.store(signal, Relaxed);
+}
+
+/// The mask of both sampling signals.
+pub fn sampling_mask() -> u64 {
+    signal::bit(primary()) | signal::bit(SPARE)
+}
+
+fn label_bit(fd: i32) -> (&'static AtomicU64, u64) {
+    (&LABELS[fd as usize / 64 % LABEL_WORDS], 1 << (fd as usize % 64))
+}
+
+pub fn add_label(fd: i32) {
+    let (word, bit) = label_bit(fd);
+    word.fetch_or(bit, Relaxed);
+}
+
+fn is_label(fd: i32) -> bool {
+    let (word, bit) = label_bit(fd);
+    word.load(Relaxed) & bit != 0
+}
+
+/// A pending signal does not say whether it was sent to the thread or the process, but its code mostly does.
+pub fn make_pending_again(info: &Info) {
+    signal::send_again(info, info.code == libc::SI_TKILL);
+}
+
+/// Drops what this thread's sources left pending, so that the host never sees it.
+pub fn discard_ours(signal: i32) {
+    if signal::pending() & signal::bit(signal) == 0 {
+        return;
+    }
+    // One from perf and one from the timer, at most, can be ahead of the host's.
+    let mut taken = (0..3).map_while(|_| signal::take_pending(signal));
+    if let Some(hosts) = taken.find(|info| Origin::of(info) == Origin::Host) {
+        make_pending_again(&hosts);
+    }
+}

@@ -1,0 +1,184 @@
+//! What a thread does to its own record: choosing its signal, its alternate stack and its sources.
+
+use super::ledger::Ledger;
+use super::record::{Launch, Own, Thread};
+use super::sources::{Pacing, random_up_to};
+use crate::sampler::arch::SIGNAL_FRAME_BYTES;
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::signal::{self, NO_ALTERNATE_STACK, bit};
+use crate::sampler::run::RUN;
+use crate::sampler::signals::{self, SPARE};
+use crate::sampler::try_lock::Guard;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+/// Held by the thread itself, with all signals blocked.
+pub struct Current {
+    pub thread: &'static Thread,
+    pub own: Guard<'static, Own>,
+}
+
+impl Thread {
+    /// None if the thread is inside us already, as when a filter calls a wrapped function.
+    #[inline]
+    pub fn enter(&'static self) -> Option<Current> {
+        Some(Current { thread: self, own: self.own.try_lock()? })
+    }
+
+    /// Whether it has been set up for the profile that is running.
+    #[inline]
+    pub fn is_in_run(&self) -> bool {
+        RUN.epoch() == Some(self.epoch.load(Relaxed))
+    }
+
+    pub fn may_be_on_spare(&self) -> bool {
+        self.may_be_on_spare.load(Relaxed)
+    }
+
+    /// From now on, it tells us when it ends.
+    pub fn expect_goodbye(&self) {
+        self.is_adopted.store(false, Relaxed);
+    }
+}
+
+impl Current {
+    /// The mask as the host set it, given the real one.
+    pub fn host_mask(&self, real_mask: u64) -> u64 {
+        with_spare(real_mask, self.own.is_on_spare.then_some(self.own.spare_differs))
+    }
+
+    /// Makes the sources suit this mask of the host's, and returns the real mask to go with it.
+    pub fn apply_mask(&mut self, host_mask: u64) -> u64 {
+        let epoch = RUN.epoch();
+        let (blocks_primary, blocks_spare) =
+            (host_mask & bit(signals::primary()) != 0, host_mask & bit(SPARE) != 0);
+        let own = &mut *self.own;
+        own.is_on_spare = epoch.is_some() && (own.is_on_spare || blocks_primary);
+        self.thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
+        own.spare_differs = blocks_primary != blocks_spare;
+        own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(SPARE) != 0;
+        let is_masking = own.is_on_spare && !own.is_parked;
+        let wanted = if own.is_on_spare { SPARE } else { signals::primary() };
+        match epoch {
+            Some(epoch) if !own.is_parked => self.start_sources(epoch, wanted),
+            _ => self.stop_sources(),
+        }
+        if is_masking { host_mask & !bit(SPARE) } else { host_mask }
+    }
+
+    /// Brings the sources up to date, and edits the real mask to match.
+    pub fn refresh(&mut self, real_mask: &mut u64) {
+        *real_mask = self.apply_mask(self.host_mask(*real_mask));
+    }
+
+    fn start_sources(&mut self, epoch: u32, signal: i32) {
+        let is_new_run = self.thread.epoch.swap(epoch, SeqCst) != epoch;
+        if is_new_run || self.own.pacing.signal != signal {
+            self.stop_sources();
+            if is_new_run {
+                let carry = random_up_to(RUN.period_ns()) - 1;
+                self.own.ledger =
+                    Ledger::new(RUN.period_ns(), RUN.timer_step_ns(), Clock::THREAD.now_ns(), carry);
+            }
+            self.own.pacing = Pacing::start(&self.thread.sources, signal);
+            self.stop_if_run_ended();
+        }
+    }
+
+    /// Stopping a run ends the epoch and then the sources, so one of us sees the other.
+    fn stop_if_run_ended(&mut self) {
+        if !self.thread.is_in_run() {
+            self.stop_sources();
+        }
+    }
+
+    pub fn stop_sources(&mut self) {
+        self.thread.sources.stop();
+        let signal = core::mem::take(&mut self.own.pacing).signal;
+        if signal != 0 {
+            signals::discard_ours(signal);
+        }
+    }
+
+    /// Lets the host run. If handling always outlasted the period, a signal would always be waiting.
+    #[cold]
+    pub fn skip_pending_sample(&self) {
+        signals::discard_ours(self.own.pacing.signal);
+    }
+
+    /// Makes way for a sampling signal that the host sent. Returns whether the host has it blocked,
+    /// in which case the real mask now blocks it too.
+    pub fn yield_signal(&mut self, signal: i32, real_mask: &mut u64) -> bool {
+        let host_mask = self.host_mask(*real_mask);
+        // If the real mask has it as well, it came through the temporary mask of a call like `sigsuspend`.
+        let is_blocked = (host_mask ^ *real_mask) & bit(signal) != 0;
+        if is_blocked {
+            self.stop_sources();
+            self.own.is_parked = true;
+            *real_mask = host_mask;
+        } else if signal != SPARE {
+            self.own.is_on_spare = true;
+            *real_mask = self.apply_mask(host_mask);
+        }
+        is_blocked
+    }
+
+    /// Given the alternate stack that is set, returns ours if that should take its place.
+    pub fn better_alternate_stack(&mut self, set: &libc::stack_t) -> Option<libc::stack_t> {
+        let is_stale = Thread::above(set).map(|other| !core::ptr::eq(other, self.thread));
+        let is_disabled = set.ss_flags & libc::SS_DISABLE != 0;
+        if is_stale.is_none() {
+            let is_too_small = !is_disabled && set.ss_size < SIGNAL_FRAME_BYTES;
+            self.own.hidden_stack = if is_too_small { (set.ss_sp as usize, set.ss_size) } else { (0, 0) };
+        }
+        is_stale
+            .unwrap_or(is_disabled || set.ss_size < SIGNAL_FRAME_BYTES)
+            .then(|| self.thread.alternate_stack())
+    }
+
+    /// What the host believes its alternate stack to be while ours is set.
+    pub fn hidden_alternate_stack(&self) -> libc::stack_t {
+        match self.own.hidden_stack {
+            (_, 0) => NO_ALTERNATE_STACK,
+            (address, size) => libc::stack_t { ss_sp: address as *mut _, ss_flags: 0, ss_size: size },
+        }
+    }
+
+    /// Notes what a thread about to be created should run. `creator` is making it.
+    pub fn prepare_launch(&mut self, function: usize, argument: usize, creator: Option<&Current>) {
+        let spare_differs =
+            creator.filter(|creator| creator.own.is_on_spare).map(|creator| creator.own.spare_differs);
+        self.own.launch = Launch { function, argument, spare_differs };
+    }
+
+    /// Also completes the inherited mask with what only the creator knew.
+    pub fn take_launch(&mut self, real_mask: &mut u64) -> Launch {
+        *real_mask = with_spare(*real_mask, self.own.launch.spare_differs);
+        self.own.launch
+    }
+
+    /// Returns the samples that a perf signal stands for.
+    #[inline]
+    pub fn weigh_perf(&mut self) -> u64 {
+        let own = &mut *self.own;
+        if own.pacing.signal != 0 && own.pacing.on_perf(&self.thread.sources, &mut own.ledger) {
+            self.stop_if_run_ended();
+        }
+        self.own.ledger.take_samples()
+    }
+
+    /// Returns the samples that a timer signal stands for.
+    pub fn weigh_tick(&mut self, expiries: u64, was_in_kernel: bool, may_slow: bool) -> u64 {
+        let own = &mut *self.own;
+        if own.pacing.signal != 0
+            && own.pacing.on_tick(&self.thread.sources, &mut own.ledger, expiries, was_in_kernel, may_slow)
+        {
+            self.stop_if_run_ended();
+        }
+        self.own.ledger.take_samples()
+    }
+}
+
+fn with_spare(real_mask: u64, spare_differs: Option<bool>) -> u64 {
+    let blocks_primary = real_mask & bit(signals::primary()) != 0;
+    real_mask | if spare_differs.is_some_and(|differs| differs != blocks_primary) { bit(SPARE) } else { 0 }
+}

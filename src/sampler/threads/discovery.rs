@@ -1,0 +1,170 @@
+//! Finds threads that did not announce themselves.
+//!
+//! Each gets an invitation: a timer on its own CPU clock, which fires only while it runs and so
+//! interrupts no wait. It then sets itself up in the handler.
+//!
+//! Sampled threads look for newcomers now and then. If all of them may be asleep, because we wrap
+//! nothing, a watchdog on the process's user time does. Sampled threads keep putting it off, so it
+//! fires only in a newcomer. It is a last resort: it makes the process's CPU clock as coarse as the tick.
+
+use super::registry;
+use super::tid_map::TidMap;
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::process;
+use crate::sampler::os::timer::Timer;
+use crate::sampler::run::RUN;
+use crate::sampler::signals::{self, actions};
+use crate::sampler::try_lock::{Guard, TryLock};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU64};
+
+const LEAST_PATROL_NS: u64 = 10_000_000;
+/// One thread's end can hide another's start from a count, so every so many counts are a full search.
+const COUNTS_PER_SEARCH: u32 = 32;
+
+/// Whoever holds the lock may search. Handlers give up if it is taken.
+pub struct Discovery {
+    invited: usize,
+    counts: u32,
+    /// With the signal that it sends.
+    watchdog: Option<(Timer, i32)>,
+    cpus: usize,
+}
+
+pub static DISCOVERY: TryLock<Discovery> = TryLock::new(Discovery::IDLE);
+/// Each invited thread's timer. Written under the lock.
+static INVITATIONS: TidMap = TidMap::new();
+static HAS_WATCHDOG: AtomicBool = AtomicBool::new(false);
+/// Tick time that sampled threads have used since the watchdog was last put off.
+static SINCE_PATROL_NS: AtomicU64 = AtomicU64::new(0);
+
+fn patrol_ns() -> u64 {
+    RUN.timer_step_ns().max(LEAST_PATROL_NS)
+}
+
+/// Ticks must keep coming while they put off the watchdog.
+pub fn needs_ticks() -> bool {
+    HAS_WATCHDOG.load(Relaxed)
+}
+
+fn try_lock_while_running() -> Option<Guard<'static, Discovery>> {
+    DISCOVERY.try_lock().filter(|_| RUN.is_running())
+}
+
+pub fn on_tick(time_ns: u64) {
+    if needs_ticks() && SINCE_PATROL_NS.fetch_add(time_ns, Relaxed) + time_ns >= patrol_ns() {
+        patrol();
+    }
+}
+
+#[cold]
+pub fn patrol() {
+    if let Some(mut discovery) = try_lock_while_running() {
+        discovery.put_off_watchdog();
+        discovery.counts += 1;
+        let is_due = discovery.counts % COUNTS_PER_SEARCH == 0;
+        if is_due || process::thread_count().is_ok_and(|count| count != registry::count() + discovery.invited)
+        {
+            discovery.search();
+        }
+    }
+}
+
+/// Returns the time that the watchdog saw go by in threads that were not sampled.
+#[cold]
+pub fn on_watchdog() -> u64 {
+    let Some(mut discovery) = try_lock_while_running() else { return 0 };
+    let unseen = discovery.watchdog_ns().saturating_sub(SINCE_PATROL_NS.load(Relaxed));
+    discovery.put_off_watchdog();
+    discovery.search();
+    unseen
+}
+
+impl Discovery {
+    const IDLE: Self = Self { invited: 0, counts: 0, watchdog: None, cpus: 0 };
+
+    /// `wraps_libc` says that new threads announce themselves, and `is_alone` that the only thread has.
+    pub fn start(&mut self, wraps_libc: bool, is_alone: bool, cpus: usize) {
+        self.cpus = cpus;
+        let has_found_all = is_alone || self.search();
+        HAS_WATCHDOG.store(!wraps_libc || !has_found_all, Relaxed);
+        self.put_off_watchdog();
+    }
+
+    pub fn stop(&mut self) {
+        HAS_WATCHDOG.store(false, Relaxed);
+        if let Some((timer, _)) = self.watchdog.take() {
+            timer.delete();
+        }
+        self.withdraw_invitations(|_| true);
+    }
+
+    /// Forgets the parent's timers, which a child does not inherit.
+    ///
+    /// # Safety
+    /// The caller is the only thread of a new child.
+    pub unsafe fn after_fork(&mut self) {
+        *self = Self::IDLE;
+        // SAFETY: the caller's promise.
+        unsafe { INVITATIONS.clear() };
+    }
+
+    /// Returns whether the threads could be listed.
+    fn search(&mut self) -> bool {
+        registry::reap();
+        let pid = process::pid();
+        self.withdraw_invitations(|tid| is_sampled(tid) || !process::thread_exists(pid, tid));
+        process::for_each_thread(|tid| self.invite(tid)).is_ok()
+    }
+
+    pub fn invite(&mut self, tid: i32) {
+        if is_sampled(tid) || INVITATIONS.get(tid).is_some() {
+            return;
+        }
+        let Some(signal) = actions::claim_unblockable_signal() else { return };
+        let Ok(timer) = Timer::create(Clock::thread_ticks(tid), signal, signals::INVITATION, Some(tid))
+        else {
+            return;
+        };
+        if INVITATIONS.insert(tid, timer.0 as u32) {
+            self.invited += 1;
+            timer.set(1, 0);
+        } else {
+            timer.delete();
+        }
+    }
+
+    fn withdraw_invitations(&mut self, mut is_done: impl FnMut(i32) -> bool) {
+        for (tid, timer) in INVITATIONS.entries().take(self.invited) {
+            if is_done(tid) {
+                Timer(timer as i32).delete();
+                INVITATIONS.remove(tid);
+                self.invited -= 1;
+            }
+        }
+    }
+
+    /// Each running thread can have a patrol's worth of time that it has not reported yet.
+    fn watchdog_ns(&self) -> u64 {
+        patrol_ns() * (1 + registry::count().min(self.cpus).max(1) as u64)
+    }
+
+    fn put_off_watchdog(&mut self) {
+        SINCE_PATROL_NS.store(0, Relaxed);
+        let Some(signal) = needs_ticks().then(actions::claim_unblockable_signal).flatten() else { return };
+        if let Some((timer, _)) = self.watchdog.take_if(|&mut (_, other)| other != signal) {
+            timer.delete();
+        }
+        if self.watchdog.is_none() {
+            let created = Timer::create(Clock::PROCESS_USER_TICKS, signal, signals::WATCHDOG, None);
+            self.watchdog = created.ok().map(|timer| (timer, signal));
+        }
+        if let Some((timer, _)) = self.watchdog {
+            timer.set(self.watchdog_ns(), self.watchdog_ns());
+        }
+    }
+}
+
+fn is_sampled(tid: i32) -> bool {
+    registry::of_tid(tid).is_some_and(|thread| thread.is_in_run())
+}

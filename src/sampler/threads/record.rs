@@ -1,0 +1,94 @@
+//! What we keep for one thread, and the two stacks that lie below it.
+//!
+//! From low to high, a slot is a guard page, our work stack, the alternate signal stack and the record.
+
+use super::ledger::Ledger;
+use super::sources::{Pacing, Sources};
+use crate::sampler::arch::PAGE;
+use crate::sampler::try_lock::TryLock;
+use crate::sampler::unwind::KnownStack;
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
+
+pub const SLOT_BYTES: usize = 320 << 10;
+const WORK_STACK_END: usize = 64 << 10;
+/// Small enough to share its page with a signal frame.
+const RECORD_BYTES: usize = 448;
+/// Roomy, because a handler of the host's that asks for an alternate stack gets this one if it has none.
+/// The odd size is also how we know the stack for ours.
+const ALTERNATE_STACK_BYTES: usize = SLOT_BYTES - WORK_STACK_END - RECORD_BYTES - 8;
+
+const _: () = assert!(size_of::<Thread>() <= RECORD_BYTES && SLOT_BYTES.is_multiple_of(PAGE));
+
+/// Never freed, but reused. All zeros is a valid, unused record. Anyone may touch the atomics.
+pub struct Thread {
+    pub(super) slot: AtomicU32,
+    /// 0 until the thread has started.
+    pub(super) tid: AtomicI32,
+    /// The run that it was last set up for.
+    pub(super) epoch: AtomicU32,
+    /// It will not tell us when it ends.
+    pub(super) is_adopted: AtomicBool,
+    /// Set with `Own::is_on_spare`, so that most mask changes need not take the lock.
+    pub(super) may_be_on_spare: AtomicBool,
+    pub sources: Sources,
+    pub(super) own: TryLock<Own>,
+}
+
+/// Touched only by the thread itself, and by its creator before it starts.
+#[derive(Default)]
+pub struct Own {
+    pub stack: KnownStack,
+    /// The lane that it used last.
+    pub lane: usize,
+    pub(super) launch: Launch,
+    pub(super) ledger: Ledger,
+    pub(super) pacing: Pacing,
+    /// It is sampled with the spare signal, which is therefore unblocked whatever the host asked for.
+    pub(super) is_on_spare: bool,
+    /// The host blocked just one of the two signals. Kept this way, and not as the spare's own bit,
+    /// it stays right when `siglongjmp` restores a full or an empty mask.
+    pub(super) spare_differs: bool,
+    /// A spare signal of the host's is pending, so it is really blocked and sampling is off.
+    pub(super) is_parked: bool,
+    /// The address and size of an alternate stack of the host's that is too small for a signal frame.
+    pub(super) hidden_stack: (usize, usize),
+}
+
+/// What a new thread is to run.
+#[derive(Clone, Copy, Default)]
+pub struct Launch {
+    pub function: usize,
+    pub argument: usize,
+    /// What its creator knew of the mask that it inherits: see `Own::spare_differs`.
+    pub(super) spare_differs: Option<bool>,
+}
+
+impl Thread {
+    /// # Safety
+    /// A slot is mapped at `address`, for good.
+    pub(super) unsafe fn in_slot(address: usize) -> &'static Self {
+        // SAFETY: the record is within the slot and aligned, and began as zeros.
+        unsafe { &*((address + SLOT_BYTES - RECORD_BYTES) as *const Self) }
+    }
+
+    /// The record above an alternate stack of ours.
+    #[inline]
+    pub fn above(stack: &libc::stack_t) -> Option<&'static Self> {
+        let is_ours = stack.ss_size == ALTERNATE_STACK_BYTES && (stack.ss_sp as usize).is_multiple_of(PAGE);
+        // SAFETY: only `alternate_stack` makes such a stack.
+        is_ours.then(|| unsafe { Self::in_slot(stack.ss_sp as usize - WORK_STACK_END) })
+    }
+
+    /// Where the work stack ends and the alternate stack begins.
+    pub fn work_stack_top(&self) -> usize {
+        self as *const Self as usize + RECORD_BYTES + WORK_STACK_END - SLOT_BYTES
+    }
+
+    pub fn is_on_work_stack(&self, address: usize) -> bool {
+        self.work_stack_top().wrapping_sub(address) < WORK_STACK_END
+    }
+
+    pub fn alternate_stack(&self) -> libc::stack_t {
+        libc::stack_t { ss_sp: self.work_stack_top() as *mut _, ss_flags: 0, ss_size: ALTERNATE_STACK_BYTES }
+    }
+}

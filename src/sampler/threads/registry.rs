@@ -1,0 +1,153 @@
+//! Hands out thread records and finds them again. Anyone may call these at any time.
+
+use super::record::{Own, SLOT_BYTES, Thread};
+use super::tid_map::TidMap;
+use crate::sampler::os::{memory, process};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
+
+/// Further threads are not sampled, and their time is reported as lost.
+const MAX_THREADS: usize = 1 << 14;
+/// Chunk `k` has `2^k` slots, so that thousands of threads take a few mappings.
+const CHUNKS: usize = MAX_THREADS.ilog2() as usize + 1;
+
+static CHUNK_ADDRESSES: [AtomicUsize; CHUNKS] = [const { AtomicUsize::new(0) }; CHUNKS];
+static TAKEN: [AtomicU64; MAX_THREADS / 64] = [const { AtomicU64::new(0) }; MAX_THREADS / 64];
+static SLOT_OF_TID: TidMap = TidMap::new();
+
+fn chunk_of(slot: usize) -> (usize, usize) {
+    let chunk = (slot + 1).checked_ilog2().unwrap_or(0) as usize % CHUNKS;
+    (chunk, slot + 1 - (1 << chunk))
+}
+
+fn at(slot: usize) -> Option<&'static Thread> {
+    let (chunk, index) = chunk_of(slot);
+    let address = CHUNK_ADDRESSES[chunk].load(Acquire);
+    // SAFETY: a chunk is never unmapped.
+    (address != 0).then(|| unsafe { Thread::in_slot(address + index * SLOT_BYTES) })
+}
+
+fn map_chunk_of(slot: usize) -> Option<()> {
+    let (chunk, _) = chunk_of(slot);
+    let address = memory::map(SLOT_BYTES << chunk).ok()?;
+    if CHUNK_ADDRESSES[chunk].compare_exchange(0, address, AcqRel, Acquire).is_err() {
+        // SAFETY: another thread was first, and nobody has seen ours.
+        unsafe { memory::unmap(address, SLOT_BYTES << chunk) };
+    }
+    Some(())
+}
+
+/// Takes the lowest free record, whose pages are the likeliest to be there already.
+pub fn claim() -> Option<&'static Thread> {
+    let slot = TAKEN.iter().enumerate().find_map(|(index, word)| {
+        let before = word.fetch_update(SeqCst, Relaxed, |bits| Some(bits | bits.checked_add(1)?)).ok()?;
+        Some(index * 64 + before.trailing_ones() as usize)
+    })?;
+    let Some(thread) = at(slot).or_else(|| map_chunk_of(slot).and_then(|()| at(slot))) else {
+        free_slot(slot);
+        return None;
+    };
+    if thread.slot.swap(slot as u32 + 1, Relaxed) == 0 {
+        // SAFETY: the slot is new, and its first page is kept for this.
+        unsafe {
+            memory::install_guard(
+                (thread as *const Thread as usize).next_multiple_of(crate::sampler::arch::PAGE) - SLOT_BYTES,
+            )
+        };
+    }
+    // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
+    *unsafe { thread.own.seize() } = Own::default();
+    Some(thread)
+}
+
+fn slot_of(thread: &Thread) -> usize {
+    (thread.slot.load(Relaxed) as usize).wrapping_sub(1)
+}
+
+fn free_slot(slot: usize) {
+    TAKEN[slot / 64 % TAKEN.len()].fetch_and(!(1 << (slot % 64)), Release);
+}
+
+/// Gives back a record that was claimed and never bound.
+pub fn unclaim(thread: &Thread) {
+    free_slot(slot_of(thread));
+}
+
+/// Makes a claimed record the calling thread's. On failure it is given back.
+pub fn bind(thread: &'static Thread, is_adopted: bool) -> Option<&'static Thread> {
+    let tid = process::tid();
+    if let Some(earlier) = of_tid(tid) {
+        release(earlier, tid);
+    }
+    if !SLOT_OF_TID.insert(tid, slot_of(thread) as u32) {
+        unclaim(thread);
+        return None;
+    }
+    thread.is_adopted.store(is_adopted, Relaxed);
+    thread.tid.store(tid, SeqCst);
+    Some(thread)
+}
+
+/// The thread `tid` is the caller or is dead, and runs on neither of the record's stacks.
+pub fn release(thread: &Thread, tid: i32) {
+    if thread.tid.compare_exchange(tid, 0, SeqCst, Relaxed).is_ok() {
+        thread.sources.stop();
+        thread.epoch.store(0, Relaxed);
+        SLOT_OF_TID.remove(tid);
+        unclaim(thread);
+    }
+}
+
+pub fn of_tid(tid: i32) -> Option<&'static Thread> {
+    at(SLOT_OF_TID.get(tid)? as usize)
+}
+
+/// The calling thread's record. None in a child of `vfork`, which is another thread.
+pub fn current() -> Option<&'static Thread> {
+    of_tid(process::tid())
+}
+
+/// Every record in use.
+pub fn all() -> impl Iterator<Item = &'static Thread> {
+    let slots = TAKEN.iter().enumerate().flat_map(|(index, word)| {
+        let rests = core::iter::successors(Some(word.load(SeqCst)), |bits| Some(bits & bits.wrapping_sub(1)));
+        rests.take_while(|&bits| bits != 0).map(move |bits| index * 64 + bits.trailing_zeros() as usize)
+    });
+    slots.filter_map(at)
+}
+
+pub fn count() -> usize {
+    TAKEN.iter().map(|word| word.load(Relaxed).count_ones() as usize).sum()
+}
+
+/// Frees the records of adopted threads that have ended.
+pub fn reap() {
+    let pid = process::pid();
+    for thread in all().filter(|thread| thread.is_adopted.load(Relaxed)) {
+        let tid = thread.tid.load(SeqCst);
+        if tid != 0 && !process::thread_exists(pid, tid) {
+            release(thread, tid);
+        }
+    }
+}
+
+/// Forgets every thread but `survivor`. Their timers and perf pages did not come along.
+///
+/// # Safety
+/// The caller is the only thread of a new child, and `survivor` is its record.
+pub unsafe fn after_fork(survivor: Option<&'static Thread>) {
+    // SAFETY: the caller's promise.
+    unsafe { SLOT_OF_TID.clear() };
+    let mut is_adopted = false;
+    for thread in all() {
+        thread.sources.forget();
+        thread.epoch.store(0, Relaxed);
+        thread.tid.store(0, Relaxed);
+        if survivor.is_some_and(|survivor| core::ptr::eq(survivor, thread)) {
+            is_adopted = thread.is_adopted.load(Relaxed);
+        } else {
+            unclaim(thread);
+        }
+    }
+    survivor.and_then(|survivor| bind(survivor, is_adopted));
+}

@@ -1,0 +1,217 @@
+//! What signals a thread: a perf event for its user time, and a timer on the kernel's tick for the rest.
+//!
+//! Neither fires inside a system call, so neither interrupts one. A thread with no perf event has
+//! all its time measured by the timer.
+
+use super::ledger::Ledger;
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::timer::Timer;
+use crate::sampler::os::{perf, process};
+use crate::sampler::run::{Engine, RUN};
+use crate::sampler::signals;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+/// After this many ticks in user mode in a row, the timer slows down: perf is measuring everything.
+const QUIET_TICKS: u32 = 64;
+const SLOW_TIMER_STEPS: u64 = 8;
+/// How late a first signal may be, on top of half its period, and still be the first expiry.
+const DELIVERY_NS: u64 = 40_000;
+
+/// A child that inherited a perf descriptor would keep its event alive, so opening and forking take turns.
+static FORKING: AtomicU32 = AtomicU32::new(0);
+static OPENING: AtomicU32 = AtomicU32::new(0);
+
+pub fn begin_fork() {
+    FORKING.fetch_add(1, SeqCst);
+}
+
+pub fn is_opening() -> bool {
+    OPENING.load(SeqCst) != 0
+}
+
+pub fn end_fork_in_parent() {
+    FORKING.fetch_sub(1, SeqCst);
+}
+
+pub fn end_fork_in_child() {
+    FORKING.store(0, SeqCst);
+    OPENING.store(0, SeqCst);
+}
+
+/// Only the thread starts its sources, but anyone may stop them. 0 is none.
+pub struct Sources {
+    perf_page: AtomicUsize,
+    timer_plus_1: AtomicU32,
+}
+
+impl Sources {
+    pub fn has_perf(&self) -> bool {
+        self.perf_page.load(Relaxed) != 0
+    }
+
+    pub fn timer(&self) -> Option<Timer> {
+        Some(Timer(self.timer_plus_1.load(Relaxed).checked_sub(1)? as i32))
+    }
+
+    pub fn stop(&self) {
+        self.stop_perf();
+        if let Some(id) = self.timer_plus_1.swap(0, SeqCst).checked_sub(1) {
+            Timer(id as i32).delete();
+        }
+    }
+
+    fn stop_perf(&self) {
+        let page = self.perf_page.swap(0, SeqCst);
+        if page != 0 {
+            // SAFETY: the swap gives the page to one caller.
+            unsafe { perf::end(page) };
+        }
+    }
+
+    pub(super) fn forget(&self) {
+        self.perf_page.store(0, Relaxed);
+        self.timer_plus_1.store(0, Relaxed);
+    }
+}
+
+/// The thread's own view of its sources.
+#[derive(Default)]
+pub struct Pacing {
+    /// 0 while it has none.
+    pub signal: i32,
+    /// While the first, random period runs: its length, and the thread's clock when it began.
+    first_period: Option<(u64, u64)>,
+    /// A fork was in the way.
+    wants_perf: bool,
+    quiet_ticks: u32,
+    is_slow: bool,
+}
+
+/// A period that divided the tick would keep landing in the tick's own signal.
+fn perf_period_ns() -> u64 {
+    RUN.period_ns() + RUN.period_ns() * 31 / 1000
+}
+
+/// From 1 to `most`. Without a random phase, threads shorter than a period would never be sampled.
+pub fn random_up_to(most: u64) -> u64 {
+    static STATE: AtomicU64 = AtomicU64::new(0);
+    let mixed =
+        crate::sampler::table::murmur_hash_64a(&[Clock::MONOTONIC.now_ns()], STATE.fetch_add(1, Relaxed));
+    mixed % most.max(1) + 1
+}
+
+impl Pacing {
+    pub fn start(sources: &Sources, signal: i32) -> Self {
+        let mut pacing = Self { signal, ..Self::default() };
+        if let Ok(timer) = Timer::create(Clock::thread_ticks(0), signal, signals::TICK, Some(process::tid()))
+        {
+            timer.set(random_up_to(RUN.period_ns()), RUN.period_ns());
+            sources.timer_plus_1.store((timer.0 as u32).wrapping_add(1), SeqCst);
+        }
+        pacing.start_first_period(sources);
+        pacing
+    }
+
+    fn start_first_period(&mut self, sources: &Sources) {
+        let length = random_up_to(perf_period_ns());
+        self.start_perf(sources, length);
+        self.first_period = sources.has_perf().then(|| (length, Clock::THREAD.now_ns()));
+    }
+
+    fn start_perf(&mut self, sources: &Sources, period_ns: u64) {
+        self.wants_perf = false;
+        if RUN.has_engine(Engine::Timer) || RUN.has_engine(Engine::Auto) && process::is_sandboxed() {
+            return;
+        }
+        OPENING.fetch_add(1, SeqCst);
+        if FORKING.load(SeqCst) != 0 {
+            self.wants_perf = true;
+        } else if let Ok(event) =
+            perf::open_user_clock(period_ns).and_then(|file| perf::start(file, process::tid(), self.signal))
+        {
+            signals::add_label(event.label);
+            sources.perf_page.store(event.page, SeqCst);
+        }
+        OPENING.fetch_sub(1, SeqCst);
+    }
+
+    /// Credits a perf signal. Returns whether it started a source.
+    #[inline]
+    pub fn on_perf(&mut self, sources: &Sources, ledger: &mut Ledger) -> bool {
+        if let Some((length, began)) = self.first_period.take() {
+            self.end_first_period(sources, ledger, length, began);
+            return true;
+        }
+        ledger.credit(perf_period_ns());
+        if ledger.is_audit_due() {
+            ledger.audit(Clock::THREAD.now_ns());
+            if ledger.is_behind() {
+                self.set_slow(sources, false);
+            }
+        }
+        false
+    }
+
+    /// With its descriptor closed, an event's period can only be changed by replacing it.
+    #[cold]
+    fn end_first_period(&mut self, sources: &Sources, ledger: &mut Ledger, length: u64, began: u64) {
+        // If the first expiry fell in the kernel, this is a repeat, sooner than a real period would be.
+        let elapsed = Clock::THREAD.now_ns().saturating_sub(began);
+        if elapsed < length + length / 2 + DELIVERY_NS || elapsed >= perf_period_ns() {
+            ledger.credit(perf_period_ns());
+        }
+        sources.stop_perf();
+        signals::discard_ours(self.signal);
+        self.start_perf(sources, perf_period_ns());
+    }
+
+    /// Credits a timer signal that stands for `expiries` intervals. Returns whether it started a source.
+    pub fn on_tick(
+        &mut self,
+        sources: &Sources,
+        ledger: &mut Ledger,
+        expiries: u64,
+        was_in_kernel: bool,
+        may_slow: bool,
+    ) -> bool {
+        if self.is_slow {
+            if was_in_kernel || !may_slow {
+                // So long an interval says little, but perf has kept the debt exact.
+                ledger.audit(Clock::THREAD.now_ns().saturating_sub((expiries - 1) * self.interval_ns()));
+                ledger.credit_debt(self.interval_ns());
+                ledger.credit((expiries - 1) * self.interval_ns());
+                self.set_slow(sources, false);
+            }
+        } else if was_in_kernel || !sources.has_perf() {
+            ledger.credit_tick(expiries * self.interval_ns());
+            ledger.audit(Clock::THREAD.now_ns());
+            self.quiet_ticks = 0;
+        } else {
+            self.quiet_ticks += 1;
+            if self.quiet_ticks >= QUIET_TICKS {
+                // Perf loses the expiries that fall in these ticks' own delivery.
+                ledger.credit_debt(RUN.timer_step_ns() / 2);
+                self.set_slow(sources, may_slow && !ledger.is_behind());
+                self.quiet_ticks = 0;
+            }
+        }
+        let wants_perf = self.wants_perf;
+        if wants_perf {
+            self.start_first_period(sources);
+        }
+        wants_perf
+    }
+
+    fn interval_ns(&self) -> u64 {
+        if self.is_slow { SLOW_TIMER_STEPS * RUN.timer_step_ns() } else { RUN.period_ns() }
+    }
+
+    fn set_slow(&mut self, sources: &Sources, is_slow: bool) {
+        if core::mem::replace(&mut self.is_slow, is_slow) != is_slow
+            && let Some(timer) = sources.timer()
+        {
+            timer.set(random_up_to(self.interval_ns()), self.interval_ns());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds the likely caller of a frame that has no usable unwind table.
+
+use super::Stack;
+use crate::sampler::arch::{CALL_BYTES, ends_with_call};
+use crate::sampler::modules;
+use crate::sampler::os::memory::read_checked;
+
+const MAX_FRAME_BYTES: u64 = 1 << 20;
+const MAX_SCANNED_WORDS: u64 = 512;
+
+/// The three registers that most frames need.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub pc: u64,
+    pub sp: u64,
+    pub fp: u64,
+}
+
+pub fn follows_call(address: u64) -> bool {
+    read_checked(address.wrapping_sub(CALL_BYTES as u64)).is_some_and(|code| ends_with_call(&code))
+}
+
+fn is_in_code(address: u64) -> bool {
+    modules::find(address).is_some_and(|module| module.code.contains(&address))
+}
+
+#[cold]
+pub fn caller(frame: Frame, was_interrupted: bool, stack: &mut Stack) -> Option<Frame> {
+    // Only an interrupted function can be without a frame of its own.
+    let frameless = if was_interrupted { at_top(frame, stack) } else { None };
+    frameless.or_else(|| by_frame_pointer(frame, stack)).or_else(|| by_scanning(frame, stack))
+}
+
+/// The function has pushed nothing, or only the frame pointer.
+fn at_top(frame: Frame, stack: &mut Stack) -> Option<Frame> {
+    let has_pushed_fp = stack.read(frame.sp)? == frame.fp;
+    let slot = frame.sp.checked_add(if has_pushed_fp { 8 } else { 0 })?;
+    let pc = stack.read(slot)?;
+    (!stack.is_known(pc) && follows_call(pc)).then_some(Frame { pc, sp: slot.checked_add(8)?, ..frame })
+}
+
+fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
+    let is_frame_above = |fp: u64, sp: u64| fp % 8 == 0 && fp.wrapping_sub(sp) < MAX_FRAME_BYTES;
+    let sp = frame.fp.checked_add(16).filter(|_| is_frame_above(frame.fp, frame.sp))?;
+    let (fp, pc) = (stack.read(frame.fp)?, stack.read(sp - 8)?);
+    // A chain that goes on is proof enough, and saves reading generated code through the kernel.
+    let is_likely = pc != 0 && !stack.is_known(pc) && (is_frame_above(fp, sp) || follows_call(pc));
+    is_likely.then_some(Frame { pc, sp, fp })
+}
+
+/// Stays on the thread's own stack: past the end of any other lies unrelated memory.
+fn by_scanning(frame: Frame, stack: &mut Stack) -> Option<Frame> {
+    for slot in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
+        let pc = stack.is_known(slot).then(|| stack.read(slot))??;
+        if !stack.is_known(pc) && is_in_code(pc) && follows_call(pc) {
+            return Some(Frame { pc, sp: slot + 8, ..frame });
+        }
+    }
+    None
+}

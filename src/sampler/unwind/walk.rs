@@ -1,0 +1,292 @@
+//! The walk from the interrupted instruction to the root of its stack.
+//!
+//! Most frames take one cached rule and three registers. The rest are read from the tables. If one
+//! of those needs a register that the quick steps dropped, the walk starts over and tracks them all.
+
+use super::guess::{self, Frame};
+use super::rule::Rule;
+use super::{Stack, learn, marker, rule_cache};
+use crate::sampler::arch::{Context, Registers};
+use crate::sampler::cfi::Stuck;
+use crate::sampler::modules::{self, Module};
+
+const QUICK_DEPTH: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// For a profile: with markers and aliases, and with every caller as readers expect a return address.
+    Profile,
+    /// Addresses as they are, without the innermost ones.
+    Plain { skipped: usize },
+    /// Like `Profile`, with no cache and no shortcut: what the others are tested against.
+    #[cfg(test)]
+    Reference,
+}
+
+impl Style {
+    fn is_plain(self) -> bool {
+        matches!(self, Self::Plain { .. })
+    }
+
+    fn skipped(self) -> usize {
+        if let Self::Plain { skipped } = self { skipped } else { 0 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Walk {
+    pub depth: usize,
+    pub is_whole: bool,
+    pub has_guesses: bool,
+    /// It may have taken longer than a short sampling period.
+    pub was_slow: bool,
+}
+
+/// Fills `frames`, leaf first. In a profile, the last slot is kept for a marker.
+/// Call it on the thread that owns the stack, with all signals blocked.
+#[inline]
+pub fn walk(start: &Registers, stack: &mut Stack, frames: &mut [u64], style: Style) -> Walk {
+    let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
+    let mut walker =
+        Walker { stack, frames, limit, style, depth: 0, tracked_depth: 0, module: None, guessed_up_to: 0 };
+    #[cfg(test)]
+    if style == Style::Reference {
+        walker.tracked_depth = usize::MAX;
+    }
+    let is_whole = loop {
+        match walker.run(start) {
+            End::Root => break true,
+            End::Cut => break false,
+            // Doubling keeps the repeated work in proportion to the depth.
+            End::NeedsRegisters => walker.tracked_depth = walker.depth.max(2 * walker.tracked_depth),
+        }
+    };
+    if !is_whole {
+        walker.limit += 1;
+        walker.push_marker(marker::cut_stack());
+    }
+    let has_guesses = walker.guessed_up_to != 0;
+    Walk {
+        depth: walker.depth.saturating_sub(style.skipped()),
+        is_whole,
+        has_guesses,
+        was_slow: has_guesses
+            || walker.tracked_depth != 0
+            || walker.depth > QUICK_DEPTH
+            || walker.stack.has_left_known(),
+    }
+}
+
+enum End {
+    Root,
+    Cut,
+    NeedsRegisters,
+}
+
+struct Walker<'a> {
+    stack: &'a mut Stack,
+    frames: &'a mut [u64],
+    limit: usize,
+    style: Style,
+    depth: usize,
+    /// Frames up to this depth are unwound with all registers.
+    tracked_depth: usize,
+    /// The last module that was seen to be loaded during this walk.
+    module: Option<&'static Module>,
+    /// The depth of the last guessed frame.
+    guessed_up_to: usize,
+}
+
+/// A frame, and whether it was interrupted rather than making a call.
+#[derive(Clone, Copy)]
+struct Position {
+    frame: Frame,
+    was_interrupted: bool,
+}
+
+impl Position {
+    fn of(registers: &Registers, was_interrupted: bool) -> Self {
+        Self { frame: Frame { pc: registers.pc(), sp: registers.sp(), fp: registers.fp() }, was_interrupted }
+    }
+
+    /// A return address may be past the end of the function that made the call.
+    fn address(&self) -> u64 {
+        self.frame.pc.wrapping_sub((!self.was_interrupted).into())
+    }
+}
+
+impl Walker<'_> {
+    #[inline]
+    fn run(&mut self, start: &Registers) -> End {
+        (self.depth, self.guessed_up_to) = (0, 0);
+        let mut registers = *start;
+        let mut here = Position::of(start, true);
+        // The frame that a table has just led out of.
+        let mut callee: Option<Position> = None;
+        loop {
+            let (rule, alias) = self.rule_at(here);
+            let is_nonsense = rule == Rule::NO_MODULE
+                && !here.was_interrupted
+                && !self.may_return_to(here.frame.pc, callee.is_some());
+            let next = if is_nonsense {
+                // The table was wrong, so try that frame again without it.
+                let Some(previous) = callee else { return End::Cut };
+                here = previous;
+                Err(Stuck::BadTable)
+            } else {
+                if !self.push(here, alias, rule) {
+                    return End::Cut;
+                }
+                if rule == Rule::ROOT {
+                    return End::Root;
+                }
+                self.leave(here, rule, &mut registers)
+            };
+            (here, callee) = match next {
+                Ok(caller) => (caller, Some(here)),
+                Err(Stuck::UnknownRegister) if self.depth > self.tracked_depth => return End::NeedsRegisters,
+                Err(_) => match self.guess(here, &mut registers) {
+                    Some(caller) => (caller, None),
+                    None => return End::Cut,
+                },
+            };
+            if self.depth >= self.tracked_depth && !here.was_interrupted && !self.style.is_plain() {
+                self.hurry(&mut here, &mut callee, &mut registers);
+            }
+        }
+    }
+
+    /// Takes frames for as long as their rules are cached, simple and in the module at hand.
+    #[inline]
+    fn hurry(&mut self, here: &mut Position, callee: &mut Option<Position>, registers: &mut Registers) {
+        let id = self.module.filter(|module| module.alias == 0).map_or(0, |module| module.id);
+        let (mut frame, mut previous, mut count) = (here.frame, here.frame, 0);
+        for slot in self.frames.get_mut(self.depth..self.limit).unwrap_or_default() {
+            let rule = rule_cache::get(frame.pc.wrapping_sub(1));
+            let rule = rule.filter(|rule| rule.is_simple() && (rule.module() == 0 || rule.module() == id));
+            let Some(caller) = rule.and_then(|rule| simple_step(frame, rule, self.stack)) else { break };
+            *slot = frame.pc;
+            (previous, frame) = (frame, caller);
+            count += 1;
+        }
+        if count > 0 {
+            self.depth += count;
+            here.frame = frame;
+            *callee = Some(Position { frame: previous, was_interrupted: false });
+            registers.reset(frame.pc, frame.sp, frame.fp);
+        }
+    }
+
+    /// Also returns the alias of the frame's module.
+    #[inline]
+    fn rule_at(&mut self, here: Position) -> (Rule, u64) {
+        let address = here.address();
+        #[cfg(test)]
+        if self.style == Style::Reference {
+            let from_tables =
+                |module: &Module| (learn::from_tables(module, here.frame.pc, address), module.alias);
+            return self.module_at(address).map_or((Rule::NO_MODULE, 0), from_tables);
+        }
+        match rule_cache::get(address) {
+            Some(rule) if rule.module() == 0 => (rule, 0),
+            cached => match (self.module_at(address), cached) {
+                (None, _) => (Rule::NO_MODULE, 0),
+                (Some(module), Some(rule)) if rule.module() == module.id => {
+                    (rule.without_module(), module.alias)
+                }
+                (Some(module), _) => (learn::learn_and_cache(module, here.frame.pc, address), module.alias),
+            },
+        }
+    }
+
+    fn module_at(&mut self, address: u64) -> Option<&'static Module> {
+        if !self.module.is_some_and(|module| module.range.contains(&address)) {
+            self.module = Some(modules::find(address)?);
+        }
+        self.module
+    }
+
+    /// For an address outside every module. A guess has been checked already.
+    fn may_return_to(&self, pc: u64, came_from_table: bool) -> bool {
+        !came_from_table || guess::follows_call(pc)
+    }
+
+    #[inline]
+    fn leave(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Result<Position, Stuck> {
+        if rule.is_simple() && self.depth > self.tracked_depth {
+            let frame = simple_step(here.frame, rule, self.stack).ok_or(Stuck::BadTable)?;
+            registers.reset(frame.pc, frame.sp, frame.fp);
+            Ok(Position { frame, was_interrupted: false })
+        } else if rule == Rule::SIGNAL_FRAME {
+            *registers = Context::registers_at(here.frame.sp, |address| self.stack.read(address))
+                .ok_or(Stuck::BadTable)?;
+            Ok(Position::of(registers, true))
+        } else if rule.is_simple() || rule == Rule::READ_TABLE {
+            self.leave_by_table(here, registers)
+        } else {
+            Err(Stuck::BadTable)
+        }
+    }
+
+    #[cold]
+    fn leave_by_table(&mut self, here: Position, registers: &mut Registers) -> Result<Position, Stuck> {
+        let tables = &self.module_at(here.address()).ok_or(Stuck::BadTable)?.tables;
+        let entry = tables.entry(here.address()).ok_or(Stuck::BadTable)?;
+        let row = tables.row(&entry, here.address()).ok_or(Stuck::BadTable)?;
+        let caller = row.caller(registers, &mut |address| self.stack.read(address))?;
+        // The stack pointer may well go down here: code that switches stacks has such tables.
+        if (caller.pc(), caller.sp()) == (here.frame.pc, here.frame.sp) {
+            return Err(Stuck::BadTable);
+        }
+        *registers = caller;
+        Ok(Position::of(registers, entry.is_signal_frame()))
+    }
+
+    /// One marker covers a run of guesses.
+    #[cold]
+    fn guess(&mut self, here: Position, registers: &mut Registers) -> Option<Position> {
+        let frame = guess::caller(here.frame, here.was_interrupted, self.stack)?;
+        if self.depth != self.guessed_up_to {
+            self.push_marker(marker::guessed_callers());
+        }
+        self.guessed_up_to = self.depth + 1;
+        registers.reset(frame.pc, frame.sp, frame.fp);
+        Some(Position { frame, was_interrupted: false })
+    }
+
+    #[inline]
+    fn push(&mut self, here: Position, alias: u64, rule: Rule) -> bool {
+        // Readers step back a byte from every caller, though these two kinds made no call.
+        let made_no_call = self.depth > 0 && (here.was_interrupted || rule == Rule::SIGNAL_FRAME);
+        let adjustment = if self.style.is_plain() { 0 } else { alias + u64::from(made_no_call) };
+        self.push_word(here.frame.pc.wrapping_add(adjustment))
+    }
+
+    fn push_marker(&mut self, marker: u64) {
+        if !self.style.is_plain() {
+            self.push_word(marker);
+        }
+    }
+
+    #[inline]
+    fn push_word(&mut self, word: u64) -> bool {
+        if self.depth >= self.limit {
+            return false;
+        }
+        if let Some(slot) = self.frames.get_mut(self.depth.wrapping_sub(self.style.skipped())) {
+            *slot = word;
+        }
+        self.depth += 1;
+        true
+    }
+}
+
+#[inline(always)]
+fn simple_step(frame: Frame, rule: Rule, stack: &mut Stack) -> Option<Frame> {
+    let sp = if rule.is_from_fp() { frame.fp } else { frame.sp }.wrapping_add(rule.size());
+    let pc = stack.read(sp.wrapping_sub(8))?;
+    // Always reading avoids a branch that the CPU cannot predict.
+    let saved_fp = stack.read(sp.wrapping_sub(rule.fp_below().max(8)))?;
+    let fp = core::hint::select_unpredictable(rule.fp_below() == 0, frame.fp, saved_fp);
+    Some(Frame { pc, sp, fp })
+}

@@ -1,0 +1,241 @@
+//! Starting, saving and stopping, under one lock.
+
+use super::prepare::Host;
+use super::quiet::{quietly, wait_for};
+use super::stderr::Stderr;
+use super::{Failure, Manner, Statistics, handler_masks, thread_life};
+use crate::sampler::handler;
+use crate::sampler::lane::{self, Lane};
+use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::sampler::os::timer::Timer;
+use crate::sampler::os::{Errno, perf, process};
+use crate::sampler::output::{Naming, OUTPUT, ProfileFile};
+use crate::sampler::run::{Engine, RUN, Settings, TOTALS};
+use crate::sampler::signals::{self, actions};
+use crate::sampler::text::Path;
+use crate::sampler::threads::discovery::DISCOVERY;
+use crate::sampler::threads::registry;
+use crate::sampler::try_lock::TryLock;
+
+pub struct Plan<'a> {
+    pub settings: Settings,
+    pub pattern: &'a [&'a [u8]],
+    pub prefix_length: usize,
+    pub manner: Manner,
+    pub host: Host,
+}
+
+/// Touched only under its lock, which comes before the output's.
+pub(super) struct Session {
+    pub host: Host,
+    starts: u32,
+    announces: bool,
+    stderr: Stderr,
+    prefix_length: usize,
+    started_at: u64,
+    /// The process's CPU time that the profile does not answer for: before it started, and in pauses.
+    excused_ns: u64,
+    paused_at_ns: u64,
+}
+
+pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
+    host: Host::UNKNOWN,
+    starts: 0,
+    announces: false,
+    stderr: Stderr::NONE,
+    prefix_length: 0,
+    started_at: 0,
+    excused_ns: 0,
+    paused_at_ns: 0,
+});
+
+fn locked<T>(work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
+    if actions::has_claimed() && !RUN.is_own_process() {
+        return Err(Failure::RawChild);
+    }
+    quietly(|mask| work(&mut *wait_for(&SESSION).ok_or(Failure::Stuck)?, mask))
+}
+
+/// `start` restricts the work to the profile that `begin` gave that number.
+fn while_running<T>(
+    start: Option<u32>,
+    work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    locked(|session, mask| {
+        if RUN.is_running() && start.is_none_or(|start| start == session.starts) {
+            work(session, mask)
+        } else {
+            Err(Failure::NotRunning)
+        }
+    })
+}
+
+/// Returns the profile's number. In a signal handler the caller cannot set itself up, and is found like any other thread.
+pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
+    locked(|session, mask| {
+        if RUN.is_running() {
+            return Err(Failure::AlreadyRunning);
+        }
+        check_engine(plan.settings.engine)?;
+        lane::allocate(plan.host.cpus).map_err(Failure::Memory)?;
+        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        output.destination.name(plan.pattern, plan.manner.naming);
+        if plan.manner.naming == Naming::First {
+            output.destination.replace().map_err(Failure::Open)?;
+        }
+
+        RUN.configure(&plan.settings);
+        output.reset();
+        if output.destination.exists() {
+            // A full disk is for flush and stop to report.
+            let _ = output.writer();
+        }
+        drop(output);
+        (session.host, session.announces, session.prefix_length) =
+            (plan.host, plan.manner.announces, plan.prefix_length);
+        session.stderr = Stderr::now();
+        registry::reap();
+        let is_alone = may_attach_caller && process::thread_count() == Ok(1);
+        session.run(may_attach_caller.then_some(mask), is_alone);
+        if plan.host.wraps_libc {
+            handler_masks::fit_all();
+        }
+        session.starts += 1;
+        Ok(session.starts)
+    })
+}
+
+fn check_engine(engine: Engine) -> Result<(), Failure> {
+    if engine == Engine::Perf {
+        perf::open_user_clock(NANOS_PER_SECOND).map_err(Failure::Perf)?;
+    }
+    Timer::create(Clock::thread_ticks(0), signals::primary(), signals::TICK, None)
+        .map(Timer::delete)
+        .map_err(Failure::Timer)
+}
+
+impl Session {
+    /// Begins to sample, once the settings and the output are ready. `mask` is the caller's, to set it up.
+    pub(super) fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
+        TOTALS.reset();
+        RUN.take_ownership();
+        // SAFETY: it is the sampling handler. Both signals can be caught, so this cannot fail.
+        let _ = unsafe { actions::claim_sampling_signals(handler::handle as *const () as usize) };
+        RUN.advance();
+        if let Some(mask) = mask {
+            thread_life::attach_caller(mask);
+        }
+        if let Some(mut discovery) = wait_for(&DISCOVERY) {
+            discovery.start(self.host.wraps_libc, is_alone, self.host.cpus);
+        }
+        self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
+        self.excused_ns = Clock::PROCESS.now_ns();
+        self.paused_at_ns = self.excused_ns;
+    }
+
+    /// Counts as lost the CPU time that no sample stands for, if that is more than chance explains.
+    fn count_unsampled_time(&self) {
+        let used = if RUN.is_paused() { self.paused_at_ns } else { Clock::PROCESS.now_ns() }
+            .saturating_sub(self.excused_ns);
+        let seen = (TOTALS.recorded.get() + TOTALS.filtered.get() + TOTALS.missed.get()) * RUN.period_ns();
+        let unseen = used.saturating_sub(seen);
+        if unseen > used / 20 + 4 * RUN.timer_step_ns() {
+            TOTALS.missed.add(unseen / RUN.period_ns());
+        }
+    }
+
+    /// Saves every lane, and then gives it to `afterwards`.
+    fn save(&self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
+        self.count_unsampled_time();
+        // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
+        output.error = None;
+        let mut outcome = Ok(());
+        for lock in lane::all() {
+            match wait_for(&lock.0).as_deref_mut() {
+                Some(Some(lane)) => {
+                    lane.save(output);
+                    afterwards(lane);
+                }
+                _ => outcome = Err(Failure::Stuck),
+            }
+        }
+        if output.destination.exists() {
+            output.error = output.writer().err().or(output.error);
+        }
+        let failure: fn(Errno) -> Failure =
+            if output.destination.exists() { Failure::Write } else { Failure::Open };
+        output.error.or(output.loss).map_or(outcome, |error| Err(failure(error)))
+    }
+
+    fn end(&self, mask: &mut u64, warns: bool) -> Result<(), Failure> {
+        RUN.advance();
+        if let Some(mut discovery) = wait_for(&DISCOVERY) {
+            discovery.stop();
+        }
+        registry::all().for_each(|thread| thread.sources.stop());
+        if let Some(mut current) = registry::current().and_then(|thread| thread.enter()) {
+            current.refresh(mask);
+        }
+
+        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        let outcome = self.save(&mut output, Lane::abandon);
+        output.destination.close();
+        if self.announces && output.destination.exists() {
+            let (samples, evictions, bytes) = (TOTALS.recorded.get(), TOTALS.evictions.get(), output.bytes());
+            self.stderr
+                .print(format_args!("PROFILE: interrupts/evictions/bytes = {samples}/{evictions}/{bytes}"));
+        }
+        if let (true, Err(failure)) = (warns, outcome) {
+            self.stderr.warn(failure.message(output.destination.path().as_bytes()));
+        }
+        outcome
+    }
+}
+
+pub fn flush(start: Option<u32>) -> Result<(), Failure> {
+    while_running(start, |session, _| session.save(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?, |_| {}))
+}
+
+pub fn stop(start: Option<u32>) -> Result<(), Failure> {
+    while_running(start, |session, mask| session.end(mask, false))
+}
+
+/// Stops any running profile, for a caller that cannot take an error. Returns whether there was one.
+pub fn stop_and_warn() -> bool {
+    RUN.is_running() && while_running(None, |session, mask| Ok(session.end(mask, true))).is_ok()
+}
+
+pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {
+    while_running(start, |session, _| {
+        match (RUN.is_paused(), is_paused) {
+            (false, true) => session.paused_at_ns = Clock::PROCESS.now_ns(),
+            (true, false) => {
+                session.excused_ns += Clock::PROCESS.now_ns().saturating_sub(session.paused_at_ns)
+            }
+            _ => {}
+        }
+        RUN.set_paused(is_paused);
+        Ok(())
+    })
+}
+
+pub fn statistics() -> Result<Statistics, Failure> {
+    locked(|_, _| Ok(Statistics::now(wait_for(&OUTPUT).ok_or(Failure::Stuck)?.bytes())))
+}
+
+/// Seconds since 1970.
+pub fn started_at() -> u64 {
+    locked(|session, _| Ok(session.started_at)).unwrap_or(0)
+}
+
+/// The file of the running profile or the last one: its absolute path, or the name as it was given.
+pub fn file_name(as_given: bool) -> Path {
+    let mut name = Path::new();
+    let _ = locked(|session, _| {
+        let output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        let start = if as_given { session.prefix_length } else { 0 };
+        name.push(output.destination.path().as_bytes().get(start..).unwrap_or_default());
+        Ok(())
+    });
+    name
+}

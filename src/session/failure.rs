@@ -1,0 +1,85 @@
+//! What can go wrong in `control`, in a form that needs no allocation.
+
+use crate::error::{Error, Quoted};
+use crate::sampler::os::Errno;
+use crate::sampler::output::PID_MARK;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    AlreadyRunning,
+    NotRunning,
+    Stuck,
+    RawChild,
+    Perf(Errno),
+    Timer(Errno),
+    Memory(Errno),
+    Open(Errno),
+    Write(Errno),
+}
+
+impl Failure {
+    pub fn errno(self) -> i32 {
+        match self {
+            Self::AlreadyRunning => libc::EALREADY,
+            Self::NotRunning => libc::ESRCH,
+            Self::Stuck => libc::ETIMEDOUT,
+            Self::RawChild => libc::ENOTSUP,
+            Self::Perf(cause)
+            | Self::Timer(cause)
+            | Self::Memory(cause)
+            | Self::Open(cause)
+            | Self::Write(cause) => cause.0,
+        }
+    }
+
+    pub fn into_error(self, pattern: &[u8]) -> Error {
+        let path = pattern
+            .split(|&byte| byte == PID_MARK)
+            .collect::<Vec<_>>()
+            .join(std::process::id().to_string().as_bytes());
+        Error::new(self.errno(), self.message(&path).to_string())
+    }
+
+    pub fn message(self, path: &[u8]) -> impl fmt::Display {
+        let (path, cause) = (Quoted(path), nix::errno::Errno::from_raw(self.errno()).desc());
+        fmt::from_fn(move |out| match self {
+            Self::AlreadyRunning => {
+                write!(out, "a profile is already running; stop it before starting another")
+            }
+            Self::NotRunning => write!(out, "no profile is running; start one first"),
+            Self::Stuck => write!(
+                out,
+                "another thread has been inside the profiler for seconds; check for a slow disk or filter"
+            ),
+            Self::RawChild => write!(
+                out,
+                "this process was made without fork handlers and shares its parent's profile; use fork or exec"
+            ),
+            Self::Perf(_) => write!(
+                out,
+                "cannot open a perf event: {cause}; use engine=auto or engine=timer, or set kernel.perf_event_paranoid to 2 or less"
+            ),
+            Self::Timer(_) => {
+                write!(out, "cannot create a timer: {cause}; raise the limit on pending signals (ulimit -i)")
+            }
+            Self::Memory(_) => {
+                write!(out, "cannot map the trace tables: {cause}; raise the limit on memory (ulimit -v)")
+            }
+            Self::Open(Errno(libc::EBUSY)) => {
+                write!(out, "another process is writing {path}; choose another file, or put %p in the name")
+            }
+            Self::Open(Errno(libc::ESPIPE | libc::ENXIO)) => {
+                write!(out, "cannot write {path}: it is a pipe or a terminal; choose a regular file")
+            }
+            Self::Open(_) => write!(
+                out,
+                "cannot create {path}: {cause}; choose a file in a folder that exists and is writable"
+            ),
+            Self::Write(_) => write!(
+                out,
+                "cannot write {path}: {cause}; samples are missing, so free some space or choose another file"
+            ),
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! A forked child leaves its parent's profile and starts its own.
+
+use super::control::SESSION;
+use super::quiet::{quietly_on, wait_until};
+use super::thread_life;
+use crate::error::Error;
+use crate::sampler::os::signal;
+use crate::sampler::output::{Naming, OUTPUT};
+use crate::sampler::run::RUN;
+use crate::sampler::threads::discovery::DISCOVERY;
+use crate::sampler::threads::{Thread, registry, sources};
+use crate::sampler::unwind::framehop_rules;
+use crate::sampler::{lane, modules};
+
+pub(super) fn install_handlers() -> Result<(), Error> {
+    // SAFETY: the library is never unloaded, and each function is fit for its moment.
+    match unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } {
+        0 => Ok(()),
+        errno => Err(Error::new(errno, "cannot register fork handlers: out of memory")),
+    }
+}
+
+/// No lock is held across the fork: its holder could be waiting for the allocator's, and so on.
+extern "C" fn before() {
+    sources::begin_fork();
+    wait_until(|| (!sources::is_opening()).then_some(()));
+}
+
+extern "C" fn in_parent() {
+    sources::end_fork_in_parent();
+}
+
+extern "C" fn in_child() {
+    let survivor = thread_life::remembered().or_else(|| Thread::above(&signal::alternate_stack()));
+    quietly_on(survivor, |mask| {
+        sources::end_fork_in_child();
+        RUN.take_ownership();
+        let was_running = RUN.is_running();
+        if was_running {
+            RUN.advance();
+        }
+        // SAFETY: this is the child's only thread, and it held none of these when it forked,
+        // since they are only held with signals blocked and around no call of the host's.
+        let mut session = unsafe {
+            registry::after_fork(survivor);
+            modules::after_fork();
+            framehop_rules::after_fork();
+            DISCOVERY.seize().after_fork();
+            lane::all().iter().for_each(|lock| lock.0.seize().iter_mut().for_each(|lane| lane.clear()));
+            let mut output = OUTPUT.seize();
+            output.destination.rename(Naming::Descendant);
+            output.reset();
+            SESSION.seize()
+        };
+        if was_running {
+            session.run(Some(mask), true);
+        }
+    });
+}

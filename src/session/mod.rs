@@ -1,0 +1,55 @@
+//! The life of a profile: start, flush, stop, fork and exec.
+//!
+//! `start` and `prepare` allocate. The rest is async-signal-safe, because hosts exit, fork and exec from
+//! their handlers. Unlike the sampler, it may wait for other threads.
+
+pub mod control;
+pub mod exec;
+mod failure;
+mod fork;
+pub mod handler_masks;
+mod prepare;
+pub mod quiet;
+mod statistics;
+pub mod stderr;
+pub mod thread_life;
+
+pub use failure::Failure;
+pub use prepare::{Host, connect_loader, prepare};
+pub use statistics::Statistics;
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::sampler::output::Naming;
+use crate::sampler::run::FilterFunction;
+use control::Plan;
+
+/// What a front end adds to the user's options.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub naming: Naming,
+    /// Print gperftools' closing line.
+    pub announces: bool,
+    pub filter: Option<(FilterFunction, usize)>,
+}
+
+impl Manner {
+    pub const PLAIN: Self = Self { naming: Naming::First, announces: false, filter: None };
+}
+
+/// Returns the profile's number.
+pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
+    let (mut settings, pattern) = (options.settings()?, options.file.pattern()?);
+    settings.filter = manner.filter;
+    let host = prepare()?;
+    let plan =
+        Plan { settings, pattern: &[&pattern.bytes], prefix_length: pattern.prefix_length, manner, host };
+    let number = control::begin(&plan, true).map_err(|failure| failure.into_error(&pattern.bytes))?;
+    thread_life::remember_caller();
+    Ok(number)
+}
+
+/// Runs one of `control`'s functions, and gives its failure a message.
+pub fn explained<T>(result: Result<T, Failure>) -> Result<T, Error> {
+    result.map_err(|failure| failure.into_error(control::file_name(false).as_bytes()))
+}

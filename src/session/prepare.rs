@@ -1,0 +1,162 @@
+//! The work before the first start that needs the allocator or the loader's locks.
+
+use super::{fork, thread_life};
+use crate::error::Error;
+use crate::sampler::modules::loader::{self, Object};
+use crate::sampler::modules::{self, Module};
+use crate::sampler::os::signal::with_all_blocked;
+use crate::sampler::unwind;
+use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
+use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
+use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
+use once_cell::sync::OnceCell;
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+
+#[derive(Clone, Copy)]
+pub struct Host {
+    /// False if we came by `dlopen`, so that libc's own functions are found before ours.
+    pub wraps_libc: bool,
+    pub cpus: usize,
+}
+
+impl Host {
+    pub const UNKNOWN: Self = Self { wraps_libc: false, cpus: 1 };
+}
+
+fn symbol(name: &CStr) -> *mut c_void {
+    // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        if address.is_null() {
+            libc::dlerror();
+        }
+        address
+    }
+}
+
+/// Enough for unwinding, with no profile running.
+pub fn connect_loader() {
+    unsafe extern "C" {
+        static __libc_stack_end: u64;
+    }
+    // SAFETY: the addresses are of those two symbols, and the loader set the variable before any of our code ran.
+    unsafe {
+        loader::connect(symbol(c"_dl_find_object") as usize, symbol(c"_r_debug") as usize);
+        unwind::set_main_stack_top(__libc_stack_end);
+    }
+}
+
+pub fn prepare() -> Result<Host, Error> {
+    static HOST: OnceCell<Host> = OnceCell::new();
+    if let Some(host) = HOST.get() {
+        return Ok(*host);
+    }
+    // These take the loader's lock, which a constructor that is also starting a profile would hold.
+    connect_loader();
+    let (wraps_libc, libraries) = (pin_and_check_wrapping(), list_libraries());
+    HOST.get_or_try_init(|| {
+        thread_life::create_key()?;
+        fork::install_handlers()?;
+        unwind::add_root(coroutine_root());
+        let unwinder = with_all_blocked(|_| add_modules(&libraries));
+        let framehop = Box::leak(Box::new(Framehop { unwinder, cache: Cache::new_in() }));
+        with_all_blocked(|_| framehop_rules::install(framehop));
+        Ok(Host { wraps_libc, cpus: usable_cpus() })
+    })
+    .copied()
+}
+
+fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
+    // SAFETY: `Dl_info` is plain pointers, which `dladdr` fills.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address, &mut info) != 0).then_some(info)
+    }
+}
+
+/// Our handler outlives any profile, so `dlclose` must not unmap it.
+fn pin_and_check_wrapping() -> bool {
+    let Some(ours) = object_of(prepare as *const c_void) else { return false };
+    // SAFETY: the call reads the auxiliary vector.
+    let program = object_of(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
+    if program.is_none_or(|program| program.dli_fbase != ours.dli_fbase) {
+        // SAFETY: the library is loaded already, so no code runs.
+        unsafe { libc::dlopen(ours.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
+    }
+    object_of(symbol(c"pthread_create")).is_some_and(|wrapper| wrapper.dli_fbase == ours.dli_fbase)
+}
+
+struct Library {
+    start: u64,
+    name: CString,
+    is_permanent: bool,
+}
+
+/// The loader is among the program's own dependencies, so all that is listed before it was there from the start.
+fn list_libraries() -> Vec<Library> {
+    let mut libraries = Vec::new();
+    TargetSharedLibrary::each(|library| {
+        if let Some(first) = library.segments().find(Segment::is_load) {
+            let start = first.actual_virtual_memory_address(library).0 as u64
+                & !(crate::sampler::arch::PAGE as u64 - 1);
+            let name = CString::new(library.name().as_bytes()).unwrap_or_default();
+            libraries.push(Library { start, name, is_permanent: false });
+        }
+    });
+    // SAFETY: the call reads the auxiliary vector.
+    let loader = unsafe { libc::getauxval(libc::AT_BASE) };
+    let last_permanent = libraries.iter().position(|library| library.start == loader).unwrap_or(0);
+    libraries.iter_mut().take(last_permanent + 1).for_each(|library| library.is_permanent = true);
+    libraries
+}
+
+/// The others may have gone since they were listed, and are added when a sample meets them.
+fn add_modules(libraries: &[Library]) -> Unwinder {
+    let mut unwinder = Unwinder::new();
+    for library in libraries.iter().filter(|library| library.is_permanent) {
+        let name = library.name.as_ptr();
+        let object = Object { start: library.start, name_field: &raw const name as u64 };
+        if let Some(module) = modules::add(&object) {
+            module.make_permanent();
+            framehop_module(module).into_iter().for_each(|module| unwinder.add_module(module));
+        }
+    }
+    // Markers are functions of ours, so we are in every profile.
+    modules::find(unwind::marker::cut_stack());
+    unwinder
+}
+
+fn framehop_module(module: &Module) -> Option<framehop::Module<&'static [u8]>> {
+    let (eh_frame, header) = (module.tables.eh_frame, module.tables.eh_frame_hdr);
+    let sections = ExplicitModuleSectionInfo {
+        base_svma: module.range.start,
+        eh_frame: Some(eh_frame.0),
+        eh_frame_svma: Some(eh_frame.address()..eh_frame.address() + eh_frame.0.len() as u64),
+        eh_frame_hdr: Some(header.0),
+        eh_frame_hdr_svma: Some(header.address()..header.address() + header.0.len() as u64),
+        ..ExplicitModuleSectionInfo::default()
+    };
+    (!header.0.is_empty())
+        .then(|| framehop::Module::new(String::new(), module.range.clone(), module.range.start, sections))
+}
+
+/// Makes a coroutine that never runs, to see what it would return to.
+fn coroutine_root() -> u64 {
+    extern "C" fn never_runs() {}
+    let mut stack = [0_u64; 32];
+    // SAFETY: `makecontext` only writes to the context and to the top of its stack.
+    unsafe {
+        let mut context: libc::ucontext_t = std::mem::zeroed();
+        context.uc_stack =
+            libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: size_of_val(&stack) };
+        libc::makecontext(&mut context, never_runs, 0);
+    }
+    stack.into_iter().find(|&word| word != 0).unwrap_or(0)
+}
+
+/// A server may pin its main thread and spread the others, so this counts every CPU that is on.
+fn usable_cpus() -> usize {
+    // SAFETY: no memory is involved.
+    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize
+}

@@ -1,0 +1,40 @@
+//! Doing our own work in the middle of the host's.
+
+use crate::sampler::arch;
+use crate::sampler::os::{process, signal};
+use crate::sampler::threads::{Thread, registry};
+use crate::sampler::try_lock::{Guard, TryLock};
+
+const NAP_NS: u64 = 50_000;
+/// At least five seconds. A holder that takes longer is stopped, or is the caller itself.
+const MAX_NAPS: u32 = 100_000;
+
+/// Runs `work` with all signals blocked, and on our own stack if the thread has one: the host's may be
+/// nearly full. `work` must not panic, and may edit the mask that is then restored.
+pub fn quietly<T>(work: impl FnOnce(&mut u64) -> T) -> T {
+    quietly_on(registry::current(), work)
+}
+
+/// `thread` is the caller's record.
+pub fn quietly_on<T>(thread: Option<&Thread>, work: impl FnOnce(&mut u64) -> T) -> T {
+    signal::with_all_blocked(|mask| {
+        match thread.filter(|thread| !thread.is_on_work_stack(&raw const *mask as usize)) {
+            // SAFETY: nothing else uses this thread's work stack while its signals are blocked.
+            Some(thread) => unsafe { arch::on_stack(thread.work_stack_top(), || work(mask)) },
+            None => work(mask),
+        }
+    })
+}
+
+pub fn wait_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..MAX_NAPS).find_map(|_| {
+        attempt().or_else(|| {
+            process::sleep(NAP_NS);
+            None
+        })
+    })
+}
+
+pub fn wait_for<T>(lock: &TryLock<T>) -> Option<Guard<'_, T>> {
+    wait_until(|| lock.try_lock())
+}

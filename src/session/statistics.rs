@@ -1,0 +1,63 @@
+//! The numbers that a profile reports about itself.
+
+use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::threads::registry;
+
+/// The state of the running profile, or else of the last one. Samples are counted in periods.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The size of this struct. C callers set it.
+    #[doc(hidden)]
+    pub size: usize,
+    /// The CPU time that one sample stands for.
+    pub period_ns: u64,
+    /// Samples with a stack.
+    pub samples: u64,
+    /// Samples that could not be taken or written. Time in unreachable threads joins them at each flush.
+    pub lost_samples: u64,
+    /// Samples whose stack does not reach its root.
+    pub cut_samples: u64,
+    /// Samples with a caller that was found without unwind tables.
+    pub guessed_samples: u64,
+    /// Stacks that a full table has passed to the file.
+    pub evictions: u64,
+    /// The size of the file.
+    pub file_bytes: u64,
+    /// Threads that have a perf event now.
+    pub perf_threads: u32,
+    /// Threads that have only a timer now.
+    pub timer_threads: u32,
+    /// Whether a profile has been started and not stopped.
+    pub running: bool,
+    /// Whether it is paused.
+    pub paused: bool,
+    /// Keeps later fields out of today's padding.
+    #[doc(hidden)]
+    pub reserved: [u8; 6],
+}
+
+impl Statistics {
+    pub(super) fn now(file_bytes: u64) -> Self {
+        let perf_threads = registry::all().filter(|thread| thread.sources.has_perf()).count() as u32;
+        let timer_threads = registry::all()
+            .filter(|thread| !thread.sources.has_perf() && thread.sources.timer().is_some())
+            .count() as u32;
+        Self {
+            size: size_of::<Self>(),
+            period_ns: RUN.period_ns(),
+            samples: TOTALS.recorded.get().saturating_sub(TOTALS.unwritten.get()),
+            lost_samples: TOTALS.lost(),
+            cut_samples: TOTALS.cut.get(),
+            guessed_samples: TOTALS.guessed.get(),
+            evictions: TOTALS.evictions.get(),
+            file_bytes,
+            perf_threads,
+            timer_threads,
+            running: RUN.is_running(),
+            paused: RUN.is_running() && RUN.is_paused(),
+            reserved: [0; 6],
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Setting up a thread that announces itself, and letting go of it when it ends.
+
+use super::quiet::quietly_on;
+use crate::error::Error;
+use crate::sampler::os::process;
+use crate::sampler::os::signal::{self, NO_ALTERNATE_STACK};
+use crate::sampler::run::RUN;
+use crate::sampler::threads::{Current, Launch, Thread, registry};
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Added to the key's value to be called once more, after the host's own destructors.
+const LAST_ROUND: usize = 1;
+
+static KEY: AtomicU32 = AtomicU32::new(0);
+
+pub(super) fn create_key() -> Result<(), Error> {
+    // SAFETY: the call writes one key.
+    match unsafe { libc::pthread_key_create(KEY.as_ptr(), Some(goodbye)) } {
+        0 => Ok(()),
+        errno => Err(Error::new(
+            errno,
+            "the program has used up its thread-specific keys; start the profile earlier",
+        )),
+    }
+}
+
+/// The record of a thread that announced itself. Unlike its tid, this survives `fork`.
+pub(super) fn remembered() -> Option<&'static Thread> {
+    // SAFETY: the key only ever holds a record, and records are never freed.
+    unsafe {
+        ((libc::pthread_getspecific(KEY.load(Relaxed)) as usize & !LAST_ROUND) as *const Thread).as_ref()
+    }
+}
+
+fn remember(value: usize) {
+    // SAFETY: the key exists before any record does.
+    unsafe { libc::pthread_setspecific(KEY.load(Relaxed), value as *const c_void) };
+}
+
+/// May allocate, so it is separate from `attach_caller`.
+pub(super) fn remember_caller() {
+    if let Some(thread) = registry::current() {
+        remember(thread as *const Thread as usize);
+        thread.expect_goodbye();
+    }
+}
+
+/// Call it with all signals blocked.
+pub(super) fn attach_caller(mask: &mut u64) {
+    let thread = registry::current().or_else(|| registry::bind(registry::claim()?, true));
+    if let Some(mut current) = thread.and_then(Thread::enter) {
+        set_up(&mut current, mask);
+    }
+}
+
+fn set_up(current: &mut Current, mask: &mut u64) {
+    fit_alternate_stack(current);
+    current.refresh(mask);
+}
+
+/// Gives the thread our alternate stack, unless it has a usable one.
+pub fn fit_alternate_stack(current: &mut Current) {
+    if let Some(ours) = current.better_alternate_stack(&signal::alternate_stack()) {
+        // SAFETY: `goodbye` takes the stack away before the record is reused.
+        let _ = unsafe { signal::set_alternate_stack(&ours) };
+    }
+}
+
+/// Returns a record for a thread that the caller is about to create, if it is to be sampled.
+pub fn before_creating(function: usize, argument: usize) -> Option<&'static Thread> {
+    let thread = (RUN.is_running() && RUN.is_own_process()).then(registry::claim)??;
+    let creator = registry::current();
+    quietly_on(creator, |_| {
+        Some(thread.enter()?.prepare_launch(function, argument, creator.and_then(Thread::enter).as_ref()))
+    });
+    Some(thread)
+}
+
+/// The first thing that the new thread does.
+pub fn on_start(thread: &'static Thread) -> Launch {
+    let launch = quietly_on(None, |mask| {
+        let launch = thread.enter().map(|mut current| current.take_launch(mask));
+        if let Some(mut current) = registry::bind(thread, true).and_then(Thread::enter) {
+            set_up(&mut current, mask);
+        }
+        launch
+    });
+    remember_caller();
+    launch.unwrap_or_default()
+}
+
+extern "C" fn goodbye(value: *mut c_void) {
+    if value as usize & LAST_ROUND == 0 {
+        return remember(value as usize | LAST_ROUND);
+    }
+    let Some(thread) = registry::current() else { return };
+    quietly_on(None, |mask| {
+        if let Some(mut current) = thread.enter() {
+            current.stop_sources();
+            *mask = current.host_mask(*mask);
+        }
+        // SAFETY: having no alternate stack is always sound.
+        if Thread::above(&signal::alternate_stack()).is_none()
+            || unsafe { signal::set_alternate_stack(&NO_ALTERNATE_STACK) }.is_ok()
+        {
+            registry::release(thread, process::tid());
+        }
+    });
+}
