@@ -1,0 +1,3 @@
+//! Tests that run real programs against the release build of the library.
+
+mod support;

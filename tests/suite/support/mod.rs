@@ -1,0 +1,13 @@
+//! Building programs, running them and reading their profiles.
+
+mod profile;
+mod workspace;
+
+pub use profile::Profile;
+pub use workspace::{Outcome, Workspace, release_dir, source};
+
+/// Says that a test did not run. It bypasses the harness's capture, so it always shows.
+pub fn skip(test: &str, reason: &str) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+}
