@@ -3,6 +3,7 @@
 use super::entry::next_record;
 use super::{Bytes, Entry, Row};
 use crate::sampler::os::memory;
+use core::ops::Range;
 
 /// A function's start and its entry's address, as offsets from the index's base.
 type Pair = [i32; 2];
@@ -38,15 +39,28 @@ impl<'a> Tables<'a> {
     #[inline]
     pub fn entry(&self, address: u64) -> Option<Entry<'a>> {
         let offset = address.wrapping_sub(self.base) as i64;
-        let after = self.index.partition_point(|&[start, _]| i64::from(start) <= offset);
-        let &[_, entry] = self.index.get(after.checked_sub(1)?)?;
+        let [_, entry] = last_not_after(self.index, offset)?;
         Entry::parse(self.eh_frame, self.base.wrapping_add_signed(entry.into()))
             .filter(|entry| entry.code.contains(&address))
     }
 
-    pub fn row(&self, entry: &Entry<'a>, address: u64) -> Option<Row<'a>> {
+    pub fn row(&self, entry: &Entry<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
         entry.row_at(self.eh_frame, address)
     }
+}
+
+/// Compares with several entries in each round, so that their cache misses overlap.
+#[inline]
+fn last_not_after(mut index: &[Pair], offset: i64) -> Option<Pair> {
+    const FAN: usize = 12;
+    while index.len() > 1 {
+        let step = index.len().div_ceil(FAN);
+        let is_passed =
+            |part: &usize| index.get(part * step).is_some_and(|&[start, _]| i64::from(start) <= offset);
+        let rest = index.get((1..FAN).filter(is_passed).count() * step..)?;
+        index = rest.get(..step).unwrap_or(rest);
+    }
+    index.first().copied()
 }
 
 fn linker_index(mut header: Bytes<'_>) -> Option<&[Pair]> {

@@ -1,6 +1,7 @@
 //! Runs an entry's instructions up to an address, which gives the row that holds there.
 
 use super::{Bytes, Cfa, Entry, Row, Saved};
+use core::ops::Range;
 
 /// Compilers nest `DW_CFA_remember_state` one deep.
 const MAX_REMEMBERED: usize = 4;
@@ -36,6 +37,8 @@ const GNU_ARGS_SIZE: u8 = 0x2e;
 struct Machine<'e, 'a> {
     entry: &'e Entry<'a>,
     location: u64,
+    /// Where the row began that `location` ends.
+    previous_location: u64,
     row: Row<'a>,
     initial: Row<'a>,
     remembered: [Option<Row<'a>>; MAX_REMEMBERED],
@@ -43,11 +46,12 @@ struct Machine<'e, 'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// None if the instructions are damaged.
-    pub fn row_at(&self, eh_frame: Bytes<'a>, address: u64) -> Option<Row<'a>> {
+    /// Also returns the addresses that share the row. None if the instructions are damaged.
+    pub fn row_at(&self, eh_frame: Bytes<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
         let mut machine = Machine {
             entry: self,
             location: self.code.start,
+            previous_location: self.code.start,
             row: Row::new(eh_frame),
             initial: Row::new(eh_frame),
             remembered: [None; MAX_REMEMBERED],
@@ -56,7 +60,9 @@ impl<'a> Entry<'a> {
         machine.run(self.common.instructions, address)?;
         machine.initial = machine.row;
         machine.run(self.instructions, address)?;
-        Some(machine.row)
+        let Machine { row, previous_location, location, .. } = machine;
+        let span = if location > address { previous_location..location } else { location..u64::MAX };
+        Some((row, span.start.max(self.code.start)..span.end.min(self.code.end)))
     }
 
     /// Whether some row may evaluate an expression. It skips over operands without using them.
@@ -91,7 +97,7 @@ impl<'a> Machine<'_, 'a> {
                 OFFSET..RESTORE => self.set(operand, Saved::At(self.scaled(code.uleb()? as i64)?)),
                 RESTORE.. => self.restore(operand),
                 NOP => {}
-                SET_LOC => self.location = code.pointer(self.entry.common.pointer_encoding)?,
+                SET_LOC => self.move_to(code.pointer(self.entry.common.pointer_encoding)?),
                 ADVANCE_LOC1 => self.advance(code.unsigned::<1>()?),
                 ADVANCE_LOC2 => self.advance(code.unsigned::<2>()?),
                 ADVANCE_LOC4 => self.advance(code.unsigned::<4>()?),
@@ -126,8 +132,12 @@ impl<'a> Machine<'_, 'a> {
         Some(())
     }
 
+    fn move_to(&mut self, location: u64) {
+        (self.previous_location, self.location) = (self.location, location);
+    }
+
     fn advance(&mut self, units: u64) {
-        self.location = self.location.saturating_add(units.wrapping_mul(self.entry.common.code_alignment));
+        self.move_to(self.location.saturating_add(units.wrapping_mul(self.entry.common.code_alignment)));
     }
 
     fn scaled(&self, units: i64) -> Option<i32> {

@@ -34,13 +34,6 @@ pub unsafe fn discard(address: usize, length: usize) {
     }
 }
 
-/// Faults pages in with one call, which is cheaper than touching each. Does nothing before Linux 5.14.
-pub fn populate(address: usize, length: usize) {
-    let start = address & !(PAGE - 1);
-    // SAFETY: the advice changes no contents.
-    let _ = unsafe { syscall!(SYS_madvise, start, address + length - start, libc::MADV_POPULATE_WRITE) };
-}
-
 /// Makes a page fault when touched, without splitting its mapping. Does nothing before Linux 6.13.
 ///
 /// # Safety

@@ -1,5 +1,7 @@
 //! Frames of any depth, stored as chains of small blocks.
 
+use crate::sampler::arch::prefetch;
+
 pub const BLOCK_FRAMES: usize = 16;
 
 #[repr(align(64))]
@@ -20,6 +22,16 @@ impl<const BLOCKS: usize> FrameStore<BLOCKS> {
 
     fn slot(block: u16) -> usize {
         usize::from(block) % BLOCKS
+    }
+
+    /// Starts loading the blocks that a typical trace will take: fresh ones, or else those of `oldest`.
+    #[inline]
+    pub fn prefetch(&self, oldest: u16) {
+        const TYPICAL_BLOCKS: u16 = 4;
+        let has_fresh = usize::from(self.ever_used + TYPICAL_BLOCKS) < BLOCKS && self.first_free == 0;
+        let first = if has_fresh { self.ever_used + 1 } else { oldest };
+        prefetch(&self.next[Self::slot(first)]);
+        (first..first + TYPICAL_BLOCKS).for_each(|block| prefetch(&self.blocks[Self::slot(block)]));
     }
 
     pub fn has_room(&self, depth: usize) -> bool {

@@ -7,6 +7,7 @@ mod tests;
 
 pub use murmur::murmur_hash_64a;
 
+use super::arch::prefetch;
 use frames::FrameStore;
 
 /// Where a trace's record is in the output, so that later hits can update it. Offset 0 is nowhere.
@@ -58,6 +59,16 @@ pub struct TraceTable<const ENTRIES: usize, const BLOCKS: usize> {
 
 impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
     pub const MAX_DEPTH: usize = FrameStore::<BLOCKS>::CAPACITY;
+
+    /// Starts loading what a new trace will need.
+    #[inline]
+    pub fn prefetch(&mut self) {
+        prefetch(&self.buckets);
+        let oldest = self.entry(0).newer;
+        let Entry { first_block, newer, .. } = *self.entry(oldest);
+        prefetch(self.entry(newer));
+        self.store.prefetch(first_block);
+    }
 
     /// Adds weight to a trace of 1 to `MAX_DEPTH` frames, which becomes the most recent.
     /// The least recent traces go to `evict` until there is room.

@@ -157,13 +157,16 @@ impl Pacing {
     #[cold]
     fn end_first_period(&mut self, sources: &Sources, ledger: &mut Ledger, length: u64, began: u64) {
         // If the first expiry fell in the kernel, this is a repeat, sooner than a real period would be.
-        let elapsed = Clock::THREAD.now_ns().saturating_sub(began);
+        let now = Clock::THREAD.now_ns();
+        let elapsed = now.saturating_sub(began);
         if elapsed < length + length / 2 + DELIVERY_NS || elapsed >= perf_period_ns() {
             ledger.credit(perf_period_ns());
         }
         sources.stop_perf();
         signals::discard_ours(self.signal);
         self.start_perf(sources, perf_period_ns());
+        // No event saw this time. Like the delivery of any signal, it goes to the code that was interrupted.
+        ledger.credit(Clock::THREAD.now_ns().saturating_sub(now));
     }
 
     /// Credits a timer signal that stands for `expiries` intervals. Returns whether it started a source.

@@ -1,15 +1,19 @@
-//! Works out the rule for an address that the cache does not know.
+//! Works out the rule for an address in a module, and has the shared cache remember it.
 
 use super::rule::Rule;
 use super::{framehop_rules, rule_cache};
 use crate::sampler::arch::{SIGRETURN_CODE, SIGRETURN_STOPS};
+use crate::sampler::cfi::Entry;
 use crate::sampler::modules::Module;
 use crate::sampler::os::memory::read_checked;
+use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Start-up code often has no table. It ends within this many bytes of the entry point.
 const ENTRY_CODE_BYTES: u64 = 80;
+/// A function of this size has few calls.
+const SMALL_FUNCTION_BYTES: u64 = 256;
 
 static COROUTINE_ROOT: AtomicU64 = AtomicU64::new(0);
 
@@ -19,34 +23,45 @@ pub fn add_root(return_address: u64) {
 }
 
 /// `address` is `pc` for an interrupted frame, and the byte before it for one that made a call.
-pub fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
-    let from_framehop = || {
-        // An interrupted instruction is seldom seen twice, and our own reader is quicker.
-        let is_suitable = pc != address && module.is_permanent();
-        is_suitable.then(|| module.tables.entry(address))?.filter(|entry| !entry.may_have_expressions())?;
-        framehop_rules::rule_for(pc)
+#[inline]
+pub fn rule_in(module: &Module, pc: u64, address: u64) -> Rule {
+    rule_cache::get(module, address).unwrap_or_else(|| learn_and_cache(module, pc, address))
+}
+
+#[inline(never)]
+fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
+    let entry = module.tables.entry(address);
+    // Only our own reader gives the span of a rule, which pays where many addresses will share it.
+    let suits_framehop = pc != address
+        && module.is_permanent()
+        && entry.as_ref().is_some_and(|entry| {
+            entry.code.end - entry.code.start <= SMALL_FUNCTION_BYTES && !entry.may_have_expressions()
+        });
+    let (rule, span) = match suits_framehop.then(|| framehop_rules::rule_for(pc)).flatten() {
+        Some(rule) => (rule, address..pc),
+        None => from_entry(module, entry, pc, address),
     };
-    let rule = if pc == COROUTINE_ROOT.load(Relaxed) { Some(Rule::ROOT) } else { from_framehop() };
-    let rule = rule.unwrap_or_else(|| from_tables(module, pc, address));
-    if module.is_permanent() {
-        rule_cache::put(address, rule);
-    } else if module.is_recognisable() {
-        rule_cache::put(address, rule.in_module(module.id));
+    if module.is_recognisable() {
+        rule_cache::put(module, address, span, rule);
     }
     rule
 }
 
-pub fn from_tables(module: &Module, pc: u64, address: u64) -> Rule {
-    match module.tables.entry(address) {
-        Some(entry) if !entry.is_signal_frame() => {
-            module.tables.row(&entry, address).map_or(Rule::NO_TABLE, |row| Rule::of_row(&row))
-        }
+/// Also returns addresses that share the rule.
+pub fn from_entry(module: &Module, entry: Option<Entry>, pc: u64, address: u64) -> (Rule, Range<u64>) {
+    let rule = match entry {
+        _ if pc != address && pc == COROUTINE_ROOT.load(Relaxed) => Rule::ROOT,
+        Some(entry) if !entry.is_signal_frame() => match module.tables.row(&entry, address) {
+            Some((row, span)) => return (Rule::of_row(&row), span),
+            None => Rule::NO_TABLE,
+        },
         _ if is_signal_return(pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
-        None if pc == COROUTINE_ROOT.load(Relaxed) || is_entry_code(module, address) => Rule::ROOT,
+        None if is_entry_code(module, address) => Rule::ROOT,
         None => Rule::NO_TABLE,
-    }
+    };
+    (rule, address..address + 1)
 }
 
 fn is_signal_return(pc: u64) -> bool {

@@ -1,14 +1,16 @@
 //! Turns registers into a list of frames.
 
+mod call_sites;
 pub mod framehop_rules;
 mod guess;
 mod learn;
 pub mod marker;
 mod rule;
-pub mod rule_cache;
+mod rule_cache;
 mod stack;
 mod walk;
 
+pub use call_sites::CallSites;
 pub use learn::add_root;
 pub use stack::{KnownStack, Stack, set_main_stack_top};
 pub use walk::{Style, walk};

@@ -4,7 +4,7 @@ use crate::sampler::arch::{FP, PC, SP};
 use crate::sampler::cfi::{Row, Saved};
 
 /// From the lowest bit: the frame's size in words, 13 bits; how many words below the caller's stack
-/// pointer the frame pointer is saved, or 0, 4 bits; the kind, 2 bits; the module's id, 12 bits.
+/// pointer the frame pointer is saved, or 0, 4 bits; the kind, 2 bits. No rule is 0.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Rule(pub u32);
 
@@ -12,10 +12,9 @@ const SIZE_BITS: u32 = 13;
 const SLOT_BITS: u32 = 4;
 const FROM_FP: u32 = 1 << 17;
 const SPECIAL: u32 = 1 << 18;
-const MODULE_SHIFT: u32 = 19;
 
 impl Rule {
-    pub const BITS: u32 = 31;
+    pub const BITS: u32 = 19;
 
     /// The outermost frame of a thread or a coroutine.
     pub const ROOT: Self = Self(SPECIAL | 1);
@@ -48,20 +47,6 @@ impl Rule {
             _ => None,
         }
         .unwrap_or(Self::READ_TABLE)
-    }
-
-    /// Marks a rule that holds only while that module is loaded.
-    pub fn in_module(self, id: usize) -> Self {
-        Self(self.0 | (id as u32) << MODULE_SHIFT)
-    }
-
-    /// 0 if it always holds.
-    pub fn module(self) -> usize {
-        (self.0 >> MODULE_SHIFT) as usize
-    }
-
-    pub fn without_module(self) -> Self {
-        Self(self.0 & ((1 << MODULE_SHIFT) - 1))
     }
 
     pub fn is_simple(self) -> bool {

@@ -1,53 +1,57 @@
-//! The rules of 65,536 addresses, shared by all threads.
+//! The rules of 65,536 spans of code, shared by all threads.
 //!
 //! An entry is one atomic word that holds both key and rule, so anyone may read or write at any time.
+//! The key is a module's id and an offset, so a new library never gets an old one's rules.
 
 use super::rule::Rule;
-use crate::sampler::arch::ADDRESS_BITS;
-use crate::sampler::os::memory;
+use crate::sampler::modules::{MAX_MODULES, Module};
+use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-const BUCKET_BITS: u32 = ADDRESS_BITS + Rule::BITS - u64::BITS;
+/// Code is divided into blocks of this size, and a span lies within one.
+const BLOCK_BYTES: u64 = 256;
+const BUCKET_BITS: u32 = 14;
 const BUCKETS: usize = 1 << BUCKET_BITS;
-const WAYS: usize = 4;
+const ID_BITS: u32 = (MAX_MODULES + 1).ilog2();
+/// From the highest bit, an entry has a tag, the span's last and first byte in its block, and the rule.
+const TAG_SHIFT: u32 = Rule::BITS + 16;
 
 #[repr(align(32))]
-struct Bucket([AtomicU64; WAYS]);
+struct Bucket([AtomicU64; 4]);
 
-static CACHE: [Bucket; BUCKETS] = [const { Bucket([const { AtomicU64::new(0) }; WAYS]) }; BUCKETS];
+static CACHE: [Bucket; BUCKETS] = [const { Bucket([const { AtomicU64::new(0) }; 4]) }; BUCKETS];
 
-/// The bucket and the tag together give back the address, so a hit is never a collision.
-/// An address too large for that has a tag which no entry has.
+/// The bucket and the tag together give back the module and the block, so a hit is never a collision.
 #[inline]
-fn locate(address: u64) -> (&'static Bucket, u64) {
-    let tag = address >> BUCKET_BITS;
-    (&CACHE[(address ^ tag) as usize % BUCKETS], tag)
+fn locate(module: &Module, address: u64) -> Option<(&'static Bucket, u64)> {
+    let block = address.wrapping_sub(module.range.start) / BLOCK_BYTES;
+    let tag = (block >> BUCKET_BITS) << ID_BITS | module.id as u64;
+    let bucket = &CACHE[block.wrapping_add(tag.wrapping_mul(0x9e37_79b9) >> 16) as usize % BUCKETS];
+    (tag >> (u64::BITS - TAG_SHIFT) == 0).then_some((bucket, tag))
 }
 
 #[inline]
-pub(super) fn get(address: u64) -> Option<Rule> {
-    let (bucket, tag) = locate(address);
-    let entry = bucket.0.iter().map(|way| way.load(Relaxed)).find(|entry| entry >> Rule::BITS == tag)?;
-    (entry != 0).then_some(Rule((entry & ((1 << Rule::BITS) - 1)) as u32))
+pub(super) fn get(module: &Module, address: u64) -> Option<Rule> {
+    let (bucket, tag) = locate(module, address)?;
+    let holds_address = |entry: &u64| {
+        let [first, last, ..] = (entry >> Rule::BITS).to_le_bytes();
+        entry >> TAG_SHIFT == tag && (first..=last).contains(&(address as u8))
+    };
+    let entry = bucket.0.iter().map(|way| way.load(Relaxed)).find(holds_address)?;
+    Some(Rule((entry % (1 << Rule::BITS)) as u32))
 }
 
-/// The newest entry goes first. A race loses or repeats an entry, which costs only time.
-pub(super) fn put(address: u64, rule: Rule) {
-    let (bucket, tag) = locate(address);
-    if address >> ADDRESS_BITS != 0 {
-        return;
-    }
-    let mut entry = tag << Rule::BITS | u64::from(rule.0);
+/// Keeps the part of `span` that shares a block with `address`. The newest entry goes first.
+/// A race loses or repeats an entry, which costs only time.
+pub(super) fn put(module: &Module, address: u64, span: Range<u64>, rule: Rule) {
+    let Some((bucket, tag)) = locate(module, address).filter(|_| span.contains(&address)) else { return };
+    let block = address / BLOCK_BYTES * BLOCK_BYTES;
+    let (first, last) = (span.start.saturating_sub(block), (span.end - 1 - block).min(BLOCK_BYTES - 1));
+    let mut entry = tag << TAG_SHIFT | (last << 8 | first) << Rule::BITS | u64::from(rule.0);
     for way in &bucket.0 {
-        entry = way.swap(entry, Relaxed);
-        if entry == 0 || entry >> Rule::BITS == tag {
-            break;
-        }
+        let older = way.load(Relaxed);
+        way.store(entry, Relaxed);
+        entry = older;
     }
-}
-
-/// Takes all the cache's page faults at once.
-pub fn populate() {
-    memory::populate(CACHE.as_ptr() as usize, size_of_val(&CACHE));
 }

@@ -5,31 +5,30 @@
 
 use super::guess::{self, Frame};
 use super::rule::Rule;
-use super::{Stack, learn, marker, rule_cache};
+use super::{CallSites, Stack, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
 use crate::sampler::modules::{self, Module};
 
 const QUICK_DEPTH: usize = 256;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum Style<'a> {
     /// For a profile: with markers and aliases, and with every caller as readers expect a return address.
-    Profile,
+    Profile(&'a mut CallSites),
     /// Addresses as they are, without the innermost ones.
     Plain { skipped: usize },
-    /// Like `Profile`, with no cache and no shortcut: what the others are tested against.
+    /// Like `Profile`, with no cache and no shortcut: what that is tested against.
     #[cfg(test)]
     Reference,
 }
 
-impl Style {
-    fn is_plain(self) -> bool {
+impl Style<'_> {
+    fn is_plain(&self) -> bool {
         matches!(self, Self::Plain { .. })
     }
 
-    fn skipped(self) -> usize {
-        if let Self::Plain { skipped } = self { skipped } else { 0 }
+    fn skipped(&self) -> usize {
+        if let Self::Plain { skipped } = self { *skipped } else { 0 }
     }
 }
 
@@ -45,14 +44,16 @@ pub struct Walk {
 /// Fills `frames`, leaf first. In a profile, the last slot is kept for a marker.
 /// Call it on the thread that owns the stack, with all signals blocked.
 #[inline]
-pub fn walk(start: &Registers, stack: &mut Stack, frames: &mut [u64], style: Style) -> Walk {
+pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], style: Style<'a>) -> Walk {
     let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
+    let (tracked_depth, module) = match &style {
+        Style::Profile(call_sites) => (0, call_sites.likely_module),
+        Style::Plain { .. } => (0, None),
+        #[cfg(test)]
+        Style::Reference => (usize::MAX, None),
+    };
     let mut walker =
-        Walker { stack, frames, limit, style, depth: 0, tracked_depth: 0, module: None, guessed_up_to: 0 };
-    #[cfg(test)]
-    if style == Style::Reference {
-        walker.tracked_depth = usize::MAX;
-    }
+        Walker { stack, frames, limit, style, depth: 0, tracked_depth, module, guessed_up_to: 0 };
     let is_whole = loop {
         match walker.run(start) {
             End::Root => break true,
@@ -65,16 +66,15 @@ pub fn walk(start: &Registers, stack: &mut Stack, frames: &mut [u64], style: Sty
         walker.limit += 1;
         walker.push_marker(marker::cut_stack());
     }
-    let has_guesses = walker.guessed_up_to != 0;
-    Walk {
-        depth: walker.depth.saturating_sub(style.skipped()),
-        is_whole,
-        has_guesses,
-        was_slow: has_guesses
-            || walker.tracked_depth != 0
-            || walker.depth > QUICK_DEPTH
-            || walker.stack.has_left_known(),
+    if let Style::Profile(call_sites) = &mut walker.style {
+        call_sites.last_depth = walker.depth;
     }
+    let has_guesses = walker.guessed_up_to != 0;
+    let was_slow = has_guesses
+        || walker.tracked_depth != 0
+        || walker.depth > QUICK_DEPTH
+        || walker.stack.has_left_known();
+    Walk { depth: walker.depth.saturating_sub(walker.style.skipped()), is_whole, has_guesses, was_slow }
 }
 
 enum End {
@@ -87,7 +87,7 @@ struct Walker<'a> {
     stack: &'a mut Stack,
     frames: &'a mut [u64],
     limit: usize,
-    style: Style,
+    style: Style<'a>,
     depth: usize,
     /// Frames up to this depth are unwound with all registers.
     tracked_depth: usize,
@@ -150,7 +150,7 @@ impl Walker<'_> {
                     None => return End::Cut,
                 },
             };
-            if self.depth >= self.tracked_depth && !here.was_interrupted && !self.style.is_plain() {
+            if self.depth >= self.tracked_depth && !here.was_interrupted {
                 self.hurry(&mut here, &mut callee, &mut registers);
             }
         }
@@ -159,11 +159,10 @@ impl Walker<'_> {
     /// Takes frames for as long as their rules are cached, simple and in the module at hand.
     #[inline]
     fn hurry(&mut self, here: &mut Position, callee: &mut Option<Position>, registers: &mut Registers) {
-        let id = self.module.filter(|module| module.alias == 0).map_or(0, |module| module.id);
+        let Style::Profile(call_sites) = &self.style else { return };
         let (mut frame, mut previous, mut count) = (here.frame, here.frame, 0);
         for slot in self.frames.get_mut(self.depth..self.limit).unwrap_or_default() {
-            let rule = rule_cache::get(frame.pc.wrapping_sub(1));
-            let rule = rule.filter(|rule| rule.is_simple() && (rule.module() == 0 || rule.module() == id));
+            let rule = call_sites.get(frame.pc, self.module).filter(|rule| rule.is_simple());
             let Some(caller) = rule.and_then(|rule| simple_step(frame, rule, self.stack)) else { break };
             *slot = frame.pc;
             (previous, frame) = (frame, caller);
@@ -180,25 +179,27 @@ impl Walker<'_> {
     /// Also returns the alias of the frame's module.
     #[inline]
     fn rule_at(&mut self, here: Position) -> (Rule, u64) {
-        let address = here.address();
-        #[cfg(test)]
-        if self.style == Style::Reference {
-            let from_tables =
-                |module: &Module| (learn::from_tables(module, here.frame.pc, address), module.alias);
-            return self.module_at(address).map_or((Rule::NO_MODULE, 0), from_tables);
+        let (pc, address) = (here.frame.pc, here.address());
+        if let (Style::Profile(call_sites), false) = (&self.style, here.was_interrupted)
+            && let Some(rule) = call_sites.get(pc, self.module)
+        {
+            return (rule, 0);
         }
-        match rule_cache::get(address) {
-            Some(rule) if rule.module() == 0 => (rule, 0),
-            cached => match (self.module_at(address), cached) {
-                (None, _) => (Rule::NO_MODULE, 0),
-                (Some(module), Some(rule)) if rule.module() == module.id => {
-                    (rule.without_module(), module.alias)
-                }
-                (Some(module), _) => (learn::learn_and_cache(module, here.frame.pc, address), module.alias),
-            },
+        let Some(module) = self.module_at(address) else { return (Rule::NO_MODULE, 0) };
+        let rule = match self.style {
+            #[cfg(test)]
+            Style::Reference => learn::from_entry(module, module.tables.entry(address), pc, address).0,
+            _ => learn::rule_in(module, pc, address),
+        };
+        match &mut self.style {
+            Style::Profile(call_sites) if !here.was_interrupted => call_sites.put(pc, module, rule),
+            Style::Profile(call_sites) if module.is_permanent() => call_sites.likely_module = Some(module),
+            _ => {}
         }
+        (rule, module.alias)
     }
 
+    #[inline]
     fn module_at(&mut self, address: u64) -> Option<&'static Module> {
         if !self.module.is_some_and(|module| module.range.contains(&address)) {
             self.module = Some(modules::find(address)?);
@@ -232,7 +233,7 @@ impl Walker<'_> {
     fn leave_by_table(&mut self, here: Position, registers: &mut Registers) -> Result<Position, Stuck> {
         let tables = &self.module_at(here.address()).ok_or(Stuck::BadTable)?.tables;
         let entry = tables.entry(here.address()).ok_or(Stuck::BadTable)?;
-        let row = tables.row(&entry, here.address()).ok_or(Stuck::BadTable)?;
+        let (row, _) = tables.row(&entry, here.address()).ok_or(Stuck::BadTable)?;
         let caller = row.caller(registers, &mut |address| self.stack.read(address))?;
         // The stack pointer may well go down here: code that switches stacks has such tables.
         if (caller.pc(), caller.sp()) == (here.frame.pc, here.frame.sp) {

@@ -1,9 +1,11 @@
+mod cache;
 mod code;
 mod context;
 mod jump;
 mod registers;
 mod syscall;
 
+pub use cache::prefetch;
 pub use code::{CALL_BYTES, SIGRETURN_CODE, SIGRETURN_STOPS, ends_with_call};
 pub use context::Context;
 pub use framehop::x86_64::{

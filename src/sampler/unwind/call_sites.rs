@@ -1,0 +1,73 @@
+//! The rules of recent return addresses.
+//!
+//! A walk waits for one lookup after another, and the host has had the CPU's caches to itself since
+//! the last walk. So this table is small and dense, and the large one is only behind it.
+
+use super::rule::Rule;
+use crate::sampler::arch::ADDRESS_BITS;
+use crate::sampler::modules::Module;
+
+const SET_BITS: u32 = 10;
+const SETS: usize = 1 << SET_BITS;
+/// The rule holds only while the first module ever seen at that address is loaded.
+const MAY_UNLOAD: u64 = 1 << Rule::BITS;
+const TAG_SHIFT: u32 = Rule::BITS + 1;
+/// Loading the whole table costs about as much as this many lookups that miss the CPU's cache.
+const PREFETCH_DEPTH: usize = 12;
+const SETS_PER_LINE: usize = 2;
+
+/// All zeros is empty. It belongs to one lane.
+#[repr(C, align(64))]
+pub struct CallSites {
+    /// From the highest bit: the tag, `MAY_UNLOAD` and the rule. The newest entry is first.
+    sets: [[u64; 4]; SETS],
+    /// The permanent module that was last interrupted.
+    pub(super) likely_module: Option<&'static Module>,
+    pub(super) last_depth: usize,
+}
+
+/// The set and the tag together give back the address, so a hit is never a collision.
+#[inline(always)]
+fn locate(return_address: u64) -> (usize, u64) {
+    let tag = return_address >> SET_BITS;
+    ((return_address ^ tag) as usize % SETS, tag << TAG_SHIFT)
+}
+
+impl CallSites {
+    #[inline]
+    pub fn prefetch(&self) {
+        if self.last_depth >= PREFETCH_DEPTH {
+            for set in self.sets.iter().step_by(SETS_PER_LINE) {
+                // SAFETY: it reads through a reference. The CPU drops prefetch hints when they come this fast.
+                unsafe { core::ptr::read_volatile(&set[0]) };
+            }
+        }
+    }
+
+    /// `loaded` is a module that is known to be loaded now.
+    #[inline(always)]
+    pub(super) fn get(&self, return_address: u64, loaded: Option<&Module>) -> Option<Rule> {
+        let (set, tag) = locate(return_address);
+        // Only a match loses all its high bits. A search would branch in ways the CPU cannot predict.
+        let [a, b, c, d] = self.sets[set].map(|entry| entry ^ tag);
+        let found = a.min(b).min(c.min(d));
+        let is_current =
+            || loaded.is_some_and(|module| module.alias == 0 && module.range.contains(&(return_address - 1)));
+        let is_hit = return_address >> ADDRESS_BITS == 0
+            && ((1..MAY_UNLOAD).contains(&found)
+                || (MAY_UNLOAD..2 * MAY_UNLOAD).contains(&found) && is_current());
+        is_hit.then_some(Rule((found % MAY_UNLOAD) as u32))
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, return_address: u64, module: &Module, rule: Rule) {
+        if module.alias == 0 && module.is_recognisable() && return_address >> ADDRESS_BITS == 0 {
+            let (set, tag) = locate(return_address);
+            let entry = tag | if module.is_permanent() { 0 } else { MAY_UNLOAD } | u64::from(rule.0);
+            let ways @ [a, b, c, _] = self.sets[set];
+            if !ways.contains(&entry) {
+                self.sets[set] = [entry, a, b, c];
+            }
+        }
+    }
+}
