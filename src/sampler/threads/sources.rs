@@ -9,6 +9,7 @@ use crate::sampler::os::timer::Timer;
 use crate::sampler::os::{perf, process};
 use crate::sampler::run::{Engine, RUN};
 use crate::sampler::signals;
+use crate::sampler::table::murmur_hash_64a;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
@@ -96,9 +97,16 @@ fn perf_period_ns() -> u64 {
 /// From 1 to `most`. Without a random phase, threads shorter than a period would never be sampled.
 pub fn random_up_to(most: u64) -> u64 {
     static STATE: AtomicU64 = AtomicU64::new(0);
-    let mixed =
-        crate::sampler::table::murmur_hash_64a(&[Clock::MONOTONIC.now_ns()], STATE.fetch_add(1, Relaxed));
+    let mixed = murmur_hash_64a(&[Clock::MONOTONIC.now_ns()], STATE.fetch_add(1, Relaxed));
     mixed % most.max(1) + 1
+}
+
+/// From 1 to `most`. Steps of the golden ratio spread the phases of many threads more evenly than chance.
+fn next_phase(most: u64) -> u64 {
+    static PHASE: AtomicU64 = AtomicU64::new(0);
+    let start = murmur_hash_64a(&[process::pid() as u64], &raw const PHASE as u64);
+    let fraction = PHASE.fetch_add(0x9e37_79b9_7f4a_7c15, Relaxed).wrapping_add(start);
+    ((u128::from(fraction) * u128::from(most)) >> 64) as u64 + 1
 }
 
 impl Pacing {
@@ -114,7 +122,7 @@ impl Pacing {
     }
 
     fn start_first_period(&mut self, sources: &Sources) {
-        let length = random_up_to(perf_period_ns());
+        let length = next_phase(perf_period_ns());
         self.start_perf(sources, length);
         self.first_period = sources.has_perf().then(|| (length, Clock::THREAD.now_ns()));
     }
@@ -165,8 +173,9 @@ impl Pacing {
         sources.stop_perf();
         signals::discard_ours(self.signal);
         self.start_perf(sources, perf_period_ns());
-        // No event saw this time. Like the delivery of any signal, it goes to the code that was interrupted.
-        ledger.credit(Clock::THREAD.now_ns().saturating_sub(now));
+        // No period covers this signal's own cost. As with any other, it goes to the code that was interrupted.
+        let delivery = elapsed.checked_rem(length).unwrap_or(0).min(DELIVERY_NS);
+        ledger.credit(delivery + Clock::THREAD.now_ns().saturating_sub(now));
     }
 
     /// Credits a timer signal that stands for `expiries` intervals. Returns whether it started a source.
