@@ -9,7 +9,7 @@ use super::run::{MAX_DEPTH, RUN, TOTALS};
 use super::table::{Place, Trace, TraceTable};
 use super::threads::Current;
 use super::try_lock::{Guard, TryLock};
-use super::unwind::{self, CallSites, Style, marker};
+use super::unwind::{self, Shortcuts, Style, marker};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -22,7 +22,7 @@ const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH > MAX_DEPTH);
 /// All zeros is an empty lane. Only the holder of its lock touches it.
 #[repr(C, align(4096))]
 pub struct Lane {
-    call_sites: CallSites,
+    shortcuts: Shortcuts,
     frames: [u64; MAX_DEPTH + 1],
     table: TraceTable<TRACES, BLOCKS>,
     batch: Batch,
@@ -58,7 +58,7 @@ pub fn allocate(cpus: usize) -> Result<()> {
 #[inline]
 fn take_any(preferred: &mut usize) -> Option<Guard<'static, Option<&'static mut Lane>>> {
     let lanes = all();
-    lanes.get(*preferred).and_then(|lock| lock.0.try_lock()).or_else(|| {
+    lanes.get(preferred.checked_rem(lanes.len())?).and_then(|lock| lock.0.try_lock()).or_else(|| {
         let (index, guard) =
             lanes.iter().enumerate().find_map(|(index, lock)| Some((index, lock.0.try_lock()?)))?;
         *preferred = index;
@@ -76,7 +76,6 @@ pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<
     // Stopping ends the run and then takes each lane, so nothing is added behind its back.
     let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
     lane.table.prefetch();
-    lane.call_sites.prefetch();
     if !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
         return None;
@@ -86,7 +85,7 @@ pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<
         &context.registers(),
         &mut stack,
         lane.frames.get_mut(..RUN.depth() + 1)?,
-        Style::Profile(&mut lane.call_sites),
+        Style::Profile(&mut lane.shortcuts),
     );
     if !walk.is_whole {
         TOTALS.cut.add(samples);

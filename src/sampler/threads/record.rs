@@ -38,7 +38,7 @@ pub struct Thread {
 #[derive(Default)]
 pub struct Own {
     pub stack: KnownStack,
-    /// The lane that it used last.
+    /// The lane that it tries first, which then tends to hold its traces and its trail.
     pub lane: usize,
     pub(super) launch: Launch,
     pub(super) ledger: Ledger,

@@ -56,7 +56,7 @@ pub fn claim() -> Option<&'static Thread> {
         };
     }
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
-    *unsafe { thread.own.seize() } = Own::default();
+    *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
     Some(thread)
 }
 

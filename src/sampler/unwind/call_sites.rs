@@ -13,7 +13,7 @@ const SETS: usize = 1 << SET_BITS;
 const MAY_UNLOAD: u64 = 1 << Rule::BITS;
 const TAG_SHIFT: u32 = Rule::BITS + 1;
 /// Loading the whole table costs about as much as this many lookups that miss the CPU's cache.
-const PREFETCH_DEPTH: usize = 12;
+const WORTHWHILE_LOOKUPS: usize = 12;
 const SETS_PER_LINE: usize = 2;
 
 /// All zeros is empty. It belongs to one lane.
@@ -21,9 +21,6 @@ const SETS_PER_LINE: usize = 2;
 pub struct CallSites {
     /// From the highest bit: the tag, `MAY_UNLOAD` and the rule. The newest entry is first.
     sets: [[u64; 4]; SETS],
-    /// The permanent module that was last interrupted.
-    pub(super) likely_module: Option<&'static Module>,
-    pub(super) last_depth: usize,
 }
 
 /// The set and the tag together give back the address, so a hit is never a collision.
@@ -34,19 +31,20 @@ fn locate(return_address: u64) -> (usize, u64) {
 }
 
 impl CallSites {
+    /// Brings the table into the CPU's cache, if that many lookups make it worthwhile.
     #[inline]
-    pub fn prefetch(&self) {
-        if self.last_depth >= PREFETCH_DEPTH {
+    pub(super) fn warm_up(&self, lookups: usize) {
+        if lookups >= WORTHWHILE_LOOKUPS {
             for set in self.sets.iter().step_by(SETS_PER_LINE) {
-                // SAFETY: it reads through a reference. The CPU drops prefetch hints when they come this fast.
+                // SAFETY: it reads through a reference. The CPU would drop prefetch hints that come this fast.
                 unsafe { core::ptr::read_volatile(&set[0]) };
             }
         }
     }
 
-    /// `loaded` is a module that is known to be loaded now.
+    /// `loaded` is a module that is known to be loaded now. Also returns whether the rule holds for good.
     #[inline(always)]
-    pub(super) fn get(&self, return_address: u64, loaded: Option<&Module>) -> Option<Rule> {
+    pub(super) fn get(&self, return_address: u64, loaded: Option<&Module>) -> Option<(Rule, bool)> {
         let (set, tag) = locate(return_address);
         // Only a match loses all its high bits. A search would branch in ways the CPU cannot predict.
         let [a, b, c, d] = self.sets[set].map(|entry| entry ^ tag);
@@ -56,7 +54,7 @@ impl CallSites {
         let is_hit = return_address >> ADDRESS_BITS == 0
             && ((1..MAY_UNLOAD).contains(&found)
                 || (MAY_UNLOAD..2 * MAY_UNLOAD).contains(&found) && is_current());
-        is_hit.then_some(Rule((found % MAY_UNLOAD) as u32))
+        is_hit.then_some((Rule((found % MAY_UNLOAD) as u32), found < MAY_UNLOAD))
     }
 
     #[inline]

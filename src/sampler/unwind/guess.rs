@@ -51,7 +51,7 @@ fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
 /// Stays on the thread's own stack: past the end of any other lies unrelated memory.
 fn by_scanning(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     for slot in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
-        let pc = stack.is_known(slot).then(|| stack.read(slot))??;
+        let pc = stack.read_known(slot)?;
         if !stack.is_known(pc) && is_in_code(pc) && follows_call(pc) {
             return Some(Frame { pc, sp: slot + 8, ..frame });
         }

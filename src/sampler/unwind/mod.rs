@@ -7,10 +7,12 @@ mod learn;
 pub mod marker;
 mod rule;
 mod rule_cache;
+mod shortcuts;
 mod stack;
+mod trail;
 mod walk;
 
-pub use call_sites::CallSites;
 pub use learn::add_root;
+pub use shortcuts::Shortcuts;
 pub use stack::{KnownStack, Stack, set_main_stack_top};
 pub use walk::{Style, walk};

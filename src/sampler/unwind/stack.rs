@@ -88,13 +88,14 @@ impl Stack {
     }
 
     #[inline]
+    pub fn read_known(&self, address: u64) -> Option<u64> {
+        // SAFETY: the word is on the running thread's own stack, in pages proved readable.
+        self.is_known(address).then(|| unsafe { (address as *const u64).read_unaligned() })
+    }
+
+    #[inline]
     pub fn read(&mut self, address: u64) -> Option<u64> {
-        if self.is_known(address) {
-            // SAFETY: the word is on the running thread's own stack, in pages proved readable.
-            Some(unsafe { (address as *const u64).read_unaligned() })
-        } else {
-            self.read_elsewhere(address)
-        }
+        self.read_known(address).or_else(|| self.read_elsewhere(address))
     }
 
     #[cold]

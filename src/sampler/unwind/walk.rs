@@ -5,7 +5,7 @@
 
 use super::guess::{self, Frame};
 use super::rule::Rule;
-use super::{CallSites, Stack, learn, marker};
+use super::{Shortcuts, Stack, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
 use crate::sampler::modules::{self, Module};
@@ -14,7 +14,7 @@ const QUICK_DEPTH: usize = 256;
 
 pub enum Style<'a> {
     /// For a profile: with markers and aliases, and with every caller as readers expect a return address.
-    Profile(&'a mut CallSites),
+    Profile(&'a mut Shortcuts),
     /// Addresses as they are, without the innermost ones.
     Plain { skipped: usize },
     /// Like `Profile`, with no cache and no shortcut: what that is tested against.
@@ -47,7 +47,10 @@ pub struct Walk {
 pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], style: Style<'a>) -> Walk {
     let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
     let (tracked_depth, module) = match &style {
-        Style::Profile(call_sites) => (0, call_sites.likely_module),
+        Style::Profile(shortcuts) => {
+            shortcuts.call_sites.warm_up(shortcuts.last_lookups);
+            (0, shortcuts.likely_module)
+        }
         Style::Plain { .. } => (0, None),
         #[cfg(test)]
         Style::Reference => (usize::MAX, None),
@@ -66,9 +69,6 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         walker.limit += 1;
         walker.push_marker(marker::cut_stack());
     }
-    if let Style::Profile(call_sites) = &mut walker.style {
-        call_sites.last_depth = walker.depth;
-    }
     let has_guesses = walker.guessed_up_to != 0;
     let was_slow = has_guesses
         || walker.tracked_depth != 0
@@ -81,6 +81,13 @@ enum End {
     Root,
     Cut,
     NeedsRegisters,
+}
+
+/// A frame's rule, and what matters of its module.
+struct Found {
+    rule: Rule,
+    alias: u64,
+    is_permanent: bool,
 }
 
 struct Walker<'a> {
@@ -119,12 +126,15 @@ impl Walker<'_> {
     #[inline]
     fn run(&mut self, start: &Registers) -> End {
         (self.depth, self.guessed_up_to) = (0, 0);
+        if let Style::Profile(shortcuts) = &mut self.style {
+            shortcuts.trail.check(start.sp(), self.stack);
+        }
         let mut registers = *start;
         let mut here = Position::of(start, true);
         // The frame that a table has just led out of.
         let mut callee: Option<Position> = None;
         loop {
-            let (rule, alias) = self.rule_at(here);
+            let Found { rule, alias, is_permanent } = self.rule_at(here);
             let is_nonsense = rule == Rule::NO_MODULE
                 && !here.was_interrupted
                 && !self.may_return_to(here.frame.pc, callee.is_some());
@@ -136,6 +146,15 @@ impl Walker<'_> {
             } else {
                 if !self.push(here, alias, rule) {
                     return End::Cut;
+                }
+                if let Style::Profile(shortcuts) = &mut self.style {
+                    let can_keep =
+                        is_permanent && !here.was_interrupted && (rule.is_simple() || rule == Rule::ROOT);
+                    shortcuts.trail.note(here.frame, rule, can_keep);
+                    shortcuts.last_lookups = self.depth;
+                    if rule == Rule::ROOT {
+                        shortcuts.trail.finish(false);
+                    }
                 }
                 if rule == Rule::ROOT {
                     return End::Root;
@@ -150,53 +169,68 @@ impl Walker<'_> {
                     None => return End::Cut,
                 },
             };
-            if self.depth >= self.tracked_depth && !here.was_interrupted {
-                self.hurry(&mut here, &mut callee, &mut registers);
+            let may_hurry = self.depth >= self.tracked_depth && !here.was_interrupted;
+            if may_hurry && self.hurry(&mut here, &mut callee, &mut registers) {
+                return End::Root;
             }
         }
     }
 
-    /// Takes frames for as long as their rules are cached, simple and in the module at hand.
+    /// Takes frames for as long as their rules are simple and at hand. Returns whether the trail gave the rest.
     #[inline]
-    fn hurry(&mut self, here: &mut Position, callee: &mut Option<Position>, registers: &mut Registers) {
-        let Style::Profile(call_sites) = &self.style else { return };
-        let (mut frame, mut previous, mut count) = (here.frame, here.frame, 0);
-        for slot in self.frames.get_mut(self.depth..self.limit).unwrap_or_default() {
-            let rule = call_sites.get(frame.pc, self.module).filter(|rule| rule.is_simple());
-            let Some(caller) = rule.and_then(|rule| simple_step(frame, rule, self.stack)) else { break };
-            *slot = frame.pc;
-            (previous, frame) = (frame, caller);
-            count += 1;
+    fn hurry(
+        &mut self,
+        here: &mut Position,
+        callee: &mut Option<Position>,
+        registers: &mut Registers,
+    ) -> bool {
+        let Style::Profile(Shortcuts { call_sites, trail, last_lookups, .. }) = &mut self.style else {
+            return false;
+        };
+        let (mut frame, mut previous, mut depth) = (here.frame, here.frame, self.depth);
+        while let Some(room @ [_, ..]) = self.frames.get_mut(depth..self.limit) {
+            if let Some(length) = trail.rest_from(frame).and_then(|rest| copy_all(rest, room)) {
+                trail.finish(true);
+                (*last_lookups, self.depth) = (depth, depth + length);
+                return true;
+            }
+            let found = call_sites.get(frame.pc, self.module).filter(|(rule, _)| rule.is_simple());
+            let Some((rule, is_permanent)) = found else { break };
+            let Some(caller) = simple_step(frame, rule, self.stack) else { break };
+            trail.note(frame, rule, is_permanent);
+            room[0] = frame.pc;
+            (previous, frame, depth) = (frame, caller, depth + 1);
         }
-        if count > 0 {
-            self.depth += count;
-            here.frame = frame;
+        if depth > self.depth {
+            (self.depth, here.frame) = (depth, frame);
             *callee = Some(Position { frame: previous, was_interrupted: false });
             registers.reset(frame.pc, frame.sp, frame.fp);
         }
+        false
     }
 
-    /// Also returns the alias of the frame's module.
     #[inline]
-    fn rule_at(&mut self, here: Position) -> (Rule, u64) {
+    fn rule_at(&mut self, here: Position) -> Found {
         let (pc, address) = (here.frame.pc, here.address());
-        if let (Style::Profile(call_sites), false) = (&self.style, here.was_interrupted)
-            && let Some(rule) = call_sites.get(pc, self.module)
+        if let (Style::Profile(shortcuts), false) = (&self.style, here.was_interrupted)
+            && let Some((rule, is_permanent)) = shortcuts.call_sites.get(pc, self.module)
         {
-            return (rule, 0);
+            return Found { rule, alias: 0, is_permanent };
         }
-        let Some(module) = self.module_at(address) else { return (Rule::NO_MODULE, 0) };
+        let Some(module) = self.module_at(address) else {
+            return Found { rule: Rule::NO_MODULE, alias: 0, is_permanent: false };
+        };
         let rule = match self.style {
             #[cfg(test)]
             Style::Reference => learn::from_entry(module, module.tables.entry(address), pc, address).0,
             _ => learn::rule_in(module, pc, address),
         };
         match &mut self.style {
-            Style::Profile(call_sites) if !here.was_interrupted => call_sites.put(pc, module, rule),
-            Style::Profile(call_sites) if module.is_permanent() => call_sites.likely_module = Some(module),
+            Style::Profile(shortcuts) if !here.was_interrupted => shortcuts.call_sites.put(pc, module, rule),
+            Style::Profile(shortcuts) if module.is_permanent() => shortcuts.likely_module = Some(module),
             _ => {}
         }
-        (rule, module.alias)
+        Found { rule, alias: module.alias, is_permanent: module.is_permanent() }
     }
 
     #[inline]
@@ -247,6 +281,9 @@ impl Walker<'_> {
     #[cold]
     fn guess(&mut self, here: Position, registers: &mut Registers) -> Option<Position> {
         let frame = guess::caller(here.frame, here.was_interrupted, self.stack)?;
+        if let Style::Profile(shortcuts) = &mut self.style {
+            shortcuts.trail.break_run();
+        }
         if self.depth != self.guessed_up_to {
             self.push_marker(marker::guessed_callers());
         }
@@ -290,4 +327,12 @@ fn simple_step(frame: Frame, rule: Rule, stack: &mut Stack) -> Option<Frame> {
     let saved_fp = stack.read(sp.wrapping_sub(rule.fp_below().max(8)))?;
     let fp = core::hint::select_unpredictable(rule.fp_below() == 0, frame.fp, saved_fp);
     Some(Frame { pc, sp, fp })
+}
+
+/// Returns how many there were, or None if they do not fit.
+#[inline]
+fn copy_all(frames: impl ExactSizeIterator<Item = u64>, room: &mut [u64]) -> Option<usize> {
+    let room = room.get_mut(..frames.len())?;
+    room.iter_mut().zip(frames).for_each(|(slot, frame)| *slot = frame);
+    Some(room.len())
 }
