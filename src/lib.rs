@@ -24,3 +24,6 @@ pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
 pub use sampler::run::Engine;
 pub use session::Statistics;
+
+#[cfg(test)]
+mod unwind_tests;

@@ -5,7 +5,7 @@
 //! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `table` and `output`.
 
 pub mod arch;
-mod cfi;
+pub mod cfi;
 pub mod handler;
 pub mod lane;
 pub mod modules;

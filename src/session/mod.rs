@@ -8,7 +8,7 @@ pub mod exec;
 mod failure;
 mod fork;
 pub mod handler_masks;
-mod prepare;
+pub mod prepare;
 pub mod quiet;
 mod statistics;
 pub mod stderr;

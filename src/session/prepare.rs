@@ -2,8 +2,9 @@
 
 use super::{fork, thread_life};
 use crate::error::Error;
+use crate::sampler::cfi::Tables;
+use crate::sampler::modules;
 use crate::sampler::modules::loader::{self, Object};
-use crate::sampler::modules::{self, Module};
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
@@ -11,6 +12,7 @@ use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
 use once_cell::sync::OnceCell;
 use std::ffi::{CStr, CString, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 
 #[derive(Clone, Copy)]
@@ -119,7 +121,9 @@ fn add_modules(libraries: &[Library]) -> Unwinder {
         let object = Object { start: library.start, name_field: &raw const name as u64 };
         if let Some(module) = modules::add(&object) {
             module.make_permanent();
-            framehop_module(module).into_iter().for_each(|module| unwinder.add_module(module));
+            framehop_module(module.range.clone(), &module.tables)
+                .into_iter()
+                .for_each(|module| unwinder.add_module(module));
         }
     }
     // Markers are functions of ours, so we are in every profile.
@@ -127,18 +131,20 @@ fn add_modules(libraries: &[Library]) -> Unwinder {
     unwinder
 }
 
-fn framehop_module(module: &Module) -> Option<framehop::Module<&'static [u8]>> {
-    let (eh_frame, header) = (module.tables.eh_frame, module.tables.eh_frame_hdr);
+pub fn framehop_module(
+    range: Range<u64>,
+    tables: &Tables<'static>,
+) -> Option<framehop::Module<&'static [u8]>> {
+    let (eh_frame, header) = (tables.eh_frame, tables.eh_frame_hdr);
     let sections = ExplicitModuleSectionInfo {
-        base_svma: module.range.start,
+        base_svma: range.start,
         eh_frame: Some(eh_frame.0),
         eh_frame_svma: Some(eh_frame.address()..eh_frame.address() + eh_frame.0.len() as u64),
         eh_frame_hdr: Some(header.0),
         eh_frame_hdr_svma: Some(header.address()..header.address() + header.0.len() as u64),
         ..ExplicitModuleSectionInfo::default()
     };
-    (!header.0.is_empty())
-        .then(|| framehop::Module::new(String::new(), module.range.clone(), module.range.start, sections))
+    (!header.0.is_empty()).then(|| framehop::Module::new(String::new(), range.clone(), range.start, sections))
 }
 
 /// Makes a coroutine that never runs, to see what it would return to.

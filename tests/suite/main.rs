@@ -1,3 +1,4 @@
 //! Tests that run real programs against the release build of the library.
 
+mod stacks;
 mod support;

@@ -2,7 +2,7 @@
 
 use super::Bytes;
 use super::expression::evaluate;
-use crate::sampler::arch::{PC, REGISTER_COUNT, Registers, SP};
+use crate::sampler::arch::{PC, RED_ZONE, REGISTER_COUNT, Registers, SP};
 
 /// The canonical frame address: the stack pointer before the call.
 #[derive(Clone, Copy)]
@@ -73,8 +73,14 @@ impl<'a> Row<'a> {
                 Saved::At(offset) => read(cfa.wrapping_add_signed(offset.into())).ok_or(Stuck::BadTable),
                 Saved::Is(offset) => Ok(cfa.wrapping_add_signed(offset.into())),
                 Saved::InRegister(other) => register(other as usize),
-                Saved::AtExpression(offset) => evaluate(expression(offset)?, Some(cfa), registers, read)
-                    .and_then(|address| read(address).ok_or(Stuck::BadTable)),
+                Saved::AtExpression(offset) => {
+                    match evaluate(expression(offset)?, Some(cfa), registers, read) {
+                        Ok(address) if number < PC && self.is_restored(address, registers.sp(), cfa) => {
+                            continue;
+                        }
+                        address => address.and_then(|address| read(address).ok_or(Stuck::BadTable)),
+                    }
+                }
                 Saved::IsExpression(offset) => evaluate(expression(offset)?, Some(cfa), registers, read),
             };
             if number == PC || number == SP {
@@ -83,5 +89,11 @@ impl<'a> Row<'a> {
             caller.set(number, value.ok());
         }
         Ok(caller)
+    }
+
+    /// GCC's epilogue for a realigned frame restores the frame pointer, but goes on describing saved
+    /// registers relative to it. The places that this gives lie outside the frame.
+    fn is_restored(&self, saved_at: u64, sp: u64, cfa: u64) -> bool {
+        self.cfa.expression.is_none() && !(sp.wrapping_sub(RED_ZONE as u64)..cfa).contains(&saved_at)
     }
 }

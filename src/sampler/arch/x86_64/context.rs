@@ -1,5 +1,6 @@
 //! What the kernel saves when it delivers a signal.
 
+use super::RED_ZONE;
 use super::registers::{REGISTER_COUNT, Registers};
 use core::mem::offset_of;
 use libc::{
@@ -11,7 +12,6 @@ const DWARF_ORDER: [libc::c_int; REGISTER_COUNT] = [
     REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9, REG_R10, REG_R11,
     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
 ];
-const RED_ZONE: usize = 128;
 const FP_STATE_ALIGNMENT: usize = 64;
 
 /// The kernel's `ucontext`, which is shorter than glibc's. Only the interrupted thread touches it.

@@ -23,3 +23,5 @@ pub const ADDRESS_BITS: u32 = 47;
 /// Holds the kernel's signal frame with AVX-512, and our handler until it changes stacks.
 /// For larger frames the kernel checks alternate stacks itself.
 pub const SIGNAL_FRAME_BYTES: usize = 4096;
+/// The bytes below the stack pointer that a function may use.
+pub const RED_ZONE: usize = 128;

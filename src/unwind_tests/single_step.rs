@@ -1,0 +1,94 @@
+//! Every instruction of real code must unwind to the truth, with the shortcuts and without.
+
+use super::Library;
+use super::stepper::{Tally, step_through};
+use std::hint::black_box;
+use std::io::Write;
+use std::sync::Mutex;
+
+#[track_caller]
+fn assert_exact(tally: Tally, least_steps: usize) {
+    assert!(tally.steps > least_steps, "{tally:x?}");
+    assert_eq!(
+        (tally.wrong, tally.unsure, tally.shortcuts_differ),
+        (0, 0, 0),
+        "last wrong at {:x?}",
+        tally.last_wrong
+    );
+}
+
+#[test]
+fn compiled_code_of_every_kind() {
+    for flags in [
+        &["-O2", "-fomit-frame-pointer"][..],
+        &["-O0"],
+        &["-Os", "-fno-omit-frame-pointer", "-fcf-protection"],
+        &["-O2", "-Wl,--no-eh-frame-hdr"],
+        &["-O2", "-Wl,--build-id=none", "-fstack-clash-protection"],
+    ] {
+        let library = Library::build(flags);
+        // SAFETY: it takes no arguments.
+        assert_exact(unsafe { step_through(library.address(c"all_frames"), [0; 3]) }, 5000);
+    }
+}
+
+/// The same frames recur at the same places under different callers, which is what could fool the trail.
+extern "C" fn wander(depth: usize, path: usize, _: usize) -> usize {
+    #[inline(never)]
+    fn step<const WORDS: usize, const TWIN: usize>(depth: usize, path: usize) -> usize {
+        #[repr(align(64))]
+        struct NeedsFramePointer(usize);
+        let frame = black_box([TWIN; WORDS]);
+        let aligned = (WORDS == 3).then(|| black_box(&NeedsFramePointer(path)).0);
+        wander(depth, path, 0) ^ black_box(&frame)[0] ^ aligned.unwrap_or(0)
+    }
+    const STEPS: [fn(usize, usize) -> usize; 4] = [step::<1, 0>, step::<1, 1>, step::<3, 0>, step::<9, 0>];
+    let path = path.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
+    (0..depth.min(2))
+        .fold(0, |sum, branch| sum ^ black_box(STEPS)[(path >> (60 + branch)) % 4](depth - 1, path ^ branch))
+}
+
+#[test]
+fn changing_paths_through_the_program_itself() {
+    // SAFETY: it takes three numbers.
+    assert_exact(unsafe { step_through(wander as *const () as usize, [9, 1, 0]) }, 10_000);
+}
+
+#[test]
+fn inside_a_signal_handler() {
+    static TALLY: Mutex<Option<Tally>> = Mutex::new(None);
+    extern "C" fn handler(_: i32) {
+        // SAFETY: it takes three numbers.
+        *TALLY.lock().unwrap() = Some(unsafe { step_through(wander as *const () as usize, [4, 1, 0]) });
+    }
+    // SAFETY: the signal is raised here, where the handler may do anything.
+    unsafe {
+        libc::signal(libc::SIGUSR1, handler as *const () as usize);
+        libc::raise(libc::SIGUSR1);
+    }
+    assert_exact(TALLY.lock().unwrap().take().unwrap(), 100);
+}
+
+/// Its tables use other registers, expressions and moved stacks, and are wrong at a few instructions.
+#[test]
+fn openssl_assembly() {
+    let Some(crypto) = Library::open(c"libcrypto.so.3") else {
+        return writeln!(std::io::stderr(), "SKIPPED openssl_assembly: no libcrypto.so.3").unwrap();
+    };
+    let (input, mut digest) = ([7_u8; 4096], [0_u8; 64]);
+    for name in [c"SHA1", c"SHA256", c"SHA512"] {
+        let (function, arguments) =
+            (crypto.address(name), [input.as_ptr() as usize, input.len(), digest.as_mut_ptr() as usize]);
+        // SAFETY: each hashes a buffer into another. The first call does the library's long set-up.
+        let tally = unsafe {
+            std::mem::transmute::<usize, extern "C" fn(usize, usize, usize)>(function)(
+                arguments[0],
+                arguments[1],
+                arguments[2],
+            );
+            step_through(function, arguments)
+        };
+        assert!(tally.steps > 2000 && tally.shortcuts_differ == 0, "{name:?}: {tally:x?}");
+        assert!(100 * (tally.wrong + tally.unsure) < tally.steps, "{name:?}: {tally:x?}");
+    }
+}

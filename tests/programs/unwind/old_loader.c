@@ -1,0 +1,24 @@
+// Hides _dl_find_object from the profiler, as glibc before 2.35 lacks it, and computes in a library loaded later.
+// flags: -rdynamic
+#include "host.h"
+#include <dlfcn.h>
+
+static int was_asked;
+
+void *dlsym(void *handle, const char *name) {
+    void *(*real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    if (strcmp(name, "_dl_find_object") == 0)
+        return was_asked = 1, NULL;
+    // The next library after this program would be the profiler itself.
+    return real(handle == RTLD_NEXT ? dlopen("libc.so.6", RTLD_LAZY) : handle, name);
+}
+
+int main(int, char **argv) {
+    CHECK(was_asked);
+    int (*all_frames)(void) = dlsym(dlopen(argv[1], RTLD_NOW), "all_frames");
+    CHECK(all_frames);
+    while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < 0.4)
+        for (int i = 0; i < 1000; i++)
+            all_frames();
+    return ok();
+}
