@@ -1,4 +1,5 @@
 //! Tests that run real programs against the release build of the library.
 
+mod api;
 mod stacks;
 mod support;

@@ -1,0 +1,153 @@
+//! The Rust builder and guard, profiling this test program itself.
+
+#[allow(dead_code, reason = "the suite uses the rest")]
+#[path = "suite/support/profile.rs"]
+mod profile;
+
+use profile::Profile;
+use sigprof::{Builder, Engine, Profiler};
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// A process has one profile at a time, so the tests take turns.
+struct Turn {
+    dir: tempfile::TempDir,
+    _guard: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    fn take() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self {
+            _guard: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+            dir: tempfile::tempdir().unwrap(),
+        }
+    }
+
+    fn file(&self) -> PathBuf {
+        self.dir.path().join("cpu.prof")
+    }
+
+    fn builder(&self) -> Builder {
+        Profiler::builder().file(self.file()).frequency(1000)
+    }
+
+    /// The file holds that many calls of `work`.
+    #[track_caller]
+    fn assert_work(&self, calls: u32) -> Profile {
+        let profile = Profile::read(self.file());
+        let seconds = profile.seconds_in(&["rust_api::work"]);
+        assert!((seconds - WORK_SECONDS * f64::from(calls)).abs() < WORK_SECONDS * 0.4, "{seconds} s");
+        profile
+    }
+}
+
+const WORK_SECONDS: f64 = 0.15;
+
+fn thread_seconds() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+#[inline(never)]
+fn work() {
+    let end = thread_seconds() + WORK_SECONDS;
+    while thread_seconds() < end {
+        (0..200_000).for_each(|round| _ = black_box(round));
+    }
+}
+
+#[test]
+fn stop_completes_a_profile_of_all_threads() {
+    let turn = Turn::take();
+    let profiler = turn.builder().start().unwrap();
+    work();
+    std::thread::spawn(work).join().unwrap();
+    assert!(profiler.statistics().unwrap().running);
+    let statistics = profiler.stop().unwrap();
+    let samples = (turn.assert_work(2).seconds() * 1000.0).round() as u64;
+    assert_eq!((statistics.running, statistics.samples + statistics.lost_samples), (false, samples));
+}
+
+#[test]
+fn dropping_the_guard_stops_the_profile_even_in_a_panic() {
+    let turn = Turn::take();
+    let builder = turn.builder();
+    let outcome = std::panic::catch_unwind(|| {
+        let _profiler = builder.start().unwrap();
+        work();
+        std::panic::resume_unwind(Box::new(()))
+    });
+    assert!(outcome.is_err());
+    turn.assert_work(1);
+    turn.builder().start().unwrap().stop().unwrap();
+}
+
+#[test]
+fn flush_pause_and_resume() {
+    let turn = Turn::take();
+    let profiler = turn.builder().start().unwrap();
+    profiler.pause().unwrap();
+    work();
+    assert!(profiler.statistics().unwrap().paused);
+    profiler.resume().unwrap();
+    work();
+    profiler.flush().unwrap();
+    turn.assert_work(1);
+}
+
+#[test]
+fn every_setting_takes_effect_from_the_builder_or_a_string() {
+    let turn = Turn::take();
+    let built = turn.builder().interval(Duration::from_millis(2)).engine(Engine::Timer).depth(5);
+    let parsed = format!("{},interval=2ms,engine=timer,depth=5", turn.file().display()).parse().unwrap();
+    for builder in [built, parsed] {
+        let profiler = builder.start().unwrap();
+        work();
+        let statistics = profiler.statistics().unwrap();
+        assert!(statistics.perf_threads == 0 && statistics.timer_threads > 0, "{statistics:?}");
+        drop(profiler);
+        let profile = turn.assert_work(1);
+        assert_eq!(profile.period_us, 2000);
+        // The marker of the cut is the sixth.
+        assert_eq!(profile.stacks.iter().map(|stack| stack.functions.len()).max(), Some(6));
+    }
+}
+
+#[test]
+fn errors_have_an_errno_and_name_the_cause() {
+    let turn = Turn::take();
+    let check = |error: sigprof::Error, errno: i32, cause: &str| {
+        assert!(error.errno() == errno && error.to_string().contains(cause), "{error:?}");
+    };
+    check("dept=3".parse::<Builder>().unwrap_err(), libc::EINVAL, "'depth'");
+    check(turn.builder().frequency(0).start().unwrap_err(), libc::EINVAL, "out of range");
+    check(turn.builder().interval(Duration::MAX).start().unwrap_err(), libc::EINVAL, "out of range");
+    check(turn.builder().depth(0).start().unwrap_err(), libc::EINVAL, "depth");
+    check(turn.builder().file("a\0b").start().unwrap_err(), libc::EINVAL, "NUL");
+    check(turn.builder().file(turn.file().join("below")).start().unwrap_err(), libc::ENOENT, "below");
+    assert!(!turn.file().exists());
+    let profiler = turn.builder().file("/dev/full").start().unwrap();
+    check(turn.builder().start().unwrap_err(), libc::EALREADY, "already running");
+    check(profiler.stop().unwrap_err(), libc::ENOSPC, "/dev/full");
+}
+
+#[test]
+fn a_guard_whose_profile_c_has_stopped_leaves_the_next_one_alone() {
+    unsafe extern "C" {
+        safe fn profiler_stop() -> i32;
+    }
+    let turn = Turn::take();
+    let stale = turn.builder().start().unwrap();
+    assert_eq!(profiler_stop(), 0);
+    let current = turn.builder().start().unwrap();
+    assert_eq!(stale.pause().unwrap_err().errno(), libc::ESRCH);
+    drop(stale);
+    work();
+    current.stop().unwrap();
+    turn.assert_work(1);
+}
