@@ -1,0 +1,29 @@
+//! Keeps alive whatever writes the sampler's statics outside the handler.
+//!
+//! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
+
+use crate::sampler::signals::{self, actions};
+use crate::sampler::threads::{discovery, registry, sources};
+use crate::sampler::{lane, modules, output, run, unwind};
+use core::hint::black_box;
+
+#[unsafe(no_mangle)]
+extern "C" fn probe_setup() {
+    black_box((&run::RUN, &run::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
+    black_box([
+        actions::claim_sampling_signals as *const (),
+        actions::replace_hosts as _,
+        discovery::Discovery::start as _,
+        lane::all as _,
+        lane::allocate as _,
+        modules::Module::make_permanent as _,
+        modules::loader::connect as _,
+        registry::claim as _,
+        signals::set_primary as _,
+        sources::begin_fork as _,
+        sources::is_opening as _,
+        unwind::add_root as _,
+        unwind::framehop_rules::install as _,
+        unwind::set_main_stack_top as _,
+    ]);
+}
