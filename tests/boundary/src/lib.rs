@@ -11,7 +11,7 @@ extern crate self as libc;
 pub use real_libc::*;
 include!(concat!(env!("OUT_DIR"), "/system_calls.rs"));
 
-#[allow(dead_code, unused_imports, reason = "the rest of the library is not here to use it")]
+#[allow(unused, reason = "the rest of the library is not here to use it")]
 #[path = "../../../src/sampler/mod.rs"]
 mod sampler;
 
