@@ -23,6 +23,7 @@ static void *race(void *arg) {
         pthread_barrier_wait(&barrier);
         CHECK(stops == round);
     }
+    pthread_barrier_wait(&barrier);
     // Then every call against every other, in no order.
     for (int round = 0; round < ROUNDS; round++) {
         starts += won(profiler_start("race.prof,freq=2000"), EALREADY);
