@@ -1,0 +1,34 @@
+//! Measures sigprof and its peers side by side, and prints Markdown tables.
+//!
+//! `cargo bench -- SECTION...` runs only those sections. `ASYNC_PROFILER` names a `libasyncProfiler.so` to include.
+
+mod bench;
+mod sections;
+#[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
+#[path = "../../tests/suite/support/mod.rs"]
+mod support;
+
+use bench::Bench;
+
+type Section = fn(&Bench);
+
+fn main() {
+    let all: [(&str, Section); 4] = [
+        ("sampling", sections::sampling),
+        ("growth", sections::growth),
+        ("footprint", sections::footprint),
+        ("calls", sections::calls),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|name| all.iter().all(|(section, _)| section != name)) {
+        eprintln!("no section is called {unknown}; choose from {}", all.map(|(name, _)| name).join(", "));
+        std::process::exit(2);
+    }
+    let bench = Bench::new();
+    for (name, section) in all {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            section(&bench);
+        }
+    }
+}
