@@ -27,8 +27,8 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
             }
             (Some(mut current), _) => sample(&mut current, origin, details, interrupted),
         };
-        // SAFETY: only this thread uses its work stack, and only with signals blocked.
-        unsafe { arch::on_stack(thread.work_stack_top(), respond) };
+        // SAFETY: only this thread uses its stacks, and the work stack only with signals blocked.
+        unsafe { arch::on_stack(thread.stack_to_leave_for(context as usize), respond) };
     }
     if is_held_back {
         signals::make_pending_again(details);

@@ -18,11 +18,9 @@ pub fn quietly<T>(work: impl FnOnce(&mut u64) -> T) -> T {
 /// `thread` is the caller's record.
 pub fn quietly_on<T>(thread: Option<&Thread>, work: impl FnOnce(&mut u64) -> T) -> T {
     signal::with_all_blocked(|mask| {
-        match thread.filter(|thread| !thread.is_on_work_stack(&raw const *mask as usize)) {
-            // SAFETY: nothing else uses this thread's work stack while its signals are blocked.
-            Some(thread) => unsafe { arch::on_stack(thread.work_stack_top(), || work(mask)) },
-            None => work(mask),
-        }
+        let top = thread.and_then(|thread| thread.stack_to_leave_for(&raw const *mask as usize));
+        // SAFETY: nothing else uses this thread's work stack while its signals are blocked.
+        unsafe { arch::on_stack(top, || work(mask)) }
     })
 }
 

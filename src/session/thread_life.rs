@@ -73,7 +73,9 @@ pub fn before_creating(function: usize, argument: usize) -> Option<&'static Thre
     let thread = (RUN.is_running() && RUN.is_own_process()).then(registry::claim)??;
     let creator = registry::current();
     quietly_on(creator, |_| {
-        Some(thread.enter()?.prepare_launch(function, argument, creator.and_then(Thread::enter).as_ref()))
+        if let Some(mut new) = thread.enter() {
+            new.prepare_launch(function, argument, creator.and_then(Thread::enter).as_ref());
+        }
     });
     Some(thread)
 }
@@ -102,9 +104,8 @@ extern "C" fn goodbye(value: *mut c_void) {
             *mask = current.host_mask(*mask);
         }
         // SAFETY: having no alternate stack is always sound.
-        if Thread::above(&signal::alternate_stack()).is_none()
-            || unsafe { signal::set_alternate_stack(&NO_ALTERNATE_STACK) }.is_ok()
-        {
+        let give_up_stack = || unsafe { signal::set_alternate_stack(&NO_ALTERNATE_STACK) }.is_ok();
+        if Thread::above(&signal::alternate_stack()).is_none() || give_up_stack() {
             registry::release(thread, process::tid());
         }
     });

@@ -80,12 +80,16 @@ impl Thread {
     }
 
     /// Where the work stack ends and the alternate stack begins.
-    pub fn work_stack_top(&self) -> usize {
+    fn work_stack_top(&self) -> usize {
         self as *const Self as usize + RECORD_BYTES + WORK_STACK_END - SLOT_BYTES
     }
 
-    pub fn is_on_work_stack(&self, address: usize) -> bool {
-        self.work_stack_top().wrapping_sub(address) < WORK_STACK_END
+    /// The stack to work on, given an address on the present one. None if that is in this slot already:
+    /// the work stack lies below the alternate stack, so there is room.
+    #[inline]
+    pub fn stack_to_leave_for(&self, address: usize) -> Option<usize> {
+        let top = self.work_stack_top();
+        (address.wrapping_sub(top - WORK_STACK_END) >= SLOT_BYTES).then_some(top)
     }
 
     pub fn alternate_stack(&self) -> libc::stack_t {

@@ -40,7 +40,7 @@ fn at_top(frame: Frame, stack: &mut Stack) -> Option<Frame> {
 }
 
 fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    let is_frame_above = |fp: u64, sp: u64| fp % 8 == 0 && fp.wrapping_sub(sp) < MAX_FRAME_BYTES;
+    let is_frame_above = |fp: u64, sp: u64| fp.is_multiple_of(8) && fp.wrapping_sub(sp) < MAX_FRAME_BYTES;
     let sp = frame.fp.checked_add(16).filter(|_| is_frame_above(frame.fp, frame.sp))?;
     let (fp, pc) = (stack.read(frame.fp)?, stack.read(sp - 8)?);
     // A chain that goes on is proof enough, and saves reading generated code through the kernel.

@@ -1,5 +1,5 @@
 //! Functions that never run. Their addresses stand in a profile for what is not a real frame,
-//! so every reader shows them by name.
+//! so a reader that uses the symbol table shows them by name.
 
 macro_rules! markers {
     ($($(#[$doc:meta])* $accessor:ident => $symbol:ident,)*) => {$(

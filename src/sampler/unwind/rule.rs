@@ -30,8 +30,9 @@ impl Rule {
     /// The return address is just below it, and the frame pointer is saved `fp_below` bytes below it.
     pub fn simple(from_fp: bool, size: u64, fp_below: u64) -> Option<Self> {
         let (words, slot) = (size / 8, fp_below / 8);
-        let fits =
-            (size | fp_below) % 8 == 0 && (1..1 << SIZE_BITS).contains(&words) && slot < 1 << SLOT_BITS;
+        let fits = (size | fp_below).is_multiple_of(8)
+            && (1..1 << SIZE_BITS).contains(&words)
+            && slot < 1 << SLOT_BITS;
         fits.then_some(Self(words as u32 | (slot as u32) << SIZE_BITS | if from_fp { FROM_FP } else { 0 }))
     }
 

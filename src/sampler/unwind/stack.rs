@@ -100,7 +100,7 @@ impl Stack {
 
     #[cold]
     fn read_elsewhere(&mut self, address: u64) -> Option<u64> {
-        if address % 8 != 0 {
+        if !address.is_multiple_of(8) {
             return memory::read_checked(address);
         }
         let start = address & !(WINDOW_BYTES - 1);

@@ -128,7 +128,6 @@ impl Workspace {
     }
 
     /// Runs a command to its end. One that hangs is killed, and fails the test.
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and also gives its CPU time")]
     pub fn run(&self, command: &mut Command) -> Outcome {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         let stream = |file: &tempfile::NamedTempFile| File::options().append(true).open(file.path()).unwrap();

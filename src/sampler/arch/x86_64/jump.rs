@@ -5,12 +5,12 @@ use core::arch::{asm, global_asm, naked_asm};
 use core::ffi::c_void;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
-/// Runs `work` on the stack that ends at `top`.
+/// Runs `work` on the stack that ends at `top`, or with None on the present one.
 ///
 /// # Safety
 /// That stack is unused, 16-byte aligned and large enough, and `work` does not unwind.
 #[inline]
-pub unsafe fn on_stack<T, F: FnOnce() -> T>(top: usize, work: F) -> T {
+pub unsafe fn on_stack<T, F: FnOnce() -> T>(top: Option<usize>, work: F) -> T {
     extern "C" fn call<T, F: FnOnce() -> T>(job: *mut c_void) {
         // SAFETY: `on_stack` passes its own pair, which outlives this one call.
         unsafe {
@@ -21,12 +21,12 @@ pub unsafe fn on_stack<T, F: FnOnce() -> T>(top: usize, work: F) -> T {
     let mut job = (ManuallyDrop::new(work), MaybeUninit::<T>::uninit());
     // SAFETY: the caller vouches for the stack, and `call` writes the result.
     unsafe {
-        switch_and_call((&raw mut job).cast(), call::<T, F>, top);
+        switch_and_call((&raw mut job).cast(), call::<T, F>, top.unwrap_or(0));
         job.1.assume_init()
     }
 }
 
-/// Its unwind table leads back to the first stack, for debuggers.
+/// A top of 0 stays on this stack. The unwind table leads back to the first stack, for debuggers.
 #[unsafe(naked)]
 unsafe extern "C" fn switch_and_call(_: *mut c_void, _: extern "C" fn(*mut c_void), _top: usize) {
     naked_asm!(
@@ -36,7 +36,8 @@ unsafe extern "C" fn switch_and_call(_: *mut c_void, _: extern "C" fn(*mut c_voi
         ".cfi_offset rbp, -16",
         "mov rbp, rsp",
         ".cfi_def_cfa_register rbp",
-        "mov rsp, rdx",
+        "test rdx, rdx",
+        "cmovnz rsp, rdx",
         "call rsi",
         "leave",
         ".cfi_def_cfa rsp, 8",
