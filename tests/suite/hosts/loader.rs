@@ -1,0 +1,49 @@
+//! Hosts that need more of the loader than one plugin.
+
+use super::runner::{STAGE_SECONDS, assert_has_stage, check_host, under_each_engine};
+use crate::support::{Profile, Workspace, skip};
+use std::path::Path;
+
+#[test]
+fn jemalloc() {
+    let workspace = Workspace::new();
+    let found = workspace.run(workspace.command("gcc").arg("-print-file-name=libjemalloc.so.2")).success();
+    let library = Path::new(found.stdout.trim());
+    if !library.is_absolute() {
+        return skip("jemalloc", "libjemalloc.so.2 is not installed");
+    }
+    for host in ["malloc_storm", "fork_threaded", "dynamic_tls"] {
+        check_host(host, &[library]);
+    }
+}
+
+#[test]
+fn closing_our_library_does_not_end_the_profile() {
+    under_each_engine(|workspace, options| {
+        let program = workspace.compile("tests/programs/loader/unload_profiler.c", "host", &[]);
+        workspace.run(workspace.unprivileged(program).arg(options)).success();
+        let profile = Profile::read(workspace.path("out.prof"));
+        assert_has_stage(&profile, "before_dlclose");
+        assert_has_stage(&profile, "after_dlclose");
+    });
+}
+
+#[test]
+fn libraries_that_share_an_address_keep_their_names() {
+    const FILE: &str = "tests/programs/loader/same_address.c";
+    for build_id in ["-Wl,--build-id", "-Wl,--build-id=none"] {
+        under_each_engine(|workspace, options| {
+            workspace.compile(FILE, "one.so", &["-DPLUGIN=in_one", "-shared", "-fPIC", build_id]);
+            workspace.compile(FILE, "two.so", &["-DPLUGIN=in_two", "-shared", "-fPIC", build_id]);
+            let program = workspace.compile(FILE, "host", &[]);
+            if workspace.run(&mut workspace.preloaded(program, options)).success().stdout != "same\n" {
+                return skip("libraries_that_share_an_address", "the loader chose another address");
+            }
+            let profile = Profile::read(workspace.path("out.prof"));
+            for (function, calls) in [("in_one", 2.0), ("in_two", 1.0)] {
+                let seconds = profile.seconds_in(&["main", function]);
+                assert!((seconds / STAGE_SECONDS - calls).abs() < 0.6, "{function} has {seconds:.3} s");
+            }
+        });
+    }
+}

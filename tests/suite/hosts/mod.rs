@@ -1,0 +1,98 @@
+//! Ordinary programs run undisturbed, and their work is in the profile. Each says at its top what it tries.
+
+mod loader;
+mod privileges;
+mod processes;
+pub mod runner;
+
+use crate::support::source;
+
+macro_rules! hosts {
+    ($($name:ident)*) => {
+        const LISTED: &[&str] = &[$(stringify!($name)),*];
+
+        $(#[test]
+        fn $name() {
+            runner::check_host(stringify!($name), &[]);
+        })*
+    };
+}
+
+hosts! {
+    alternate_stack_hidden
+    avx_state
+    c11_threads
+    cancel_threads
+    clone_thread
+    close_fds
+    coroutines
+    deep_recursion
+    descriptor_limit
+    descriptors_exhausted
+    dlopen_churn
+    dlopen_origin
+    dynamic_tls
+    errno_kept
+    exceptions
+    exec_chain
+    exec_unprofiled
+    exec_variants
+    exit_from_worker
+    fine_clock
+    fork_huge_heap
+    fork_threaded
+    ignored_sigprof
+    inherit_fork
+    inherit_spawn
+    inherit_vfork
+    jit_code
+    jump_from_handlers
+    jump_keeps_mask
+    libc_threads
+    main_exits_first
+    malloc_storm
+    many_threads
+    masked_workers
+    no_eintr
+    no_extra_descriptors
+    no_locked_memory
+    old_mask_calls
+    onstack_without_stack
+    own_malloc
+    own_segv
+    own_sigprof
+    phdr_loop
+    raw_exit
+    reset_signals
+    seccomp_kills
+    seccomp_no_perf
+    setuid_threads
+    short_threads
+    sigprof_awaited
+    sigprof_blocked
+    sigprof_blocked_threads
+    sigprof_handled
+    sigwait_all
+    small_alternate_stack
+    small_stack_nodefer
+    spare_awaited
+    spare_blocked
+    spare_blocked_threads
+    spare_handled
+    spawn_storm
+    thread_start_mask
+    tiny_stacks
+    unshare_user
+    vdso_clock
+    work_in_handlers
+    wrong_unwind_tables
+}
+
+#[test]
+fn every_program_is_listed() {
+    for entry in std::fs::read_dir(source(runner::FOLDER)).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(LISTED.contains(&name), "add {name} to the list of hosts");
+    }
+}

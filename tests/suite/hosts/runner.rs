@@ -1,0 +1,52 @@
+//! Runs a host under each engine, and looks for its work in the profile.
+
+use crate::support::{Profile, Workspace, source};
+use std::path::{Path, PathBuf};
+
+pub const FOLDER: &str = "tests/programs/hosts";
+/// The CPU time of a function that `STAGE` defines.
+pub const STAGE_SECONDS: f64 = 0.1;
+
+/// Calls `test` with a new workspace and the options for each engine. The profile is `out.prof`.
+pub fn under_each_engine(test: impl Fn(&Workspace, &str)) {
+    for engine in ["auto", "timer"] {
+        println!("with engine={engine}");
+        test(&Workspace::new(), &format!("file=out.prof,freq=1000,engine={engine}"));
+    }
+}
+
+#[track_caller]
+pub fn assert_has_stage(profile: &Profile, stage: &str) {
+    let seconds = profile.seconds_in(&[stage]);
+    assert!(seconds >= 0.4 * STAGE_SECONDS, "{stage} has {seconds:.3} s of {:.3} s", profile.seconds());
+}
+
+/// Preloads `libraries` after ours. A source with `#ifdef PLUGIN` is also built as a library,
+/// whose path is the program's argument.
+pub fn check_host(name: &str, libraries: &[&Path]) {
+    let c_file = format!("{FOLDER}/{name}.c");
+    let file = if source(&c_file).exists() { c_file } else { c_file + "pp" };
+    let has_plugin = std::fs::read_to_string(source(&file)).unwrap().contains("#ifdef PLUGIN");
+    let build = Workspace::new();
+    let mut binaries = vec![build.compile(&file, name, &[])];
+    if has_plugin {
+        binaries.push(build.compile(&file, "plugin.so", &["-DPLUGIN", "-shared", "-fPIC"]));
+    }
+    let stages = sampled_stages(&build, &binaries);
+
+    under_each_engine(|workspace, options| {
+        let preload = std::env::join_paths([&[&*workspace.library()], libraries].concat()).unwrap();
+        let mut command = workspace.preloaded(&binaries[0], options);
+        let outcome = workspace.run(command.args(&binaries[1..]).env("LD_PRELOAD", preload)).success();
+        assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
+        let profile = Profile::read(workspace.path("out.prof"));
+        assert!(profile.seconds_in(&["burn"]) >= 0.01, "burn is missing from {:.3} s", profile.seconds());
+        stages.iter().for_each(|stage| assert_has_stage(&profile, stage));
+    });
+}
+
+fn sampled_stages(workspace: &Workspace, binaries: &[PathBuf]) -> Vec<String> {
+    let listing = workspace.run(workspace.command("nm").args(binaries)).success().stdout;
+    let functions = listing.lines().filter_map(|line| Some(line.split_once(" T ")?.1));
+    functions.filter(|name| name.starts_with("sampled_")).map(String::from).collect()
+}
