@@ -1,5 +1,6 @@
 //! Tests that run real programs against the release build of the library.
 
+mod accuracy;
 mod api;
 mod hosts;
 mod stacks;

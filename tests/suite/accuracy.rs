@@ -1,0 +1,57 @@
+//! Each function's time agrees with the kernel's CPU clock, for an unprivileged user.
+
+use crate::support::{Profile, Workspace};
+
+/// Of the total. It leaves room for a short run on a loaded machine; each fault that these
+/// scenarios are after loses or moves nearly half.
+const MARGIN: f64 = 0.15;
+
+/// Returns the profile, and the true seconds of `part_0` and `part_1`.
+fn measure(scenario: &str, options: &str) -> (Profile, [f64; 2]) {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/cpu_truth.c", "cpu_truth", &[]);
+    let mut command = workspace.preloaded(program, &format!("file=out.prof,{options}"));
+    let stdout = workspace.run(command.arg(scenario)).success().stdout;
+    let truth: Vec<f64> = stdout.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    (Profile::read(workspace.path("out.prof")), truth.try_into().unwrap())
+}
+
+#[track_caller]
+fn assert_agrees(profile: &Profile, functions: [&str; 2], truth: [f64; 2]) {
+    let seen = functions.map(|function| profile.seconds_in(&[function]));
+    let worst = (seen[0] - truth[0]).abs().max((seen[1] - truth[1]).abs()) / (truth[0] + truth[1]);
+    println!("{functions:?}: {seen:.3?} s in the profile, {truth:.3?} s in truth");
+    assert!(worst <= MARGIN, "off by {:.0}% of the total", 100.0 * worst);
+}
+
+macro_rules! scenarios {
+    ($($test:ident: $scenario:literal, $options:literal;)*) => {$(
+        #[test]
+        fn $test() {
+            let (profile, truth) = measure($scenario, $options);
+            assert_agrees(&profile, ["part_0", "part_1"], truth);
+        }
+    )*};
+}
+
+scenarios! {
+    one_thread: "one_thread", "freq=1000";
+    four_threads: "four_threads", "freq=1000";
+    short_threads: "short_threads", "freq=1000";
+    system_calls: "system_calls", "freq=1000";
+    bursts: "bursts", "freq=1000";
+    page_faults: "page_faults", "freq=1000";
+    masked_threads: "masked_threads", "freq=1000";
+    five_kilohertz: "one_thread", "freq=5000";
+    five_kilohertz_with_timers: "one_thread", "freq=5000,engine=timer";
+    system_calls_with_timers: "system_calls", "freq=1000,engine=timer";
+    masked_threads_with_timers: "masked_threads", "freq=1000,engine=timer";
+}
+
+#[test]
+fn time_that_no_signal_reaches_shows_as_lost() {
+    for options in ["freq=1000", "freq=1000,engine=timer"] {
+        let (profile, truth) = measure("unreachable_thread", options);
+        assert_agrees(&profile, ["part_0", "profiler_lost_samples"], truth);
+    }
+}
