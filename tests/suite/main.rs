@@ -5,3 +5,4 @@ mod api;
 mod hosts;
 mod stacks;
 mod support;
+mod survival;

@@ -1,0 +1,50 @@
+// Runs down random paths of calls.
+//   killed MICROSECONDS: on endless new paths, saving all the time, until a timer sends SIGKILL.
+//   steady: on a few paths. Prints its memory in KB and the size of out.prof, early and late.
+#include "usage.h"
+#include <sys/stat.h>
+
+int profiler_flush(void);
+
+static uint64_t rounds = 50000;
+
+static void descend(uint64_t path, int depth);
+
+__attribute__((noipa)) void left(uint64_t path, int depth) { descend(path, depth); __asm__ volatile(""); }
+__attribute__((noipa)) void right(uint64_t path, int depth) { descend(path, depth); __asm__ volatile(""); }
+
+static void descend(uint64_t path, int depth) {
+    if (depth == 0)
+        burn(rounds);
+    else
+        (path & 1 ? left : right)(path >> 1, depth - 1);
+}
+
+static void *wander(void *flushes) {
+    for (;;) {
+        descend((uint64_t)rand() << 31 | rand(), 60);
+        CHECK(!flushes || profiler_flush() == 0);
+    }
+    return NULL;
+}
+
+static void work_until(double cpu_seconds) {
+    // Long leaves, because each sample on the way down is a new stack.
+    rounds = 1000000;
+    while (read_clock(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds)
+        for (int path = 0; path < 16; path++)
+            descend(path, 40);
+    struct stat status;
+    CHECK(stat("out.prof", &status) == 0);
+    printf("%ld %ld\n", resident_kb(), (long)status.st_size);
+}
+
+int main(int, char **argv) {
+    if (!strcmp(argv[1], "steady"))
+        return work_until(1), work_until(3), 0;
+    timer_t timer;
+    CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGKILL}, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1000 * atol(argv[2])}}, NULL) == 0);
+    start_thread(wander, NULL);
+    wander("flushes");
+}
