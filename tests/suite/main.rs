@@ -3,6 +3,7 @@
 mod accuracy;
 mod api;
 mod hosts;
+mod soak;
 mod stacks;
 mod support;
 mod survival;
