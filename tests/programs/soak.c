@@ -33,10 +33,12 @@ static void control(void) {
 static void flush(void) { profiler_flush(), usleep(rand() % 3000); }
 
 static void fork_child(void) {
+    // In the child, rand's lock could be held for ever.
+    int rounds = rand() % 200000;
     pid_t child = fork();
     if (child == 0) {
         char name[32];
-        burn(rand() % 200000);
+        burn(rounds);
         profiler_stop();
         snprintf(name, sizeof name, "out.prof_%d", getpid());
         unlink(name);
