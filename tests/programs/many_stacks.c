@@ -32,7 +32,7 @@ static void work_until(double cpu_seconds) {
     // Long leaves, because each sample on the way down is a new stack.
     rounds = 1000000;
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds)
-        for (int path = 0; path < 16; path++)
+        for (int path = 0; path < 4; path++)
             descend(path, 40);
     struct stat status;
     CHECK(stat("out.prof", &status) == 0);

@@ -75,7 +75,7 @@ fn a_kill_in_the_middle_of_saving_leaves_a_readable_file() {
 fn memory_and_file_size_stay_flat() {
     let workspace = Workspace::new();
     let program = workspace.compile_linked("tests/programs/many_stacks.c", "many_stacks", &[]);
-    let mut command = workspace.preloaded(program, "file=out.prof,freq=1000");
+    let mut command = workspace.preloaded(program, "file=out.prof,freq=5000");
     let stdout = workspace.run(command.arg("steady")).success().stdout;
     let numbers: Vec<u64> = stdout.split_whitespace().map(|word| word.parse().unwrap()).collect();
     let [early_kb, early_bytes, late_kb, late_bytes] = numbers[..] else { panic!("{stdout}") };
