@@ -90,7 +90,7 @@ impl Module {
         object.start == self.range.start
             && match self.signature {
                 Signature::BuildId { offset, bytes } => {
-                    // SAFETY: the loader has an object here, so its first page is mapped.
+                    // SAFETY: the loader has an object here, and callers know of a reason why it stays.
                     unsafe { ((object.start + offset) as *const [u64; 2]).read_unaligned() == bytes }
                 }
                 Signature::Layout(hash) => {
@@ -111,7 +111,25 @@ fn all() -> impl DoubleEndedIterator<Item = &'static Module> {
     (1..COUNT.load(Acquire) + 1).filter_map(by_id)
 }
 
-/// The module that is loaded at `address` now. Call it with all signals blocked.
+/// For any address at all.
+pub fn find_permanent(address: u64) -> Option<&'static Module> {
+    if loader::has_fast_lookup() {
+        loader::object_at(address)?;
+    }
+    all().find(|module| module.is_permanent() && module.range.contains(&address))
+}
+
+/// For a guessed address. `dlclose` unmaps a library some time before the loader stops listing it.
+#[cold]
+pub fn find_warily(address: u64) -> Option<&'static Module> {
+    let is_mapped = || {
+        !loader::has_fast_lookup()
+            || loader::object_at(address).is_some_and(|object| memory::is_readable(object.start))
+    };
+    find_permanent(address).or_else(|| is_mapped().then(|| find(address))?)
+}
+
+/// The module at an address that this thread is running or will return to. Call it with all signals blocked.
 pub fn find(address: u64) -> Option<&'static Module> {
     let known = || all().rev().find(|module| module.range.contains(&address) && module.is_loaded(address));
     if !loader::has_fast_lookup() {

@@ -2,7 +2,7 @@
 
 use super::Stack;
 use crate::sampler::arch::{CALL_BYTES, ends_with_call};
-use crate::sampler::modules;
+use crate::sampler::modules::{self, Module};
 use crate::sampler::os::memory::read_checked;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
@@ -21,14 +21,36 @@ pub fn follows_call(address: u64) -> bool {
 }
 
 fn is_in_code(address: u64) -> bool {
-    modules::find(address).is_some_and(|module| module.code.contains(&address))
+    modules::find_permanent(address).is_some_and(|module| module.code.contains(&address))
+}
+
+/// How far a walk can trust that its addresses are of calls in progress, whose libraries cannot be unloaded.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    /// A word on the stack may be left over from a library that another thread is unloading.
+    Scanned,
+    Likely,
+    Sure,
+}
+
+impl Trust {
+    /// The module at `address`, if it is safe to read.
+    #[inline]
+    pub fn find(self, address: u64) -> Option<&'static Module> {
+        match self {
+            Self::Sure => modules::find(address),
+            Self::Likely => modules::find_warily(address),
+            Self::Scanned => modules::find_permanent(address),
+        }
+    }
 }
 
 #[cold]
-pub fn caller(frame: Frame, was_interrupted: bool, stack: &mut Stack) -> Option<Frame> {
+pub fn caller(frame: Frame, was_interrupted: bool, stack: &mut Stack) -> Option<(Frame, Trust)> {
     // Only an interrupted function can be without a frame of its own.
     let frameless = if was_interrupted { at_top(frame, stack) } else { None };
-    frameless.or_else(|| by_frame_pointer(frame, stack)).or_else(|| by_scanning(frame, stack))
+    let likely = frameless.or_else(|| by_frame_pointer(frame, stack)).map(|frame| (frame, Trust::Likely));
+    likely.or_else(|| Some((by_scanning(frame, stack)?, Trust::Scanned)))
 }
 
 /// The function has pushed nothing, or only the frame pointer.

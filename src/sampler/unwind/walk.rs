@@ -3,12 +3,12 @@
 //! Most frames take one cached rule and three registers. The rest are read from the tables. If one
 //! of those needs a register that the quick steps dropped, the walk starts over and tracks them all.
 
-use super::guess::{self, Frame};
+use super::guess::{self, Frame, Trust};
 use super::rule::Rule;
 use super::{Shortcuts, Stack, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
-use crate::sampler::modules::{self, Module};
+use crate::sampler::modules::Module;
 
 const QUICK_DEPTH: usize = 256;
 
@@ -55,8 +55,17 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         #[cfg(test)]
         Style::Reference => (usize::MAX, None),
     };
-    let mut walker =
-        Walker { stack, frames, limit, style, depth: 0, tracked_depth, module, guessed_up_to: 0 };
+    let mut walker = Walker {
+        stack,
+        frames,
+        limit,
+        style,
+        depth: 0,
+        tracked_depth,
+        module,
+        guessed_up_to: 0,
+        trust: Trust::Sure,
+    };
     let is_whole = loop {
         match walker.run(start) {
             End::Root => break true,
@@ -102,6 +111,7 @@ struct Walker<'a> {
     module: Option<&'static Module>,
     /// The depth of the last guessed frame.
     guessed_up_to: usize,
+    trust: Trust,
 }
 
 /// A frame, and whether it was interrupted rather than making a call.
@@ -125,7 +135,7 @@ impl Position {
 impl Walker<'_> {
     #[inline]
     fn run(&mut self, start: &Registers) -> End {
-        (self.depth, self.guessed_up_to) = (0, 0);
+        (self.depth, self.guessed_up_to, self.trust) = (0, 0, Trust::Sure);
         if let Style::Profile(shortcuts) = &mut self.style {
             shortcuts.trail.check(start.sp(), self.stack);
         }
@@ -236,7 +246,7 @@ impl Walker<'_> {
     #[inline]
     fn module_at(&mut self, address: u64) -> Option<&'static Module> {
         if !self.module.is_some_and(|module| module.range.contains(&address)) {
-            self.module = Some(modules::find(address)?);
+            self.module = Some(self.trust.find(address)?);
         }
         self.module
     }
@@ -280,7 +290,8 @@ impl Walker<'_> {
     /// One marker covers a run of guesses.
     #[cold]
     fn guess(&mut self, here: Position, registers: &mut Registers) -> Option<Position> {
-        let frame = guess::caller(here.frame, here.was_interrupted, self.stack)?;
+        let (frame, trust) = guess::caller(here.frame, here.was_interrupted, self.stack)?;
+        self.trust = self.trust.min(trust);
         if let Style::Profile(shortcuts) = &mut self.style {
             shortcuts.trail.break_run();
         }
