@@ -1,11 +1,11 @@
 //! The signal handler. It runs with every signal blocked.
 
 use super::arch::{self, Context};
+use super::delivery::forward::{forward, is_forwarded};
 use super::lane;
-use super::os::signal::{Info, bit};
+use super::os::signal::{self, Info, bit};
 use super::output::OUTPUT;
 use super::run::{RUN, TOTALS};
-use super::signals::forward::forward;
 use super::signals::{self, Origin, SPARE, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
 
@@ -16,11 +16,30 @@ const SAVE_EVERY_NS: u64 = 400_000_000;
 /// Only the kernel calls it, or another handler with the kernel's arguments.
 pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Context) {
     // SAFETY: both are in this thread's signal frame.
-    let (Some(details), Some(interrupted)) = (unsafe { (info.as_ref(), context.as_mut()) }) else { return };
+    unsafe {
+        if info.is_null() || context.as_ref().is_none_or(is_forwarded) {
+            return;
+        }
+        // A handler that replaced ours and calls it may have left signals open.
+        let is_chained = Context::restorer(context) != arch::signal_restorer();
+        let mask = is_chained.then(|| signal::set_mask(u64::MAX));
+        let is_hosts = respond(signal, &*info, &mut *context);
+        mask.map(signal::set_mask);
+        if is_hosts {
+            // Nothing here needs dropping.
+            forward(signal, info, context, bit(SPARE) & !bit(signal));
+        }
+    }
+}
+
+/// Returns whether the host is to get the signal now.
+#[inline]
+fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> bool {
     let origin = Origin::of(details);
     let mut is_held_back = false;
     if let Some(thread) = find_thread(origin, signal, interrupted) {
-        let respond = || match (thread.enter(), origin) {
+        let stack = thread.stack_to_leave_for(&raw const *interrupted as usize);
+        let work = || match (thread.enter(), origin) {
             (None, _) => {}
             (Some(mut current), Origin::Host) => {
                 is_held_back = current.yield_signal(signal, &mut interrupted.mask)
@@ -28,14 +47,12 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
             (Some(mut current), _) => sample(&mut current, origin, details, interrupted),
         };
         // SAFETY: only this thread uses its stacks, and the work stack only with signals blocked.
-        unsafe { arch::on_stack(thread.stack_to_leave_for(context as usize), respond) };
+        unsafe { arch::on_stack(stack, work) };
     }
     if is_held_back {
         signals::make_pending_again(details);
-    } else if origin == Origin::Host {
-        // SAFETY: these are our arguments, and nothing here needs dropping.
-        unsafe { forward(signal, info, context, bit(SPARE) & !bit(signal)) };
     }
+    origin == Origin::Host && !is_held_back
 }
 
 /// This still runs on the interrupted stack, which may be nearly full.
@@ -55,6 +72,8 @@ fn find_or_adopt() -> Option<&'static Thread> {
 
 #[inline]
 fn sample(current: &mut Current, origin: Origin, info: &Info, context: &mut Context) {
+    // A stack that turns up later was set by a raw system call, as its handlers may be.
+    let may_hide_stack = !current.thread.is_in_run() && RUN.wraps_libc();
     let samples = match origin {
         Origin::Invitation | Origin::Watchdog => welcome(current, origin, context),
         _ if !current.thread.is_in_run() => return,
@@ -62,10 +81,12 @@ fn sample(current: &mut Current, origin: Origin, info: &Info, context: &mut Cont
         _ => {
             let expiries = 1 + info.overruns.max(0) as u64;
             discovery::on_tick(expiries * RUN.period_ns());
-            current.weigh_tick(expiries, context.was_in_kernel(), !discovery::needs_ticks())
+            let samples = current.weigh_tick(expiries, context.was_in_kernel(), !discovery::needs_ticks());
+            current.leave_primary_if_handled(&mut context.mask);
+            samples
         }
     };
-    if let Some(ours) = current.better_alternate_stack(&context.stack) {
+    if let Some(ours) = current.replace_alternate_stack(&context.stack, may_hide_stack) {
         context.stack = ours;
     }
     if samples != 0
@@ -95,6 +116,7 @@ fn save() {
             lane.save(&mut output);
         }
     }
+    output.destination.rest();
     drop(output);
     discovery::patrol();
 }

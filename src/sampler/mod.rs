@@ -6,6 +6,7 @@
 
 pub mod arch;
 pub mod cfi;
+pub mod delivery;
 pub mod handler;
 pub mod lane;
 pub mod modules;
@@ -13,6 +14,7 @@ pub mod os;
 pub mod output;
 pub mod run;
 pub mod signals;
+pub mod stubs;
 mod table;
 pub mod text;
 pub mod threads;

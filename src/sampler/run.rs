@@ -44,6 +44,7 @@ pub struct Run {
     depth: AtomicUsize,
     engine: AtomicU8,
     is_paused: AtomicBool,
+    wraps_libc: AtomicBool,
     filter: AtomicUsize,
     filter_argument: AtomicUsize,
 }
@@ -85,6 +86,15 @@ impl Run {
     /// False in a child that skipped the fork handlers. After `vfork` our memory is still the parent's.
     pub fn is_own_process(&self) -> bool {
         self.pid.load(Relaxed) == process::pid()
+    }
+
+    /// False if we came by `dlopen`, so that libc's own functions are found before ours.
+    pub fn wraps_libc(&self) -> bool {
+        self.wraps_libc.load(Relaxed)
+    }
+
+    pub fn set_wraps_libc(&self, wraps_libc: bool) {
+        self.wraps_libc.store(wraps_libc, Relaxed);
     }
 
     pub fn period_ns(&self) -> u64 {

@@ -3,7 +3,7 @@
 use super::prepare::Host;
 use super::quiet::{quietly, wait_for};
 use super::stderr::Stderr;
-use super::{Failure, Manner, Statistics, handler_masks, thread_life};
+use super::{Failure, Manner, Statistics, host_handlers, thread_life};
 use crate::sampler::handler;
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
@@ -85,6 +85,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         }
 
         RUN.configure(&plan.settings);
+        RUN.set_wraps_libc(plan.host.wraps_libc);
         output.reset();
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
@@ -98,7 +99,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         let is_alone = may_attach_caller && process::thread_count() == Ok(1);
         session.run(may_attach_caller.then_some(mask), is_alone);
         if plan.host.wraps_libc {
-            handler_masks::fit_all();
+            host_handlers::fit_all();
         }
         session.starts += 1;
         Ok(session.starts)
@@ -162,6 +163,7 @@ impl Session {
         if output.destination.exists() {
             output.error = output.writer().err().or(output.error);
         }
+        output.destination.rest();
         let failure: fn(Errno) -> Failure =
             if output.destination.exists() { Failure::Write } else { Failure::Open };
         output.error.or(output.loss).map_or(outcome, |error| Err(failure(error)))
@@ -194,6 +196,17 @@ impl Session {
 
 pub fn flush(start: Option<u32>) -> Result<(), Failure> {
     while_running(start, |session, _| session.save(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?, |_| {}))
+}
+
+/// Saves, and keeps the file open from now on.
+pub fn hold_file() {
+    if RUN.is_running()
+        && quietly(|_| {
+            RUN.is_own_process() && wait_for(&OUTPUT).is_some_and(|mut output| output.destination.hold())
+        })
+    {
+        let _ = flush(None);
+    }
 }
 
 pub fn stop(start: Option<u32>) -> Result<(), Failure> {

@@ -1,14 +1,14 @@
 //! A forked child leaves its parent's profile and starts its own.
 
 use super::control::SESSION;
-use super::quiet::{quietly_on, wait_until};
+use super::quiet::{quietly_on, shut_gate};
 use super::thread_life;
 use crate::error::Error;
 use crate::sampler::os::signal;
 use crate::sampler::output::{Naming, OUTPUT};
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
-use crate::sampler::threads::{Thread, registry, sources};
+use crate::sampler::threads::{Thread, gate, registry};
 use crate::sampler::unwind::framehop_rules;
 use crate::sampler::{lane, modules};
 
@@ -22,18 +22,17 @@ pub(super) fn install_handlers() -> Result<(), Error> {
 
 /// No lock is held across the fork: its holder could be waiting for the allocator's, and so on.
 extern "C" fn before() {
-    sources::begin_fork();
-    wait_until(|| (!sources::is_opening()).then_some(()));
+    shut_gate();
 }
 
 extern "C" fn in_parent() {
-    sources::end_fork_in_parent();
+    gate::reopen();
 }
 
 extern "C" fn in_child() {
     let survivor = thread_life::remembered().or_else(|| Thread::above(&signal::alternate_stack()));
     quietly_on(survivor, |mask| {
-        sources::end_fork_in_child();
+        gate::reset_in_child();
         RUN.take_ownership();
         let was_running = RUN.is_running();
         if was_running {

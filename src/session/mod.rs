@@ -7,7 +7,7 @@ pub mod control;
 pub mod exec;
 mod failure;
 mod fork;
-pub mod handler_masks;
+pub mod host_handlers;
 pub mod prepare;
 pub mod quiet;
 mod statistics;

@@ -2,7 +2,7 @@
 
 use crate::sampler::arch;
 use crate::sampler::os::{process, signal};
-use crate::sampler::threads::{Thread, registry};
+use crate::sampler::threads::{Thread, gate, registry};
 use crate::sampler::try_lock::{Guard, TryLock};
 
 const NAP_NS: u64 = 50_000;
@@ -30,6 +30,22 @@ pub fn wait_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
             process::sleep(NAP_NS);
             None
         })
+    })
+}
+
+/// Until `gate::reopen`, no perf event has a descriptor.
+pub fn shut_gate() {
+    gate::shut();
+    wait_until(|| gate::is_clear().then_some(()));
+}
+
+pub fn while_no_event_opens<T>(work: impl FnOnce() -> T) -> T {
+    // A handler that jumped out would leave the gate shut.
+    signal::with_all_blocked(|_| {
+        shut_gate();
+        let result = work();
+        gate::reopen();
+        result
     })
 }
 

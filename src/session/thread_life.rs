@@ -3,15 +3,23 @@
 use super::quiet::quietly_on;
 use crate::error::Error;
 use crate::sampler::os::process;
-use crate::sampler::os::signal::{self, NO_ALTERNATE_STACK};
+use crate::sampler::os::signal;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::{Current, Launch, Thread, registry};
+use crate::sampler::unwind::KnownStack;
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Added to the key's value to be called once more, after the host's own destructors.
 const LAST_ROUND: usize = 1;
+
+/// Where a new thread goes once it is set up. Returned in two registers.
+#[repr(C)]
+pub struct Destination {
+    pub function: usize,
+    pub argument: usize,
+}
 
 static KEY: AtomicU32 = AtomicU32::new(0);
 
@@ -56,41 +64,46 @@ pub(super) fn attach_caller(mask: &mut u64) {
 }
 
 fn set_up(current: &mut Current, mask: &mut u64) {
-    fit_alternate_stack(current);
+    take_alternate_stack(current);
     current.refresh(mask);
 }
 
-/// Gives the thread our alternate stack, unless it has a usable one.
-pub fn fit_alternate_stack(current: &mut Current) {
-    if let Some(ours) = current.better_alternate_stack(&signal::alternate_stack()) {
-        // SAFETY: `goodbye` takes the stack away before the record is reused.
-        let _ = unsafe { signal::set_alternate_stack(&ours) };
-    }
+pub fn take_alternate_stack(current: &mut Current) {
+    current.replace_alternate_stack(&signal::alternate_stack(), RUN.wraps_libc());
 }
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.
-pub fn before_creating(function: usize, argument: usize) -> Option<&'static Thread> {
+pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Thread> {
     let thread = (RUN.is_running() && RUN.is_own_process()).then(registry::claim)??;
-    let creator = registry::current();
+    let (creator, launch) = (registry::current(), launch());
     quietly_on(creator, |_| {
         if let Some(mut new) = thread.enter() {
-            new.prepare_launch(function, argument, creator.and_then(Thread::enter).as_ref());
+            new.prepare_launch(launch, creator.and_then(Thread::enter).as_ref());
         }
     });
     Some(thread)
 }
 
 /// The first thing that the new thread does.
-pub fn on_start(thread: &'static Thread) -> Launch {
+pub fn on_start(thread: &'static Thread) -> Destination {
     let launch = quietly_on(None, |mask| {
-        let launch = thread.enter().map(|mut current| current.take_launch(mask));
+        let launch = thread.enter().map(|mut current| current.take_launch(mask)).unwrap_or_default();
         if let Some(mut current) = registry::bind(thread, true).and_then(Thread::enter) {
+            current.own.stack = KnownStack::of_new_thread(launch.stack_bytes);
             set_up(&mut current, mask);
         }
         launch
     });
     remember_caller();
-    launch.unwrap_or_default()
+    Destination { function: launch.function, argument: launch.argument }
+}
+
+/// The first thing of ours that runs in a thread which libc started by itself.
+pub fn on_libc_start() {
+    if RUN.is_running() && RUN.is_own_process() {
+        quietly_on(None, attach_caller);
+        remember_caller();
+    }
 }
 
 extern "C" fn goodbye(value: *mut c_void) {
@@ -99,13 +112,12 @@ extern "C" fn goodbye(value: *mut c_void) {
     }
     let Some(thread) = registry::current() else { return };
     quietly_on(None, |mask| {
-        if let Some(mut current) = thread.enter() {
-            current.stop_sources();
-            *mask = current.host_mask(*mask);
-        }
-        // SAFETY: having no alternate stack is always sound.
-        let give_up_stack = || unsafe { signal::set_alternate_stack(&NO_ALTERNATE_STACK) }.is_ok();
-        if Thread::above(&signal::alternate_stack()).is_none() || give_up_stack() {
+        let Some(mut current) = thread.enter() else { return };
+        current.stop_sources();
+        *mask = current.host_mask(*mask);
+        let is_free = current.restore_alternate_stack();
+        drop(current);
+        if is_free {
             registry::release(thread, process::tid());
         }
     });

@@ -5,7 +5,7 @@ use super::{masks, next};
 use crate::sampler::os::signal::{Action, bit, with_all_blocked};
 use crate::sampler::run::RUN;
 use crate::sampler::signals::actions;
-use crate::session::handler_masks;
+use crate::session::host_handlers;
 use libc::{SIG_ERR, c_int, sighandler_t};
 
 const SIG_HOLD: sighandler_t = 2;
@@ -33,7 +33,8 @@ fn write_to_libc(action: &Action, out: &mut libc::sigaction) {
 fn replace(signal: c_int, action: &Action) -> Action {
     let old = with_all_blocked(|_| actions::replace_hosts(signal, action)).unwrap_or_default();
     if old.has_handler() != action.has_handler() {
-        handler_masks::fit_all();
+        host_handlers::fit_all();
+        masks::make_way_for_hosts_handler();
     }
     old
 }
@@ -49,23 +50,24 @@ pub unsafe extern "C-unwind" fn sigaction(
         if !actions::has_claimed() {
             return next::sigaction(signal, action, old);
         }
-        let mut new = action.as_ref().copied();
+        let new = action.as_ref().copied();
+        let hosts = new.map(from_libc);
         if is_shared(signal) {
-            let before = new.map_or_else(|| actions::hosts(signal), |new| replace(signal, &from_libc(new)));
+            let before = hosts.map_or_else(|| actions::hosts(signal), |hosts| replace(signal, &hosts));
             old.as_mut().into_iter().for_each(|old| write_to_libc(&before, old));
             return 0;
         }
-        let flips = new.map_or(0, |new| handler_masks::flips_for(&from_libc(new)));
-        new.iter_mut().for_each(|new| *mask_of(new) ^= flips);
+        let real = hosts.as_ref().map(host_handlers::to_real);
+        let new = new.zip(real).map(|(mut new, real)| {
+            write_to_libc(&real, &mut new);
+            new
+        });
         let status = next::sigaction(signal, new.as_ref().map_or(std::ptr::null(), |new| new), old);
         if let (0, Some(old)) = (status, old.as_mut()) {
-            *mask_of(old) ^= handler_masks::flipped_in(signal, old.sa_sigaction);
-            if actions::is_ours(&from_libc(*old)) {
-                write_to_libc(&actions::hosts(signal), old);
-            }
+            write_to_libc(&host_handlers::to_hosts(signal, &from_libc(*old)), old);
         }
-        if let (0, Some(new)) = (status, new) {
-            handler_masks::note(signal, new.sa_sigaction, flips);
+        if let (0, Some((hosts, real))) = (status, hosts.zip(real)) {
+            host_handlers::note(signal, &hosts, &real);
         }
         status
     }
@@ -76,9 +78,9 @@ fn set_handler(signal: c_int, action: Action, real: impl FnOnce() -> sighandler_
     if is_shared(signal) && action.handler != SIG_ERR {
         return replace(signal, &action).handler;
     }
-    let old = real();
-    handler_masks::note(signal, action.handler, 0);
-    if actions::is_ours(&Action { handler: old, ..action }) { actions::hosts(signal).handler } else { old }
+    let old = host_handlers::to_hosts(signal, &Action { handler: real(), ..action });
+    host_handlers::note(signal, &action, &action);
+    old.handler
 }
 
 macro_rules! signal_functions {
@@ -123,7 +125,8 @@ pub extern "C-unwind" fn siginterrupt(signal: c_int, interrupts: c_int) -> c_int
 pub unsafe extern "C-unwind" fn sigset(signal: c_int, handler: sighandler_t) -> sighandler_t {
     if !is_shared(signal) || handler == SIG_ERR {
         // SAFETY: the host's arguments.
-        return unsafe { next::sigset(signal, handler) };
+        let old = unsafe { next::sigset(signal, handler) };
+        return host_handlers::to_hosts(signal, &Action { handler: old, ..Action::default() }).handler;
     }
     let (old, how) = match handler {
         SIG_HOLD => (actions::hosts(signal), libc::SIG_BLOCK),

@@ -1,12 +1,10 @@
-//! `sigaltstack`. Runtimes set an alternate stack only if there is none, so ours must not show;
-//! and a thread that gives up its own needs ours again.
+//! `sigaltstack`. The host sees its own alternate stack, or none, while the kernel has ours.
 
 use super::next;
-use crate::sampler::run::RUN;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
 use crate::session::quiet::quietly_on;
-use crate::session::{handler_masks, thread_life};
+use crate::session::thread_life;
 use libc::{c_int, stack_t};
 
 #[unsafe(no_mangle)]
@@ -15,19 +13,21 @@ pub unsafe extern "C-unwind" fn sigaltstack(stack: *const stack_t, old: *mut sta
         // SAFETY: the host's arguments.
         return unsafe { next::sigaltstack(stack, old) };
     };
-    // The kernel looks at the stack pointer, so this stays on the host's stack.
+    // The kernel answers, with the host's stack in place. It looks at the stack pointer, so that stays too.
     quietly_on(None, |_| {
-        // SAFETY: the host's arguments.
-        let status = unsafe { next::sigaltstack(stack, old) };
-        if let (0, Some(mut current)) = (status, thread.enter()) {
-            // SAFETY: after a success, `old` is NULL or filled.
-            if let Some(old) = unsafe { old.as_mut() }.filter(|old| Thread::above(old).is_some()) {
-                *old = current.hidden_alternate_stack();
+        let mut current = thread.enter();
+        let is_restored = current.as_mut().is_some_and(|current| current.restore_alternate_stack());
+        // SAFETY: the host's arguments. After a success, `old` is NULL or filled.
+        let status = unsafe {
+            let status = next::sigaltstack(stack, old);
+            if let Some(old) = old.as_mut().filter(|old| status == 0 && Thread::above(old).is_some()) {
+                *old = thread.hosts_stack();
+                old.ss_flags = if old.ss_size == 0 { libc::SS_DISABLE } else { libc::SS_ONSTACK };
             }
-            if !stack.is_null() && RUN.is_running() {
-                thread_life::fit_alternate_stack(&mut current);
-                handler_masks::note_alternate_stack();
-            }
+            status
+        };
+        if let (true, Some(current)) = (is_restored, &mut current) {
+            thread_life::take_alternate_stack(current);
         }
         status
     })

@@ -33,6 +33,15 @@ pub(super) fn change(how: c_int, set: Option<u64>) -> Option<u64> {
     })
 }
 
+/// The other threads follow at their next tick.
+pub(super) fn make_way_for_hosts_handler() {
+    if let Some(thread) = registry::current() {
+        quietly_on(Some(thread), |mask| {
+            thread.enter().map(|mut current| current.leave_primary_if_handled(mask))
+        });
+    }
+}
+
 /// # Safety
 /// Each pointer is NULL or a signal set. The kernel uses only its first word.
 unsafe fn change_sets(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> Option<c_int> {

@@ -6,7 +6,11 @@
 
 mod actions;
 mod alternate_stack;
+mod descriptors;
 mod endings;
 mod masks;
 pub mod next;
+mod privileges;
+mod spawn;
 mod threads;
+mod timers;

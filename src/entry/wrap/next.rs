@@ -1,22 +1,38 @@
 //! The functions behind our wrappers.
 
 use crate::entry::boundary::keeping_errno;
-use libc::{c_char, c_int, sighandler_t, sigset_t};
+use libc::{c_char, c_int, c_void, sighandler_t, sigset_t, uid_t};
 use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub type Strings = *const *const c_char;
 
+/// Functions whose older version behaves differently, with that version and the present one.
+const VERSIONED: [(&CStr, [&CStr; 2]); 3] = [
+    (c"posix_spawn", [c"GLIBC_2.2.5", c"GLIBC_2.15"]),
+    (c"posix_spawnp", [c"GLIBC_2.2.5", c"GLIBC_2.15"]),
+    (c"timer_create", [c"GLIBC_2.2.5", c"GLIBC_2.3.3"]),
+];
+
 /// The next library's definition, or 0.
 pub fn lookup(name: &CStr) -> usize {
-    // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
+    // SAFETY: the names are C strings. Reading the error clears it, so that the host does not find it.
     keeping_errno(|| unsafe {
-        let address = libc::dlsym(libc::RTLD_NEXT, name.as_ptr());
-        if address.is_null() {
-            libc::dlerror();
+        let checked = |address: *mut c_void| {
+            if address.is_null() {
+                libc::dlerror();
+            }
+            address as usize
+        };
+        let of_version =
+            |version: &CStr| checked(libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), version.as_ptr()));
+        let address = checked(libc::dlsym(libc::RTLD_NEXT, name.as_ptr()));
+        match VERSIONED.iter().find(|(versioned, _)| *versioned == name) {
+            // Before glibc 2.36, `RTLD_NEXT` finds the oldest version.
+            Some((_, [old, present])) if address == of_version(old) => of_version(present),
+            _ => address,
         }
-        address as usize
     })
 }
 
@@ -80,6 +96,16 @@ next_functions! {
     fn execvpe(file: *const c_char, arguments: Strings, environment: Strings) -> c_int;
     fn fexecve(fd: c_int, arguments: Strings, environment: Strings) -> c_int;
     fn execveat(directory: c_int, path: *const c_char, arguments: Strings, environment: Strings, flags: c_int) -> c_int;
+    fn posix_spawn(child: *mut libc::pid_t, path: *const c_char, actions: *const c_void, attributes: *const c_void, arguments: Strings, environment: Strings) -> c_int;
+    fn posix_spawnp(child: *mut libc::pid_t, file: *const c_char, actions: *const c_void, attributes: *const c_void, arguments: Strings, environment: Strings) -> c_int;
+    fn timer_create(clock: libc::clockid_t, event: *const c_void, timer: *mut c_void) -> c_int;
+    fn dup2(old: c_int, new: c_int) -> c_int;
+    fn dup3(old: c_int, new: c_int, flags: c_int) -> c_int;
+    fn setuid(user: uid_t) -> c_int;
+    fn seteuid(effective: uid_t) -> c_int;
+    fn setreuid(real: uid_t, effective: uid_t) -> c_int;
+    fn setresuid(real: uid_t, effective: uid_t, saved: uid_t) -> c_int;
+    fn chroot(path: *const c_char) -> c_int;
     fn daemon(keeps_directory: c_int, keeps_streams: c_int) -> c_int;
     fn quick_exit(status: c_int) -> c_int;
     fn _exit(status: c_int) -> c_int;

@@ -5,21 +5,13 @@ use super::next;
 use crate::sampler::arch::prepare_then_jump;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
-use crate::sampler::threads::{Thread, registry};
+use crate::sampler::threads::{Launch, Thread, registry};
 use crate::session::quiet::{quietly, wait_for};
-use crate::session::thread_life;
+use crate::session::thread_life::{self, Destination};
 use libc::{c_int, pthread_attr_t, pthread_t};
 
-/// Returned in two registers.
-#[repr(C)]
-struct Destination {
-    function: usize,
-    argument: usize,
-}
-
 extern "C" fn set_up(thread: &'static Thread) -> Destination {
-    let launch = thread_life::on_start(thread);
-    Destination { function: launch.function, argument: launch.argument }
+    thread_life::on_start(thread)
 }
 
 /// Leaves no frame, so stacks, cancellation and `pthread_exit` are as they would be without us.
@@ -28,9 +20,23 @@ extern "C" fn thread_entry(_: &'static Thread) {
     prepare_then_jump!(set_up)
 }
 
+fn stack_bytes(attributes: &pthread_attr_t) -> usize {
+    let mut bytes = 0;
+    // SAFETY: the call reads the attributes and writes one size.
+    unsafe { libc::pthread_attr_getstacksize(attributes, &mut bytes) };
+    bytes
+}
+
 /// `create` returns 0 on success.
-fn through_our_entry(function: usize, argument: usize, create: impl FnOnce(usize, usize) -> c_int) -> c_int {
-    let Some(thread) = thread_life::before_creating(function, argument) else {
+fn through_our_entry(
+    function: usize,
+    argument: usize,
+    attributes: Option<&pthread_attr_t>,
+    create: impl FnOnce(usize, usize) -> c_int,
+) -> c_int {
+    let Some(thread) =
+        thread_life::before_creating(|| Launch::new(function, argument, attributes.map(stack_bytes)))
+    else {
         return create(function, argument);
     };
     let status = create(thread_entry as *const () as usize, thread as *const Thread as usize);
@@ -48,9 +54,11 @@ pub unsafe extern "C-unwind" fn pthread_create(
     argument: usize,
 ) -> c_int {
     // SAFETY: the host's arguments, with an entry that goes on to the host's function.
-    through_our_entry(function, argument, |function, argument| unsafe {
-        next::pthread_create(thread, attributes, function, argument)
-    })
+    unsafe {
+        through_our_entry(function, argument, attributes.as_ref(), |function, argument| {
+            next::pthread_create(thread, attributes, function, argument)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -60,7 +68,7 @@ pub unsafe extern "C-unwind" fn thrd_create(
     argument: usize,
 ) -> c_int {
     // SAFETY: the host's arguments, with an entry that goes on to the host's function.
-    through_our_entry(function, argument, |function, argument| unsafe {
+    through_our_entry(function, argument, None, |function, argument| unsafe {
         next::thrd_create(thread, function, argument)
     })
 }

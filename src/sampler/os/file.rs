@@ -23,22 +23,28 @@ impl Identity {
 }
 
 impl File {
-    /// Takes over a new descriptor and moves it to a high number. The host expects to get the low
-    /// ones, and could close and reuse ours while we work with it.
-    pub fn adopt(fd: i32) -> Self {
-        let low = Self(fd);
+    /// Takes over the descriptor that `open` makes and moves it to a high number. The host expects to
+    /// get the low ones, and could close and reuse ours while we work with it.
+    pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
+        let low = Self(open()? as i32);
         // SAFETY: no memory is involved.
-        let high = unsafe { syscall!(SYS_fcntl, fd, libc::F_DUPFD_CLOEXEC, floor.max(3)) };
-        high.map_or(low, |high| Self(high as i32))
+        match unsafe { syscall!(SYS_fcntl, low.0, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {
+            Ok(high) => Ok(Self(high as i32)),
+            Err(error @ Errno(libc::EBADF)) => {
+                // The host has closed it, and the number is the host's again.
+                core::mem::forget(low);
+                Err(error)
+            }
+            Err(_) => Ok(low),
+        }
     }
 
     /// Never blocks, even on a FIFO.
     pub fn open(path: &CStr, flags: i32) -> Result<Self> {
         let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
         // SAFETY: the kernel reads the path.
-        let fd = unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags, 0o666) }?;
-        Ok(Self::adopt(fd as i32))
+        Self::adopt(|| unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags, 0o666) })
     }
 
     pub fn number(&self) -> i32 {
@@ -76,6 +82,9 @@ impl File {
 
     /// Copies the rest of `source` to this file.
     pub fn copy_from(&self, source: &File) -> Result<()> {
+        if descriptor_status(source.0)?.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE) {
+            return Err(Errno(libc::EFBIG));
+        }
         // SAFETY: no memory is involved.
         while unsafe { syscall!(SYS_sendfile, self.0, source.0, 0, 1_usize << 30) }? != 0 {}
         Ok(())
@@ -149,8 +158,15 @@ pub fn read_link(path: &CStr, target: &mut [u8]) -> Result<usize> {
     unsafe { syscall!(SYS_readlinkat, libc::AT_FDCWD, path.as_ptr(), target.as_mut_ptr(), target.len()) }
 }
 
-/// Writes to a stream, unless that would block or raise SIGPIPE.
+/// Writes to a stream, unless that would block, or raise SIGPIPE or SIGXFSZ.
 pub fn write_if_ready(fd: i32, bytes: &[u8]) {
+    let is_at_limit = |status: libc::stat| {
+        status.st_mode & libc::S_IFMT == libc::S_IFREG
+            && status.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE)
+    };
+    if descriptor_status(fd).is_ok_and(is_at_limit) {
+        return;
+    }
     let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
     let no_wait = super::clock::timespec(0);
     // SAFETY: the kernel updates `request` and reads the rest.

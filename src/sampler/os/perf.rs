@@ -55,11 +55,10 @@ pub fn open_user_clock(period_ns: u64) -> Result<File> {
             syscall!(SYS_perf_event_open, &raw const attributes, 0, -1_isize, -1_isize, FLAG_FD_CLOEXEC)
         }
     };
-    let opened = match open(REMOVE_ON_EXEC) {
+    File::adopt(|| match open(REMOVE_ON_EXEC) {
         Err(Errno(libc::EINVAL)) => open(0), // Before Linux 5.13.
         other => other,
-    };
-    Ok(File::adopt(opened? as i32))
+    })
 }
 
 /// Starts the event, with `signal` going to the thread `tid`.

@@ -123,6 +123,10 @@ pub fn send_again(info: &Info, this_thread: bool) {
 pub const NO_ALTERNATE_STACK: libc::stack_t =
     libc::stack_t { ss_sp: core::ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
 
+pub fn contains(stack: &libc::stack_t, address: usize) -> bool {
+    address.wrapping_sub(stack.ss_sp as usize) < stack.ss_size
+}
+
 pub fn alternate_stack() -> libc::stack_t {
     let mut stack = NO_ALTERNATE_STACK;
     // SAFETY: the kernel writes one `stack_t`.

@@ -1,7 +1,8 @@
 //! Names and opens the profile's file, and keeps hold of it whatever the host does.
 //!
-//! The descriptor stays open, which outlasts a change of user or of root directory. It is checked
-//! before each use, and the path is the fallback for a host that closes it.
+//! The first process keeps the descriptor, which outlasts a change of user or of root directory. It is
+//! checked before each use, and the path is the fallback for a host that closes it. A descendant opens
+//! the file for each write, because its parent may have decided which descriptors it has.
 
 use crate::sampler::os::file::{self, File, Identity};
 use crate::sampler::os::{Errno, Result, process};
@@ -26,6 +27,7 @@ pub struct Destination {
     file: Option<File>,
     /// None until the file has been made.
     identity: Option<Identity>,
+    is_held: bool,
 }
 
 /// What `reach` found.
@@ -35,7 +37,8 @@ pub enum Reached<'a> {
 }
 
 impl Destination {
-    pub const NONE: Self = Self { pattern: Path::new(), path: Path::new(), file: None, identity: None };
+    pub const NONE: Self =
+        Self { pattern: Path::new(), path: Path::new(), file: None, identity: None, is_held: false };
 
     pub fn path(&self) -> &Path {
         &self.path
@@ -55,7 +58,7 @@ impl Destination {
     /// Lets go of any file without changing it, and takes this process's name.
     pub fn rename(&mut self, naming: Naming) {
         self.drop_stale_descriptor();
-        (self.file, self.identity) = (None, None);
+        (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First);
         let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
         self.path.truncate(0);
         for &byte in pattern {
@@ -86,6 +89,18 @@ impl Destination {
         }
     }
 
+    /// From now on the descriptor stays open. Returns whether that is a change.
+    pub fn hold(&mut self) -> bool {
+        !core::mem::replace(&mut self.is_held, true)
+    }
+
+    /// Call it after a round of writes.
+    pub fn rest(&mut self) {
+        if !self.is_held {
+            self.close();
+        }
+    }
+
     /// Returns the file, open for writing.
     pub fn reach(&mut self) -> Result<Reached<'_>> {
         self.drop_stale_descriptor();
@@ -93,7 +108,7 @@ impl Destination {
             let reopened = self.identity.map(|_| self.reopen(libc::O_WRONLY));
             match reopened {
                 Some(Ok(file)) => _ = self.keep(file)?,
-                Some(Err(error @ Errno(libc::EMFILE | libc::ENFILE))) => return Err(error),
+                Some(Err(error @ Errno(libc::EMFILE | libc::ENFILE | libc::EBADF))) => return Err(error),
                 _ => return self.move_to_new_file(),
             }
         }

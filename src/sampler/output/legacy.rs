@@ -90,6 +90,7 @@ impl ProfileFile {
         if let Err(error) = self.writer().and_then(|mut writer| writer.append(batch)) {
             self.give_up_on(batch, error);
         }
+        self.destination.rest();
     }
 
     pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {

@@ -1,10 +1,9 @@
 //! The signals that we use, and how we share them with the host.
 //!
-//! Threads are sampled with SIGPROF. One that blocks SIGPROF, or gets the host's own, moves to a spare
+//! Threads are sampled with SIGPROF. One that blocks it, or whose host handles it, moves to a spare
 //! signal, so the host's SIGPROF is always blocked, pending and waited for as it expects.
 
 pub mod actions;
-pub mod forward;
 
 use super::os::signal::{self, Info};
 use core::sync::atomic::Ordering::Relaxed;
@@ -56,11 +55,6 @@ pub fn set_primary(signal: i32) {
     PRIMARY.store(signal, Relaxed);
 }
 
-/// The mask of both sampling signals.
-pub fn sampling_mask() -> u64 {
-    signal::bit(primary()) | signal::bit(SPARE)
-}
-
 fn label_bit(fd: i32) -> (&'static AtomicU64, u64) {
     (&LABELS[fd as usize / 64 % LABEL_WORDS], 1 << (fd as usize % 64))
 }
@@ -82,7 +76,7 @@ pub fn make_pending_again(info: &Info) {
 
 /// Drops what this thread's sources left pending, so that the host never sees it.
 pub fn discard_ours(signal: i32) {
-    if signal::pending() & signal::bit(signal) == 0 {
+    if signal == 0 || signal::pending() & signal::bit(signal) == 0 {
         return;
     }
     // One from perf and one from the timer, at most, can be ahead of the host's.

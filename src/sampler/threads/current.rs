@@ -1,13 +1,12 @@
-//! What a thread does to its own record: choosing its signal, its alternate stack and its sources.
+//! What a thread does to its own record: choosing its signal and its sources.
 
 use super::ledger::Ledger;
 use super::record::{Launch, Own, Thread};
 use super::sources::{Pacing, random_up_to};
-use crate::sampler::arch::SIGNAL_FRAME_BYTES;
 use crate::sampler::os::clock::Clock;
-use crate::sampler::os::signal::{self, NO_ALTERNATE_STACK, bit};
+use crate::sampler::os::signal::{self, bit};
 use crate::sampler::run::RUN;
-use crate::sampler::signals::{self, SPARE};
+use crate::sampler::signals::{self, SPARE, actions};
 use crate::sampler::try_lock::Guard;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -52,15 +51,16 @@ impl Current {
         let (blocks_primary, blocks_spare) =
             (host_mask & bit(signals::primary()) != 0, host_mask & bit(SPARE) != 0);
         let own = &mut *self.own;
-        own.is_on_spare = epoch.is_some() && (own.is_on_spare || blocks_primary);
+        own.is_on_spare = epoch.is_some() && (own.is_on_spare || blocks_primary || host_handles_primary());
         self.thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
-        own.spare_differs = blocks_primary != blocks_spare;
+        own.spare_differs = is_mostly_full(host_mask) != blocks_spare;
         own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(SPARE) != 0;
         let is_masking = own.is_on_spare && !own.is_parked;
         let wanted = if own.is_on_spare { SPARE } else { signals::primary() };
         match epoch {
-            Some(epoch) if !own.is_parked => self.start_sources(epoch, wanted),
-            _ => self.stop_sources(),
+            Some(_) if own.is_parked => self.park(),
+            Some(epoch) => self.start_sources(epoch, wanted),
+            None => self.stop_sources(),
         }
         if is_masking { host_mask & !bit(SPARE) } else { host_mask }
     }
@@ -68,6 +68,25 @@ impl Current {
     /// Brings the sources up to date, and edits the real mask to match.
     pub fn refresh(&mut self, real_mask: &mut u64) {
         *real_mask = self.apply_mask(self.host_mask(*real_mask));
+    }
+
+    /// Moves to the spare signal if the host has begun to handle SIGPROF. One of its own that came
+    /// while ours was pending would be lost.
+    #[inline]
+    pub fn leave_primary_if_handled(&mut self, real_mask: &mut u64) {
+        if !self.own.is_on_spare && host_handles_primary() {
+            self.refresh(real_mask);
+        }
+    }
+
+    /// Stops sampling. No call need tell us when the host takes its signal, so an invitation comes to look.
+    fn park(&mut self) {
+        self.stop_sources();
+        self.own.is_parked = true;
+        if let Some(signal) = actions::claim_unblockable_signal() {
+            self.thread.sources.invite_again(signal);
+            self.stop_if_run_ended();
+        }
     }
 
     fn start_sources(&mut self, epoch: u32, signal: i32) {
@@ -112,8 +131,7 @@ impl Current {
         // If the real mask has it as well, it came through the temporary mask of a call like `sigsuspend`.
         let is_blocked = (host_mask ^ *real_mask) & bit(signal) != 0;
         if is_blocked {
-            self.stop_sources();
-            self.own.is_parked = true;
+            self.park();
             *real_mask = host_mask;
         } else if signal != SPARE {
             self.own.is_on_spare = true;
@@ -122,32 +140,11 @@ impl Current {
         is_blocked
     }
 
-    /// Given the alternate stack that is set, returns ours if that should take its place.
-    pub fn better_alternate_stack(&mut self, set: &libc::stack_t) -> Option<libc::stack_t> {
-        let is_stale = Thread::above(set).map(|other| !core::ptr::eq(other, self.thread));
-        let is_disabled = set.ss_flags & libc::SS_DISABLE != 0;
-        if is_stale.is_none() {
-            let is_too_small = !is_disabled && set.ss_size < SIGNAL_FRAME_BYTES;
-            self.own.hidden_stack = if is_too_small { (set.ss_sp as usize, set.ss_size) } else { (0, 0) };
-        }
-        is_stale
-            .unwrap_or(is_disabled || set.ss_size < SIGNAL_FRAME_BYTES)
-            .then(|| self.thread.alternate_stack())
-    }
-
-    /// What the host believes its alternate stack to be while ours is set.
-    pub fn hidden_alternate_stack(&self) -> libc::stack_t {
-        match self.own.hidden_stack {
-            (_, 0) => NO_ALTERNATE_STACK,
-            (address, size) => libc::stack_t { ss_sp: address as *mut _, ss_flags: 0, ss_size: size },
-        }
-    }
-
     /// Notes what a thread about to be created should run. `creator` is making it.
-    pub fn prepare_launch(&mut self, function: usize, argument: usize, creator: Option<&Current>) {
+    pub fn prepare_launch(&mut self, launch: Launch, creator: Option<&Current>) {
         let spare_differs =
             creator.filter(|creator| creator.own.is_on_spare).map(|creator| creator.own.spare_differs);
-        self.own.launch = Launch { function, argument, spare_differs };
+        self.own.launch = Launch { spare_differs, ..launch };
     }
 
     /// Also completes the inherited mask with what only the creator knew.
@@ -178,7 +175,15 @@ impl Current {
     }
 }
 
+fn host_handles_primary() -> bool {
+    actions::hosts(signals::primary()).has_handler()
+}
+
+fn is_mostly_full(mask: u64) -> bool {
+    (mask & !bit(SPARE)).count_ones() > 32
+}
+
 fn with_spare(real_mask: u64, spare_differs: Option<bool>) -> u64 {
-    let blocks_primary = real_mask & bit(signals::primary()) != 0;
-    real_mask | if spare_differs.is_some_and(|differs| differs != blocks_primary) { bit(SPARE) } else { 0 }
+    let is_blocked = spare_differs.is_some_and(|differs| differs != is_mostly_full(real_mask));
+    real_mask | if is_blocked { bit(SPARE) } else { 0 }
 }

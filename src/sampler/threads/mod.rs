@@ -1,7 +1,9 @@
 //! The threads that are sampled: their records, what signals them, and how their time is weighed.
 
+mod alternate_stack;
 mod current;
 pub mod discovery;
+pub mod gate;
 mod ledger;
 mod record;
 pub mod registry;

@@ -7,13 +7,13 @@ use super::sources::{Pacing, Sources};
 use crate::sampler::arch::PAGE;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
 
 pub const SLOT_BYTES: usize = 320 << 10;
 const WORK_STACK_END: usize = 64 << 10;
 /// Small enough to share its page with a signal frame.
 const RECORD_BYTES: usize = 448;
-/// Roomy, because a handler of the host's that asks for an alternate stack gets this one if it has none.
+/// Roomy, because some handlers of the host's stay on it: see `delivery::frame`.
 /// The odd size is also how we know the stack for ours.
 const ALTERNATE_STACK_BYTES: usize = SLOT_BYTES - WORK_STACK_END - RECORD_BYTES - 8;
 
@@ -30,6 +30,8 @@ pub struct Thread {
     pub(super) is_adopted: AtomicBool,
     /// Set with `Own::is_on_spare`, so that most mask changes need not take the lock.
     pub(super) may_be_on_spare: AtomicBool,
+    /// The address and size of the host's alternate stack. Only the thread itself touches them.
+    pub(super) hosts_stack: [AtomicUsize; 2],
     pub sources: Sources,
     pub(super) own: TryLock<Own>,
 }
@@ -45,13 +47,11 @@ pub struct Own {
     pub(super) pacing: Pacing,
     /// It is sampled with the spare signal, which is therefore unblocked whatever the host asked for.
     pub(super) is_on_spare: bool,
-    /// The host blocked just one of the two signals. Kept this way, and not as the spare's own bit,
-    /// it stays right when `siglongjmp` restores a full or an empty mask.
+    /// The host blocked the spare signal but few others, or the reverse. Kept this way, and not as the
+    /// spare's own bit, it stays right when `siglongjmp` restores a full or an empty mask.
     pub(super) spare_differs: bool,
     /// A spare signal of the host's is pending, so it is really blocked and sampling is off.
     pub(super) is_parked: bool,
-    /// The address and size of an alternate stack of the host's that is too small for a signal frame.
-    pub(super) hidden_stack: (usize, usize),
 }
 
 /// What a new thread is to run.
@@ -59,8 +59,16 @@ pub struct Own {
 pub struct Launch {
     pub function: usize,
     pub argument: usize,
+    /// None if its stack ends in a guard page.
+    pub stack_bytes: Option<usize>,
     /// What its creator knew of the mask that it inherits: see `Own::spare_differs`.
     pub(super) spare_differs: Option<bool>,
+}
+
+impl Launch {
+    pub fn new(function: usize, argument: usize, stack_bytes: Option<usize>) -> Self {
+        Self { function, argument, stack_bytes, spare_differs: None }
+    }
 }
 
 impl Thread {

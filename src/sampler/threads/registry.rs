@@ -2,6 +2,7 @@
 
 use super::record::{Own, SLOT_BYTES, Thread};
 use super::tid_map::TidMap;
+use crate::sampler::os::signal::NO_ALTERNATE_STACK;
 use crate::sampler::os::{memory, process};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
@@ -55,6 +56,7 @@ pub fn claim() -> Option<&'static Thread> {
             )
         };
     }
+    thread.set_hosts_stack(&NO_ALTERNATE_STACK);
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
     *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
     Some(thread)

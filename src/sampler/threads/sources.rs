@@ -3,6 +3,7 @@
 //! Neither fires inside a system call, so neither interrupts one. A thread with no perf event has
 //! all its time measured by the timer.
 
+use super::gate;
 use super::ledger::Ledger;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::timer::Timer;
@@ -19,27 +20,6 @@ const SLOW_TIMER_STEPS: u64 = 8;
 /// How late a first signal may be, on top of half its period, and still be the first expiry.
 const DELIVERY_NS: u64 = 40_000;
 
-/// A child that inherited a perf descriptor would keep its event alive, so opening and forking take turns.
-static FORKING: AtomicU32 = AtomicU32::new(0);
-static OPENING: AtomicU32 = AtomicU32::new(0);
-
-pub fn begin_fork() {
-    FORKING.fetch_add(1, SeqCst);
-}
-
-pub fn is_opening() -> bool {
-    OPENING.load(SeqCst) != 0
-}
-
-pub fn end_fork_in_parent() {
-    FORKING.fetch_sub(1, SeqCst);
-}
-
-pub fn end_fork_in_child() {
-    FORKING.store(0, SeqCst);
-    OPENING.store(0, SeqCst);
-}
-
 /// Only the thread starts its sources, but anyone may stop them. 0 is none.
 pub struct Sources {
     perf_page: AtomicUsize,
@@ -53,6 +33,18 @@ impl Sources {
 
     pub fn timer(&self) -> Option<Timer> {
         Some(Timer(self.timer_plus_1.load(Relaxed).checked_sub(1)? as i32))
+    }
+
+    /// For a thread with no source: has `signal` bring it back to the handler soon after it next runs.
+    pub(super) fn invite_again(&self, signal: i32) {
+        self.start_timer(signal, signals::INVITATION, RUN.tick_ns(), 0);
+    }
+
+    fn start_timer(&self, signal: i32, value: usize, first_ns: u64, interval_ns: u64) {
+        if let Ok(timer) = Timer::create(Clock::thread_ticks(0), signal, value, Some(process::tid())) {
+            timer.set(first_ns, interval_ns);
+            self.timer_plus_1.store((timer.0 as u32).wrapping_add(1), SeqCst);
+        }
     }
 
     pub fn stop(&self) {
@@ -83,7 +75,7 @@ pub struct Pacing {
     pub signal: i32,
     /// While the first, random period runs: its length, and the thread's clock when it began.
     first_period: Option<(u64, u64)>,
-    /// A fork was in the way.
+    /// The gate was shut.
     wants_perf: bool,
     quiet_ticks: u32,
     is_slow: bool,
@@ -112,11 +104,7 @@ fn next_phase(most: u64) -> u64 {
 impl Pacing {
     pub fn start(sources: &Sources, signal: i32) -> Self {
         let mut pacing = Self { signal, ..Self::default() };
-        if let Ok(timer) = Timer::create(Clock::thread_ticks(0), signal, signals::TICK, Some(process::tid()))
-        {
-            timer.set(random_up_to(RUN.period_ns()), RUN.period_ns());
-            sources.timer_plus_1.store((timer.0 as u32).wrapping_add(1), SeqCst);
-        }
+        sources.start_timer(signal, signals::TICK, random_up_to(RUN.period_ns()), RUN.period_ns());
         pacing.start_first_period(sources);
         pacing
     }
@@ -132,16 +120,17 @@ impl Pacing {
         if RUN.has_engine(Engine::Timer) || RUN.has_engine(Engine::Auto) && process::is_sandboxed() {
             return;
         }
-        OPENING.fetch_add(1, SeqCst);
-        if FORKING.load(SeqCst) != 0 {
-            self.wants_perf = true;
-        } else if let Ok(event) =
+        let open = || {
             perf::open_user_clock(period_ns).and_then(|file| perf::start(file, process::tid(), self.signal))
-        {
-            signals::add_label(event.label);
-            sources.perf_page.store(event.page, SeqCst);
+        };
+        match gate::pass(open) {
+            None => self.wants_perf = true,
+            Some(Ok(event)) => {
+                signals::add_label(event.label);
+                sources.perf_page.store(event.page, SeqCst);
+            }
+            Some(Err(_)) => {}
         }
-        OPENING.fetch_sub(1, SeqCst);
     }
 
     /// Credits a perf signal. Returns whether it started a source.

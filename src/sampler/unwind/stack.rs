@@ -1,7 +1,7 @@
 //! Reading the stack without ever faulting.
 
 use crate::sampler::arch::{self, PAGE};
-use crate::sampler::os::memory;
+use crate::sampler::os::{memory, process};
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
@@ -25,11 +25,25 @@ pub fn set_main_stack_top(address: u64) {
 pub struct KnownStack {
     low: u64,
     high: u64,
-    /// The page below `low` is unreadable.
-    is_complete: bool,
+    /// It grows no further than this. Unrelated memory may lie next to a stack that has no guard page.
+    floor: u64,
 }
 
 impl KnownStack {
+    /// For the calling thread, which libc has just started. glibc keeps a thread's own data at the top of its stack.
+    pub fn of_new_thread(bytes: Option<usize>) -> Self {
+        // The top is up to two pages above the page of the thread pointer.
+        Self::below(
+            arch::thread_pointer(),
+            bytes.map_or(MAX_DIRECT_BYTES, |bytes| (bytes as u64).saturating_sub(2 * PAGE as u64)),
+        )
+    }
+
+    fn below(top: u64, bytes: u64) -> Self {
+        let high = (top | PAGE_MASK).wrapping_add(1);
+        Self { low: high, high, floor: high.saturating_sub(bytes.min(MAX_DIRECT_BYTES) & !PAGE_MASK) }
+    }
+
     /// Grows to hold `sp` if that lies on this stack.
     #[inline]
     pub fn reaching(&mut self, sp: u64) -> Stack {
@@ -41,22 +55,19 @@ impl KnownStack {
 
     #[cold]
     fn grow(&mut self, sp: u64) {
-        let is_near = |top: u64| top.wrapping_sub(sp) < MAX_DIRECT_BYTES;
-        let main_top = (MAIN_STACK_TOP.load(Relaxed) | PAGE_MASK) + 1;
-        if self.high == 0 || is_near(main_top) && self.high != main_top {
-            // glibc keeps a thread's own data at the top of its stack.
-            let high = if is_near(main_top) {
-                main_top
+        if self.high == 0 {
+            *self = if process::tid() == process::pid() {
+                Self::below(MAIN_STACK_TOP.load(Relaxed), MAX_DIRECT_BYTES)
             } else {
-                (arch::thread_pointer() | PAGE_MASK).wrapping_add(1)
+                Self::of_new_thread(None)
             };
-            *self = Self { low: high, high, is_complete: false };
         }
-        while is_near(self.high) && sp < self.low && !self.is_complete {
+        while (self.floor..self.low).contains(&sp) {
             if memory::is_readable(self.low - PAGE as u64) {
                 self.low -= PAGE as u64;
             } else {
-                self.is_complete = true;
+                // The main thread's stack may yet grow, but then `sp` is in it and no page is missing.
+                return;
             }
         }
     }

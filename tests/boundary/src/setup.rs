@@ -2,8 +2,9 @@
 //!
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
+use crate::sampler::delivery::relay;
 use crate::sampler::signals::{self, actions};
-use crate::sampler::threads::{discovery, registry, sources};
+use crate::sampler::threads::{discovery, gate, registry};
 use crate::sampler::{lane, modules, output, run, unwind};
 use core::hint::black_box;
 
@@ -20,8 +21,9 @@ extern "C" fn probe_setup() {
         modules::loader::connect as _,
         registry::claim as _,
         signals::set_primary as _,
-        sources::begin_fork as _,
-        sources::is_opening as _,
+        gate::shut as _,
+        gate::is_clear as _,
+        relay::in_front_of as _,
         unwind::add_root as _,
         unwind::framehop_rules::install as _,
         unwind::set_main_stack_top as _,

@@ -75,7 +75,6 @@ hosts! {
     sigwait_all
     small_alternate_stack
     small_stack_nodefer
-    spare_awaited
     spare_blocked
     spare_blocked_threads
     spare_handled

@@ -1,8 +1,8 @@
 //! What the kernel saves when it delivers a signal.
 
-use super::RED_ZONE;
 use super::registers::{REGISTER_COUNT, Registers};
 use core::mem::offset_of;
+use core::ops::Range;
 use libc::{
     REG_EFL, REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RAX, REG_RBP, REG_RBX,
     REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
@@ -63,25 +63,37 @@ impl Context {
             || self.register(REG_EFL) & RESUME_FLAG != 0
     }
 
-    /// Copies the signal frame to where the kernel would have put it without an alternate stack.
-    /// Returns how far it moved.
+    /// The code that the handler of this frame returns to.
     ///
     /// # Safety
-    /// `context` is part of a signal frame that the kernel put on another stack than the interrupted one.
-    pub unsafe fn copy_to_interrupted_stack(context: *mut Self) -> isize {
+    /// `context` is part of a signal frame.
+    #[inline]
+    pub unsafe fn restorer(context: *const Self) -> usize {
+        // SAFETY: a frame begins with that address.
+        unsafe { context.cast::<usize>().sub(1).read() }
+    }
+
+    /// Copies the signal frame to the top of `room`. Returns how far it moved, which is 0 if it does not fit.
+    ///
+    /// # Safety
+    /// `context` is part of a signal frame, and the top of `room` is free stack.
+    pub unsafe fn copy_frame(context: *mut Self, room: Range<usize>) -> isize {
         const LEGACY_SIZE: usize = 512;
         const MAGIC_OFFSET: usize = 464;
         const EXTENDED_MAGIC: u32 = 0x4650_5853;
         // SAFETY: a frame runs from the restorer's address, just below the context, to the end of
-        // the floating-point state, which states its size. Memory below the red zone is free.
+        // the floating-point state, which states its size.
         unsafe {
             let state = (*context).fp_state;
             let [magic, size] = ((state + MAGIC_OFFSET) as *const [u32; 2]).read();
             let size = if magic == EXTENDED_MAGIC { size as usize } else { LEGACY_SIZE };
-            let new_state = ((*context).sp() as usize - RED_ZONE - size) & !(FP_STATE_ALIGNMENT - 1);
+            let new_state = room.end.wrapping_sub(size) & !(FP_STATE_ALIGNMENT - 1);
             let shift = new_state.wrapping_sub(state) as isize;
             let start = context as usize - 8;
             let copy = start.wrapping_add_signed(shift);
+            if !room.contains(&copy) {
+                return 0;
+            }
             core::ptr::copy(start as *const u8, copy as *mut u8, state + size - start);
             (*((copy + 8) as *mut Self)).fp_state = new_state;
             shift

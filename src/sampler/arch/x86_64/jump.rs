@@ -85,7 +85,7 @@ pub fn signal_restorer() -> usize {
     profiler_sigaction_return as *const () as usize
 }
 
-/// The body of a naked function of one argument. It calls `$prepare` with that argument, then jumps
+/// The body of a naked function. It calls `$prepare` with its arguments, then jumps
 /// to the function which that returns, with the argument which it returns. No frame stays behind.
 macro_rules! prepare_then_jump {
     ($prepare:path) => {
@@ -104,6 +104,64 @@ macro_rules! prepare_then_jump {
     };
 }
 pub(crate) use prepare_then_jump;
+
+pub const STUBS: usize = 128;
+pub const STUB_BYTES: usize = 10;
+
+/// The body of a naked function that is `STUBS` entry points in a row. Each jumps to `$target` with its
+/// number as the fourth argument.
+macro_rules! numbered_stubs {
+    ($target:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "2:",
+            ".rept {count}",
+            // `mov ecx` and `jmp`, spelt out so that each stub has the same length.
+            ".byte 0xb9",
+            ".long (. - 2b) / {bytes}",
+            ".byte 0xe9",
+            ".long {target} - . - 4",
+            ".endr",
+            ".cfi_endproc",
+            count = const $crate::sampler::arch::STUBS,
+            bytes = const $crate::sampler::arch::STUB_BYTES,
+            target = sym $target,
+        )
+    };
+}
+pub(crate) use numbered_stubs;
+
+/// The body of a naked signal handler behind a stub. It calls `$prepare(number, context, above_return)`,
+/// which returns a handler and how far it moved the signal frame, and jumps to that handler on that frame.
+macro_rules! prepare_then_enter_handler {
+    ($prepare:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            ".irp argument, rdi, rsi, rdx",
+            "push \\argument",
+            ".cfi_adjust_cfa_offset 8",
+            ".endr",
+            "mov rdi, rcx",
+            "mov rsi, rdx",
+            "lea rdx, [rsp + 32]",
+            "call {prepare}",
+            "mov r11, rax",
+            "mov rcx, rdx",
+            ".irp argument, rdx, rsi, rdi",
+            "pop \\argument",
+            ".cfi_adjust_cfa_offset -8",
+            ".endr",
+            "add rsi, rcx",
+            "add rdx, rcx",
+            "add rsp, rcx",
+            "xor eax, eax",
+            "jmp r11",
+            ".cfi_endproc",
+            prepare = sym $prepare,
+        )
+    };
+}
+pub(crate) use prepare_then_enter_handler;
 
 /// The body of a naked `f(first, ...)` whose other arguments are pointers. It calls
 /// `$target(first, array)`, having laid the register arguments in front of those on the stack.

@@ -11,8 +11,8 @@ pub use context::Context;
 pub use framehop::x86_64::{
     CacheX86_64 as FramehopCache, UnwindRegsX86_64 as FramehopRegisters, UnwinderX86_64 as FramehopUnwinder,
 };
-pub use jump::{enter_handler, on_stack, signal_restorer};
-pub(crate) use jump::{list_to_array, prepare_then_jump};
+pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, signal_restorer};
+pub(crate) use jump::{list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump};
 pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
 pub use syscall::{raw_syscall, thread_pointer};
 

@@ -1,11 +1,16 @@
 //! Gives the host a signal of its own, as the kernel would have.
 
-use super::actions;
+use super::frame;
 use crate::sampler::arch::{self, Context};
 use crate::sampler::os::signal::{self, Action, Info, bit};
+use crate::sampler::signals::actions;
 
 /// Left in a context that the host has been given, in case its handler chains back to ours.
 const FORWARDED: usize = 1;
+
+pub fn is_forwarded(context: &Context) -> bool {
+    context.link == FORWARDED
+}
 
 /// `keep_unblocked` are signals that stay open while the host's handler runs.
 ///
@@ -14,16 +19,12 @@ const FORWARDED: usize = 1;
 #[cold]
 pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, keep_unblocked: u64) {
     // SAFETY: the context is valid, and only this thread touches it.
-    let (link, stack, sp, mask) = unsafe {
-        (
-            core::mem::replace(&mut (*context).link, FORWARDED),
-            (*context).stack,
-            (*context).sp(),
-            (*context).mask,
-        )
+    let mask = unsafe {
+        (*context).link = FORWARDED;
+        (*context).mask
     };
     let action = actions::hosts(signal);
-    if link == FORWARDED || action.handler == libc::SIG_IGN {
+    if action.handler == libc::SIG_IGN {
         return;
     }
     if !actions::is_ours(&Action::of(signal)) {
@@ -47,12 +48,8 @@ pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, keep_
         let _ = actions::replace_hosts(signal, &Action { handler: libc::SIG_DFL, ..action });
     }
 
-    let is_on_alternate_stack = |address: usize| address.wrapping_sub(stack.ss_sp as usize) < stack.ss_size;
-    let must_move = !action.has_flag(libc::SA_ONSTACK)
-        && is_on_alternate_stack(context as usize)
-        && !is_on_alternate_stack(sp as usize);
-    // SAFETY: the kernel called us, so this is a whole signal frame, and it is on another stack.
-    let shift = if must_move { unsafe { Context::copy_to_interrupted_stack(context) } } else { 0 };
+    // SAFETY: ours is the real handler, so the kernel called us.
+    let shift = unsafe { frame::move_for_host(context, action.has_flag(libc::SA_ONSTACK)) };
     let own_bit = if action.has_flag(libc::SA_NODEFER) { 0 } else { bit(signal) };
     signal::set_mask(mask | action.mask & !keep_unblocked | own_bit);
     // SAFETY: both pointers moved with the frame.

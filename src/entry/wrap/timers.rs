@@ -1,0 +1,63 @@
+//! `timer_create`. libc starts a thread for each `SIGEV_THREAD` expiry, by no call that can be wrapped.
+
+use super::next;
+use crate::sampler::arch::{numbered_stubs, prepare_then_jump};
+use crate::sampler::run::RUN;
+use crate::sampler::stubs::Stubs;
+use crate::session::thread_life::{self, Destination};
+use libc::{c_int, c_void, clockid_t};
+
+/// glibc's `struct sigevent`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Event {
+    value: usize,
+    signal: c_int,
+    kind: c_int,
+    function: usize,
+    rest: [usize; 5],
+}
+
+const _: () = assert!(size_of::<Event>() == size_of::<libc::sigevent>());
+
+static CALLBACKS: Stubs = Stubs::new();
+
+/// Before glibc 2.34 the real function is in librt, which this keeps among our dependencies.
+#[used]
+static NEEDS_LIBRT: unsafe extern "C" fn(libc::timer_t) -> c_int = libc::timer_delete;
+
+#[unsafe(naked)]
+extern "C" fn stubs() {
+    numbered_stubs!(enter)
+}
+
+#[unsafe(naked)]
+extern "C" fn enter() {
+    prepare_then_jump!(set_up)
+}
+
+/// A stub passes its number as the fourth argument.
+extern "C" fn set_up(value: usize, _: usize, _: usize, number: usize) -> Destination {
+    thread_life::on_libc_start();
+    Destination { function: CALLBACKS.function(number), argument: value }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn timer_create(
+    clock: clockid_t,
+    event: *const Event,
+    timer: *mut c_void,
+) -> c_int {
+    // SAFETY: the host's arguments, with a stub that goes on to the host's function.
+    unsafe {
+        if !RUN.is_running()
+            || event.is_null()
+            || (*event).kind != libc::SIGEV_THREAD
+            || (*event).function == 0
+        {
+            return next::timer_create(clock, event.cast(), timer);
+        }
+        let function = CALLBACKS.stub_for(stubs as *const () as usize, (*event).function);
+        next::timer_create(clock, std::ptr::from_ref(&Event { function, ..*event }).cast(), timer)
+    }
+}
