@@ -4,6 +4,7 @@ mod loader;
 mod privileges;
 mod processes;
 pub mod runner;
+mod runtimes;
 
 use crate::support::source;
 
@@ -19,18 +20,28 @@ macro_rules! hosts {
 }
 
 hosts! {
+    alternate_stack_autodisarm
     alternate_stack_hidden
+    alternate_stack_inherited
+    alternate_stack_nested
+    alternate_stack_rules
+    alternate_stack_shared
+    alternate_stack_unmapped
+    alternate_stack_unused
     avx_state
     c11_threads
     cancel_threads
     clone_thread
     close_fds
     coroutines
+    crowded_stack
+    crowded_stack_nodefer
     deep_recursion
     descriptor_limit
     descriptors_exhausted
     dlopen_churn
     dlopen_origin
+    dup2_low_numbers
     dynamic_tls
     errno_kept
     exceptions
@@ -41,6 +52,9 @@ hosts! {
     fine_clock
     fork_huge_heap
     fork_threaded
+    guardless_below_main
+    guardless_below_thread
+    guardless_from_start
     ignored_sigprof
     inherit_fork
     inherit_spawn
@@ -49,6 +63,7 @@ hosts! {
     jump_from_handlers
     jump_keeps_mask
     libc_threads
+    libc_threads_values
     main_exits_first
     malloc_storm
     many_threads
@@ -57,11 +72,17 @@ hosts! {
     no_extra_descriptors
     no_locked_memory
     old_mask_calls
+    onstack_backtrace
+    onstack_chained
+    onstack_edits_context
+    onstack_read_back
+    onstack_throws
     onstack_without_stack
     own_malloc
     own_segv
     own_sigprof
     phdr_loop
+    preempted_coroutines
     raw_exit
     reset_signals
     seccomp_kills
@@ -72,6 +93,8 @@ hosts! {
     sigprof_blocked
     sigprof_blocked_threads
     sigprof_handled
+    sigprof_none_lost
+    sigprof_raw_chained
     sigwait_all
     small_alternate_stack
     small_stack_nodefer
@@ -79,6 +102,7 @@ hosts! {
     spare_blocked_threads
     spare_handled
     spawn_storm
+    stale_plugin_addresses
     thread_start_mask
     tiny_stacks
     unshare_user
