@@ -1,0 +1,35 @@
+// Calls backtrace in a fault's handler that has SA_ONSTACK, and expects the fault and then main.
+#include "signals.h"
+#include "alternate_stack.h"
+#include <execinfo.h>
+
+STAGE(sampled_afterwards)
+
+static void *volatile in_main;
+
+static void trace(int, siginfo_t *, void *context) {
+    greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    void *frames[32];
+    int depth = backtrace(frames, COUNT(frames)), at = 0;
+    while (at < depth && frames[at] != (void *)*pc)
+        at++;
+    CHECK(at + 1 < depth && frames[at + 1] == in_main);
+    *pc += 2;
+}
+
+__attribute__((noipa)) static void fault(void) {
+    in_main = __builtin_return_address(0);
+    __asm__ volatile("ud2" : : : "memory");
+}
+
+int main(void) {
+    // The first call loads the unwinder.
+    CHECK(backtrace(&(void *){NULL}, 1) == 1);
+    struct sigaction action = {.sa_sigaction = trace, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    CHECK(sigaction(SIGILL, &action, NULL) == 0);
+    FOR_SECONDS(0.25) fault();
+    set_alternate_stack(1 << 16);
+    FOR_SECONDS(0.25) fault();
+    sampled_afterwards();
+    return ok();
+}
