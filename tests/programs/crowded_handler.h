@@ -22,5 +22,7 @@ static inline void run_crowded_handler(size_t stack_size, size_t locals, int fla
     stack = set_alternate_stack(stack_size);
     local_bytes = locals;
     handle(SIGUSR1, work_below_locals, SA_ONSTACK | flags);
-    CHECK(raise(SIGUSR1) == 0);
+    // On a busy machine, the tick can miss a thread for a whole stage.
+    for (int i = 0; i < 4; i++)
+        CHECK(raise(SIGUSR1) == 0);
 }
