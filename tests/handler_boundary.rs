@@ -15,7 +15,7 @@ const ALLOWED_FUNCTIONS: &str = "__errno_location bcmp memcmp memcpy memmove mem
 const ALLOWED_SYSTEM_CALLS: &str = "
     arch_prctl getpid gettid prctl prlimit64
     clock_getres clock_gettime perf_event_open ioctl timer_create timer_delete timer_settime
-    madvise mmap munmap process_vm_readv
+    madvise mmap mremap munmap process_vm_readv
     close fcntl flock ftruncate getdents64 lseek newfstatat openat pread64 pwrite64 readlinkat renameat sendfile
     rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo rt_sigtimedwait rt_tgsigqueueinfo sigaltstack tgkill";
 /// Well under the whole handler, and well over one that returns at once.

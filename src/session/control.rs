@@ -1,14 +1,13 @@
 //! Starting, saving and stopping, under one lock.
 
 use super::prepare::Host;
-use super::quiet::{quietly, wait_for};
+use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::{Failure, Manner, Statistics, host_handlers, thread_life};
-use crate::sampler::handler;
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{Errno, perf, process};
+use crate::sampler::os::{Errno, gate, perf, process};
 use crate::sampler::output::{Naming, OUTPUT, ProfileFile};
 use crate::sampler::run::{Engine, RUN, Settings, TOTALS};
 use crate::sampler::signals::{self, actions};
@@ -16,6 +15,7 @@ use crate::sampler::text::Path;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
 use crate::sampler::try_lock::TryLock;
+use crate::sampler::{delivery, handler};
 
 pub struct Plan<'a> {
     pub settings: Settings,
@@ -53,7 +53,12 @@ fn locked<T>(work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>) ->
     if actions::has_claimed() && !RUN.is_own_process() {
         return Err(Failure::RawChild);
     }
-    quietly(|mask| work(&mut *wait_for(&SESSION).ok_or(Failure::Stuck)?, mask))
+    quietly(|mask| {
+        let mut session = wait_for(&SESSION).ok_or(Failure::Stuck)?;
+        // Unlike a handler, this cannot leave a file for later.
+        let _pass = wait_until(|| gate::DESCRIPTORS.pass());
+        work(&mut session, mask)
+    })
 }
 
 /// `start` restricts the work to the profile that `begin` gave that number.
@@ -85,6 +90,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         }
 
         RUN.configure(&plan.settings);
+        delivery::look_for_go();
         RUN.set_wraps_libc(plan.host.wraps_libc);
         output.reset();
         if output.destination.exists() {

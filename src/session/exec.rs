@@ -1,11 +1,15 @@
 //! What `exec` would lose or pass on.
 
-use super::quiet::quietly_on;
+use super::quiet::{quietly, quietly_on, wait_for};
 use super::{control, thread_life};
 use crate::sampler::os::signal::{self, Action};
 use crate::sampler::run::RUN;
 use crate::sampler::signals::{self, SPARE, actions};
 use crate::sampler::threads::{Thread, registry};
+use crate::sampler::try_lock::TryLock;
+
+/// The spawns in flight that need a sampling signal to be really ignored.
+static SPAWNS: TryLock<u32> = TryLock::new(0);
 
 /// Runs `exec` with the profile saved, and with the signal state that the host believes in.
 pub fn around<T>(exec: impl FnOnce() -> T) -> T {
@@ -25,7 +29,12 @@ pub fn around<T>(exec: impl FnOnce() -> T) -> T {
             }
         });
     }
-    with_hosts_mask(thread, || with_hosts_ignored(exec))
+    with_hosts_mask(thread, || {
+        ignore_like_host();
+        let result = exec();
+        stop_ignoring();
+        result
+    })
 }
 
 /// Runs a call that starts another program in a child, which inherits the mask and what is ignored.
@@ -33,9 +42,28 @@ pub fn around_spawn<T>(spawn: impl FnOnce() -> T) -> T {
     if !actions::has_claimed() {
         return spawn();
     }
+    let is_counted = ignored_by_host().next().is_some() && RUN.is_own_process();
+    let count = |step: i32| {
+        quietly(|_| {
+            if let Some(mut spawns) = wait_for(&SPAWNS) {
+                *spawns = spawns.saturating_add_signed(step);
+                if *spawns == 0 { stop_ignoring() } else { ignore_like_host() }
+            }
+        })
+    };
     with_hosts_mask(registry::current().filter(|thread| thread.may_be_on_spare()), || {
-        with_hosts_ignored(spawn)
+        is_counted.then(|| count(1));
+        let result = spawn();
+        is_counted.then(|| count(-1));
+        result
     })
+}
+
+/// # Safety
+/// The caller is the only thread of a new child.
+pub(super) unsafe fn after_fork() {
+    // SAFETY: the caller's promise.
+    *unsafe { SPAWNS.seize() } = 0;
 }
 
 fn with_hosts_mask<T>(thread: Option<&'static Thread>, work: impl FnOnce() -> T) -> T {
@@ -52,16 +80,19 @@ fn with_hosts_mask<T>(thread: Option<&'static Thread>, work: impl FnOnce() -> T)
     result
 }
 
-fn with_hosts_ignored<T>(work: impl FnOnce() -> T) -> T {
-    let ignored = [signals::primary(), SPARE].map(|signal| {
-        let (hosts, real) = (actions::hosts(signal), || Action::of(signal));
+fn ignored_by_host() -> impl Iterator<Item = i32> {
+    [signals::primary(), SPARE].into_iter().filter(|&signal| actions::hosts(signal).handler == libc::SIG_IGN)
+}
+
+fn ignore_like_host() {
+    for signal in ignored_by_host().filter(|&signal| actions::is_ours(&Action::of(signal))) {
         // SAFETY: ignoring a signal runs no code.
-        (hosts.handler == libc::SIG_IGN
-            && actions::is_ours(&real())
-            && unsafe { hosts.install(signal) }.is_ok())
-        .then_some(signal)
-    });
-    let result = work();
-    ignored.into_iter().flatten().for_each(|signal| _ = actions::install_ours(signal));
-    result
+        let _ = unsafe { actions::hosts(signal).install(signal) };
+    }
+}
+
+fn stop_ignoring() {
+    for signal in ignored_by_host().filter(|&signal| Action::of(signal).handler == libc::SIG_IGN) {
+        let _ = actions::install_ours(signal);
+    }
 }

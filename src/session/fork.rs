@@ -1,14 +1,14 @@
 //! A forked child leaves its parent's profile and starts its own.
 
 use super::control::SESSION;
-use super::quiet::{quietly_on, shut_gate};
-use super::thread_life;
+use super::quiet::{quietly_on, shut};
+use super::{exec, thread_life};
 use crate::error::Error;
-use crate::sampler::os::signal;
+use crate::sampler::os::{gate, signal};
 use crate::sampler::output::{Naming, OUTPUT};
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
-use crate::sampler::threads::{Thread, gate, registry};
+use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::framehop_rules;
 use crate::sampler::{lane, modules};
 
@@ -22,11 +22,11 @@ pub(super) fn install_handlers() -> Result<(), Error> {
 
 /// No lock is held across the fork: its holder could be waiting for the allocator's, and so on.
 extern "C" fn before() {
-    shut_gate();
+    shut(&gate::FORKS);
 }
 
 extern "C" fn in_parent() {
-    gate::reopen();
+    gate::FORKS.reopen();
 }
 
 extern "C" fn in_child() {
@@ -41,6 +41,7 @@ extern "C" fn in_child() {
         // SAFETY: this is the child's only thread, and it held none of these when it forked,
         // since they are only held with signals blocked and around no call of the host's.
         let mut session = unsafe {
+            exec::after_fork();
             registry::after_fork(survivor);
             modules::after_fork();
             framehop_rules::after_fork();

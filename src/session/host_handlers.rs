@@ -1,9 +1,9 @@
 //! The two changes that we make to the host's other signal actions. It reads back what it set.
 //!
 //! Many handlers block every signal, which would charge their time to the code they interrupted, so
-//! the sampling signals are taken out of their masks. And one with `SA_ONSTACK` goes behind a relay.
+//! the sampling signals are taken out of their masks. And each goes behind a relay, which hides our stack.
 
-use crate::sampler::delivery::relay;
+use crate::sampler::delivery::{self, relay};
 use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
 use crate::sampler::run::RUN;
 use crate::sampler::signals::{self, SPARE, actions};
@@ -25,11 +25,10 @@ pub fn to_real(hosts: &Action) -> Action {
     if !hosts.has_handler() || actions::is_ours(hosts) {
         return *hosts;
     }
-    let is_relayed = hosts.has_flag(libc::SA_ONSTACK) && RUN.wraps_libc();
     // If the host handles a sampling signal too, its mask may be keeping the two handlers apart.
     let is_unused = |&signal: &i32| RUN.is_running() && !actions::hosts(signal).has_handler();
     let unused: u64 = [signals::primary(), SPARE].into_iter().filter(is_unused).map(bit).sum();
-    let handler = if is_relayed { relay::in_front_of(hosts.handler) } else { hosts.handler };
+    let handler = if RUN.wraps_libc() { relay::in_front_of(hosts.handler) } else { hosts.handler };
     Action { handler, mask: hosts.mask & !unused, ..*hosts }
 }
 
@@ -45,6 +44,9 @@ pub fn to_hosts(signal: i32, real: &Action) -> Action {
 
 /// Call it once the kernel has `real` in the place of `hosts`.
 pub fn note(signal: i32, hosts: &Action, real: &Action) {
+    if signal == libc::SIGURG {
+        delivery::look_for_go();
+    }
     let unblocked = hosts.mask & !real.mask;
     let is_news = |change: &&Change| unblocked != 0 || change.unblocked.load(Relaxed) != 0;
     if let Some(change) = CHANGES.get(signal as usize).filter(is_news).filter(|_| RUN.is_own_process()) {
@@ -55,19 +57,21 @@ pub fn note(signal: i32, hosts: &Action, real: &Action) {
 
 /// Goes over the actions that are set already.
 pub fn fit_all() {
-    let is_glibcs = |signal: &i32| (32..libc::SIGRTMIN()).contains(signal);
-    for signal in (1..=LAST_SIGNAL).filter(|signal| !is_glibcs(signal)) {
-        let old = Action::of(signal);
-        let hosts = to_hosts(signal, &old);
-        let new = to_real(&hosts);
-        if new == old || actions::is_ours(&old) || actions::is_claimed(signal) {
-            continue;
-        }
-        // SAFETY: both lead to handlers that the host installed.
-        match unsafe { new.install(signal) } {
-            // SAFETY: as above. Another thread set this action a moment ago.
-            Ok(replaced) if replaced != old => _ = unsafe { replaced.install(signal) },
-            _ => note(signal, &hosts, &new),
-        }
+    (1..=LAST_SIGNAL).filter(|signal| !(32..libc::SIGRTMIN()).contains(signal)).for_each(fit);
+}
+
+/// For an action that libc has set by itself.
+pub fn fit(signal: i32) {
+    let old = Action::of(signal);
+    let hosts = to_hosts(signal, &old);
+    let new = to_real(&hosts);
+    if new == old || actions::is_ours(&old) || actions::is_claimed(signal) {
+        return;
+    }
+    // SAFETY: both lead to handlers that the host installed.
+    match unsafe { new.install(signal) } {
+        // SAFETY: as above. Another thread set this action a moment ago.
+        Ok(replaced) if replaced != old => _ = unsafe { replaced.install(signal) },
+        _ => note(signal, &hosts, &new),
     }
 }

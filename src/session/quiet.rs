@@ -1,8 +1,9 @@
 //! Doing our own work in the middle of the host's.
 
 use crate::sampler::arch;
+use crate::sampler::os::gate::Gate;
 use crate::sampler::os::{process, signal};
-use crate::sampler::threads::{Thread, gate, registry};
+use crate::sampler::threads::{Thread, registry};
 use crate::sampler::try_lock::{Guard, TryLock};
 
 const NAP_NS: u64 = 50_000;
@@ -33,20 +34,9 @@ pub fn wait_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     })
 }
 
-/// Until `gate::reopen`, no perf event has a descriptor.
-pub fn shut_gate() {
-    gate::shut();
-    wait_until(|| gate::is_clear().then_some(()));
-}
-
-pub fn while_no_event_opens<T>(work: impl FnOnce() -> T) -> T {
-    // A handler that jumped out would leave the gate shut.
-    signal::with_all_blocked(|_| {
-        shut_gate();
-        let result = work();
-        gate::reopen();
-        result
-    })
+/// Returns whether the gate is now shut.
+pub fn shut(gate: &Gate) -> bool {
+    wait_until(|| gate.try_shut()).is_some()
 }
 
 pub fn wait_for<T>(lock: &TryLock<T>) -> Option<Guard<'_, T>> {

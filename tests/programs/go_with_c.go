@@ -20,6 +20,8 @@ static void work_in_c_thread(void) {
     pthread_create(&thread, NULL, call_back, NULL);
     pthread_join(thread, NULL);
 }
+
+static void ignore_preemption(void) { signal(SIGURG, SIG_IGN); }
 */
 import "C"
 
@@ -61,5 +63,10 @@ func main() {
 	}
 	C.work_in_c_thread()
 	group.Wait()
+	// The profiler must go on knowing the runtime once its mark is gone.
+	C.ignore_preemption()
+	if !fault() {
+		panic("no fault")
+	}
 	fmt.Println("ok")
 }

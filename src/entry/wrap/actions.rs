@@ -79,7 +79,10 @@ fn set_handler(signal: c_int, action: Action, real: impl FnOnce() -> sighandler_
         return replace(signal, &action).handler;
     }
     let old = host_handlers::to_hosts(signal, &Action { handler: real(), ..action });
-    host_handlers::note(signal, &action, &action);
+    if actions::has_claimed() && old.handler != SIG_ERR {
+        host_handlers::note(signal, &action, &action);
+        host_handlers::fit(signal);
+    }
     old.handler
 }
 

@@ -1,11 +1,13 @@
 //! `sigaltstack`. The host sees its own alternate stack, or none, while the kernel has ours.
 
 use super::next;
+use crate::sampler::arch;
+use crate::sampler::os::signal::contains;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
 use crate::session::quiet::quietly_on;
 use crate::session::thread_life;
-use libc::{c_int, stack_t};
+use libc::{c_int, c_void, stack_t};
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn sigaltstack(stack: *const stack_t, old: *mut stack_t) -> c_int {
@@ -27,8 +29,21 @@ pub unsafe extern "C-unwind" fn sigaltstack(stack: *const stack_t, old: *mut sta
             status
         };
         if let (true, Some(current)) = (is_restored, &mut current) {
-            thread_life::take_alternate_stack(current);
+            // The kernel changes no stack that is in use.
+            let top = thread.stack_to_leave_for(&raw const status as usize);
+            // SAFETY: nothing else uses this thread's work stack while its signals are blocked.
+            unsafe { arch::on_stack(top, || thread_life::take_alternate_stack(current)) };
         }
         status
     })
+}
+
+/// The `longjmp` of `_FORTIFY_SOURCE`. It aborts a jump to a lower address, unless the kernel says
+/// that it leaves the alternate stack.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn __longjmp_chk(target: *mut c_void, value: c_int) {
+    let thread = actions::has_claimed().then(registry::current).flatten();
+    let is_leaving = thread.is_some_and(|thread| contains(&thread.hosts_stack(), &raw const value as usize));
+    // SAFETY: the host's arguments.
+    unsafe { if is_leaving { next::siglongjmp(target, value) } else { next::__longjmp_chk(target, value) } };
 }

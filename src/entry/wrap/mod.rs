@@ -14,3 +14,4 @@ mod privileges;
 mod spawn;
 mod threads;
 mod timers;
+mod unloading;

@@ -48,6 +48,7 @@ pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, keep_
         let _ = actions::replace_hosts(signal, &Action { handler: libc::SIG_DFL, ..action });
     }
 
+    frame::look_for_go();
     // SAFETY: ours is the real handler, so the kernel called us.
     let shift = unsafe { frame::move_for_host(context, action.has_flag(libc::SA_ONSTACK)) };
     let own_bit = if action.has_flag(libc::SA_NODEFER) { 0 } else { bit(signal) };

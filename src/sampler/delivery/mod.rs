@@ -6,3 +6,5 @@
 pub mod forward;
 mod frame;
 pub mod relay;
+
+pub use frame::look_for_go;

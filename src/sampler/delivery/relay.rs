@@ -1,4 +1,4 @@
-//! What the kernel calls in place of a host's handler that has `SA_ONSTACK`.
+//! What the kernel calls in place of a host's handler.
 
 use super::frame;
 use crate::sampler::arch::{self, Context};
@@ -27,7 +27,7 @@ extern "C" fn enter() {
 unsafe extern "C" fn prepare(number: usize, context: *mut Context, above_return: usize) -> Destination {
     // Another handler may be calling its predecessor as a function.
     let is_from_kernel = context as usize == above_return;
-    // SAFETY: the kernel called us with that context.
+    // SAFETY: the kernel called us with that context. A frame that it had no reason to put on our stack stays put.
     let shift = if is_from_kernel { unsafe { frame::move_for_host(context, true) } } else { 0 };
     Destination { handler: HANDLERS.function(number), shift }
 }

@@ -9,6 +9,7 @@ pub mod maps_text;
 
 use super::arch::PAGE;
 use super::cfi::Tables;
+use super::os::gate::{Pass, UNLOADS};
 use super::os::memory;
 use super::table::murmur_hash_64a;
 use super::text::Path;
@@ -119,14 +120,17 @@ pub fn find_permanent(address: u64) -> Option<&'static Module> {
     all().find(|module| module.is_permanent() && module.range.contains(&address))
 }
 
-/// For a guessed address. `dlclose` unmaps a library some time before the loader stops listing it.
+/// For a guessed address. `pass` keeps `dlclose` waiting for as long as the module is read.
 #[cold]
-pub fn find_warily(address: u64) -> Option<&'static Module> {
-    let is_mapped = || {
-        !loader::has_fast_lookup()
-            || loader::object_at(address).is_some_and(|object| memory::is_readable(object.start))
-    };
-    find_permanent(address).or_else(|| is_mapped().then(|| find(address))?)
+pub fn find_warily(address: u64, pass: &mut Option<Pass>) -> Option<&'static Module> {
+    find_permanent(address).or_else(|| {
+        // A `dlclose` that we do not wrap unmaps a library some time before the loader stops listing it.
+        if loader::has_fast_lookup() && !memory::is_readable(loader::object_at(address)?.start) {
+            return None;
+        }
+        *pass = Some(pass.take().or_else(|| UNLOADS.pass())?);
+        find(address)
+    })
 }
 
 /// The module at an address that this thread is running or will return to. Call it with all signals blocked.

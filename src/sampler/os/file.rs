@@ -1,6 +1,6 @@
 //! Files, kept away from the descriptor numbers that the host uses.
 
-use super::{Errno, Result, process};
+use super::{Errno, Result, gate, process};
 use core::ffi::CStr;
 
 /// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
@@ -24,9 +24,10 @@ impl Identity {
 
 impl File {
     /// Takes over the descriptor that `open` makes and moves it to a high number. The host expects to
-    /// get the low ones, and could close and reuse ours while we work with it.
+    /// get the low ones, and could close and reuse ours while we work with it. EAGAIN means "later".
     pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
+        let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
         let low = Self(open()? as i32);
         // SAFETY: no memory is involved.
         match unsafe { syscall!(SYS_fcntl, low.0, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {

@@ -1,7 +1,8 @@
 //! Mapping memory, and reading memory that may not be there.
 
 use super::{Errno, Result, process};
-use crate::sampler::arch::PAGE;
+use crate::sampler::arch::{ADDRESS_BITS, PAGE};
+use core::ops::Range;
 
 /// Returns the address of zeroed memory, which costs nothing until it is touched.
 pub fn map(length: usize) -> Result<usize> {
@@ -51,6 +52,16 @@ pub fn is_readable(address: u64) -> bool {
     // SAFETY: the kernel reads the new mask before it rejects the operation, so nothing changes.
     word != 0
         && unsafe { syscall!(SYS_rt_sigprocmask, NO_SUCH_OPERATION, word, 0, 8) } == Err(Errno(libc::EINVAL))
+}
+
+/// Whether the whole pages of `range` surely do not lie in one mapping.
+pub fn is_divided(range: Range<u64>) -> bool {
+    let impossible_length = (1_u64 << ADDRESS_BITS).wrapping_sub(range.start);
+    // SAFETY: the kernel checks the range first, and then cannot grow it in place over the main stack.
+    unsafe {
+        syscall!(SYS_mremap, range.start, range.end.wrapping_sub(range.start), impossible_length, 0)
+            == Err(Errno(libc::EFAULT))
+    }
 }
 
 /// Fills `buffer`, of a page at most, from any address. False if that cannot be read.

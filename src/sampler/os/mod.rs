@@ -12,6 +12,7 @@ macro_rules! syscall {
 
 pub mod clock;
 pub mod file;
+pub mod gate;
 pub mod memory;
 pub mod perf;
 pub mod process;

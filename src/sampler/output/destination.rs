@@ -5,7 +5,7 @@
 //! the file for each write, because its parent may have decided which descriptors it has.
 
 use crate::sampler::os::file::{self, File, Identity};
-use crate::sampler::os::{Errno, Result, process};
+use crate::sampler::os::{Errno, Result, gate, process};
 use crate::sampler::text::Path;
 
 /// Stands for the process id in a pattern. No path can hold it.
@@ -105,10 +105,13 @@ impl Destination {
     pub fn reach(&mut self) -> Result<Reached<'_>> {
         self.drop_stale_descriptor();
         if self.file.is_none() {
+            let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
             let reopened = self.identity.map(|_| self.reopen(libc::O_WRONLY));
             match reopened {
                 Some(Ok(file)) => _ = self.keep(file)?,
-                Some(Err(error @ Errno(libc::EMFILE | libc::ENFILE | libc::EBADF))) => return Err(error),
+                Some(Err(error @ Errno(libc::EMFILE | libc::ENFILE | libc::EBADF | libc::EAGAIN))) => {
+                    return Err(error);
+                }
                 _ => return self.move_to_new_file(),
             }
         }
@@ -147,7 +150,11 @@ impl Destination {
 }
 
 fn open(path: &Path, flags: i32) -> Result<File> {
-    File::open(path.as_c_str().ok_or(Errno(libc::ENAMETOOLONG))?, flags)
+    let path = path.as_c_str().ok_or(Errno(libc::ENAMETOOLONG))?;
+    let file = File::open(path, flags)?;
+    // A host that closes every descriptor may have put a file of its own at that number.
+    let is_ours = identity_of(&file)? == Identity::of(&file::path_status(path)?);
+    if is_ours { Ok(file) } else { Err(Errno(libc::EAGAIN)) }
 }
 
 fn identity_of(file: &File) -> Result<Identity> {

@@ -85,10 +85,11 @@ impl ProfileFile {
         Ok(writer)
     }
 
-    /// Empties the batch into the file. If that fails, its samples count as lost.
+    /// Empties the batch into the file. If that fails for good, its samples count as lost.
     pub fn write(&mut self, batch: &mut Batch) {
-        if let Err(error) = self.writer().and_then(|mut writer| writer.append(batch)) {
-            self.give_up_on(batch, error);
+        match self.writer().and_then(|mut writer| writer.append(batch)) {
+            Ok(()) | Err(Errno(libc::EAGAIN)) => {}
+            Err(error) => self.give_up_on(batch, error),
         }
         self.destination.rest();
     }

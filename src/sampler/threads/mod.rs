@@ -3,7 +3,6 @@
 mod alternate_stack;
 mod current;
 pub mod discovery;
-pub mod gate;
 mod ledger;
 mod record;
 pub mod registry;

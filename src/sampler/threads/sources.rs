@@ -3,11 +3,10 @@
 //! Neither fires inside a system call, so neither interrupts one. A thread with no perf event has
 //! all its time measured by the timer.
 
-use super::gate;
 use super::ledger::Ledger;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{perf, process};
+use crate::sampler::os::{Errno, gate, perf, process};
 use crate::sampler::run::{Engine, RUN};
 use crate::sampler::signals;
 use crate::sampler::table::murmur_hash_64a;
@@ -75,7 +74,7 @@ pub struct Pacing {
     pub signal: i32,
     /// While the first, random period runs: its length, and the thread's clock when it began.
     first_period: Option<(u64, u64)>,
-    /// The gate was shut.
+    /// A gate was shut.
     wants_perf: bool,
     quiet_ticks: u32,
     is_slow: bool,
@@ -123,8 +122,8 @@ impl Pacing {
         let open = || {
             perf::open_user_clock(period_ns).and_then(|file| perf::start(file, process::tid(), self.signal))
         };
-        match gate::pass(open) {
-            None => self.wants_perf = true,
+        match gate::FORKS.pass().map(|_pass| open()) {
+            None | Some(Err(Errno(libc::EAGAIN))) => self.wants_perf = true,
             Some(Ok(event)) => {
                 signals::add_label(event.label);
                 sources.perf_page.store(event.page, SeqCst);

@@ -3,6 +3,7 @@
 use super::Stack;
 use crate::sampler::arch::{CALL_BYTES, ends_with_call};
 use crate::sampler::modules::{self, Module};
+use crate::sampler::os::gate::Pass;
 use crate::sampler::os::memory::read_checked;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
@@ -36,10 +37,10 @@ pub enum Trust {
 impl Trust {
     /// The module at `address`, if it is safe to read.
     #[inline]
-    pub fn find(self, address: u64) -> Option<&'static Module> {
+    pub fn find(self, address: u64, pass: &mut Option<Pass>) -> Option<&'static Module> {
         match self {
             Self::Sure => modules::find(address),
-            Self::Likely => modules::find_warily(address),
+            Self::Likely => modules::find_warily(address, pass),
             Self::Scanned => modules::find_permanent(address),
         }
     }

@@ -62,13 +62,14 @@ impl KnownStack {
                 Self::of_new_thread(None)
             };
         }
-        while (self.floor..self.low).contains(&sp) {
-            if memory::is_readable(self.low - PAGE as u64) {
-                self.low -= PAGE as u64;
-            } else {
-                // The main thread's stack may yet grow, but then `sp` is in it and no page is missing.
-                return;
-            }
+        // A coroutine's stack may lie next to this one, and be freed later.
+        if !(self.floor..self.low).contains(&sp)
+            || memory::is_divided(sp & !PAGE_MASK..self.high.min(self.low + PAGE as u64))
+        {
+            return;
+        }
+        while sp < self.low && memory::is_readable(self.low - PAGE as u64) {
+            self.low -= PAGE as u64;
         }
     }
 }

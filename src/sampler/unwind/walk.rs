@@ -9,6 +9,7 @@ use super::{Shortcuts, Stack, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
 use crate::sampler::modules::Module;
+use crate::sampler::os::gate::Pass;
 
 const QUICK_DEPTH: usize = 256;
 
@@ -65,6 +66,7 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         module,
         guessed_up_to: 0,
         trust: Trust::Sure,
+        pass: None,
     };
     let is_whole = loop {
         match walker.run(start) {
@@ -112,6 +114,7 @@ struct Walker<'a> {
     /// The depth of the last guessed frame.
     guessed_up_to: usize,
     trust: Trust,
+    pass: Option<Pass>,
 }
 
 /// A frame, and whether it was interrupted rather than making a call.
@@ -246,7 +249,7 @@ impl Walker<'_> {
     #[inline]
     fn module_at(&mut self, address: u64) -> Option<&'static Module> {
         if !self.module.is_some_and(|module| module.range.contains(&address)) {
-            self.module = Some(self.trust.find(address)?);
+            self.module = Some(self.trust.find(address, &mut self.pass)?);
         }
         self.module
     }

@@ -3,14 +3,16 @@
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
 use crate::sampler::delivery::relay;
+use crate::sampler::os::gate;
 use crate::sampler::signals::{self, actions};
-use crate::sampler::threads::{discovery, gate, registry};
+use crate::sampler::threads::{discovery, registry};
 use crate::sampler::{lane, modules, output, run, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
     black_box((&run::RUN, &run::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
+    black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),
         actions::replace_hosts as _,
@@ -21,8 +23,7 @@ extern "C" fn probe_setup() {
         modules::loader::connect as _,
         registry::claim as _,
         signals::set_primary as _,
-        gate::shut as _,
-        gate::is_clear as _,
+        gate::reset_in_child as _,
         relay::in_front_of as _,
         unwind::add_root as _,
         unwind::framehop_rules::install as _,

@@ -41,6 +41,7 @@ hosts! {
     descriptors_exhausted
     dlopen_churn
     dlopen_origin
+    dup2_in_children
     dup2_low_numbers
     dynamic_tls
     errno_kept
@@ -52,12 +53,14 @@ hosts! {
     fine_clock
     fork_huge_heap
     fork_threaded
+    fortified_jump
     guardless_below_main
     guardless_below_thread
     guardless_from_start
     ignored_sigprof
     inherit_fork
     inherit_spawn
+    inherit_spawn_threads
     inherit_vfork
     jit_code
     jump_from_handlers
@@ -68,6 +71,7 @@ hosts! {
     malloc_storm
     many_threads
     masked_workers
+    migrated_handler
     no_eintr
     no_extra_descriptors
     no_locked_memory

@@ -1,0 +1,53 @@
+//! Keeps short work of ours and certain calls of the host's apart. The host's side waits, and ours gives up.
+
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::SeqCst;
+
+/// Shut by `fork`. A child that inherited a perf descriptor would keep its event alive.
+pub static FORKS: Gate = Gate::new();
+/// Shut by `dup2`. It may choose the low number that a file of ours has for a moment.
+pub static DESCRIPTORS: Gate = Gate::new();
+/// Shut by `dlclose`. A guessed frame may be in the library that is going.
+pub static UNLOADS: Gate = Gate::new();
+
+/// Counts those who are passing, or below 0 those who have shut it. Anyone may use it at any time.
+pub struct Gate(AtomicI32);
+
+/// Hold it only with all signals blocked. While one exists, another can always be had.
+pub struct Pass(&'static Gate);
+
+impl Gate {
+    const fn new() -> Self {
+        Self(AtomicI32::new(0))
+    }
+
+    fn add_if(&self, step: i32, allows: impl Fn(i32) -> bool) -> Option<()> {
+        self.0
+            .fetch_update(SeqCst, SeqCst, |count| allows(count).then(|| count.wrapping_add(step)))
+            .ok()
+            .map(drop)
+    }
+
+    pub fn pass(&'static self) -> Option<Pass> {
+        self.add_if(1, |count| count >= 0).map(|()| Pass(self))
+    }
+
+    pub fn try_shut(&self) -> Option<()> {
+        self.add_if(-1, |count| count <= 0)
+    }
+
+    pub fn reopen(&self) {
+        self.add_if(1, |count| count < 0);
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        self.0.add_if(-1, |count| count > 0);
+    }
+}
+
+/// The other threads did not come along.
+pub fn reset_in_child() {
+    [&FORKS, &DESCRIPTORS, &UNLOADS].iter().for_each(|gate| gate.0.store(0, SeqCst));
+}
