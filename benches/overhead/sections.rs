@@ -115,10 +115,10 @@ fn start_ms(bench: &Bench, profiler: Profiler, libraries: &[String]) -> f64 {
         None => prefix.push(format!("LD_PRELOAD={}", libraries.join(" "))),
     }
     let time = |_| {
+        let mut command = bench.command(&prefix, &words("/bin/true"));
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         let began = Instant::now();
-        assert!(
-            bench.command(&prefix, &words("/bin/true")).stderr(Stdio::null()).status().unwrap().success()
-        );
+        assert!(command.status().unwrap().success());
         began.elapsed().as_secs_f64() * 1e3
     };
     let mut times: Vec<f64> = (0..if profiler == Profiler::Perf { 3 } else { 31 }).map(time).collect();
