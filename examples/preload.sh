@@ -11,7 +11,7 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
 program=$(command -v "$1") || { echo "$1: no such program" >&2; exit 127; }
 
 "$root/scripts/install-packages" gcc libc6-dev binutils google-perftools python3
-cargo build --release --manifest-path "$root/Cargo.toml" --target-dir "$target"
+cargo build --release --lib --no-default-features --manifest-path "$root/Cargo.toml" --target-dir "$target"
 
 # The loader splits LD_PRELOAD at spaces, which the folder's name may have.
 LD_LIBRARY_PATH=$target/release${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \

@@ -21,9 +21,10 @@ pub fn source(path: &str) -> PathBuf {
 pub fn release_dir() -> &'static Path {
     static DIR: OnceLock<PathBuf> = OnceLock::new();
     DIR.get_or_init(|| {
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("library");
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--release", "--quiet", "--target-dir"]).arg(target).current_dir(source(""));
+        cargo.args(["build", "--release", "--lib", "--no-default-features", "--quiet", "--target-dir"]);
+        cargo.arg(&target).current_dir(source(""));
         assert!(cargo.status().unwrap().success(), "the release build failed");
         target.join("release")
     })

@@ -1,0 +1,27 @@
+//! The `sigprof` program. It carries the library as data and does not link it, or it would wrap its own libc calls.
+
+// Each imports only from those above it.
+mod terminal;
+
+mod output_file;
+
+mod profile;
+
+mod formats;
+
+mod symbols;
+
+mod commands;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::Arguments::parse().run().unwrap_or_else(|error| {
+        if terminal::is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::say(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}

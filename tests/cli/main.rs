@@ -1,0 +1,7 @@
+//! Tests that run the `sigprof` program as a user would.
+#![cfg(feature = "cli")]
+
+mod common;
+#[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
+#[path = "../suite/support/mod.rs"]
+mod support;
