@@ -3,7 +3,7 @@
 use crate::error::Error;
 use crate::options::{Options, Pattern};
 use crate::sampler::os::file::File;
-use crate::sampler::output::{Naming, PID_MARK};
+use crate::sampler::output::{Naming, PID_MARK, proto};
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::AtomicPtr;
@@ -98,8 +98,12 @@ fn take_over_from_launcher(pattern: &Pattern, pid: &str) -> bool {
 }
 
 fn recorded_microseconds(profile: &[u8]) -> Option<u64> {
+    proto::recorded_microseconds(profile).or_else(|| legacy_microseconds(profile))
+}
+
+fn legacy_microseconds(profile: &[u8]) -> Option<u64> {
     let mut words = profile.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word));
-    let (period, mut samples) = (words.nth(3)?, 0_u64);
+    let (period, mut samples) = (words.next().filter(|&word| word == 0).and(words.nth(2))?, 0_u64);
     words.next()?;
     loop {
         let (count, depth, leaf) = (words.next()?, words.next()?, words.next()?);

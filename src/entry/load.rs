@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::options::{FileName, Options};
 use crate::sampler::output::Naming;
 use crate::session::stderr::Stderr;
-use crate::session::{self, Manner, control};
+use crate::session::{self, Collector, Manner, control, other_copy};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -21,9 +21,10 @@ extern "C" fn on_load() {
         wrap::next::resolve_all();
         session::connect_loader();
         match (variable("SIGPROF"), gperftools_variables::base_name()) {
+            (None, None) => Ok(()),
+            _ if other_copy::exists() => Ok(()),
             (Some(text), _) => start_from_options(&text),
             (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken),
-            (None, None) => Ok(()),
         }
     });
     if let Err(error) = outcome {
@@ -38,7 +39,14 @@ extern "C" fn on_exit() {
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
     let (FileName::Template(name) | FileName::Literal(name)) = &options.file;
-    start(&options, Manner { naming: claim_name(name, &options)?, ..Manner::PLAIN })
+    // It holds the monotonic time at which the recording ends, or 0.
+    let collector = variable("SIGPROF_RECORD").map(|text| Collector {
+        deadline_ns: String::from_utf8_lossy(&text).parse().ok().filter(|&time| time != 0),
+    });
+    match start(&options, Manner { naming: claim_name(name, &options)?, collector, ..Manner::PLAIN }) {
+        Err(error) if collector.is_some() && error.errno() == libc::ENOENT => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> {
@@ -57,7 +65,7 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
         // Its handler calls our functions.
         Some(_) if gperftools_variables::is_real_one_loaded() => Ok(()),
         Some(signal) => toggle::install(signal, &options, naming),
-        None => start(&options, Manner { naming, announces: true, filter: None }),
+        None => start(&options, Manner { naming, announces: true, ..Manner::PLAIN }),
     }
 }
 

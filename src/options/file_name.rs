@@ -3,6 +3,7 @@
 use crate::error::{Error, Quoted};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::output::PID_MARK;
+use crate::sampler::run::Format;
 use std::ffi::{CStr, c_char};
 use std::os::unix::ffi::OsStringExt;
 
@@ -26,6 +27,14 @@ pub struct Pattern {
 }
 
 impl FileName {
+    pub fn format(&self) -> Format {
+        match self {
+            Self::Template(name) | Self::Literal(name) if name.ends_with(b".pb") => Format::Proto,
+            Self::Template(name) | Self::Literal(name) if name.ends_with(b".pb.gz") => Format::GzipProto,
+            _ => Format::Legacy,
+        }
+    }
+
     pub fn pattern(&self) -> Result<Pattern, Error> {
         let name = match self {
             Self::Template(template) => expand(template)?,
@@ -49,11 +58,6 @@ impl FileName {
 
 fn expand(template: &[u8]) -> Result<Vec<u8>, Error> {
     let refuse = |problem: &str| Error::invalid(format!("the file name {} {problem}", Quoted(template)));
-    if template.ends_with(b".pb") || template.ends_with(b".pb.gz") {
-        return Err(refuse(
-            "asks for profile.proto, which this version does not write; use a name such as cpu.prof",
-        ));
-    }
     let (mut name, mut bytes) = (Vec::new(), template.iter());
     while let Some(&byte) = bytes.next() {
         match byte {
@@ -84,7 +88,7 @@ fn working_directory() -> Result<Vec<u8>, Error> {
     Ok(directory.join("").into_os_string().into_vec())
 }
 
-fn program_name() -> Vec<u8> {
+pub fn program_name() -> Vec<u8> {
     unsafe extern "C" {
         static program_invocation_short_name: *const c_char;
     }

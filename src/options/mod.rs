@@ -5,7 +5,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-pub use file_name::{FileName, Pattern};
+pub use file_name::{FileName, Pattern, program_name};
 
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;
@@ -54,6 +54,13 @@ impl Options {
         }
         // The file states its period in microseconds.
         let period_ns = (self.period_ns + 500) / 1000 * 1000;
-        Ok(Settings { period_ns, depth: self.depth, engine: self.engine, filter: None })
+        Ok(Settings {
+            period_ns,
+            depth: self.depth,
+            engine: self.engine,
+            format: self.file.format(),
+            filter: None,
+            deadline_ns: None,
+        })
     }
 }

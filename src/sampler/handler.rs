@@ -5,12 +5,14 @@ use super::delivery::forward::{forward, is_forwarded};
 use super::lane;
 use super::os::signal::{self, Info, bit};
 use super::output::OUTPUT;
-use super::run::{RUN, TOTALS};
+use super::run::{Format, RUN, TOTALS};
 use super::signals::{self, Origin, SPARE, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
 
 /// CPU time between saves. A crash loses less than a second, even if one save finds the file busy.
 const SAVE_EVERY_NS: u64 = 400_000_000;
+/// A young profile.proto is saved this often at most, because `sigprof record` is often interrupted early.
+const LEAST_SAVE_EVERY_NS: u64 = 20_000_000;
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.
@@ -110,7 +112,12 @@ fn welcome(current: &mut Current, origin: Origin, context: &mut Context) -> u64 
 #[cold]
 fn save() {
     let Some(mut output) = OUTPUT.try_lock().filter(|_| RUN.is_running()) else { return };
-    TOTALS.save_at.set(TOTALS.recorded.get() + SAVE_EVERY_NS / RUN.period_ns());
+    let recorded = TOTALS.recorded.get();
+    let interval_ns = match RUN.format() {
+        Format::Legacy => SAVE_EVERY_NS,
+        _ => (recorded * RUN.period_ns() / 8).clamp(LEAST_SAVE_EVERY_NS, SAVE_EVERY_NS),
+    };
+    TOTALS.save_at.set(recorded + interval_ns / RUN.period_ns());
     for mut guard in lane::all().iter().filter_map(|lock| lock.0.try_lock()) {
         if let Some(lane) = guard.as_deref_mut() {
             lane.save(&mut output);

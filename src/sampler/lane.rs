@@ -3,9 +3,9 @@
 //! There are a few more lanes than CPUs. A handler takes any that is free, so none ever waits.
 
 use super::arch::Context;
-use super::os::{Result, memory};
+use super::os::{Result, memory, process};
 use super::output::{Batch, OUTPUT, ProfileFile};
-use super::run::{MAX_DEPTH, RUN, TOTALS};
+use super::run::{Format, MAX_DEPTH, RUN, TOTALS};
 use super::table::{Place, Trace, TraceTable};
 use super::threads::Current;
 use super::try_lock::{Guard, TryLock};
@@ -17,13 +17,16 @@ const TRACES: usize = 1024;
 const BLOCKS: usize = 2048;
 const MAX_LANES: usize = 256;
 
-const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH > MAX_DEPTH);
+/// For profile.proto, a trace ends with the thread's id and its name.
+const THREAD_WORDS: usize = 3;
+
+const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH > MAX_DEPTH + THREAD_WORDS);
 
 /// All zeros is an empty lane. Only the holder of its lock touches it.
 #[repr(C, align(4096))]
 pub struct Lane {
     shortcuts: Shortcuts,
-    frames: [u64; MAX_DEPTH + 1],
+    frames: [u64; MAX_DEPTH + 1 + THREAD_WORDS],
     table: TraceTable<TRACES, BLOCKS>,
     batch: Batch,
 }
@@ -76,6 +79,10 @@ pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<
     // Stopping ends the run and then takes each lane, so nothing is added behind its back.
     let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
     lane.table.prefetch();
+    if RUN.is_past_deadline() {
+        // The first such sample asks for a last save.
+        return (TOTALS.filtered.add(samples) == samples).then_some(u64::MAX);
+    }
     if !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
         return None;
@@ -93,11 +100,21 @@ pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<
     if walk.has_guesses {
         TOTALS.guessed.add(samples);
     }
-    lane.table.add(lane.frames.get(..walk.depth)?, samples, |trace| spill(&mut lane.batch, &trace));
+    let trace = lane.frames.get_mut(..walk.depth + thread_words())?;
+    if let Some([tid, name @ ..]) =
+        trace.get_mut(walk.depth..).and_then(<[u64]>::first_chunk_mut::<THREAD_WORDS>)
+    {
+        (*tid, *name) = (current.thread.tid() as u64, process::thread_name());
+    }
+    lane.table.add(trace, samples, |trace| spill(&mut lane.batch, &trace));
     if walk.was_slow {
         current.skip_pending_sample();
     }
     Some(TOTALS.recorded.add(samples))
+}
+
+fn thread_words() -> usize {
+    if RUN.format() == Format::Legacy { 0 } else { THREAD_WORDS }
 }
 
 fn push(batch: &mut Batch, trace: &Trace<BLOCKS>) -> Option<u64> {
@@ -142,7 +159,9 @@ impl Lane {
                 outcome = writer.append(batch);
             }
             match push(batch, &trace) {
-                Some(offset) => *place = Place { offset: writer.next_place() + offset, weight: trace.weight },
+                Some(offset) => {
+                    *place = Place { offset: writer.place_of_last(batch, offset), weight: trace.weight }
+                }
                 None => _ = TOTALS.unwritten.add(trace.weight),
             }
         });
@@ -152,7 +171,10 @@ impl Lane {
             return output.give_up_on(batch, error);
         }
         if lost != 0 {
-            batch.push(lost, 1, |frames| frames.fill(marker::lost_samples()));
+            batch.push(lost, 1 + thread_words(), |words| {
+                words.fill(0);
+                words.iter_mut().take(1).for_each(|frame| *frame = marker::lost_samples());
+            });
             match writer.append(batch) {
                 Ok(()) => output.lost_written += lost,
                 Err(error) => output.error = Some(error),

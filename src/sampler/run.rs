@@ -21,6 +21,13 @@ pub enum Engine {
     Timer,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Legacy,
+    Proto,
+    GzipProto,
+}
+
 /// Runs in the handler, and returns 0 to drop the sample.
 pub type FilterFunction = unsafe extern "C" fn(argument: *mut c_void) -> c_int;
 
@@ -29,7 +36,10 @@ pub struct Settings {
     pub period_ns: u64,
     pub depth: usize,
     pub engine: Engine,
+    pub format: Format,
     pub filter: Option<(FilterFunction, usize)>,
+    /// On the monotonic clock. Later samples are dropped.
+    pub deadline_ns: Option<u64>,
 }
 
 /// Written only by the holder of the session's lock, and the settings only while nothing runs.
@@ -43,10 +53,12 @@ pub struct Run {
     tick_ns: AtomicU64,
     depth: AtomicUsize,
     engine: AtomicU8,
+    format: AtomicU8,
     is_paused: AtomicBool,
     wraps_libc: AtomicBool,
     filter: AtomicUsize,
     filter_argument: AtomicUsize,
+    deadline_ns: AtomicU64,
 }
 
 // SAFETY: all zeros is a valid atomic.
@@ -58,6 +70,8 @@ impl Run {
         self.tick_ns.store(Clock::thread_ticks(0).resolution_ns(), Relaxed);
         self.depth.store(settings.depth, Relaxed);
         self.engine.store(settings.engine as u8, Relaxed);
+        self.format.store(settings.format as u8, Relaxed);
+        self.deadline_ns.store(settings.deadline_ns.unwrap_or(0), Relaxed);
         self.is_paused.store(false, Relaxed);
         let (filter, argument) =
             settings.filter.map_or((0, 0), |(filter, argument)| (filter as usize, argument));
@@ -83,9 +97,13 @@ impl Run {
         self.pid.store(process::pid(), Relaxed);
     }
 
+    pub fn pid(&self) -> i32 {
+        self.pid.load(Relaxed)
+    }
+
     /// False in a child that skipped the fork handlers. After `vfork` our memory is still the parent's.
     pub fn is_own_process(&self) -> bool {
-        self.pid.load(Relaxed) == process::pid()
+        self.pid() == process::pid()
     }
 
     /// False if we came by `dlopen`, so that libc's own functions are found before ours.
@@ -116,6 +134,19 @@ impl Run {
 
     pub fn has_engine(&self, engine: Engine) -> bool {
         self.engine.load(Relaxed) == engine as u8
+    }
+
+    pub fn format(&self) -> Format {
+        let format = self.format.load(Relaxed);
+        [Format::Proto, Format::GzipProto]
+            .into_iter()
+            .find(|&other| other as u8 == format)
+            .unwrap_or(Format::Legacy)
+    }
+
+    pub fn is_past_deadline(&self) -> bool {
+        let deadline_ns = self.deadline_ns.load(Relaxed);
+        deadline_ns != 0 && Clock::MONOTONIC.now_ns() > deadline_ns
     }
 
     pub fn is_paused(&self) -> bool {
@@ -173,12 +204,15 @@ pub struct Totals {
     pub guessed: Counter,
     /// Traces, not samples.
     pub evictions: Counter,
-    /// Refused by the filter.
+    /// Refused by the filter, or past the deadline.
     pub filtered: Counter,
     /// Never put into a table.
     pub missed: Counter,
     /// Recorded, and then not written.
     pub unwritten: Counter,
+    /// How often a thread has started each engine.
+    pub perf_starts: Counter,
+    pub timer_starts: Counter,
 }
 
 // SAFETY: all zeros is a valid atomic.
@@ -186,8 +220,19 @@ pub static TOTALS: Totals = unsafe { core::mem::zeroed() };
 
 impl Totals {
     pub fn reset(&self) {
-        let Self { recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten } = self;
-        [recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten]
+        let Self {
+            recorded,
+            save_at,
+            cut,
+            guessed,
+            evictions,
+            filtered,
+            missed,
+            unwritten,
+            perf_starts,
+            timer_starts,
+        } = self;
+        [recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten, perf_starts, timer_starts]
             .iter()
             .for_each(|counter| counter.set(0));
     }

@@ -30,6 +30,7 @@ pub(super) struct Session {
     pub host: Host,
     starts: u32,
     announces: bool,
+    is_collected: bool,
     stderr: Stderr,
     prefix_length: usize,
     started_at: u64,
@@ -42,6 +43,7 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     host: Host::UNKNOWN,
     starts: 0,
     announces: false,
+    is_collected: false,
     stderr: Stderr::NONE,
     prefix_length: 0,
     started_at: 0,
@@ -93,6 +95,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         delivery::look_for_go();
         RUN.set_wraps_libc(plan.host.wraps_libc);
         output.reset();
+        output.proto.program_name.truncate(0).push(plan.host.program_name);
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
             let _ = output.writer();
@@ -100,7 +103,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         drop(output);
         (session.host, session.announces, session.prefix_length) =
             (plan.host, plan.manner.announces, plan.prefix_length);
-        session.stderr = Stderr::now();
+        (session.stderr, session.is_collected) = (Stderr::now(), plan.manner.collector.is_some());
         registry::reap();
         let is_alone = may_attach_caller && process::thread_count() == Ok(1);
         session.run(may_attach_caller.then_some(mask), is_alone);
@@ -146,7 +149,7 @@ impl Session {
             .saturating_sub(self.excused_ns);
         let seen = (TOTALS.recorded.get() + TOTALS.filtered.get() + TOTALS.missed.get()) * RUN.period_ns();
         let unseen = used.saturating_sub(seen);
-        if unseen > used / 20 + 4 * RUN.timer_step_ns() {
+        if !RUN.is_past_deadline() && unseen > used / 20 + 4 * RUN.timer_step_ns() {
             TOTALS.missed.add(unseen / RUN.period_ns());
         }
     }
@@ -193,7 +196,10 @@ impl Session {
             self.stderr
                 .print(format_args!("PROFILE: interrupts/evictions/bytes = {samples}/{evictions}/{bytes}"));
         }
-        if let (true, Err(failure)) = (warns, outcome) {
+        // A process may outlive the recording, and its folder.
+        let is_left_behind =
+            self.is_collected && outcome.is_err_and(|failure| failure.errno() == libc::ENOENT);
+        if let (true, Err(failure)) = (warns && !is_left_behind, outcome) {
             self.stderr.warn(failure.message(output.destination.path().as_bytes()));
         }
         outcome

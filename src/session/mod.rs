@@ -8,6 +8,7 @@ pub mod exec;
 mod failure;
 mod fork;
 pub mod host_handlers;
+pub mod other_copy;
 pub mod prepare;
 pub mod quiet;
 mod statistics;
@@ -31,16 +32,27 @@ pub struct Manner {
     /// Print gperftools' closing line.
     pub announces: bool,
     pub filter: Option<(FilterFunction, usize)>,
+    pub collector: Option<Collector>,
+}
+
+/// `sigprof record`, which takes the file away when its command ends.
+#[derive(Clone, Copy)]
+pub struct Collector {
+    pub deadline_ns: Option<u64>,
 }
 
 impl Manner {
-    pub const PLAIN: Self = Self { naming: Naming::First, announces: false, filter: None };
+    pub const PLAIN: Self = Self { naming: Naming::First, announces: false, filter: None, collector: None };
 }
 
 /// Returns the profile's number.
 pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     let (mut settings, pattern) = (options.settings()?, options.file.pattern()?);
     settings.filter = manner.filter;
+    settings.deadline_ns = manner.collector.and_then(|collector| collector.deadline_ns);
+    if other_copy::is_running() {
+        return Err(Failure::AlreadyRunning.into_error(&pattern.bytes));
+    }
     let host = prepare()?;
     let plan =
         Plan { settings, pattern: &[&pattern.bytes], prefix_length: pattern.prefix_length, manner, host };

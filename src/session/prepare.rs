@@ -2,6 +2,7 @@
 
 use super::{fork, thread_life};
 use crate::error::Error;
+use crate::options::program_name;
 use crate::sampler::cfi::Tables;
 use crate::sampler::modules;
 use crate::sampler::modules::loader::{self, Object};
@@ -20,13 +21,14 @@ pub struct Host {
     /// False if we came by `dlopen`, so that libc's own functions are found before ours.
     pub wraps_libc: bool,
     pub cpus: usize,
+    pub program_name: &'static [u8],
 }
 
 impl Host {
-    pub const UNKNOWN: Self = Self { wraps_libc: false, cpus: 1 };
+    pub const UNKNOWN: Self = Self { wraps_libc: false, cpus: 1, program_name: b"" };
 }
 
-fn symbol(name: &CStr) -> *mut c_void {
+pub(super) fn symbol(name: &CStr) -> *mut c_void {
     // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
     unsafe {
         let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
@@ -64,7 +66,7 @@ pub fn prepare() -> Result<Host, Error> {
         let unwinder = with_all_blocked(|_| add_modules(&libraries));
         let framehop = Box::leak(Box::new(Framehop { unwinder, cache: Cache::new_in() }));
         with_all_blocked(|_| framehop_rules::install(framehop));
-        Ok(Host { wraps_libc, cpus: usable_cpus() })
+        Ok(Host { wraps_libc, cpus: usable_cpus(), program_name: program_name().leak() })
     })
     .copied()
 }
@@ -77,6 +79,13 @@ fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
     }
 }
 
+/// Whether `address` is in the same file as this code.
+pub(super) fn is_ours(address: *const c_void) -> bool {
+    object_of(address)
+        .zip(object_of(prepare as *const c_void))
+        .is_some_and(|(object, ours)| object.dli_fbase == ours.dli_fbase)
+}
+
 /// Our handler outlives any profile, so `dlclose` must not unmap it.
 fn pin_and_check_wrapping() -> bool {
     let Some(ours) = object_of(prepare as *const c_void) else { return false };
@@ -86,7 +95,7 @@ fn pin_and_check_wrapping() -> bool {
         // SAFETY: the library is loaded already, so no code runs.
         unsafe { libc::dlopen(ours.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
     }
-    object_of(symbol(c"pthread_create")).is_some_and(|wrapper| wrapper.dli_fbase == ours.dli_fbase)
+    is_ours(symbol(c"pthread_create"))
 }
 
 struct Library {

@@ -25,6 +25,37 @@ pub fn text() -> &'static [u8] {
     unsafe { core::slice::from_raw_parts(BUFFER.0.get().cast(), LENGTH.load(Acquire)) }
 }
 
+/// One piece of code, as the text has it.
+pub struct Entry {
+    pub start: u64,
+    pub end: u64,
+    pub file_offset: u64,
+    pub path: &'static [u8],
+    /// In hex, or empty.
+    pub build_id: &'static [u8],
+}
+
+/// The entry whose lines begin at `offset`, and where they end.
+pub fn entry_at(mut offset: usize) -> Option<(Entry, usize)> {
+    let hex = |digits: &[u8]| {
+        digits
+            .iter()
+            .try_fold(0_u64, |number, &byte| Some(number << 4 | u64::from(char::from(byte).to_digit(16)?)))
+    };
+    let mut build_id: &[u8] = b"";
+    for line in text().get(offset..)?.split(|&byte| byte == b'\n') {
+        offset += line.len() + 1;
+        let mut words = line.splitn(6, |&byte| byte == b' ');
+        let (mut range, second) = (words.next()?.split(|&byte| byte == b'-'), words.next()?);
+        if second == b"r-xp" {
+            let (start, end, file_offset) = (hex(range.next()?)?, hex(range.next()?)?, hex(words.next()?)?);
+            return Some((Entry { start, end, file_offset, path: words.nth(2)?, build_id }, offset));
+        }
+        build_id = line.rsplit(|&byte| byte == b' ').next()?;
+    }
+    None
+}
+
 /// Prefers the kernel's path, which is absolute and has no links in it.
 pub(super) fn find_path(image: &Image, object: &Object, path: &mut Path) {
     let mut read_link = |link: &Text<64>| {
@@ -52,8 +83,9 @@ pub(super) fn find_path(image: &Image, object: &Object, path: &mut Path) {
 
 /// The caller is the one thread that is adding a module.
 pub(super) fn append(image: &Image, alias: u64, path: &[u8]) {
-    // Go's pprof would take the rest of a path with a space for the build id.
-    let build_id = image.build_id().filter(|_| !path.iter().any(u8::is_ascii_whitespace));
+    let build_id = image.build_id().filter(|_| !path.contains(&b'\n'));
+    // Go's pprof would take the rest of a path with a space for the build id, so there the line is a comment.
+    let prefix: &[u8] = if path.iter().any(u8::is_ascii_whitespace) { b"# " } else { b"" };
     let mut end = LENGTH.load(Relaxed);
     let mut write = |bytes: &[u8]| {
         for &byte in bytes {
@@ -68,6 +100,7 @@ pub(super) fn append(image: &Image, alias: u64, path: &[u8]) {
         let mut range = Text::<64>::new();
         range.hex(mapping.range.start + alias, 8).push(b"-").hex(mapping.range.end + alias, 8).push(b" ");
         if let Some(build_id) = build_id {
+            write(prefix);
             write(range.as_bytes());
             write(path);
             write(Text::<32>::new().push(b" (@").hex(mapping.file_offset, 1).push(b") ").as_bytes());

@@ -17,6 +17,14 @@ pub fn tid() -> i32 {
     unsafe { syscall!(SYS_gettid) }.unwrap_or(0) as i32
 }
 
+/// The calling thread's name, padded with NULs.
+pub fn thread_name() -> [u64; 2] {
+    let mut name = [0; 2];
+    // SAFETY: the kernel writes 16 bytes.
+    let _ = unsafe { syscall!(SYS_prctl, libc::PR_GET_NAME, name.as_mut_ptr()) };
+    name
+}
+
 pub fn thread_exists(pid: i32, tid: i32) -> bool {
     // SAFETY: signal 0 is not sent.
     unsafe { syscall!(SYS_tgkill, pid, tid, 0) != Err(Errno(libc::ESRCH)) }

@@ -65,6 +65,20 @@ impl Batch {
         words
     }
 
+    /// Visits the count and the frames of each record but the fillers, and empties the batch.
+    pub(super) fn drain(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
+        let mut rest = self.words.get_mut(..self.length).unwrap_or_default();
+        while let [count, depth, after @ ..] = rest
+            && let Some((frames, after)) = after.split_at_mut_checked(*depth as usize)
+        {
+            if *count != 0 {
+                visit(*count, frames);
+            }
+            rest = after;
+        }
+        self.clear();
+    }
+
     pub fn clear(&mut self) {
         (self.length, self.records, self.weight) = (0, 0, 0);
     }

@@ -1,12 +1,15 @@
-//! Gets samples into a legacy profile that is valid at every moment.
+//! Gets samples into a profile that is valid at every moment.
 
 mod batch;
 mod destination;
 mod legacy;
+mod profile_file;
+pub mod proto;
+mod sink;
 
 pub use batch::Batch;
 pub use destination::{Naming, PID_MARK};
-pub use legacy::ProfileFile;
+pub use profile_file::ProfileFile;
 
 use super::try_lock::TryLock;
 

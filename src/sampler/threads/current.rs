@@ -29,6 +29,10 @@ impl Thread {
         RUN.epoch() == Some(self.epoch.load(Relaxed))
     }
 
+    pub fn tid(&self) -> i32 {
+        self.tid.load(Relaxed)
+    }
+
     pub fn may_be_on_spare(&self) -> bool {
         self.may_be_on_spare.load(Relaxed)
     }

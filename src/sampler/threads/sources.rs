@@ -7,7 +7,7 @@ use super::ledger::Ledger;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::timer::Timer;
 use crate::sampler::os::{Errno, gate, perf, process};
-use crate::sampler::run::{Engine, RUN};
+use crate::sampler::run::{Engine, RUN, TOTALS};
 use crate::sampler::signals;
 use crate::sampler::table::murmur_hash_64a;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -117,6 +117,7 @@ impl Pacing {
     fn start_perf(&mut self, sources: &Sources, period_ns: u64) {
         self.wants_perf = false;
         if RUN.has_engine(Engine::Timer) || RUN.has_engine(Engine::Auto) && process::is_sandboxed() {
+            TOTALS.timer_starts.add(1);
             return;
         }
         let open = || {
@@ -125,10 +126,11 @@ impl Pacing {
         match gate::FORKS.pass().map(|_pass| open()) {
             None | Some(Err(Errno(libc::EAGAIN))) => self.wants_perf = true,
             Some(Ok(event)) => {
+                TOTALS.perf_starts.add(1);
                 signals::add_label(event.label);
                 sources.perf_page.store(event.page, SeqCst);
             }
-            Some(Err(_)) => {}
+            Some(Err(_)) => _ = TOTALS.timer_starts.add(1),
         }
     }
 

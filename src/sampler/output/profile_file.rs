@@ -1,0 +1,121 @@
+//! The profile's file, in whichever format the run has.
+
+use super::batch::Batch;
+use super::destination::{Destination, Reached};
+use super::sink::Sink;
+use super::{legacy, proto};
+use crate::sampler::os::{Errno, Result};
+use crate::sampler::run::{Format, RUN, TOTALS};
+
+pub struct ProfileFile {
+    pub destination: Destination,
+    legacy: legacy::Layout,
+    pub proto: proto::Layout,
+    /// Places count bytes through all the files of a run, so that one in an abandoned file is known for
+    /// stale. This is the place of the file's first byte.
+    origin: u64,
+    /// The last failure that left samples waiting.
+    pub error: Option<Errno>,
+    /// The last failure that cost samples.
+    pub loss: Option<Errno>,
+    /// The lost samples that the file shows.
+    pub lost_written: u64,
+}
+
+/// The file, checked and ready for one round of writes.
+pub struct Writer<'a> {
+    origin: u64,
+    format: FormatWriter<'a>,
+}
+
+enum FormatWriter<'a> {
+    Legacy(legacy::Writer<'a>),
+    Proto(proto::Writer<'a>),
+}
+
+impl ProfileFile {
+    pub const CLOSED: Self = Self {
+        destination: Destination::NONE,
+        legacy: legacy::Layout::EMPTY,
+        proto: proto::Layout::EMPTY,
+        origin: 0,
+        error: None,
+        loss: None,
+        lost_written: 0,
+    };
+
+    /// For a new run.
+    pub fn reset(&mut self) {
+        (self.legacy, self.origin) = (legacy::Layout::EMPTY, 0);
+        self.proto.begin_run();
+        (self.error, self.loss, self.lost_written) = (None, None, 0);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.legacy.bytes() + self.proto.bytes()
+    }
+
+    /// Makes the file if need be, and brings its maps up to date.
+    pub fn writer(&mut self) -> Result<Writer<'_>> {
+        let bytes = self.bytes();
+        let sink = Sink::new(match self.destination.reach()? {
+            Reached::Same(file) => file,
+            Reached::Empty(file) => {
+                (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + bytes);
+                self.proto.begin_file();
+                file
+            }
+        });
+        let format = match RUN.format() {
+            Format::Legacy => FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy)?),
+            format => {
+                FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, format == Format::GzipProto)?)
+            }
+        };
+        Ok(Writer { origin: self.origin, format })
+    }
+
+    /// Empties the batch into the file. If that fails for good, its samples count as lost.
+    pub fn write(&mut self, batch: &mut Batch) {
+        match self.writer().and_then(|mut writer| writer.append(batch)) {
+            Ok(()) | Err(Errno(libc::EAGAIN)) => {}
+            Err(error) => self.give_up_on(batch, error),
+        }
+        self.destination.rest();
+    }
+
+    pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {
+        TOTALS.unwritten.add(batch.weight());
+        batch.clear();
+        self.loss = Some(error);
+    }
+}
+
+impl Writer<'_> {
+    /// The place that the count of the batch's last record will have. `offset` is where it is in the batch.
+    pub fn place_of_last(&mut self, batch: &mut Batch, offset: u64) -> u64 {
+        self.origin
+            + match &mut self.format {
+                FormatWriter::Legacy(writer) => writer.next_offset() + offset,
+                FormatWriter::Proto(writer) => writer.take(batch),
+            }
+    }
+
+    /// Sets the count of a record that is in the file. False if it is not.
+    pub fn update(&self, place: u64, count: u64) -> bool {
+        place.checked_sub(self.origin).filter(|&offset| offset != 0).is_some_and(|offset| {
+            match &self.format {
+                FormatWriter::Legacy(writer) => writer.update(offset, count),
+                FormatWriter::Proto(writer) => writer.update(offset, count),
+            }
+        })
+    }
+
+    /// Empties the batch. After a failure, what is left in it has not been written.
+    pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
+        match &mut self.format {
+            FormatWriter::Legacy(writer) => writer.append(batch),
+            FormatWriter::Proto(writer) => writer.append(batch),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The field numbers of profile.proto, and the strings that every file of ours begins with.
+
+pub mod profile {
+    pub const SAMPLE_TYPE: u32 = 1;
+    pub const SAMPLE: u32 = 2;
+    pub const MAPPING: u32 = 3;
+    pub const LOCATION: u32 = 4;
+    pub const FUNCTION: u32 = 5;
+    pub const STRING: u32 = 6;
+    pub const TIME: u32 = 9;
+    pub const DURATION: u32 = 10;
+    pub const PERIOD_TYPE: u32 = 11;
+    pub const PERIOD: u32 = 12;
+    pub const COMMENT: u32 = 13;
+}
+
+pub mod value_type {
+    pub const NAME: u32 = 1;
+    pub const UNIT: u32 = 2;
+}
+
+pub mod sample {
+    pub const LOCATIONS: u32 = 1;
+    pub const VALUES: u32 = 2;
+    pub const LABEL: u32 = 3;
+}
+
+pub mod label {
+    pub const KEY: u32 = 1;
+    pub const TEXT: u32 = 2;
+    pub const NUMBER: u32 = 3;
+}
+
+/// The first field of a mapping, a location and a function.
+pub const ID: u32 = 1;
+
+pub mod mapping {
+    pub const START: u32 = 2;
+    pub const END: u32 = 3;
+    pub const FILE_OFFSET: u32 = 4;
+    pub const PATH: u32 = 5;
+    pub const BUILD_ID: u32 = 6;
+}
+
+pub mod location {
+    pub const MAPPING: u32 = 2;
+    pub const ADDRESS: u32 = 3;
+    pub const LINE: u32 = 4;
+}
+
+pub mod line {
+    pub const FUNCTION: u32 = 1;
+}
+
+pub mod function {
+    pub const NAME: u32 = 2;
+}
+
+/// This and the one before it are fields of our own, which readers skip.
+pub const PRIVATE: u32 = 2047;
+
+macro_rules! fixed_strings {
+    ($($name:ident = $text:literal,)*) => {
+        /// Each is its own index in the string table.
+        #[derive(Clone, Copy)]
+        pub enum Fixed { Empty, $($name,)* }
+
+        pub const FIXED_STRINGS: &[&str] = &["", $($text,)*];
+    };
+}
+
+fixed_strings! {
+    Samples = "samples",
+    Count = "count",
+    Cpu = "cpu",
+    Nanoseconds = "nanoseconds",
+    ProcessId = "pid",
+    ProcessName = "process",
+    ThreadId = "tid",
+    ThreadName = "thread",
+    CutStack = "profiler_cut_stack",
+    GuessedCallers = "profiler_guessed_callers",
+    LostSamples = "profiler_lost_samples",
+}

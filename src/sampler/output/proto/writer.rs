@@ -1,0 +1,312 @@
+//! Turns records into samples, with the locations, mappings and strings that they need.
+
+use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, WIDE_BYTES};
+use super::fields::{
+    FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
+};
+use super::ids::Ids;
+use crate::sampler::modules::maps_text;
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::{Errno, Result, memory};
+use crate::sampler::output::batch::Batch;
+use crate::sampler::output::sink::Sink;
+use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::text::Text;
+use crate::sampler::unwind::marker;
+
+/// Code in further mappings has no name.
+const MAX_MAPPINGS: usize = 8192;
+/// Enough for any message, but for its strings and its stack.
+const MESSAGE_BYTES: usize = 128;
+/// Ids stay below 2^42.
+const ID_BYTES: usize = 6;
+/// The program's name follows the fixed strings.
+const PROGRAM_NAME: u64 = FIXED_STRINGS.len() as u64;
+/// Where the header's cell is: after the two sample types, and the duration's tag.
+const HEADER_CELL: usize = 13;
+
+/// All zeros is empty.
+#[repr(C, align(4096))]
+struct Scratch {
+    chunk: Chunk,
+    mappings: [[u64; 2]; MAX_MAPPINGS],
+    thread_names: Ids<2, 64>,
+    locations: Ids<1, 4096>,
+}
+
+/// How much has been encoded.
+#[derive(Clone, Copy)]
+struct Counts {
+    strings: u64,
+    locations: u64,
+    mappings: usize,
+    maps_text: usize,
+    engines: [bool; 2],
+}
+
+/// What lasts between rounds of writes.
+pub struct Layout {
+    pub program_name: Text<129>,
+    started_ns: u64,
+    length: u64,
+    in_file: Counts,
+    /// Mapped at first use.
+    scratch: Option<&'static mut Scratch>,
+}
+
+pub struct Writer<'a> {
+    sink: Sink<'a>,
+    is_gzip: bool,
+    length: &'a mut u64,
+    in_file: &'a mut Counts,
+    scratch: &'a mut Scratch,
+    /// With the chunk.
+    counts: Counts,
+    chunk_weight: u64,
+    /// Once a chunk has failed, the rest of the round is lost too: it would refer to that chunk.
+    error: Option<Errno>,
+}
+
+impl Counts {
+    const NONE: Self = Self { strings: 0, locations: 0, mappings: 0, maps_text: 0, engines: [false; 2] };
+}
+
+impl Layout {
+    pub const EMPTY: Self =
+        Self { program_name: Text::new(), started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None };
+
+    pub fn begin_run(&mut self) {
+        self.started_ns = Clock::REALTIME.now_ns();
+        self.begin_file();
+    }
+
+    pub fn begin_file(&mut self) {
+        (self.length, self.in_file) = (0, Counts::NONE);
+        if let Some(scratch) = &mut self.scratch {
+            // SAFETY: it is whole pages of its own, and we have it exclusively.
+            unsafe { memory::discard(&raw mut **scratch as usize, size_of::<Scratch>()) };
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.length
+    }
+}
+
+/// The CPU time in a file of ours, as its header says. None for any other file.
+pub fn recorded_microseconds(file: &[u8]) -> Option<u64> {
+    let message = if file.starts_with(&[0x1f, 0x8b]) { file.get(GZIP_HEAD_BYTES..)? } else { file };
+    chunk::recorded_in(message.get(HEADER_CELL..)?.first_chunk()?)
+}
+
+fn markers() -> [(u64, Fixed); 3] {
+    [
+        (marker::cut_stack(), Fixed::CutStack),
+        (marker::guessed_callers(), Fixed::GuessedCallers),
+        (marker::lost_samples(), Fixed::LostSamples),
+    ]
+}
+
+impl<'a> Writer<'a> {
+    /// Brings the header and the mappings up to date.
+    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, is_gzip: bool) -> Result<Self> {
+        let Layout { program_name, started_ns, length, in_file, scratch } = layout;
+        let scratch = match scratch {
+            Some(scratch) => scratch,
+            // SAFETY: the mapping is new, zeroed and never unmapped.
+            None => scratch.insert(unsafe { &mut *(memory::map(size_of::<Scratch>())? as *mut Scratch) }),
+        };
+        let counts = *in_file;
+        let mut writer =
+            Self { sink, is_gzip, length, in_file, scratch, counts, chunk_weight: 0, error: None };
+        let duration_ns = Clock::REALTIME.now_ns().saturating_sub(*started_ns);
+        let totals = chunk::totals_cell(duration_ns, TOTALS.recorded.get() * (RUN.period_ns() / 1000));
+        if *writer.length == 0 {
+            writer.add_header(&totals, *started_ns, program_name.as_bytes());
+        } else {
+            writer.sink.write_at(&totals, (writer.head_bytes() + HEADER_CELL) as u64)?;
+        }
+        writer.add_engines();
+        writer.add_mappings();
+        writer.finish().map(|()| writer)
+    }
+
+    /// Encodes the records, and empties the batch. Returns the offset of the last one's values.
+    pub fn take(&mut self, batch: &mut Batch) -> u64 {
+        let mut offset = 0;
+        batch.drain(|count, words| offset = self.add_sample(count, words));
+        offset
+    }
+
+    pub fn update(&self, offset: u64, count: u64) -> bool {
+        offset < *self.length && self.sink.write_at(&values(count), offset).is_ok()
+    }
+
+    /// It counts what it could not write as lost.
+    pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
+        self.take(batch);
+        self.finish()
+    }
+
+    fn head_bytes(&self) -> usize {
+        if self.is_gzip { GZIP_HEAD_BYTES } else { 0 }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.write_chunk();
+        let Some(error) = self.error.take() else { return Ok(()) };
+        self.counts = *self.in_file;
+        self.scratch.thread_names.forget_above(self.counts.strings.saturating_sub(1));
+        self.scratch.locations.forget_above(self.counts.locations);
+        Err(error)
+    }
+
+    fn write_chunk(&mut self) {
+        if self.scratch.chunk.len() != 0 && self.error.is_none() {
+            let bytes = self.scratch.chunk.framed(self.is_gzip);
+            self.error = self.sink.extend(bytes, *self.length, *self.length).err();
+            if self.error.is_none() {
+                (*self.length, *self.in_file) = (*self.length + bytes.len() as u64, self.counts);
+                self.chunk_weight = 0;
+            }
+        }
+        TOTALS.unwritten.add(core::mem::take(&mut self.chunk_weight));
+        self.scratch.chunk.clear();
+    }
+
+    /// The chunk, with room for a message that has `bytes` of strings or stack.
+    fn room_for(&mut self, bytes: usize) -> &mut Chunk {
+        if !self.scratch.chunk.has_room(MESSAGE_BYTES + bytes) {
+            self.write_chunk();
+        }
+        &mut self.scratch.chunk
+    }
+
+    /// Returns its index. Protobuf's strings are UTF-8, and a thread's name may be cut within a character.
+    fn add_string(&mut self, text: &[u8], is_name: bool) -> u64 {
+        let chunk = self.room_for(text.len());
+        chunk.begin_delimited(profile::STRING, text.len());
+        for piece in text.utf8_chunks() {
+            chunk.raw(piece.valid().as_bytes());
+            piece.invalid().iter().for_each(|&byte| chunk.raw(&[if is_name { b'?' } else { byte }]));
+        }
+        self.counts.strings += 1;
+        self.counts.strings - 1
+    }
+
+    fn add_header(&mut self, totals: &[u8], started_ns: u64, program_name: &[u8]) {
+        let value_type =
+            |name: Fixed, unit: Fixed| [(value_type::NAME, name as u64), (value_type::UNIT, unit as u64)];
+        let (chunk, time) = (&mut self.scratch.chunk, value_type(Fixed::Cpu, Fixed::Nanoseconds));
+        chunk.numbers(profile::SAMPLE_TYPE, &value_type(Fixed::Samples, Fixed::Count));
+        chunk.numbers(profile::SAMPLE_TYPE, &time);
+        chunk.begin_number(profile::DURATION);
+        chunk.raw(totals);
+        chunk.numbers(profile::PERIOD_TYPE, &time);
+        chunk.number(profile::PERIOD, RUN.period_ns());
+        chunk.number(profile::TIME, started_ns);
+        FIXED_STRINGS.iter().for_each(|text| _ = self.add_string(text.as_bytes(), true));
+        self.add_string(program_name, true);
+        for (_, name) in markers() {
+            self.scratch
+                .chunk
+                .numbers(profile::FUNCTION, &[(ID, name as u64), (function::NAME, name as u64)]);
+        }
+    }
+
+    fn add_engines(&mut self) {
+        let engines = [(&TOTALS.perf_starts, "engine=perf"), (&TOTALS.timer_starts, "engine=timer")];
+        for (index, (starts, comment)) in engines.into_iter().enumerate() {
+            if starts.get() != 0 && !self.counts.engines[index % 2] {
+                let comment = self.add_string(comment.as_bytes(), true);
+                self.scratch.chunk.number(profile::COMMENT, comment);
+                self.counts.engines[index % 2] = true;
+            }
+        }
+    }
+
+    fn add_mappings(&mut self) {
+        while let Some((entry, end)) = maps_text::entry_at(self.counts.maps_text) {
+            self.room_for(entry.path.len() + entry.build_id.len() + MESSAGE_BYTES);
+            if let Some(range) = self.scratch.mappings.get_mut(self.counts.mappings) {
+                *range = [entry.start, entry.end];
+                self.counts.mappings += 1;
+                let fields = [
+                    (ID, self.counts.mappings as u64),
+                    (mapping::START, entry.start),
+                    (mapping::END, entry.end),
+                    (mapping::FILE_OFFSET, entry.file_offset),
+                    (mapping::PATH, self.add_string(entry.path, false)),
+                    (mapping::BUILD_ID, self.add_string(entry.build_id, false)),
+                ];
+                self.scratch.chunk.numbers(profile::MAPPING, &fields);
+            }
+            self.counts.maps_text = end;
+        }
+    }
+
+    fn location_id(&mut self, frame: u64, is_leaf: bool) -> u64 {
+        let marker = markers().into_iter().find(|&(address, _)| address == frame);
+        // A return address is past the call.
+        let address = frame.wrapping_sub((!is_leaf).into());
+        self.scratch.locations.get([address]).unwrap_or_else(|| {
+            let holds = |&[start, end]: &[u64; 2]| (start..end).contains(&address);
+            let index = self.scratch.mappings.iter().take(self.counts.mappings).position(holds);
+            let id = self.counts.locations + 1;
+            self.room_for(0).message::<1>(profile::LOCATION, |chunk| {
+                chunk.number(ID, id);
+                if let Some((_, name)) = marker {
+                    return chunk.numbers(location::LINE, &[(line::FUNCTION, name as u64)]);
+                }
+                chunk.number(location::MAPPING, index.map_or(0, |index| index as u64 + 1));
+                chunk.number(location::ADDRESS, address);
+            });
+            self.counts.locations = id;
+            self.scratch.locations.put([address], id);
+            id
+        })
+    }
+
+    fn thread_name_index(&mut self, name: [u64; 2]) -> u64 {
+        if name == [0; 2] {
+            return Fixed::Empty as u64;
+        }
+        self.scratch.thread_names.get(name).unwrap_or_else(|| {
+            let text = memory::as_bytes(&name).split(|&byte| byte == 0).next().unwrap_or_default();
+            let index = self.add_string(text, true);
+            self.scratch.thread_names.put(name, index);
+            index
+        })
+    }
+
+    /// Returns the offset of its values.
+    fn add_sample(&mut self, count: u64, words: &mut [u64]) -> u64 {
+        let [frames @ .., tid, name_start, name_end] = words else { return 0 };
+        for (index, frame) in frames.iter_mut().enumerate() {
+            *frame = self.location_id(*frame, index == 0);
+        }
+        let labels = [
+            (Fixed::ProcessId, label::NUMBER, RUN.pid() as u64),
+            (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
+            (Fixed::ThreadId, label::NUMBER, *tid),
+            (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
+        ];
+        let mut in_chunk = 0;
+        self.room_for(ID_BYTES * frames.len()).message::<3>(profile::SAMPLE, |chunk| {
+            chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
+            chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
+            in_chunk = chunk.len();
+            chunk.raw(&values(count));
+            for (key, field, value) in labels.into_iter().filter(|&(_, _, value)| value != 0) {
+                chunk.numbers(sample::LABEL, &[(label::KEY, key as u64), (field, value)]);
+            }
+        });
+        // Samples of no thread have been counted as lost already.
+        self.chunk_weight += if *tid == 0 { 0 } else { count };
+        *self.length + (self.head_bytes() + in_chunk) as u64
+    }
+}
+
+fn values(count: u64) -> [u8; chunk::VALUES_CELL_BYTES] {
+    chunk::values_cell([count, count.wrapping_mul(RUN.period_ns())])
+}
