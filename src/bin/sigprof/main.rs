@@ -11,6 +11,10 @@ mod formats;
 
 mod symbols;
 
+mod library;
+
+mod record;
+
 mod commands;
 
 use clap::Parser;

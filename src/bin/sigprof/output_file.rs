@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 /// An older file stays as it was unless all goes well. A device or a pipe is written to directly.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let fill = |file: &File| {
+    let fill = |file: &File| -> Result<()> {
         let mut writer = BufWriter::with_capacity(1 << 16, file);
         fill(&mut writer)?;
         Ok(writer.flush()?)

@@ -35,7 +35,9 @@ fn cpp() {
 fn rust() {
     let target = release_dir().parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--no-default-features", "--example", "builder", "--target-dir"]).arg(target);
+    cargo
+        .args(["build", "--quiet", "--no-default-features", "--example", "builder", "--target-dir"])
+        .arg(target);
     assert!(cargo.current_dir(source("")).status().unwrap().success());
     check(&Workspace::new(), &target.join("debug/examples/builder"), "builder::collatz_steps");
 }

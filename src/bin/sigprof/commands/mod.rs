@@ -1,10 +1,14 @@
 //! The commands and their arguments.
 
 mod convert;
+mod doctor;
 mod input;
+mod install;
+mod record;
 
+use crate::library::probe;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// Records where a program spends its time, and turns profiles into answers.
@@ -17,13 +21,23 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Record(record::Arguments),
     Convert(convert::Arguments),
+    /// Says what this machine allows, and how to allow more
+    Doctor,
+    Install(install::Arguments),
+    #[command(hide = true)]
+    Probe(probe::Arguments),
 }
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Record(arguments) => return record::run(arguments),
             Command::Convert(arguments) => convert::run(arguments)?,
+            Command::Doctor => return doctor::run(),
+            Command::Install(arguments) => install::run(arguments, Self::command())?,
+            Command::Probe(arguments) => return Ok(probe::run(arguments)),
         }
         Ok(ExitCode::SUCCESS)
     }

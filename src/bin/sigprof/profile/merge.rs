@@ -25,7 +25,8 @@ impl Merger {
     /// Samples with no weight are dropped.
     pub fn add(&mut self, profile: Profile) -> Result<()> {
         self.add_header(&profile)?;
-        let mappings: Vec<(u32, u64)> = profile.mappings.into_iter().map(|mapping| self.add_mapping(mapping)).collect();
+        let mappings: Vec<(u32, u64)> =
+            profile.mappings.into_iter().map(|mapping| self.add_mapping(mapping)).collect();
         let functions = ids_in(&mut self.functions, profile.functions);
         let moved = |location: Location| {
             let mapping = location.mapping.map(|id| mappings[id as usize]);
@@ -49,7 +50,11 @@ impl Merger {
     }
 
     pub fn finish(self) -> Profile {
-        let placed = |(mapping, start): (Mapping, u64)| Mapping { start, end: mapping.end.wrapping_add(start), ..mapping };
+        let placed = |(mapping, start): (Mapping, u64)| Mapping {
+            start,
+            end: mapping.end.wrapping_add(start),
+            ..mapping
+        };
         Profile {
             mappings: self.mappings.into_iter().map(placed).collect(),
             functions: self.functions.into_iter().collect(),
@@ -61,7 +66,12 @@ impl Merger {
 
     fn add_header(&mut self, profile: &Profile) -> Result<()> {
         let Profile { metric, period, started_ns, .. } = profile;
-        let first = || Profile { metric: metric.clone(), period: *period, started_ns: *started_ns, ..Profile::default() };
+        let first = || Profile {
+            metric: metric.clone(),
+            period: *period,
+            started_ns: *started_ns,
+            ..Profile::default()
+        };
         let merged = self.merged.get_or_insert_with(first);
         ensure!(
             merged.metric == *metric,
@@ -73,9 +83,11 @@ impl Merger {
         );
         // This is the finest of them. Each sample keeps its own value.
         merged.period = merged.period.min(*period);
-        merged.started_ns = [merged.started_ns, *started_ns].into_iter().filter(|&time| time != 0).min().unwrap_or(0);
+        merged.started_ns =
+            [merged.started_ns, *started_ns].into_iter().filter(|&time| time != 0).min().unwrap_or(0);
         merged.duration_ns = merged.duration_ns.saturating_add(profile.duration_ns);
-        let comments: IndexSet<String> = merged.comments.drain(..).chain(profile.comments.iter().cloned()).collect();
+        let comments: IndexSet<String> =
+            merged.comments.drain(..).chain(profile.comments.iter().cloned()).collect();
         merged.comments.extend(comments);
         Ok(())
     }
@@ -83,7 +95,8 @@ impl Merger {
     /// Returns its id, and how far its addresses move.
     fn add_mapping(&mut self, mapping: Mapping) -> (u32, u64) {
         let start = mapping.start;
-        let entry = self.mappings.entry(Mapping { start: 0, end: mapping.end.wrapping_sub(start), ..mapping });
+        let entry =
+            self.mappings.entry(Mapping { start: 0, end: mapping.end.wrapping_sub(start), ..mapping });
         (entry.index() as u32, entry.or_insert(start).wrapping_sub(start))
     }
 
@@ -103,6 +116,9 @@ impl Merger {
     }
 }
 
-fn ids_in<T: std::hash::Hash + Eq>(set: &mut IndexSet<T, RandomState>, items: impl IntoIterator<Item = T>) -> Vec<u32> {
+fn ids_in<T: std::hash::Hash + Eq>(
+    set: &mut IndexSet<T, RandomState>,
+    items: impl IntoIterator<Item = T>,
+) -> Vec<u32> {
     items.into_iter().map(|item| set.insert_full(item).0 as u32).collect()
 }

@@ -24,7 +24,10 @@ impl CallTree {
     pub const ROOT: NodeId = 0;
 
     pub fn new() -> Self {
-        Self { nodes: vec![Node { name: 0, total: 0, own: 0, children: Vec::new() }], child_named: HashMap::default() }
+        Self {
+            nodes: vec![Node { name: 0, total: 0, own: 0, children: Vec::new() }],
+            child_named: HashMap::default(),
+        }
     }
 
     /// Returns the node at which the path ends.

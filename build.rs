@@ -1,0 +1,57 @@
+//! `cargo install` installs only programs, so the `sigprof` program carries the libraries inside it.
+//! This builds them alone, with none of the program's dependencies.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "cli")]
+    if let Err(error) = libraries::build() {
+        println!("cargo::error=cannot build the libraries for the sigprof program: {error}");
+    }
+}
+
+#[cfg(feature = "cli")]
+mod libraries {
+    use flate2::Compression;
+    use flate2::write::GzEncoder;
+    use std::error::Error;
+    use std::fs::{self, File};
+    use std::path::PathBuf;
+    use std::process::Command;
+    use std::{env, io};
+
+    /// `target/release` has no link of this name, so only the carried library has it.
+    const SONAME: &str = "libsigprof.so.0";
+
+    pub fn build() -> Result<(), Box<dyn Error>> {
+        println!("cargo::rustc-env=SIGPROF_SONAME={SONAME}");
+        let sources = fs::read_dir("src")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        for source in sources.into_iter().filter(|path| !path.ends_with("bin")).chain(["Cargo.lock".into()]) {
+            println!("cargo::rerun-if-changed={}", source.display());
+        }
+
+        let (out, target) = (PathBuf::from(env::var("OUT_DIR")?), env::var("TARGET")?);
+        let mut cargo = Command::new(env::var("CARGO")?);
+        cargo.args([
+            "rustc",
+            "--lib",
+            "--crate-type=cdylib,staticlib",
+            "--release",
+            "--locked",
+            "--no-default-features",
+        ]);
+        cargo.args(["--target", &target, "--target-dir"]).arg(out.join("target"));
+        cargo.args(["--", &format!("-Clink-arg=-Wl,-soname,{SONAME}")]);
+        // The wrapper is clippy. A build folder that the user's settings share would be locked by the outer build.
+        cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_BUILD_BUILD_DIR", out.join("target"));
+        if !cargo.stdout(io::stderr()).status()?.success() {
+            return Err("cargo failed".into());
+        }
+
+        let built = out.join("target").join(target).join("release");
+        fs::copy(built.join("libsigprof.so"), out.join("libsigprof.so"))?;
+        let mut archive = GzEncoder::new(File::create(out.join("libsigprof.a.gz"))?, Compression::fast());
+        io::copy(&mut File::open(built.join("libsigprof.a"))?, &mut archive)?;
+        archive.finish()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! `sigprof doctor`.
+
+use crate::library::{self, probe};
+use crate::terminal::{printable, quantity};
+use anyhow::Result;
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::time::{ClockId, clock_getres};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// Limits that allow fewer threads than this get a remedy.
+const ENOUGH_THREADS: u64 = 1000;
+const PAGE_BYTES: u64 = 4096;
+
+enum Finding {
+    Fine(String),
+    /// With the way to get more.
+    Limited(String, String),
+    /// Nothing can be profiled.
+    Broken(String),
+}
+
+pub fn run() -> Result<ExitCode> {
+    let findings = match library::unpacked() {
+        Ok(library) => vec![
+            ("library", Finding::Fine(library.display().to_string())),
+            ("perf events", perf_events(&library)),
+            ("timers", timers(&library)),
+            ("locked memory", locked_memory()),
+            ("queued signals", queued_signals()),
+            ("debug files", debug_files()),
+        ],
+        Err(error) => vec![("library", Finding::Broken(format!("{error:#}")))],
+    };
+    let mut out = io::stdout().lock();
+    for (subject, finding) in &findings {
+        let (verdict, text) = match finding {
+            Finding::Fine(text) => ("ok", text),
+            Finding::Limited(text, _) => ("limited", text),
+            Finding::Broken(text) => ("broken", text),
+        };
+        writeln!(out, "{verdict:<8} {subject:<15} {}", printable(text))?;
+        if let Finding::Limited(_, remedy) = finding {
+            writeln!(out, "{:<24} for more: {remedy}", "")?;
+        }
+    }
+    let is_broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
+    Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn kernel_setting(name: &str) -> Option<i64> {
+    std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name)).ok()?.trim().parse().ok()
+}
+
+fn has_seccomp_filter() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().any(|line| line.strip_prefix("Seccomp:").is_some_and(|mode| mode.trim() != "0"))
+}
+
+fn perf_events(library: &Path) -> Finding {
+    let Some(paranoid) = kernel_setting("perf_event_paranoid") else {
+        return Finding::Limited(
+            "this kernel has none, so timers are used".into(),
+            "a kernel with CONFIG_PERF_EVENTS".into(),
+        );
+    };
+    let setting = format!("kernel.perf_event_paranoid is {paranoid}");
+    let (text, remedy) = match (probe::try_options(library, b"engine=perf,").is_ok(), has_seccomp_filter()) {
+        (true, false) => return Finding::Fine(format!("allowed, at any rate up to 20,000 Hz ({setting})")),
+        (true, true) => (
+            format!("allowed, but not tried by default under a seccomp filter ({setting})"),
+            "sigprof record --engine perf",
+        ),
+        (false, true) => (
+            format!("refused under a seccomp filter, so timers are used ({setting})"),
+            "docker run --cap-add PERFMON, or allow perf_event_open in your sandbox",
+        ),
+        (false, false) if paranoid > 2 => {
+            (format!("refused, so timers are used ({setting})"), "sudo sysctl kernel.perf_event_paranoid=2")
+        }
+        (false, false) => (
+            format!("refused, so timers are used ({setting})"),
+            "allow perf_event_open in SELinux or AppArmor",
+        ),
+    };
+    Finding::Limited(text, remedy.into())
+}
+
+fn timers(library: &Path) -> Finding {
+    if let Err(error) = probe::try_options(library, b"engine=timer,") {
+        return Finding::Broken(format!("{error:#}"));
+    }
+    let tick = clock_getres(ClockId::CLOCK_MONOTONIC_COARSE)
+        .map_or(0, |tick| Duration::from(tick).as_nanos() as u64);
+    Finding::Fine(format!("allowed, once in each kernel tick of {}", quantity(tick, "nanoseconds")))
+}
+
+/// None if there is no limit.
+fn soft_limit(resource: Resource) -> Option<u64> {
+    getrlimit(resource).ok().map(|(soft, _)| soft).filter(|&soft| soft != RLIM_INFINITY)
+}
+
+fn room_for(threads: Option<u64>, what: &str, remedy: &str) -> Finding {
+    match threads {
+        None => Finding::Fine("no limit".into()),
+        Some(ENOUGH_THREADS..) => Finding::Fine(format!("enough for {} {what}", threads.unwrap_or_default())),
+        Some(threads) => Finding::Limited(format!("enough for {threads} {what}"), remedy.into()),
+    }
+}
+
+/// Each perf event maps one page. A user has an allowance for each CPU before the limit applies.
+fn locked_memory() -> Finding {
+    let cpus = std::thread::available_parallelism().map_or(1, |cpus| cpus.get() as u64);
+    let allowance = kernel_setting("perf_event_mlock_kb").unwrap_or(0) as u64 * 1024 * cpus;
+    let threads = soft_limit(Resource::RLIMIT_MEMLOCK).map(|limit| (limit + allowance) / PAGE_BYTES);
+    room_for(threads, "threads with perf events; further ones use timers", "ulimit -l 65536")
+}
+
+fn queued_signals() -> Finding {
+    room_for(soft_limit(Resource::RLIMIT_SIGPENDING), "threads with timers", "ulimit -i 65536")
+}
+
+fn debug_files() -> Finding {
+    let has_local =
+        std::fs::read_dir("/usr/lib/debug/.build-id").is_ok_and(|mut entries| entries.next().is_some());
+    let has_server = std::env::var_os("DEBUGINFOD_URLS").is_some_and(|urls| !urls.is_empty());
+    if has_server {
+        return Finding::Fine("from /usr/lib/debug and DEBUGINFOD_URLS".into());
+    }
+    let local = if has_local { "only those in /usr/lib/debug" } else { "none are installed" };
+    Finding::Limited(
+        format!("{local}, so a stripped program shows as program+0xSTART"),
+        "install its -dbgsym or -debuginfo package, or export DEBUGINFOD_URLS=<your distribution's server>"
+            .into(),
+    )
+}

@@ -1,0 +1,150 @@
+//! `sigprof record`.
+
+use crate::library::{self, probe};
+use crate::record::child::{self, Child};
+use crate::record::folder::Folder;
+use crate::record::summary;
+use crate::terminal::say;
+use crate::{formats, symbols};
+use anyhow::{Context, Result};
+use nix::time::{ClockId, clock_gettime};
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+/// A busy process saves at its first sample after the deadline.
+const TIME_TO_SAVE: Duration = Duration::from_millis(100);
+const MAX_SECONDS: f64 = 1e9;
+
+/// Runs a command, and profiles it and all its descendants
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where to write. Its ending chooses the format, as for `convert`
+    #[arg(short, long, value_name = "FILE", default_value = "profile.pb.gz")]
+    output: PathBuf,
+    /// What to measure
+    #[arg(short, long, default_value = "cpu")]
+    event: String,
+    /// Samples a second [default: 1000]
+    #[arg(short = 'F', long, value_name = "HZ")]
+    frequency: Option<String>,
+    /// The period instead, such as 250us or 10ms
+    #[arg(short, long, conflicts_with = "frequency")]
+    interval: Option<String>,
+    /// Record only the first seconds. The command then runs on
+    #[arg(short, long, value_name = "SECONDS", value_parser = seconds)]
+    duration: Option<Duration>,
+    /// What raises the sampling signal: auto, perf or timer
+    #[arg(long)]
+    engine: Option<String>,
+    /// How many frames of a stack are kept [default: 1024]
+    #[arg(long, value_name = "FRAMES")]
+    depth: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.trim().trim_end_matches('s').trim_end().parse().ok();
+    let number = number.filter(|&number| number > 0.0 && number <= MAX_SECONDS);
+    number.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0, such as 30 or 0.5")
+}
+
+impl Arguments {
+    /// All but the file.
+    fn library_options(&self) -> Vec<u8> {
+        let frequency = self.frequency.as_deref().or(self.interval.is_none().then_some("1000"));
+        let items = [
+            ("event", Some(&*self.event)),
+            ("freq", frequency),
+            ("interval", self.interval.as_deref()),
+            ("engine", self.engine.as_deref()),
+            ("depth", self.depth.as_deref()),
+        ];
+        items
+            .into_iter()
+            .filter_map(|(key, value)| Some(library::option(key, value?.as_bytes())))
+            .flatten()
+            .collect()
+    }
+
+    fn preloaded_command(&self, library: &Path, folder: &Folder) -> Result<Command> {
+        // AddressSanitizer must come first, and its users preload it for that reason.
+        let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        preload.extend([OsStr::new(if preload.is_empty() { "" } else { ":" }), library.as_os_str()]);
+        let options = [self.library_options(), library::option("file", &folder.file_template())].concat();
+        let now = Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
+        let deadline_ns = self.duration.map_or(0, |duration| (now + duration).as_nanos());
+
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .env("LD_PRELOAD", preload)
+            .env("SIGPROF", OsStr::from_bytes(&options));
+        command.env("SIGPROF_RECORD", deadline_ns.to_string());
+        // A program that was linked with it refuses to run behind any other library, unless told.
+        if std::env::var_os("ASAN_OPTIONS").is_none() {
+            command.env("ASAN_OPTIONS", "verify_asan_link_order=0");
+        }
+        Ok(command)
+    }
+
+    fn save(&self, folder: &Folder, child: &Child, elapsed: Duration) -> Result<crate::profile::Profile> {
+        let mut profile = folder.collect(child.id())?;
+        profile.duration_ns = elapsed.min(self.duration.unwrap_or(Duration::MAX)).as_nanos() as u64;
+        symbols::add_names(&mut profile);
+        formats::write(&profile, &self.output)?;
+        Ok(profile)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    formats::check_output(&arguments.output)?;
+    let library = library::unpacked()?;
+    probe::try_options(&library, &arguments.library_options())?;
+    let folder = Folder::create()?;
+
+    let began = Instant::now();
+    let mut child = match Child::spawn(arguments.preloaded_command(&library, &folder)?) {
+        Ok(child) => child,
+        Err(error) => {
+            say(format_args!("cannot run {}: {error}", arguments.command[0].display()));
+            // As a shell does.
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    let early = child.wait(arguments.duration.map(|duration| began + duration + TIME_TO_SAVE))?;
+    if early.is_none() {
+        // The command may never end. If it does, its idle processes will have saved too.
+        match arguments.save(&folder, &child, began.elapsed()) {
+            Ok(_) => say(format_args!(
+                "the time is up, and {} is written; the command runs on",
+                arguments.output.display()
+            )),
+            Err(error) => say(format_args!("{error:#}")),
+        }
+    }
+    let status = child.wait(None)?.context("the command has not ended")?;
+
+    let cpu_ns = arguments.duration.is_none().then(|| child.cpu_ns());
+    match arguments.save(&folder, &child, began.elapsed()) {
+        Ok(profile) => {
+            drop(folder);
+            let _ = summary::write(&profile, &arguments.output, cpu_ns, &mut io::stderr());
+        }
+        Err(error) => {
+            say(format_args!(
+                "{error:#}; `sigprof convert` can read the files in {}",
+                folder.keep().display()
+            ));
+            if status.success() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+    }
+    Ok(child::end_like(status))
+}

@@ -1,0 +1,77 @@
+//! The folder in which the recorded processes leave their files.
+
+use crate::formats;
+use crate::profile::{Merger, Metric, Profile};
+use crate::terminal::{Progress, warn};
+use anyhow::{Context, Result};
+use nix::unistd::geteuid;
+use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use tempfile::TempDir;
+
+/// It is removed when dropped.
+pub struct Folder {
+    outer: TempDir,
+    /// Root's commands may become other users. They can write here, but only if they were told its name.
+    inner: PathBuf,
+}
+
+impl Folder {
+    pub fn create() -> Result<Self> {
+        let create = || -> std::io::Result<Self> {
+            let private = Permissions::from_mode(0o700);
+            let outer = tempfile::Builder::new().prefix("sigprof-record.").permissions(private).tempdir()?;
+            let inner = tempfile::Builder::new().prefix("").rand_bytes(24).tempdir_in(&outer)?.keep();
+            if geteuid().is_root() {
+                fs::set_permissions(&outer, Permissions::from_mode(0o711))?;
+                fs::set_permissions(&inner, Permissions::from_mode(0o1733))?;
+            }
+            Ok(Self { outer, inner })
+        };
+        create().context("cannot make a temporary folder; set TMPDIR to a folder that you can write")
+    }
+
+    /// The value of the library's `file` option.
+    pub fn file_template(&self) -> Vec<u8> {
+        let pieces: Vec<&[u8]> = self.inner.as_os_str().as_bytes().split(|&byte| byte == b'%').collect();
+        [&pieces.join(&b"%%"[..])[..], b"/%p.pb"].concat()
+    }
+
+    /// The sum of what has been saved so far. The process `first` is taken for the main program.
+    pub fn collect(&self, first: u32) -> Result<Profile> {
+        let mut files = Vec::new();
+        for entry in
+            fs::read_dir(&self.inner).with_context(|| format!("cannot read {}", self.inner.display()))?
+        {
+            let entry = entry?;
+            // A process that was killed at once may have written nothing.
+            if entry.metadata().is_ok_and(|status| status.is_file() && status.len() != 0) {
+                files.push(entry.path());
+            }
+        }
+        let first = self.inner.join(format!("{first}.pb"));
+        files.sort_by(|a, b| (*a != first, a).cmp(&(*b != first, b)));
+
+        let (mut merger, progress) = (Merger::default(), Progress::start("collecting"));
+        for (index, file) in files.iter().enumerate() {
+            progress.set(format!("collecting process {} of {}", index + 1, files.len()));
+            if let Err(error) = formats::read(file).and_then(|profile| merger.add(profile)) {
+                warn(format_args!("a process is left out: {error:#}"));
+            }
+        }
+        let profile = merger.finish();
+        Ok(if profile.metric == Metric::default() {
+            Profile { metric: Metric::cpu(), ..profile }
+        } else {
+            profile
+        })
+    }
+
+    /// Returns where the files are.
+    pub fn keep(self) -> PathBuf {
+        let _ = self.outer.keep();
+        self.inner
+    }
+}

@@ -1,0 +1,5 @@
+//! Recording a command: each of its processes writes a file, and those become one profile.
+
+pub mod child;
+pub mod folder;
+pub mod summary;

@@ -1,0 +1,78 @@
+//! What `record` says when it is done.
+
+use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, NameId, Names, PROCESS_ID, Profile};
+use crate::terminal::{percent, printable, quantity};
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::Path;
+
+const HOTTEST: usize = 5;
+const NAME_CHARACTERS: usize = 100;
+/// Less unexplained time than this is just the cost of starting a program.
+const NOTABLE_NS: u64 = 50_000_000;
+
+/// `cpu_ns` is the CPU time that the command used, if the profile should cover it all.
+pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn Write) -> io::Result<()> {
+    let (total, count, unit) =
+        (profile.samples.total_value(), profile.samples.total_count(), &profile.metric.unit);
+    let labels = profile.samples.iter().map(|sample| &profile.label_sets[sample.labels as usize]);
+    let processes = labels.filter_map(|labels| labels.get(PROCESS_ID)).collect::<BTreeSet<_>>().len();
+    writeln!(
+        out,
+        "sigprof: wrote {}: {} of {} in {} from {}",
+        printable(&file.to_string_lossy()),
+        quantity(total, unit),
+        profile.metric.name,
+        counted(count, "sample", "samples"),
+        counted(processes as u64, "process", "processes"),
+    )?;
+
+    let names = Names::of(profile);
+    for (name, value) in hottest(profile, &names) {
+        let name: String = printable(names.name(name)).chars().take(NAME_CHARACTERS).collect();
+        writeln!(out, "{:>8} {:>10}  {name}", percent(value, total), quantity(value, unit))?;
+    }
+
+    let marked = |marker: &str| -> u64 {
+        let has_marker = |stack| names.frames(stack).any(|name| names.name(name) == marker);
+        profile.samples.iter().filter(|sample| has_marker(sample.stack)).map(|sample| sample.count).sum()
+    };
+    let engines: Vec<&str> =
+        profile.comments.iter().filter_map(|comment| comment.strip_prefix("engine=")).collect();
+    if !engines.is_empty() {
+        let [lost, cut, guessed] = [LOST_SAMPLES, CUT_STACK, GUESSED_CALLERS].map(marked);
+        let guessed = if guessed == 0 { String::new() } else { format!(", {guessed} with guessed callers") };
+        let (lost, cut) = (counted(lost, "sample", "samples"), counted(cut, "stack", "stacks"));
+        writeln!(out, "sigprof: engine {}; {lost} lost, {cut} cut{guessed}", engines.join(" and "))?;
+    }
+    match cpu_ns {
+        Some(used) if used.saturating_sub(total) > NOTABLE_NS.max(used / 5).max(4 * profile.period) => {
+            writeln!(
+                out,
+                "sigprof: the command used {} of CPU time. Missing are the loading of programs, and any that are static, \
+             are set-user-id or were started without LD_PRELOAD and SIGPROF",
+                quantity(used, "nanoseconds")
+            )
+        }
+        _ if engines.is_empty() => writeln!(
+            out,
+            "sigprof: the library was not loaded; a static or set-user-id program cannot take it"
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+fn hottest(profile: &Profile, names: &Names) -> Vec<(NameId, u64)> {
+    let mut own: Vec<(NameId, u64)> = (0..names.len() as NameId).map(|name| (name, 0)).collect();
+    for sample in profile.samples.iter() {
+        if let Some(leaf) = names.frames(sample.stack).next() {
+            own[leaf as usize].1 += sample.value;
+        }
+    }
+    own.sort_by_key(|&(name, value)| (std::cmp::Reverse(value), names.name(name)));
+    own.into_iter().take(HOTTEST).filter(|&(_, value)| value != 0).collect()
+}
