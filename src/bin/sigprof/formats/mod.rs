@@ -1,19 +1,31 @@
 //! Profiles as files. Inputs are known by their content, and outputs by their names.
 
-use crate::profile::Profile;
-use anyhow::{Result, bail};
-use std::path::Path;
+mod limits;
 
-/// A torn file gives its whole records and a warning. Every error names the file.
-pub fn read(path: &Path) -> Result<Profile> {
-    bail!("cannot read {}: no format is known", path.display())
-}
+mod source;
 
-/// Fails as `write` would because of the name or the folder, and changes nothing.
-pub fn check_output(path: &Path) -> Result<()> {
-    crate::output_file::check(path)
-}
+mod folded;
+mod pprof;
 
-pub fn write(_profile: &Profile, path: &Path) -> Result<()> {
-    crate::output_file::write(path, |_| bail!("no format is known"))
+mod input;
+mod output;
+
+#[allow(unused_imports)]
+pub use folded::write as write_folded;
+pub use input::read;
+pub use output::{check_output, write};
+
+use crate::terminal::printable;
+
+const NOT_A_PROFILE: &str = "it is not a profile";
+/// For formats in which each frame needs a name, and each sample a frame.
+const UNKNOWN: &str = "[unknown]";
+const NO_STACK: &str = "[no stack]";
+
+/// A name for a format made of lines: never empty, with no control character, and no space at either end.
+fn one_line(name: &str) -> String {
+    match printable(name).trim() {
+        "" => UNKNOWN.into(),
+        name => name.into(),
+    }
 }

@@ -1,0 +1,14 @@
+//! Folded stacks: a line is `root;...;leaf VALUE`.
+
+mod amount;
+mod read;
+mod utf16;
+mod write;
+
+pub use read::read;
+pub use write::write;
+
+/// Whether a line that begins so is a comment. A private method in JavaScript is `#name`.
+fn is_comment(start: &[u8]) -> bool {
+    matches!(start, [b'#'] | [b'#', b' ' | b'\t', ..])
+}

@@ -1,0 +1,65 @@
+//! Tells what a file is from its first bytes, and reads it.
+
+use super::source::Source;
+use super::{NOT_A_PROFILE, folded, limits, pprof};
+use crate::profile::Profile;
+use crate::terminal;
+use anyhow::{Context, Result, bail, ensure};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+const START_BYTES: usize = 1 << 16;
+
+/// What people give by mistake.
+const OTHER_FILES: &[(&[u8], &str)] = &[
+    (b"\x7fELF", "an ELF binary"),
+    (b"PERFILE2", "a perf.data file; fold the output of perf script first"),
+    (b"2ELIFREP", "a perf.data file; fold the output of perf script first"),
+    (b"<!DOCTYPE", "a web page or a picture"),
+    (b"<!doctype", "a web page or a picture"),
+    (b"<html", "a web page"),
+    (b"<?xml", "XML or a picture"),
+    (b"<svg", "a picture"),
+    (b"{\"", "JSON"),
+    (b"# callgrind format", "a callgrind file, which sigprof only writes"),
+    (b"heap profile:", "a heap dump in text; convert it with pprof -proto"),
+    (b"\x1f\x8b", "a gzip file inside a gzip file"),
+    (b"\x28\xb5\x2f\xfd", "a zstd file; decompress it first"),
+    (b"\xfd7zXZ\0", "an xz file; decompress it first"),
+    (b"PK\x03\x04", "a zip archive"),
+];
+
+/// `-` is stdin. A torn file gives its whole records and a warning. Every error names the file.
+pub fn read(path: &Path) -> Result<Profile> {
+    let is_stdin = path.as_os_str() == "-";
+    let name = if is_stdin { "stdin".into() } else { path.to_string_lossy() };
+    let outcome = if is_stdin { parse(io::stdin().lock()) } else { open(path).and_then(parse) };
+    let (profile, warnings) = outcome.with_context(|| format!("cannot read {name}"))?;
+    warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
+    Ok(profile)
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    ensure!(!metadata.is_dir(), "{NOT_A_PROFILE} but a folder");
+    limits::check_file(metadata.len())?;
+    Ok(file)
+}
+
+/// Returns the warnings too.
+pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
+    let mut source = Source::new(reader)?;
+    if source.peek(1)?.is_empty() {
+        bail!("{NOT_A_PROFILE}: it is {}", if source.is_torn() { "a damaged gzip file" } else { "empty" });
+    }
+    let start = source.peek(START_BYTES)?;
+    let text = start.trim_ascii_start();
+    if let Some((_, kind)) = OTHER_FILES.iter().find(|(magic, _)| text.starts_with(magic)) {
+        bail!("{NOT_A_PROFILE} but {kind}");
+    }
+    let profile = if pprof::is_start(start) { pprof::read(&mut source)? } else { folded::read(&mut source)? };
+    limits::check_amplification(&profile, source.position())?;
+    Ok((profile, source.into_warnings()))
+}

@@ -1,0 +1,51 @@
+//! Chooses a format by the name of a file, and writes it.
+
+use super::{folded, pprof};
+use crate::output_file;
+use crate::profile::Profile;
+use anyhow::{Result, bail};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use std::io::Write;
+use std::path::Path;
+
+type Writer = fn(&Profile, &mut dyn Write) -> Result<()>;
+
+const ENDINGS: &[(&str, Writer)] = &[
+    (".pb.gz", write_packed_pprof),
+    (".pb", pprof::write),
+    (".folded", |profile, out| folded::write(profile, false, out)),
+];
+
+/// Fails as `write` would because of the name or the folder, and changes nothing.
+pub fn check_output(path: &Path) -> Result<()> {
+    writer_for(path)?;
+    output_file::check(path)
+}
+
+pub fn write(profile: &Profile, path: &Path) -> Result<()> {
+    let writer = writer_for(path)?;
+    output_file::write(path, |out| writer(profile, out))
+}
+
+fn writer_for(path: &Path) -> Result<Writer> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    match ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)) {
+        Some(&(_, writer)) => Ok(writer),
+        None => {
+            let endings: Vec<&str> = ENDINGS.iter().map(|&(ending, _)| ending).collect();
+            bail!(
+                "cannot tell the format of {}: its name must end in one of {}",
+                path.display(),
+                endings.join(", ")
+            )
+        }
+    }
+}
+
+fn write_packed_pprof(profile: &Profile, out: &mut dyn Write) -> Result<()> {
+    // Higher levels take twice as long, to save a few percent.
+    let mut packed = GzEncoder::new(out, Compression::new(3));
+    pprof::write(profile, &mut packed)?;
+    Ok(packed.try_finish()?)
+}

@@ -1,0 +1,20 @@
+//! pprof's profile.proto.
+
+mod decode;
+mod ids;
+mod messages;
+mod resolve;
+mod values;
+mod wire;
+mod write;
+
+pub use decode::is_start;
+pub use write::write;
+
+use super::source::Source;
+use crate::profile::Profile;
+use anyhow::Result;
+
+pub fn read(source: &mut Source) -> Result<Profile> {
+    resolve::resolve(decode::decode(source)?, source)
+}

@@ -1,0 +1,146 @@
+//! The second step of reading: follows ids and string indices.
+//!
+//! In a torn file they may lead nowhere, and what they stood for is then left out.
+
+use super::decode::Decoded;
+use super::messages::{self, Label, ValueType};
+use super::values::Columns;
+use crate::formats::UNKNOWN;
+use crate::formats::limits::TextBudget;
+use crate::formats::source::Source;
+use crate::profile::{Function, LabelValue, Labels, Line, Location, Mapping, Metric, Profile};
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+struct Resolver {
+    strings: Vec<Box<[u8]>>,
+    budget: TextBudget,
+    is_torn: bool,
+}
+
+pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
+    let (budget, is_torn) = (TextBudget::for_file(source.position()), source.is_torn());
+    let mut resolver = Resolver { strings: decoded.strings, budget, is_torn };
+    ensure!(!decoded.sample_types.is_empty(), "it is not a profile, or is cut off before its sample types");
+    let starts_empty = resolver.strings.first().is_none_or(|first| first.is_empty());
+    ensure!(starts_empty, "its string table does not begin with an empty string");
+
+    let types = each(&decoded.sample_types, |kind| resolver.metric(kind))?;
+    let columns = Columns::choose(&types, &resolver.text(decoded.default_sample_type)?);
+    let period = columns.period(&resolver.metric(&decoded.period_type)?, decoded.period);
+    columns.weigh(&mut decoded.samples, &decoded.values, period, source)?;
+    drop(decoded.values);
+
+    let mut profile = Profile {
+        metric: columns.metric,
+        period,
+        started_ns: decoded.started_ns,
+        duration_ns: decoded.duration_ns,
+        comments: each(&decoded.comments, |&comment| resolver.text(comment))?,
+        mappings: each(&decoded.mappings, |mapping| resolver.mapping(mapping))?,
+        functions: each(&decoded.functions, |function| resolver.function(function))?,
+        locations: Vec::new(),
+        label_sets: each(&decoded.label_sets, |labels| resolver.labels(labels))?,
+        samples: decoded.samples,
+    };
+
+    let mappings = indices(decoded.mappings.iter().map(|mapping| mapping.id), "mapping")?;
+    let functions = indices(decoded.functions.iter().map(|function| function.id), "function")?;
+    let mut locations = vec![None; decoded.location_ids.len()];
+    for location in decoded.locations {
+        let slot = &mut locations[decoded.location_ids.index_of(location.id)? as usize];
+        ensure!(slot.is_none(), "it has two locations with the id {}", location.id);
+        *slot = Some(resolver.location(&location, &mappings, &functions, &profile.functions)?);
+    }
+    let mut unknown = Location::default();
+    if locations.contains(&None) {
+        ensure!(is_torn, "a sample refers to a location that it does not have");
+        unknown.lines.push(Line { function: profile.functions.len() as u32, number: 0 });
+        profile.functions.push(Function { name: UNKNOWN.into(), ..Function::default() });
+    }
+    profile.locations = locations.into_iter().map(|slot| slot.unwrap_or_else(|| unknown.clone())).collect();
+    Ok(profile)
+}
+
+fn each<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+    items.into_iter().map(convert).collect()
+}
+
+fn indices(ids: impl Iterator<Item = u64>, what: &str) -> Result<HashMap<u64, u32>> {
+    let mut indices = HashMap::default();
+    for (id, index) in ids.zip(0..) {
+        ensure!(indices.insert(id, index).is_none(), "it has two {what}s with the id {id}");
+    }
+    Ok(indices)
+}
+
+impl Resolver {
+    fn bytes(&mut self, index: u64) -> Result<&[u8]> {
+        let found = usize::try_from(index).ok().and_then(|index| self.strings.get(index));
+        ensure!(found.is_some() || self.is_torn, "it is truncated or damaged: it lacks string {index}");
+        let bytes = found.map_or(&[][..], |bytes| bytes);
+        self.budget.spend(bytes.len())?;
+        Ok(bytes)
+    }
+
+    fn text(&mut self, index: u64) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.bytes(index)?).into_owned())
+    }
+
+    fn metric(&mut self, kind: &ValueType) -> Result<Metric> {
+        Ok(Metric { name: self.text(kind.name)?, unit: self.text(kind.unit)? })
+    }
+
+    fn mapping(&mut self, mapping: &messages::Mapping) -> Result<Mapping> {
+        let messages::Mapping { start, end, file_offset, .. } = *mapping;
+        let mut build_id = self.text(mapping.build_id)?.to_ascii_lowercase();
+        if !build_id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            build_id.clear();
+        }
+        let path = OsStr::from_bytes(self.bytes(mapping.path)?).into();
+        Ok(Mapping { start, end: end.max(start), file_offset, path, build_id })
+    }
+
+    fn function(&mut self, function: &messages::Function) -> Result<Function> {
+        let (name, symbol) = (self.text(function.name)?, self.text(function.symbol)?);
+        let name = if name.is_empty() { symbol.clone() } else { name };
+        Ok(Function { name, symbol, file: self.text(function.file)? })
+    }
+
+    fn labels(&mut self, labels: &[Label]) -> Result<Labels> {
+        let mut labels = each(labels, |label| {
+            let value = match label.text {
+                0 => LabelValue::Number(label.number, self.text(label.unit)?),
+                text => LabelValue::Text(self.text(text)?),
+            };
+            Ok((self.text(label.key)?, value))
+        })?;
+        labels.retain(|(key, _)| !key.is_empty());
+        labels.sort();
+        Ok(Labels(labels))
+    }
+
+    fn location(
+        &self,
+        location: &messages::Location,
+        mapping_indices: &HashMap<u64, u32>,
+        function_indices: &HashMap<u64, u32>,
+        functions: &[Function],
+    ) -> Result<Location> {
+        let mut lines = Vec::with_capacity(location.lines.len());
+        for line in &location.lines {
+            let found = function_indices.get(&line.function).copied();
+            let is_excused = self.is_torn || line.function == 0;
+            ensure!(found.is_some() || is_excused, "it lacks function {}", line.function);
+            // A location that is left with no lines is shown by its address.
+            if let Some(function) = found.filter(|&index| !functions[index as usize].name.is_empty()) {
+                lines.push(Line { function, number: line.number.try_into().unwrap_or(0) });
+            }
+        }
+        // pprof too takes an unknown mapping for none.
+        let mapping = mapping_indices.get(&location.mapping).copied();
+        Ok(Location { mapping, address: location.address, lines })
+    }
+}
