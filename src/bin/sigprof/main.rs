@@ -11,6 +11,10 @@ mod formats;
 
 mod symbols;
 
+mod selection;
+
+mod report;
+
 mod library;
 
 mod record;

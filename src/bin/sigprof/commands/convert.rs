@@ -2,6 +2,7 @@
 
 use super::input;
 use crate::formats;
+use crate::selection::Selection;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -14,9 +15,11 @@ pub struct Arguments {
     /// Its ending chooses the format: .html, .svg, .pb.gz, .pb, .prof, .folded or .callgrind
     #[arg(short, long)]
     output: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     formats::check_output(&arguments.output)?;
-    formats::write(&input::load(&arguments.files)?, &arguments.output)
+    formats::write(&input::load_selected(&arguments.files, &arguments.selection)?, &arguments.output)
 }

@@ -1,7 +1,8 @@
 //! Reads the profiles that a command was given.
 
 use crate::profile::{Merger, Profile};
-use crate::terminal::Progress;
+use crate::selection::Selection;
+use crate::terminal::{Progress, warn};
 use crate::{formats, symbols};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,18 @@ use std::path::{Path, PathBuf};
 pub fn load(paths: &[PathBuf]) -> Result<Profile> {
     let mut profile = read_all(paths)?;
     symbols::add_names(&mut profile);
+    Ok(profile)
+}
+
+/// What is selected of their sum, with the groups as root frames.
+pub fn load_selected(paths: &[PathBuf], selection: &Selection) -> Result<Profile> {
+    let mut profile = load(paths)?;
+    let filter = selection.filter(&[&profile])?;
+    filter.apply(&mut profile)?;
+    selection.grouping.add_root_frames(&mut profile)?;
+    if profile.is_empty() {
+        warn(filter.why_empty());
+    }
     Ok(profile)
 }
 

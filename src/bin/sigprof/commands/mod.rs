@@ -1,10 +1,12 @@
 //! The commands and their arguments.
 
 mod convert;
+mod diff;
 mod doctor;
 mod input;
 mod install;
 mod record;
+mod report;
 
 use crate::library::probe;
 use anyhow::Result;
@@ -22,7 +24,9 @@ pub struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Arguments),
+    Report(report::Arguments),
     Convert(convert::Arguments),
+    Diff(diff::Arguments),
     /// Says what this machine allows, and how to allow more
     Doctor,
     Install(install::Arguments),
@@ -34,7 +38,9 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Record(arguments) => return record::run(arguments),
+            Command::Report(arguments) => report::run(arguments)?,
             Command::Convert(arguments) => convert::run(arguments)?,
+            Command::Diff(arguments) => diff::run(arguments)?,
             Command::Doctor => return doctor::run(),
             Command::Install(arguments) => install::run(arguments, Self::command())?,
             Command::Probe(arguments) => return Ok(probe::run(arguments)),

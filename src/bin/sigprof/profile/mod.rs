@@ -101,6 +101,13 @@ pub enum LabelValue {
     Number(i64, String),
 }
 
+impl Profile {
+    /// Whether no sample has any weight.
+    pub fn is_empty(&self) -> bool {
+        self.samples.total_count() == 0 && self.samples.total_value() == 0
+    }
+}
+
 impl Metric {
     pub fn cpu() -> Self {
         Self { name: "cpu".into(), unit: "nanoseconds".into() }

@@ -4,8 +4,9 @@ mod progress;
 mod quantity;
 
 pub use progress::Progress;
-pub use quantity::{percent, quantity};
+pub use quantity::{counted, percent, quantity};
 
+use anyhow::Context;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -22,6 +23,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if is_active(character) { character.escape_default().to_string() } else { character.to_string() }
     };
     text.chars().map(spell).collect()
+}
+
+/// Writes to stdout through a buffer.
+pub fn print(fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    fill(&mut out).and_then(|()| Ok(out.flush()?)).context("cannot write the output")
 }
 
 /// One line on stderr. A closed stderr is no reason to fail.

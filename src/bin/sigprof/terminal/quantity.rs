@@ -23,3 +23,8 @@ pub fn quantity(value: u64, unit: &str) -> String {
 pub fn percent(part: u64, total: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / total.max(1) as f64)
 }
+
+/// Such as `1 sample` or `2 samples`.
+pub fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

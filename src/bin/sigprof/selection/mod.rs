@@ -1,0 +1,94 @@
+//! Which samples a command looks at, and how it groups them.
+
+mod groups;
+mod labels;
+mod pattern;
+
+pub use groups::Grouping;
+
+use crate::profile::{Names, Profile, Sample, Samples};
+use anyhow::Result;
+use labels::{Attribute, PROCESS, THREAD};
+use pattern::Pattern;
+
+/// A sample must pass every kind of filter. The values of one kind are alternatives.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Keep only stacks with a matching function. PATTERN is part of a name, or else a regular expression
+    #[arg(long, value_name = "PATTERN")]
+    focus: Vec<String>,
+    /// Drop stacks with a matching function
+    #[arg(long, value_name = "PATTERN")]
+    ignore: Vec<String>,
+    /// Keep only the threads with this name or id
+    #[arg(long, value_name = "NAME|TID")]
+    thread: Vec<String>,
+    /// Keep only the processes with this name or id
+    #[arg(long, value_name = "NAME|PID")]
+    process: Vec<String>,
+    #[command(flatten)]
+    pub grouping: Grouping,
+}
+
+/// A selection whose patterns have been interpreted.
+pub struct Filter<'a> {
+    focus: Vec<Pattern>,
+    ignore: Vec<Pattern>,
+    labels: Vec<(Attribute<'a>, &'a [String])>,
+}
+
+impl Selection {
+    /// A pattern means the same in all of `profiles`.
+    pub fn filter(&self, profiles: &[&Profile]) -> Result<Filter<'_>> {
+        let has_patterns = !(self.focus.is_empty() && self.ignore.is_empty());
+        let names: Vec<Names> =
+            profiles.iter().filter(|_| has_patterns).map(|profile| Names::of(profile)).collect();
+        let patterns =
+            |texts: &[String]| texts.iter().map(|text| Pattern::new(text, &names)).collect::<Result<_>>();
+        let labels = [(THREAD, &self.thread[..]), (PROCESS, &self.process[..])];
+        Ok(Filter {
+            focus: patterns(&self.focus)?,
+            ignore: patterns(&self.ignore)?,
+            labels: labels.into_iter().filter(|(_, values)| !values.is_empty()).collect(),
+        })
+    }
+}
+
+impl Filter<'_> {
+    pub fn keeps_all(&self) -> bool {
+        self.focus.is_empty() && self.ignore.is_empty() && self.labels.is_empty()
+    }
+
+    /// Drops the samples that do not pass.
+    pub fn apply(&self, profile: &mut Profile) -> Result<()> {
+        if self.keeps_all() {
+            return Ok(());
+        }
+        for (attribute, _) in &self.labels {
+            attribute.require_in(profile)?;
+        }
+        let passes =
+            |labels| self.labels.iter().all(|(attribute, values)| attribute.is_one_of(values, labels));
+        let wanted_labels: Vec<bool> = profile.label_sets.iter().map(passes).collect();
+        let names = Names::of(profile);
+        let [focused, ignored] = [&self.focus, &self.ignore]
+            .map(|patterns| pattern::matching_locations(patterns, profile, &names));
+
+        let is_kept = |sample: &Sample| {
+            let meets = |matches: &[bool]| sample.stack.iter().any(|&location| matches[location as usize]);
+            wanted_labels[sample.labels as usize]
+                && (self.focus.is_empty() || meets(&focused))
+                && (self.ignore.is_empty() || !meets(&ignored))
+        };
+        let mut kept = Samples::default();
+        profile.samples.iter().filter(is_kept).try_for_each(|sample| kept.push(sample))?;
+        profile.samples = kept;
+        Ok(())
+    }
+
+    /// What to say when no sample is left.
+    pub fn why_empty(&self) -> &'static str {
+        if self.keeps_all() { "the profile has no samples" } else { "no samples match the filters" }
+    }
+}
