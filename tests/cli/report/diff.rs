@@ -8,7 +8,11 @@ use crate::support::Workspace;
 fn with_two_runs() -> Workspace {
     let workspace = Workspace::new();
     let (one, two) = (&[("server", 1)], &[("client", 2)]);
-    write_cpu(&workspace, "old", &[("main;same@a.c:1", 10, one), ("main;slower", 20, one), ("main;gone", 10, two)]);
+    write_cpu(
+        &workspace,
+        "old",
+        &[("main;same@a.c:1", 10, one), ("main;slower", 20, one), ("main;gone", 10, two)],
+    );
     let mut new = PprofFile::new("cpu", "nanoseconds");
     for (stack, count) in [("main;slower", 5), ("main>fresh", 2), ("main;same@b.c:9", 1)] {
         add(&mut new, stack, count, count * 10_000_000, &[("server", 3)]);
@@ -33,7 +37,10 @@ Change: +40.00 ms (+100.0%)
 ";
     let workspace = with_two_runs();
     assert_eq!(output(&workspace, "diff old new"), expected);
-    assert_eq!(rows(&workspace, "diff new old -n 1")[6..], ["(3 changed functions left out; --limit 0 shows all)"]);
+    assert_eq!(
+        rows(&workspace, "diff new old -n 1")[6..],
+        ["(3 changed functions left out; --limit 0 shows all)"]
+    );
     assert_eq!(rows(&workspace, "diff old old")[2..], ["Change: 0 (0.0%)", "(no function changed)"]);
 }
 

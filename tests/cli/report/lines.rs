@@ -9,8 +9,13 @@ fn lines_have_their_weights_and_text() {
     let workspace = Workspace::new();
     write(&workspace, "a.c", "work();\n  work();\n\tstep(x);\n");
     write(&workspace, "a.h", "x *= x;");
-    let inlined = format!("main@a.c:1;work@a.c:2;work@a.c:2;work@a.c:3>step@{}:1", workspace.path("a.h").display());
-    write_cpu(&workspace, "p", &[(&inlined, 6, &[]), ("main@a.c:1;work@a.c:3", 3, &[]), ("main@a.c:1;memcpy", 1, &[])]);
+    let inlined =
+        format!("main@a.c:1;work@a.c:2;work@a.c:2;work@a.c:3>step@{}:1", workspace.path("a.h").display());
+    write_cpu(
+        &workspace,
+        "p",
+        &[(&inlined, 6, &[]), ("main@a.c:1;work@a.c:3", 3, &[]), ("main@a.c:1;memcpy", 1, &[])],
+    );
     let expected = [
         "6 60.0% 6 60.0% a.h:1 step | x *= x;",
         "3 30.0% 9 90.0% a.c:3 work | step(x);",

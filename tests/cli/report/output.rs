@@ -22,7 +22,10 @@ fn a_closed_pipe_is_no_error_but_a_full_disk_is() {
         let (_, closed_pipe) = std::io::pipe().unwrap();
         assert_eq!(run(closed_pipe.into()), (0, String::new()), "{command}");
         let (code, message) = run(File::options().write(true).open("/dev/full").unwrap().into());
-        assert!(code == 1 && message.contains("cannot write the output: No space left"), "{command}: {message}");
+        assert!(
+            code == 1 && message.contains("cannot write the output: No space left"),
+            "{command}: {message}"
+        );
     }
 }
 

@@ -19,7 +19,8 @@ fn with_build() -> Workspace {
 #[track_caller]
 fn kept(workspace: &Workspace, flags: &str) -> Vec<u64> {
     let lines = rows(workspace, &format!("report --format folded --samples {flags}"));
-    let mut counts: Vec<u64> = lines.iter().map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
+    let mut counts: Vec<u64> =
+        lines.iter().map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
     counts.sort();
     counts
 }
@@ -44,7 +45,8 @@ fn filters_combine() {
 #[test]
 fn pasted_names_are_text() {
     let workspace = Workspace::new();
-    let names = "A::operator() 1\nA::operator[] 2\nA::operator+ 3\nA::operator|| 4\nlibfoo.so+0x10 5\nf(char*) 6\n";
+    let names =
+        "A::operator() 1\nA::operator[] 2\nA::operator+ 3\nA::operator|| 4\nlibfoo.so+0x10 5\nf(char*) 6\n";
     write(&workspace, "names", names);
     for (name, count) in names.lines().map(|line| line.split_once(' ').unwrap()) {
         assert_eq!(kept(&workspace, &format!("names --focus {name}")), [count.parse::<u64>().unwrap()]);
@@ -98,11 +100,19 @@ fn groups_go_by_name_or_by_id() {
     };
     assert_eq!(
         titles("--by pid -n 2"),
-        ["process ld (13): 70 (70.0%)", "process cc1 (12): 20 (20.0%)", "(1 group left out; --limit 0 shows all)"]
+        [
+            "process ld (13): 70 (70.0%)",
+            "process cc1 (12): 20 (20.0%)",
+            "(1 group left out; --limit 0 shows all)"
+        ]
     );
     assert_eq!(
         titles("--by process,thread --format tree"),
-        ["process ld, thread pool: 40 (40.0%)", "process cc1, thread cc1: 30 (30.0%)", "process ld, thread ld: 30 (30.0%)"]
+        [
+            "process ld, thread pool: 40 (40.0%)",
+            "process cc1, thread cc1: 30 (30.0%)",
+            "process ld, thread ld: 30 (30.0%)"
+        ]
     );
 }
 
@@ -113,7 +123,9 @@ fn convert_filters_and_makes_groups_root_frames() {
     output(&workspace, "convert profile.pb.gz unlabelled --ignore main --by process,tid -o out.pb.gz");
     let mut stacks = workspace.folded("out.pb.gz");
     stacks.sort();
-    let expected =
-        [("process ld;thread pool (14);start;hash", 40_000_000), ("unknown process;unknown thread;idle", 1_000_000)];
+    let expected = [
+        ("process ld;thread pool (14);start;hash", 40_000_000),
+        ("unknown process;unknown thread;idle", 1_000_000),
+    ];
     assert_eq!(stacks, expected.map(|(stack, value)| (stack.to_string(), value)));
 }

@@ -5,7 +5,8 @@ use crate::support::Workspace;
 
 fn with_example() -> Workspace {
     let workspace = Workspace::new();
-    let samples = [("main;walk;walk;walk>visit", 50), ("main;walk;walk", 20), ("main;save", 20), ("main", 10)];
+    let samples =
+        [("main;walk;walk;walk>visit", 50), ("main;walk;walk", 20), ("main;save", 20), ("main", 10)];
     write_cpu(&workspace, "profile.pb.gz", &samples.map(|(stack, count)| (stack, count, &[][..])));
     workspace
 }
@@ -62,7 +63,10 @@ fn rows_are_limited_and_ties_go_by_name() {
     let top = rows(&workspace, "report wide");
     assert_eq!([&top[2], &top[31]], ["1 0.3% 1 0.3% f000", "1 0.3% 1 0.3% f029"]);
     assert_eq!(top[32..], ["(271 functions left out; --limit 0 shows all)"]);
-    assert_eq!(rows(&workspace, "report wide --limit 0")[301..], ["1 0.3% 1 0.3% f299", "0 0.0% 300 100.0% main"]);
+    assert_eq!(
+        rows(&workspace, "report wide --limit 0")[301..],
+        ["1 0.3% 1 0.3% f299", "0 0.0% 300 100.0% main"]
+    );
 
     let tree = |flags: &str| rows(&workspace, &format!("report wide --format tree{flags}")).split_off(3);
     assert_eq!(tree(""), ["(300 calls left out; --limit 0 shows all)"]);
@@ -84,7 +88,8 @@ fn a_deep_tree_has_short_rows() {
 #[test]
 fn the_header_owns_up_to_damage_whatever_is_selected() {
     let workspace = Workspace::new();
-    let samples = [("profiler_lost_samples", 1), ("profiler_cut_stack;f", 3), ("main;profiler_guessed_callers;g", 6)];
+    let samples =
+        [("profiler_lost_samples", 1), ("profiler_cut_stack;f", 3), ("main;profiler_guessed_callers;g", 6)];
     write_cpu(&workspace, "damaged", &samples.map(|(stack, count)| (stack, count, &[][..])));
     let expected = [
         "Total: 10.00 ms of cpu in 10 samples",

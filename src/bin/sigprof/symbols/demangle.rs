@@ -1,0 +1,81 @@
+//! From the linker's name to the programmer's.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+use std::fmt::{self, Write};
+
+/// A short symbol can stand for a name of any length. Past this, the symbol is shown as it is.
+const MAX_NAME_BYTES: usize = 16 << 10;
+
+/// What compilers append, after a dot and often with a number, to a piece or a copy of a function.
+const CLONE_KINDS: [&str; 10] =
+    ["cold", "part", "isra", "constprop", "lto_priv", "localalias", "clone", "llvm", "__uniq", "specialized"];
+
+/// With no parameters, return type, hash or clone suffix.
+pub fn function_name(symbol: &str) -> String {
+    if let Some(target) = symbol.strip_suffix("@plt") {
+        return bare_name(target) + "@plt";
+    }
+    bare_name(symbol)
+}
+
+/// Go's own names have dots in them, and `main.cold` is no clone.
+pub fn in_go_program(symbol: &str) -> String {
+    if symbol.contains('.') && !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
+        return symbol.strip_suffix(".abi0").unwrap_or(symbol).into();
+    }
+    function_name(symbol)
+}
+
+fn bare_name(symbol: &str) -> String {
+    let symbol = without_clone_suffixes(symbol);
+    // glibc calls its own functions by such names.
+    let plain = || symbol.strip_prefix("__GI_").unwrap_or(symbol).into();
+    rust(symbol).or_else(|| cpp(symbol)).unwrap_or_else(plain)
+}
+
+fn without_clone_suffixes(symbol: &str) -> &str {
+    let (mut kept, mut rest) = (symbol, symbol);
+    while let Some((before, last)) = rest.rsplit_once('.').filter(|(before, _)| !before.is_empty()) {
+        if CLONE_KINDS.contains(&last) {
+            kept = before;
+        } else if !last.bytes().all(|byte| byte.is_ascii_digit()) {
+            break;
+        }
+        rest = before;
+    }
+    kept
+}
+
+fn rust(symbol: &str) -> Option<String> {
+    // Only its hash tells a legacy name from the name of something in C++.
+    let has_hash = || {
+        let hash = symbol.rsplit_once("17h").and_then(|(_, rest)| rest.as_bytes().get(..17));
+        hash.is_some_and(|hash| hash[..16].iter().all(u8::is_ascii_hexdigit) && hash[16] == b'E')
+    };
+    if !(symbol.starts_with("_R") || symbol.starts_with("_ZN") && has_hash()) {
+        return None;
+    }
+    let mut name = Bounded::default();
+    write!(name, "{:#}", rustc_demangle::try_demangle(symbol).ok()?).ok()?;
+    Some(name.0)
+}
+
+fn cpp(symbol: &str) -> Option<String> {
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    // A suffix that is still there, such as `._omp_fn.0`, marks a function of its own.
+    let (mangled, suffix) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
+    let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params().no_return_type());
+    Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options).ok()?;
+    Some(name.0 + suffix)
+}
+
+#[derive(Default)]
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MAX_NAME_BYTES { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+}

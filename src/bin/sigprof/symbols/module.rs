@@ -1,0 +1,87 @@
+//! Names the sampled addresses of one file.
+
+use super::dwarf::{DebugInfo, Frame};
+use super::elf::{Elf, Store};
+use super::functions::Functions;
+use super::sources::{self, Sources};
+use super::tables::Tables;
+use crate::profile::{Function, Line, Mapping};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub struct Request<'a> {
+    pub path: &'a Path,
+    /// As recorded, or empty.
+    pub build_id: &'a str,
+    pub places: Vec<Place<'a>>,
+}
+
+pub struct Place<'a> {
+    pub location: usize,
+    pub mapping: &'a Mapping,
+    /// From the mapping's start.
+    pub offset: u64,
+}
+
+pub struct Answer {
+    pub functions: Vec<Function>,
+    /// For each place, with ids that index `functions`.
+    pub lines: Vec<Vec<Line>>,
+    pub warnings: Vec<String>,
+}
+
+impl Place<'_> {
+    fn file_offset(&self) -> u64 {
+        self.mapping.file_offset.wrapping_add(self.offset)
+    }
+}
+
+impl Request<'_> {
+    pub fn name(&self) -> String {
+        let path = sources::undeleted(self.path).unwrap_or(self.path);
+        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn answer(&self, sources: &Sources) -> Answer {
+        let (store, mut warnings) = (Store::default(), Vec::new());
+        let found = sources.find(&store, self.path, self.build_id, &mut warnings);
+        let (binary, debug) = (found.binary.as_ref(), found.debug.as_ref());
+        let address_of = |place: &Place| match binary {
+            Some(binary) => binary.address_of_code(place.file_offset()),
+            None => debug?.start_of_code(place.mapping.end - place.mapping.start)?.checked_add(place.offset),
+        };
+        let addresses: Vec<Option<u64>> = self.places.iter().map(address_of).collect();
+        if addresses.iter().all(Option::is_none) {
+            let misfit = || binary.map(|_| "it has no code where the profile says, so it has changed".into());
+            let problem = found.problem.clone().or_else(misfit);
+            warnings.extend(problem.map(|why| format!("no names for {}: {why}", self.path.display())));
+        }
+
+        let mut sampled: Vec<u64> = addresses.iter().flatten().copied().collect();
+        sampled.sort_unstable();
+        sampled.dedup();
+        let files: Vec<&Elf> = [binary, debug, found.mini_debug.as_ref()].into_iter().flatten().collect();
+        let tables = Tables::read(binary, &files, &sampled);
+        let mut debug_info = DebugInfo::open(&store, &found, sources, &mut warnings);
+        let mut functions = Functions::new(self.name(), files.iter().any(|file| file.is_go()));
+        let mut lines_at = |address: u64| {
+            let mut frames = debug_info.as_mut().map(|info| info.frames(address)).unwrap_or_default();
+            let outermost = frames.pop().unwrap_or_default();
+            // An inlined function that has no name counts as part of its caller.
+            frames.retain(|frame| frame.symbol.is_some());
+            let mut lines: Vec<Line> = frames.into_iter().map(|frame| functions.line(frame, 0)).collect();
+            // The symbol table knows the public name, where DWARF has the one in the source.
+            let symbol = tables.symbol(address).or(outermost.symbol.clone());
+            lines.push(functions.line(Frame { symbol, ..outermost }, tables.function_start(address)));
+            lines
+        };
+        let named: BTreeMap<u64, _> = sampled.iter().map(|&address| (address, lines_at(address))).collect();
+        warnings.extend(debug_info.and_then(|info| info.warning()));
+
+        let lines = self.places.iter().zip(addresses).map(|(place, address)| match address {
+            Some(address) => named[&address].clone(),
+            None => vec![functions.line(Frame::default(), place.file_offset())],
+        });
+        Answer { lines: lines.collect(), functions: functions.into_list(), warnings }
+    }
+}

@@ -1,0 +1,57 @@
+//! Opens the file that was mapped.
+
+use crate::symbols::elf::{Elf, Store};
+use crate::symbols::tables::VDSO;
+use anyhow::{Context, Result, ensure};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// What the kernel calls memory that no file is behind.
+const NO_FILE: [&str; 6] = ["[", "//anon", "/anon_hugepage", "anon_inode:", "/memfd:", "/dev/zero"];
+
+/// The vDSO counts as one.
+pub fn is_file(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_bytes();
+    path == Path::new(VDSO)
+        || !bytes.is_empty() && !NO_FILE.iter().any(|prefix| bytes.starts_with(prefix.as_bytes()))
+}
+
+/// The path that a file had, if it was deleted or replaced while it was mapped.
+pub fn undeleted(path: &Path) -> Option<&Path> {
+    Some(Path::new(OsStr::from_bytes(path.as_os_str().as_bytes().strip_suffix(b" (deleted)")?)))
+}
+
+/// None if there is no way to tell which file it was, which the user can do nothing about.
+pub fn open<'a>(store: &'a Store, path: &Path, build_id: &str) -> Result<Option<Elf<'a>>> {
+    if path == Path::new(VDSO) {
+        let own = Elf::parse(path, own_vdso().context("this process has none")?)?;
+        let is_same = is_same_build(&own.build_id, build_id);
+        ensure!(is_same || build_id.is_empty(), "the profile was recorded under another kernel");
+        return Ok(is_same.then_some(own));
+    }
+    let former_path = undeleted(path).filter(|_| !path.exists());
+    ensure!(former_path.is_none() || !build_id.is_empty(), "it was deleted while it ran");
+    let elf = store.open(former_path.unwrap_or(path))?;
+    ensure!(
+        build_id.is_empty() || is_same_build(&elf.build_id, build_id),
+        "it has changed since it was profiled (its build id differs)"
+    );
+    Ok(Some(elf))
+}
+
+/// perf pads a short id with zeros.
+fn is_same_build(actual: &str, recorded: &str) -> bool {
+    recorded.strip_prefix(actual).is_some_and(|padding| padding.bytes().all(|byte| byte == b'0'))
+}
+
+fn own_vdso() -> Option<&'static [u8]> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    // SAFETY: it only reads the auxiliary vector.
+    let start = unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) } as usize;
+    let (maps, prefix) = (String::from_utf8_lossy(&maps), format!("{start:08x}-"));
+    let end = maps.lines().find_map(|line| line.strip_prefix(&prefix))?.split(' ').next()?;
+    let length = usize::from_str_radix(end, 16).ok()?.checked_sub(start).filter(|_| start != 0)?;
+    // SAFETY: the kernel keeps the vDSO mapped, readable and unchanged for the life of the process.
+    Some(unsafe { std::slice::from_raw_parts(start as *const u8, length) })
+}

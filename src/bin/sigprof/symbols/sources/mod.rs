@@ -1,0 +1,105 @@
+//! Finds the files that describe a mapping, and makes sure that they are of the build that ran.
+
+mod binary;
+mod debuginfod;
+mod links;
+
+pub use binary::{is_file, undeleted};
+
+use super::elf::{Elf, Store};
+use crate::terminal::Progress;
+use debuginfod::Debuginfod;
+use std::path::{Path, PathBuf};
+
+const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+
+pub struct Sources<'a> {
+    /// Each is laid out as the system's.
+    folders: Vec<PathBuf>,
+    debuginfod: Option<Debuginfod<'a>>,
+}
+
+#[derive(Default)]
+pub struct Found<'a> {
+    pub binary: Option<Elf<'a>>,
+    /// Why there is no binary, if that deserves a warning.
+    pub problem: Option<String>,
+    pub debug: Option<Elf<'a>>,
+    pub mini_debug: Option<Elf<'a>>,
+}
+
+impl<'p> Sources<'p> {
+    pub fn from_environment(progress: &'p Progress) -> Self {
+        let named = std::env::var_os("SIGPROF_DEBUG_DIRS").unwrap_or_default();
+        let named = std::env::split_paths(&named).filter(|folder| !folder.as_os_str().is_empty());
+        let folders = named.chain([SYSTEM_FOLDER.into()]).collect();
+        Self { folders, debuginfod: Debuginfod::from_environment(progress) }
+    }
+
+    /// `build_id` is the recorded one, or empty.
+    pub fn find<'a>(
+        &self,
+        store: &'a Store,
+        path: &Path,
+        build_id: &str,
+        warnings: &mut Vec<String>,
+    ) -> Found<'a> {
+        let mut found = Found::default();
+        match binary::open(store, path, build_id) {
+            Ok(binary) => found.binary = binary,
+            Err(error) => found.problem = Some(format!("{error:#}")),
+        }
+        let binary = found.binary.as_ref();
+        if binary.is_some_and(Elf::has_dwarf) {
+            return found;
+        }
+        let build_id = binary.map_or(build_id, |binary| &binary.build_id);
+        let linked = binary.into_iter().flat_map(|binary| self.by_debug_link(store, binary));
+        // A file with only a symbol table will do if there is no better.
+        for file in self.by_build_id(store, build_id).chain(linked) {
+            if file.has_dwarf() {
+                found.debug = Some(file);
+                break;
+            } else if file.section(".symtab").is_some() {
+                found.debug.get_or_insert(file);
+            }
+        }
+        if !found.debug.as_ref().is_some_and(Elf::has_dwarf) {
+            found.debug = self.download(store, build_id, path, warnings).or(found.debug);
+        }
+        if found.debug.is_none() {
+            found.mini_debug = binary.and_then(|binary| links::mini_debug_info(store, binary));
+        }
+        found
+    }
+
+    fn by_build_id<'a>(&self, store: &'a Store, build_id: &str) -> impl Iterator<Item = Elf<'a>> {
+        self.build_id_paths(build_id)
+            .filter_map(|path| store.open(&path).ok())
+            .filter(move |file| file.build_id == build_id)
+    }
+
+    fn build_id_paths(&self, build_id: &str) -> impl Iterator<Item = PathBuf> {
+        let folders = self.folders.iter().filter(move |_| is_build_id(build_id));
+        folders
+            .map(move |folder| folder.join(format!(".build-id/{}/{}.debug", &build_id[..2], &build_id[2..])))
+    }
+
+    fn download<'a>(
+        &self,
+        store: &'a Store,
+        build_id: &str,
+        wanted_for: &Path,
+        warnings: &mut Vec<String>,
+    ) -> Option<Elf<'a>> {
+        self.debuginfod
+            .as_ref()
+            .filter(|_| is_build_id(build_id))?
+            .fetch(store, build_id, wanted_for, warnings)
+    }
+}
+
+/// It comes from the profile, and becomes part of paths and URLs.
+fn is_build_id(text: &str) -> bool {
+    (4..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

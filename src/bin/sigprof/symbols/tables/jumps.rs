@@ -1,0 +1,92 @@
+//! Names that a jump proves, in x86-64 code: of a PLT stub, and of the body of a vDSO function.
+
+use super::{aliases, ranges};
+use crate::symbols::elf::{Elf, Relocation, Section, Symbol};
+use object::elf::{EM_X86_64, STT_GNU_IFUNC};
+use std::collections::HashMap;
+use std::ops::Range;
+
+const PLT_SECTIONS: [&str; 4] = [".plt", ".plt.sec", ".plt.got", ".iplt"];
+const STUB_SIZES: [usize; 2] = [8, 16];
+
+const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
+const BND: &[u8] = &[0xf2];
+/// `push %rbp; mov %rsp, %rbp; pop %rbp`
+const EMPTY_FRAME: &[u8] = &[0x55, 0x48, 0x89, 0xe5, 0x5d];
+const JUMP_THROUGH_SLOT: &[u8] = &[0xff, 0x25];
+const JUMP: &[u8] = &[0xe9];
+const SHORT_JUMP: u8 = 0xeb;
+
+pub struct Plt<'a> {
+    sections: Vec<&'a Section<'a>>,
+    /// By the address of the slot that the stub jumps through.
+    targets: HashMap<u64, &'a [u8]>,
+}
+
+impl<'a> Plt<'a> {
+    /// None if no sample is in a stub.
+    pub fn read(elf: &'a Elf<'a>, symbols: &[Symbol<'a>], sampled: &[u64]) -> Option<Self> {
+        let sections = PLT_SECTIONS.into_iter().filter_map(|name| elf.section(name));
+        let sections: Vec<_> =
+            sections.filter(|section| ranges::holds_any(&span(section), sampled)).collect();
+        if sections.is_empty() || elf.machine != EM_X86_64 || !elf.is_64 {
+            return None;
+        }
+        let mut resolvers = HashMap::<u64, Vec<Symbol>>::new();
+        for symbol in symbols.iter().filter(|symbol| symbol.kind == STT_GNU_IFUNC) {
+            resolvers.entry(symbol.address).or_default().push(*symbol);
+        }
+        let resolvers: HashMap<_, _> =
+            resolvers.into_iter().map(|(address, group)| (address, aliases::best(&group, false))).collect();
+        let targets = elf.relocations().filter_map(|(slot, relocation)| match relocation {
+            Relocation::Symbol(symbol) => Some((slot, aliases::best(&[symbol], false)?)),
+            Relocation::Resolver(address) => Some((slot, (*resolvers.get(&address)?)?)),
+        });
+        Some(Self { sections, targets: targets.collect() })
+    }
+
+    pub fn target(&self, address: u64) -> Option<&'a [u8]> {
+        let section = self.sections.iter().find(|section| span(section).contains(&address))?;
+        let offset = (address - section.address) as usize;
+        STUB_SIZES.into_iter().find_map(|size| {
+            let stub = &section.data[offset - offset % size..];
+            let operand = skip(stub, &[ENDBR64, BND]).strip_prefix(JUMP_THROUGH_SLOT)?;
+            let (distance, rest) = operand.split_first_chunk()?;
+            let next = span(section).end.wrapping_sub(rest.len() as u64);
+            self.targets.get(&next.wrapping_add_signed(i32::from_le_bytes(*distance).into())).copied()
+        })
+    }
+}
+
+/// Where a function does nothing but jump to code with no name, and no other function does so,
+/// that code is its body. These symbols have no size yet.
+pub fn targets_of_wrappers<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Vec<Symbol<'a>> {
+    let target = |symbol: &Symbol| {
+        let code = elf.bytes_from(symbol.address)?.get(..symbol.size as usize)?;
+        let distance = match skip(code, &[ENDBR64, EMPTY_FRAME]) {
+            &[SHORT_JUMP, distance] => i64::from(distance as i8),
+            jump => i32::from_le_bytes(jump.strip_prefix(JUMP)?.try_into().ok()?).into(),
+        };
+        (symbol.address + symbol.size).checked_add_signed(distance)
+    };
+    let wrappers = symbols.iter().filter(|_| elf.machine == EM_X86_64);
+    let jumps: Vec<(u64, &Symbol)> = wrappers.filter_map(|symbol| Some((target(symbol)?, symbol))).collect();
+    let is_proof = |&&(target, wrapper): &&(u64, &Symbol)| {
+        jumps.iter().all(|&(other, symbol)| other != target || symbol.address == wrapper.address)
+            && symbols.iter().all(|symbol| symbol.address != target)
+    };
+    let body = |&(target, wrapper): &(u64, &Symbol<'a>)| {
+        let mut body = *wrapper;
+        (body.address, body.size) = (target, 0);
+        body
+    };
+    jumps.iter().filter(is_proof).map(body).collect()
+}
+
+fn skip<'a>(code: &'a [u8], optional: &[&[u8]]) -> &'a [u8] {
+    optional.iter().fold(code, |code, &prefix| code.strip_prefix(prefix).unwrap_or(code))
+}
+
+fn span(section: &Section) -> Range<u64> {
+    section.address..section.address.saturating_add(section.data.len() as u64)
+}
