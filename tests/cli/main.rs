@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod common;
+mod flame;
 mod report;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]

@@ -7,6 +7,8 @@ mod output_file;
 
 mod profile;
 
+mod flame;
+
 mod formats;
 
 mod symbols;

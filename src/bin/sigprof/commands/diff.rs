@@ -3,7 +3,7 @@
 use super::input;
 use crate::report::{self, Overview};
 use crate::selection::Selection;
-use crate::terminal;
+use crate::{flame, output_file, terminal};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -17,12 +17,19 @@ pub struct Arguments {
     /// The most rows in a table, or 0 for all [default: 30]
     #[arg(short = 'n', long, value_name = "ROWS")]
     limit: Option<usize>,
+    /// Draw a red and blue flame graph instead. Its ending chooses the format: .html or .svg
+    #[arg(short, long, conflicts_with = "limit")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { before, after, limit, selection } = arguments;
+    let Arguments { before, after, limit, output, selection } = arguments;
+    if let Some(output) = &output {
+        flame::diff_writer_for(output)?;
+        output_file::check(output)?;
+    }
     let paths = [before, after];
     let [first, second] = paths.each_ref().map(|path| path.display());
     let (mut before, mut after) = (input::load(&paths[..1])?, input::load(&paths[1..])?);
@@ -39,6 +46,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let filter = selection.filter(&[&before, &after])?;
     filter.apply(&mut before).with_context(|| cannot_select(0))?;
     filter.apply(&mut after).with_context(|| cannot_select(1))?;
+
+    if let Some(output) = &output {
+        for (side, profile) in [&mut before, &mut after].into_iter().enumerate() {
+            selection.grouping.add_root_frames(profile).with_context(|| cannot_select(side))?;
+            if profile.is_empty() {
+                terminal::warn(format_args!("{}: {}", paths[side].display(), filter.why_empty()));
+            }
+        }
+        return output_file::write(output, |out| flame::diff_writer_for(output)?(&before, &after, out));
+    }
 
     let profiles = [&before, &after];
     let groups = |side: usize| selection.grouping.split(profiles[side]).with_context(|| cannot_select(side));

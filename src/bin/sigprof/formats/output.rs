@@ -1,8 +1,8 @@
 //! Chooses a format by the name of a file, and writes it.
 
 use super::{folded, pprof};
-use crate::output_file;
 use crate::profile::Profile;
+use crate::{flame, output_file};
 use anyhow::{Result, bail};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -15,6 +15,8 @@ const ENDINGS: &[(&str, Writer)] = &[
     (".pb.gz", write_packed_pprof),
     (".pb", pprof::write),
     (".folded", |profile, out| folded::write(profile, false, out)),
+    (".svg", flame::write_svg),
+    (".html", flame::write_html),
 ];
 
 /// Fails as `write` would because of the name or the folder, and changes nothing.
