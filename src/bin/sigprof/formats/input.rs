@@ -1,7 +1,7 @@
 //! Tells what a file is from its first bytes, and reads it.
 
 use super::source::Source;
-use super::{NOT_A_PROFILE, folded, limits, pprof};
+use super::{NOT_A_PROFILE, folded, legacy, limits, pprof};
 use crate::profile::Profile;
 use crate::terminal;
 use anyhow::{Context, Result, bail, ensure};
@@ -59,7 +59,13 @@ pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
     if let Some((_, kind)) = OTHER_FILES.iter().find(|(magic, _)| text.starts_with(magic)) {
         bail!("{NOT_A_PROFILE} but {kind}");
     }
-    let profile = if pprof::is_start(start) { pprof::read(&mut source)? } else { folded::read(&mut source)? };
+    let profile = if legacy::is_start(start) {
+        legacy::read(&mut source)?
+    } else if pprof::is_start(start) {
+        pprof::read(&mut source)?
+    } else {
+        folded::read(&mut source)?
+    };
     limits::check_amplification(&profile, source.position())?;
     Ok((profile, source.into_warnings()))
 }

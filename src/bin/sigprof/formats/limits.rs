@@ -68,6 +68,16 @@ pub fn check_parts(count: usize) -> Result<()> {
     Ok(())
 }
 
+/// The paths in a legacy file's maps, with `$build` replaced.
+pub fn check_paths(bytes: usize) -> Result<()> {
+    ensure!(
+        bytes as u64 <= COPIED_TEXT.free,
+        "its paths are over the limit of {} MiB",
+        COPIED_TEXT.free / MIB
+    );
+    Ok(())
+}
+
 /// Counts the stacks of a file as they are read.
 #[derive(Default)]
 pub struct Stacks {
@@ -77,10 +87,11 @@ pub struct Stacks {
 
 impl Stacks {
     pub fn admit(&mut self, depth: usize) -> Result<()> {
+        check_depth(depth)?;
         (self.samples, self.frames) = (self.samples + 1, self.frames + depth);
         ensure!(self.samples <= SAMPLES, "it is over the limit of {SAMPLES} records");
         ensure!(self.frames <= FRAMES, "it is over the limit of {FRAMES} frames");
-        check_depth(depth)
+        Ok(())
     }
 }
 

@@ -4,13 +4,14 @@ mod limits;
 
 mod source;
 
+mod callgrind;
 mod folded;
+mod legacy;
 mod pprof;
 
 mod input;
 mod output;
 
-#[allow(unused_imports)]
 pub use folded::write as write_folded;
 pub use input::read;
 pub use output::{check_output, write};

@@ -1,6 +1,6 @@
 //! Chooses a format by the name of a file, and writes it.
 
-use super::{folded, pprof};
+use super::{callgrind, folded, legacy, pprof};
 use crate::profile::Profile;
 use crate::{flame, output_file};
 use anyhow::{Result, bail};
@@ -14,6 +14,8 @@ type Writer = fn(&Profile, &mut dyn Write) -> Result<()>;
 const ENDINGS: &[(&str, Writer)] = &[
     (".pb.gz", write_packed_pprof),
     (".pb", pprof::write),
+    (".prof", legacy::write),
+    (".callgrind", callgrind::write),
     (".folded", |profile, out| folded::write(profile, false, out)),
     (".svg", flame::write_svg),
     (".html", flame::write_html),
@@ -34,6 +36,8 @@ fn writer_for(path: &Path) -> Result<Writer> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)) {
         Some(&(_, writer)) => Ok(writer),
+        // As Valgrind names its files, and as KCachegrind looks for them.
+        None if name.starts_with("callgrind.out") => Ok(callgrind::write),
         None => {
             let endings: Vec<&str> = ENDINGS.iter().map(|&(ending, _)| ending).collect();
             bail!(

@@ -1,0 +1,96 @@
+//! Sums stacks into the costs of lines and of calls.
+//!
+//! Readers take a function's inclusive cost from the calls to it. So that recursion does not multiply
+//! that, a sample's value goes only to the outermost call of each function.
+
+use crate::formats::{NO_STACK, one_line};
+use crate::profile::{Location, MappingId, Profile, Sample};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+const NO_FILE: &str = "???";
+const ROOT: &str = "[root]";
+
+/// A line of a function.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub function: u32,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub samples: u64,
+    pub value: u64,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    /// Each has its file and its name, ready to be written.
+    pub functions: IndexSet<(String, String), RandomState>,
+    /// Where each function was first seen.
+    pub mappings: Vec<Option<MappingId>>,
+    /// By place and callee. With no callee, it is the cost of the line itself.
+    pub costs: HashMap<(Place, Option<u32>), Cost>,
+}
+
+impl Graph {
+    pub fn of(profile: &Profile) -> Self {
+        let mut graph = Self::default();
+        let mut known = vec![None; profile.functions.len()];
+        let places: Vec<Vec<Place>> =
+            profile.locations.iter().map(|location| graph.places(profile, location, &mut known)).collect();
+        let [root, no_stack] =
+            [ROOT, NO_STACK].map(|name| Place { function: graph.function("", name, None), line: 0 });
+
+        let mut last_sample_in = vec![usize::MAX; graph.functions.len()];
+        let mut entries: HashMap<u32, Cost> = HashMap::default();
+        for (index, sample) in profile.samples.iter().enumerate().filter(|(_, sample)| sample.value != 0) {
+            let mut path = sample.stack.iter().rev().flat_map(|&location| &places[location as usize]);
+            let mut caller = *path.next().unwrap_or(&no_stack);
+            entries.entry(caller.function).or_default().add(sample, true);
+            last_sample_in[caller.function as usize] = index;
+            for &callee in path {
+                let is_outermost =
+                    std::mem::replace(&mut last_sample_in[callee.function as usize], index) != index;
+                graph.costs.entry((caller, Some(callee.function))).or_default().add(sample, is_outermost);
+                caller = callee;
+            }
+            graph.costs.entry((caller, None)).or_default().add(sample, true);
+        }
+        // A function that is called, and also begins stacks, needs a caller for those too.
+        if graph.costs.keys().any(|(_, callee)| callee.is_some_and(|callee| entries.contains_key(&callee))) {
+            graph.costs.extend(entries.into_iter().map(|(function, cost)| ((root, Some(function)), cost)));
+        }
+        graph
+    }
+
+    /// Outermost first. `known` has our id for each of the profile's functions that has one yet.
+    fn places(&mut self, profile: &Profile, location: &Location, known: &mut [Option<u32>]) -> Vec<Place> {
+        if location.lines.is_empty() {
+            let function = self.function("", &profile.address_name(location), location.mapping);
+            return vec![Place { function, line: 0 }];
+        }
+        let places = location.lines.iter().rev().map(|line| {
+            let (index, function) = (line.function as usize, &profile.functions[line.function as usize]);
+            let add = || self.function(&function.file, &function.name, location.mapping);
+            Place { function: *known[index].get_or_insert_with(add), line: line.number }
+        });
+        places.collect()
+    }
+
+    fn function(&mut self, file: &str, name: &str, mapping: Option<MappingId>) -> u32 {
+        let file = if file.is_empty() { NO_FILE.into() } else { one_line(file) };
+        let (index, is_new) = self.functions.insert_full((file, one_line(name)));
+        self.mappings.extend(is_new.then_some(mapping));
+        index as u32
+    }
+}
+
+impl Cost {
+    fn add(&mut self, sample: Sample, with_value: bool) {
+        self.samples = self.samples.saturating_add(sample.count);
+        self.value += if with_value { sample.value } else { 0 };
+    }
+}

@@ -1,0 +1,131 @@
+//! The text that says where each file's code was. Lines of no known form are ignored.
+
+use super::words::hex;
+use crate::formats::limits;
+use crate::profile::{Mapping, MappingId};
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use regex::bytes::{Captures, NoExpand, Regex};
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// Linux has no longer paths, even with each byte escaped.
+const MAX_LINE_BYTES: usize = 1 << 15;
+const MAX_PATH_BYTES: usize = 4096;
+
+fn pattern(text: &str) -> Regex {
+    let text =
+        text.replace("RANGE", "(?:0x)?(?<start>HEX)-(?:0x)?(?<end>HEX)").replace("HEX", "[[:xdigit:]]+");
+    Regex::new(&format!("(?-u){text}")).expect("the patterns are fixed")
+}
+
+static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        // As in /proc/PID/maps.
+        r"^RANGE\s+[-r][-w]x[-ps]\s+(?<offset>HEX)\s+\S+:\S+\s+\d+\s+(?<path>.+)$",
+        r"^(?:# )?RANGE:?\s+(?<path>.+?)\s+\(@(?<offset>HEX)\)(?:\s+(?<id>HEX))?$",
+        r"^RANGE(?::\s*(?<path>.+)|\s+(?<absolute>/.+))$",
+    ]
+    .map(pattern)
+});
+static BUILD_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$build\b"));
+static ESCAPED_NEWLINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\012"));
+static LIBRARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[|\.so($|[ ._])"));
+
+#[derive(Default)]
+pub struct Maps {
+    by_start: IndexMap<u64, Mapping, RandomState>,
+    /// What `$build` stands for.
+    build: Option<Vec<u8>>,
+    path_bytes: usize,
+}
+
+impl Maps {
+    pub fn add_line(&mut self, line: &[u8]) -> Result<()> {
+        let line = line.trim_ascii();
+        if !(6..MAX_LINE_BYTES).contains(&line.len()) {
+            return Ok(());
+        }
+        if let Some(build) = line.strip_prefix(b"build=") {
+            self.build = Some(build.into());
+        }
+        let captures = FORMS.iter().find_map(|form| form.captures(line));
+        let Some(mut mapping) = captures.and_then(|captures| self.mapping(&captures)) else { return Ok(()) };
+        // A build id has a line of its own. And a writer that was killed may leave half a line, then the whole.
+        if let Some(earlier) = self.by_start.get(&mapping.start)
+            && mapping.build_id.is_empty()
+            && earlier.path == mapping.path
+        {
+            mapping.build_id.clone_from(&earlier.build_id);
+        }
+        self.path_bytes += mapping.path.as_os_str().len() + mapping.build_id.len();
+        self.by_start.insert(mapping.start, mapping);
+        limits::check_paths(self.path_bytes)?;
+        limits::check_entries(self.by_start.len(), "mappings")
+    }
+
+    fn mapping(&self, captures: &Captures) -> Option<Mapping> {
+        let part = |name| captures.name(name).map(|found| found.as_bytes());
+        let mapping = Mapping {
+            start: hex(part("start")?)?,
+            end: hex(part("end")?)?,
+            file_offset: part("offset").map_or(Some(0), hex)?,
+            path: self.expanded(part("path").or(part("absolute"))?)?,
+            build_id: String::from_utf8_lossy(part("id").unwrap_or_default()).to_ascii_lowercase(),
+        };
+        (mapping.start < mapping.end).then_some(mapping)
+    }
+
+    fn expanded(&self, path: &[u8]) -> Option<PathBuf> {
+        let mut path = ESCAPED_NEWLINE.replace_all(path, b"\n").into_owned();
+        if let Some(build) = &self.build {
+            if BUILD_VARIABLE.find_iter(&path).count() * build.len() > MAX_PATH_BYTES {
+                return None;
+            }
+            path = BUILD_VARIABLE.replace_all(&path, NoExpand(build)).into_owned();
+        }
+        Some(OsStr::from_bytes(&path).into())
+    }
+
+    /// The main program comes first.
+    pub fn finish(self) -> Vec<Mapping> {
+        let mut mappings: Vec<Mapping> = self.by_start.into_values().collect();
+        let name = |mapping: &Mapping| mapping.path.file_name().unwrap_or_default().as_bytes().to_vec();
+        if let Some(main) = mappings.iter().position(|mapping| !LIBRARY.is_match(&name(mapping))) {
+            mappings[..=main].rotate_right(1);
+        }
+        mappings
+    }
+}
+
+/// Finds the mapping that holds an address.
+pub fn finder(mappings: &[Mapping]) -> impl Fn(u64) -> Option<MappingId> {
+    let mut ranges: Vec<_> =
+        mappings.iter().zip(0..).map(|(mapping, id)| (mapping.start, mapping.end, id)).collect();
+    ranges.sort_unstable();
+    move |address| {
+        let &(_, end, id) = ranges[..ranges.partition_point(|&(start, ..)| start <= address)].last()?;
+        (address < end).then_some(id)
+    }
+}
+
+/// In the lines that the library writes.
+pub fn write(mapping: &Mapping, out: &mut dyn Write) -> io::Result<()> {
+    let Mapping { start, end, file_offset, build_id, .. } = mapping;
+    let pieces = mapping.path.as_os_str().as_bytes().split(|&byte| byte == b'\n' || byte == 0);
+    let path = pieces.collect::<Vec<_>>().join(&b"\\012"[..]);
+    if !build_id.is_empty() {
+        // Go's pprof would take the rest of a path with a space for the build id.
+        let prefix = if path.iter().any(u8::is_ascii_whitespace) { "# " } else { "" };
+        write!(out, "{prefix}{start:08x}-{end:08x} ")?;
+        out.write_all(&path)?;
+        writeln!(out, " (@{file_offset:x}) {build_id}")?;
+    }
+    write!(out, "{start:08x}-{end:08x} r-xp {file_offset:08x} 00:00 0 ")?;
+    out.write_all(&path)?;
+    writeln!(out)
+}

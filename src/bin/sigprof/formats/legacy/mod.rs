@@ -1,0 +1,16 @@
+//! pprof's legacy CPU format: a header, records of addresses, a trailer, and the text of the maps.
+//!
+//! In the symbolized form, which only `google-pprof` has, a list of names comes first.
+
+mod maps;
+mod names;
+mod words;
+
+mod address_space;
+mod signal_frame;
+
+mod read;
+mod write;
+
+pub use read::{is_start, read};
+pub use write::write;

@@ -1,0 +1,146 @@
+//! Reads what any writer of the format leaves, also one that was killed.
+
+use super::maps::{self, Maps};
+use super::names::{self, AddressNames};
+use super::signal_frame;
+use super::words::Words;
+use crate::formats::limits;
+use crate::formats::source::Source;
+use crate::profile::{Function, Labels, Line, Location, LocationId, Metric, Profile, Sample, Samples};
+use anyhow::{Context, Result, ensure};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+#[derive(Default)]
+struct Records {
+    addresses: IndexSet<u64, RandomState>,
+    samples: Samples,
+    /// Only writers that leave no signal frame have them.
+    has_fillers: bool,
+}
+
+pub fn is_start(bytes: &[u8]) -> bool {
+    let is_list = |rest: &[u8]| matches!(rest, [b'\n', ..] | [b'\r', b'\n', ..]);
+    Words::of(bytes).is_some() || bytes.strip_prefix(names::LIST_START).is_some_and(is_list)
+}
+
+pub fn read(source: &mut Source) -> Result<Profile> {
+    let mut names = AddressNames::default();
+    let is_symbolized = source.peek(names::LIST_START.len())?.starts_with(names::LIST_START);
+    if is_symbolized {
+        names.read_list(source)?;
+    }
+    let (words, period_us) = read_header(source)?;
+    let period = period_us.checked_mul(1000).filter(|&period| i64::try_from(period).is_ok());
+    let (metric, period) = match period.context("its period is over 2^63 nanoseconds")? {
+        0 => (Metric::samples(), 1),
+        period => (Metric::cpu(), period),
+    };
+    let (mut records, mut maps) = (Records::default(), Maps::default());
+    // Callers have return addresses, but in the symbolized form they have been moved back already.
+    match records.read(source, words, period, (!is_symbolized).into())? {
+        Ending::Trailer => read_text(source, &mut maps, &mut names)?,
+        Ending::Torn => source.tear(),
+    }
+
+    let mappings = maps.finish();
+    let (locations, functions) = locate(&records.addresses, maps::finder(&mappings), names);
+    let (label_sets, samples) = (vec![Labels::default()], records.samples);
+    let mut profile =
+        Profile { metric, period, mappings, functions, locations, label_sets, samples, ..Profile::default() };
+    if !records.has_fillers {
+        signal_frame::remove(&mut profile)?;
+    }
+    Ok(profile)
+}
+
+/// Returns the period in microseconds too.
+fn read_header(source: &mut Source) -> Result<(Words, u64)> {
+    const CUT: &str = "it is cut off within its header";
+    let start = source.peek(5 * size_of::<u64>())?;
+    let words = Words::of(start).context("its list of symbols is not followed by a CPU profile")?;
+    let header: Vec<u64> = words.decode(start).take(4).collect();
+    let [_, length, version, period_us] = header.try_into().ok().context(CUT)?;
+    ensure!(version == 0, "it is a legacy profile of version {version}, and only version 0 is known");
+    let bytes = (2 + length as usize) * words.size;
+    ensure!(source.peek(bytes)?.len() >= bytes, CUT);
+    source.take(bytes);
+    Ok((words, period_us))
+}
+
+enum Ending {
+    Trailer,
+    Torn,
+}
+
+impl Records {
+    fn read(&mut self, source: &mut Source, words: Words, period: u64, step_back: u64) -> Result<Ending> {
+        let (mut stack, mut stacks) = (Vec::new(), limits::Stacks::default());
+        loop {
+            let head = {
+                let mut head = words.decode(source.peek(2 * words.size)?);
+                head.next().zip(head.next())
+            };
+            let Some((count, depth)) = head else { return Ok(Ending::Torn) };
+            let depth = usize::try_from(depth).unwrap_or(usize::MAX);
+            stacks.admit(depth)?;
+            let bytes = (2 + depth) * words.size;
+            if source.peek(bytes)?.len() < bytes {
+                return Ok(Ending::Torn);
+            }
+            let mut addresses = words.decode(&source.take(bytes)[2 * words.size..]);
+            if count == 0 {
+                if depth == 1 && addresses.next() == Some(0) {
+                    return Ok(Ending::Trailer);
+                }
+                self.has_fillers = true;
+                continue;
+            }
+            stack.clear();
+            for address in addresses {
+                let address = if stack.is_empty() { address } else { address.saturating_sub(step_back) };
+                stack.push(self.addresses.insert_full(address).0 as LocationId);
+            }
+            limits::check_entries(self.addresses.len(), "locations")?;
+            self.samples.push(Sample {
+                stack: &stack,
+                labels: 0,
+                count,
+                value: count.saturating_mul(period),
+            })?;
+        }
+    }
+}
+
+fn read_text(source: &mut Source, maps: &mut Maps, names: &mut AddressNames) -> Result<()> {
+    // A writer that was killed may leave a hole, or records, before the text.
+    let is_end = |byte| byte == b'\n' || byte == 0;
+    loop {
+        let Some((&last, line)) = source.line(is_end)?.split_last() else { return Ok(()) };
+        if is_end(last) {
+            maps.add_line(line)?;
+            names.add_comment(line)?;
+        } else {
+            // It may be whole. If not, its path leads to no file.
+            maps.add_line(&[line, &[last]].concat())?;
+            source.tear();
+        }
+    }
+}
+
+fn locate(
+    addresses: &IndexSet<u64, RandomState>,
+    find_mapping: impl Fn(u64) -> Option<u32>,
+    mut names: AddressNames,
+) -> (Vec<Location>, Vec<Function>) {
+    let mut functions = IndexSet::<Function, RandomState>::default();
+    let mut line = |name| {
+        let (function, _) = functions.insert_full(Function { name, ..Function::default() });
+        Line { function: function as u32, number: 0 }
+    };
+    let location = |&address: &u64| {
+        let lines = names.take(address).into_iter().map(&mut line).collect();
+        Location { mapping: find_mapping(address), address, lines }
+    };
+    (addresses.iter().map(location).collect(), functions.into_iter().collect())
+}
