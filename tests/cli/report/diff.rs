@@ -70,3 +70,11 @@ fn different_metrics_are_refused() {
     write(&workspace, "counts", "main 1\n");
     assert_refused(&workspace, "diff counts old", "cannot compare");
 }
+
+#[test]
+fn the_flame_graph_is_filtered_and_grouped() {
+    let workspace = with_two_runs();
+    assert_eq!(output(&workspace, "diff old new --ignore slower --by process -o change.svg"), "");
+    let picture = std::fs::read_to_string(workspace.path("change.svg")).unwrap();
+    assert_eq!(["process server", "fresh", "slower"].map(|name| picture.contains(name)), [true, true, false]);
+}

@@ -4,6 +4,7 @@ mod diff;
 mod lines;
 mod output;
 mod pprof_file;
+mod recorded;
 mod selection;
 mod tables;
 
