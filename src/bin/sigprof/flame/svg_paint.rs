@@ -5,8 +5,10 @@ pub const NEUTRAL: &str = "#e2e2e6";
 /// A warm colour that is the same for a name in every graph.
 pub fn of_name(name: &str) -> String {
     // FNV-1a.
-    let hash =
-        name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let hash = name
+        .bytes()
+        .take(256)
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     blend([246, 146, 104], [250, 214, 112], f64::from(hash % 32) / 31.0)
 }
 

@@ -43,17 +43,21 @@ export class Graph {
   zoom(frame) {
     this.#layout = new Layout(frame, this.#layout.width);
     byId("reset", HTMLButtonElement).disabled = frame === this.root;
-    this.select(frame);
+    // What it calls is now the point of interest.
+    this.select(frame, this.scroller.clientHeight * 0.6);
   }
 
-  /** @param {Frame} frame One that is above or below the zoomed frame. */
-  select(frame) {
+  /**
+   * @param {Frame} frame One that is above or below the zoomed frame.
+   * @param {number} room The pixels to keep in view, from its top down.
+   */
+  select(frame, room = 2 * ROW_HEIGHT) {
     this.selected = frame;
     byId("selected", HTMLElement).replaceChildren(...this.details(frame));
     this.#layOut(frame.depth);
     const { scrollTop, clientHeight } = this.scroller;
     const top = frame.depth * ROW_HEIGHT;
-    this.scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + 2 * ROW_HEIGHT - clientHeight));
+    this.scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + room - clientHeight));
     this.#draw();
   }
 

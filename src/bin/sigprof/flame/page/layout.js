@@ -7,8 +7,8 @@ export const ROW_HEIGHT = 19;
 const EAGER_FRAMES = 30_000;
 
 /**
- * A frame, or with `isRest` the run of its children that are each narrower than a pixel.
- * @typedef {{frame: Frame, x: number, width: number, isRest: boolean}} Box
+ * A frame, or with `narrowCount` the run of its children that are each narrower than a pixel.
+ * @typedef {{frame: Frame, x: number, width: number, narrowCount?: number}} Box
  */
 
 export class Layout {
@@ -26,7 +26,7 @@ export class Layout {
     this.width = width;
     this.scale = width / zoomed.width;
     for (let /** @type {Frame | null} */ frame = zoomed; frame; frame = frame.parent) {
-      this.rows.push([{ frame, x: 0, width, isRest: false }]);
+      this.rows.push([{ frame, x: 0, width }]);
     }
     this.rows.reverse();
   }
@@ -34,7 +34,7 @@ export class Layout {
   /** @param {number} depth */
   extendTo(depth) {
     while (!this.#isComplete && (this.rows.length <= depth || this.#boxCount < EAGER_FRAMES)) {
-      const row = this.rows[this.rows.length - 1].flatMap((box) => (box.isRest ? [] : this.#below(box)));
+      const row = this.rows[this.rows.length - 1].flatMap((box) => (box.narrowCount ? [] : this.#below(box)));
       this.#boxCount += row.length;
       this.#isComplete = row.length === 0;
       if (!this.#isComplete) this.rows.push(row);
@@ -52,7 +52,12 @@ export class Layout {
         continue;
       }
       const last = this.boxOf(children[children.length - 1]);
-      boxes.push({ frame, x: box.x, width: last.x + last.width - box.x, isRest: true });
+      boxes.push({
+        frame,
+        x: box.x,
+        width: last.x + last.width - box.x,
+        narrowCount: children.length - child.index,
+      });
       break;
     }
     return boxes;
@@ -65,7 +70,7 @@ export class Layout {
   boxOf(frame) {
     if (frame.depth <= this.zoomed.depth) return this.rows[frame.depth][0];
     const x = (frame.start - this.zoomed.start) * this.scale;
-    return { frame, x, width: frame.width * this.scale, isRest: false };
+    return { frame, x, width: frame.width * this.scale };
   }
 
   /**
@@ -74,7 +79,7 @@ export class Layout {
    */
   frameAt(x, y) {
     const box = this.rows[Math.floor(y / ROW_HEIGHT)]?.find((box) => box.x <= x && x < box.x + box.width);
-    if (!box?.isRest) return box?.frame;
+    if (!box?.narrowCount) return box?.frame;
     const position = this.zoomed.start + x / this.scale;
     return box.frame.children.findLast((child) => child.start <= position);
   }

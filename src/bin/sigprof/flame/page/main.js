@@ -97,8 +97,10 @@ class Page {
     if (target instanceof HTMLSelectElement) return;
     if (target === this.#searchBox) {
       if (key !== "Escape" && key !== "Enter") return;
-      if (key === "Escape") this.#searchBox.value = "";
-      this.#search();
+      if (key === "Escape") {
+        this.#searchBox.value = "";
+        this.#search();
+      }
       this.#graph.scroller.focus();
     } else if (key === "/") {
       this.#searchBox.focus();

@@ -13,6 +13,7 @@ const FONT = '11.5px ui-monospace, "DejaVu Sans Mono", monospace';
 const LIGHT = {
   text: "#1c1c22",
   hatch: "#00000030",
+  narrow: "#b9a58c",
   match: "#c3a8ff",
   neutral: [226, 226, 230],
   warm: [246, 146, 104],
@@ -24,6 +25,7 @@ const LIGHT = {
 const DARK = {
   text: "#ffffff",
   hatch: "#ffffff30",
+  narrow: "#8c7a64",
   match: "#7650dc",
   neutral: [62, 62, 72],
   warm: [162, 66, 44],
@@ -101,21 +103,16 @@ export class Painter {
    * @param {number} y
    * @param {boolean} isAboveZoom
    */
-  #box({ frame, x, width, isRest }, y, isAboveZoom) {
+  #box({ frame, x, width, narrowCount }, y, isAboveZoom) {
     const { context, theme } = this;
     const snap = (/** @type {number} */ edge) => Math.round(edge * devicePixelRatio) / devicePixelRatio;
     const left = snap(x);
     const span = snap(x + width) - left - (width > 3 ? 1 : 0);
-    if (isRest) {
-      context.globalAlpha = 1;
-      context.fillStyle = theme.hatch;
-      context.fillRect(left, y, span, ROW_HEIGHT / 2);
-      return;
-    }
-    const isMarker = profile.markers.has(frame.label);
-    const isFaded = this.matches ? !this.matches[frame.name] : isAboveZoom;
+    const label = narrowCount ? `${narrowCount} narrow frames` : frame.label;
+    const isMarker = profile.markers.has(label);
+    const isFaded = narrowCount || (this.matches ? !this.matches[frame.name] : isAboveZoom);
     context.globalAlpha = isFaded ? 0.35 : 1;
-    context.fillStyle = this.#colour(frame, isMarker);
+    context.fillStyle = narrowCount ? theme.narrow : this.#colour(frame, isMarker);
     context.fillRect(left, y, span, ROW_HEIGHT - 1);
     if (isMarker) this.#hatch(left, y, span);
 
@@ -124,7 +121,7 @@ export class Painter {
     context.globalAlpha = isFaded ? 0.7 : 1;
     context.fillStyle = theme.text;
     if (isMarker) context.font = `italic ${FONT}`;
-    context.fillText(shorten(frame.label, cells), left + 4, y + 13, span - 6);
+    context.fillText(shorten(label, cells), left + 4, y + 13, span - 6);
     if (isMarker) context.font = FONT;
   }
 
