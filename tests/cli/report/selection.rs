@@ -95,16 +95,12 @@ fn groups_go_by_name_or_by_id() {
 
     let titles = |flags: &str| {
         let mut rows = rows(&workspace, &format!("report --samples {flags}")).split_off(1);
-        rows.retain(|row| row.contains(": ") || row.contains("group"));
+        rows.retain(|row| row.contains(": "));
         rows
     };
     assert_eq!(
         titles("--by pid -n 2"),
-        [
-            "process ld (13): 70 (70.0%)",
-            "process cc1 (12): 20 (20.0%)",
-            "(1 group left out; --limit 0 shows all)"
-        ]
+        ["process ld (13): 70 (70.0%)", "process cc1 (12): 20 (20.0%)", "process cc1 (11): 10 (10.0%)"]
     );
     assert_eq!(
         titles("--by process,thread --format tree"),
@@ -114,6 +110,17 @@ fn groups_go_by_name_or_by_id() {
             "process ld, thread ld: 30 (30.0%)"
         ]
     );
+}
+
+#[test]
+fn the_lightest_groups_are_left_out() {
+    let workspace = Workspace::new();
+    let processes: Vec<_> = (1..=32).map(|id| [("cc1", id)]).collect();
+    let samples: Vec<_> = processes.iter().map(|process| ("main", process[0].1, &process[..])).collect();
+    write_cpu(&workspace, "many", &samples);
+    let rows = rows(&workspace, "report many --samples --by pid");
+    assert_eq!(rows[1 + 29 * 3], "process cc1 (3): 3 (0.6%)");
+    assert_eq!(rows[1 + 30 * 3..], ["(2 groups left out; --limit 0 shows all)"]);
 }
 
 #[test]

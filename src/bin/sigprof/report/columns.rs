@@ -71,6 +71,11 @@ impl Limit {
         })
     }
 
+    /// Asking for a few rows of each group does not hide groups.
+    pub fn of_groups(asked: Option<usize>) -> Self {
+        Self(Self::of(asked).0.max(DEFAULT_ROWS))
+    }
+
     /// Leaves the first rows in order, and returns how many others there were.
     pub fn keep_first<T>(self, rows: &mut Vec<T>, order: impl Fn(&T, &T) -> Ordering) -> usize {
         let left_out = rows.len().saturating_sub(self.0);

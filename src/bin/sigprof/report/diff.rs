@@ -25,7 +25,7 @@ pub fn write_diff(
         (title, [0, 1].map(|side| scale.sum(profiles[side], &samples[side])), samples)
     });
     let mut groups: Vec<_> = weighed.filter(|(_, sums, _)| *sums != [0, 0]).collect();
-    let left_out = Limit::of(limit).keep_first(&mut groups, |(a_title, a, _), (b_title, b, _)| {
+    let left_out = Limit::of_groups(limit).keep_first(&mut groups, |(a_title, a, _), (b_title, b, _)| {
         (Reverse(size(*a)), a_title).cmp(&(Reverse(size(*b)), b_title))
     });
 

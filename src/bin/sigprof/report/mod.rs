@@ -42,7 +42,7 @@ pub fn write_groups(
 ) -> io::Result<()> {
     let weighed = groups.into_iter().map(|group| (scale.sum(profile, &group.1), group));
     let mut groups: Vec<(u64, Group)> = weighed.filter(|&(weight, _)| weight != 0).collect();
-    let left_out = Limit::of(limit).keep_first(&mut groups, |(a, (a_title, _)), (b, (b_title, _))| {
+    let left_out = Limit::of_groups(limit).keep_first(&mut groups, |(a, (a_title, _)), (b, (b_title, _))| {
         (Reverse(a), a_title).cmp(&(Reverse(b), b_title))
     });
     for (weight, (title, samples)) in &groups {
