@@ -1,6 +1,7 @@
 //! Using a page as a person would: with the mouse and the keys, and by what is on the screen.
 
 use super::devtools::DevTools;
+use super::inputs::Stack;
 use crate::support::Workspace;
 use serde_json::{Value, json};
 
@@ -16,6 +17,14 @@ pub struct Browser {
 }
 
 impl Browser {
+    /// With their page, `out.html`, open.
+    pub fn showing(stacks: &[Stack]) -> (Workspace, Self) {
+        let workspace = Workspace::new();
+        workspace.draw(stacks, "out.html");
+        let browser = Self::open(&workspace, "out.html");
+        (workspace, browser)
+    }
+
     pub fn open(workspace: &Workspace, file: &str) -> Self {
         let mut browser = Self { tools: DevTools::start(workspace), opened: Vec::new() };
         for method in ["Page.enable", "Runtime.enable", "Log.enable", "Network.enable"] {

@@ -7,9 +7,7 @@ use crate::support::Workspace;
 /// They share a browser, which is slow to start.
 #[test]
 fn a_profile_can_be_explored() {
-    let workspace = Workspace::new();
-    workspace.draw(&inputs::small(), "out.html");
-    let mut page = Browser::open(&workspace, "out.html");
+    let (workspace, mut page) = Browser::showing(&inputs::small());
     for part in [zoom_by_mouse, zoom_by_keys, search, invert, sort_the_table, change_the_screen] {
         part(&mut page);
         page.go_to(&workspace, "out.html");
@@ -105,9 +103,7 @@ fn processes_and_threads_can_be_picked() {
     };
     let mut stacks = Vec::from_iter((100..400).map(|pid| run("cc1", pid, "cc1", pid, 2)));
     stacks.extend([run("ld", 7, "ld", 7, 100), run("ld", 7, "pool", 8, 180), run("ld", 7, "pool", 9, 120)]);
-    let workspace = Workspace::new();
-    workspace.draw(&stacks, "out.html");
-    let mut page = Browser::open(&workspace, "out.html");
+    let (_workspace, mut page) = Browser::showing(&stacks);
     let options = page.texts("#process option");
     assert_eq!(
         options[..4],

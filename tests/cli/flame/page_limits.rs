@@ -2,13 +2,10 @@
 
 use super::browser::Browser;
 use super::inputs::{self, HOSTILE_NAMES};
-use crate::support::Workspace;
 
 #[test]
 fn names_stay_text_and_nothing_else_may_run_or_load() {
-    let workspace = Workspace::new();
-    workspace.draw(&inputs::hostile(), "out.html");
-    let mut page = Browser::open(&workspace, "out.html");
+    let (workspace, mut page) = Browser::showing(&inputs::hostile());
     let shown = HOSTILE_NAMES.map(|(_, shown)| shown);
     assert_eq!(page.texts("td button"), shown);
     let options = page.texts("#process option");
@@ -36,9 +33,7 @@ fn names_stay_text_and_nothing_else_may_run_or_load() {
 
 #[test]
 fn a_hundred_thousand_stacks_add_up() {
-    let workspace = Workspace::new();
-    workspace.draw(&inputs::wide(), "out.html");
-    let mut page = Browser::open(&workspace, "out.html");
+    let (_workspace, mut page) = Browser::showing(&inputs::wide());
     assert_eq!(page.text("#summary"), "cpu: 100.00 s");
     assert_eq!(page.text("#more"), "Show more (99931 left)");
     page.click("#more");
@@ -61,9 +56,7 @@ fn a_hundred_thousand_stacks_add_up() {
 
 #[test]
 fn deep_and_empty_profiles_open() {
-    let workspace = Workspace::new();
-    workspace.draw(&inputs::deep(), "deep.html");
-    let mut page = Browser::open(&workspace, "deep.html");
+    let (workspace, mut page) = Browser::showing(&inputs::deep());
     assert_eq!(page.search("recurse"), "Matched 1.00 s (100.0%)");
     for last in ["bottom", "main"] {
         page.evaluate("graph.scrollTop = graph.scrollHeight");

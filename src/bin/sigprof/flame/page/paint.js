@@ -10,29 +10,20 @@ import { shorten } from "./wording.js";
 
 const FONT = '11.5px ui-monospace, "DejaVu Sans Mono", monospace';
 
-const LIGHT = {
-  text: "#1c1c22",
-  hatch: "#00000030",
-  narrow: "#b9a58c",
-  match: "#c3a8ff",
-  neutral: [226, 226, 230],
-  warm: [246, 146, 104],
-  warmer: [250, 214, 112],
-  grew: [244, 96, 88],
-  shrank: [84, 148, 244],
-};
-
-const DARK = {
-  text: "#ffffff",
-  hatch: "#ffffff30",
-  narrow: "#8c7a64",
-  match: "#7650dc",
-  neutral: [62, 62, 72],
-  warm: [162, 66, 44],
-  warmer: [150, 108, 24],
-  grew: [200, 48, 44],
-  shrank: [36, 100, 208],
-};
+/** @param {boolean} isDark */
+function themeFor(isDark) {
+  return {
+    text: isDark ? "#ffffff" : "#1c1c22",
+    hatch: isDark ? "#ffffff30" : "#00000030",
+    narrow: isDark ? "#8c7a64" : "#b9a58c",
+    match: isDark ? "#7650dc" : "#c3a8ff",
+    neutral: isDark ? [62, 62, 72] : [226, 226, 230],
+    warm: isDark ? [162, 66, 44] : [246, 146, 104],
+    warmer: isDark ? [150, 108, 24] : [250, 214, 112],
+    grew: isDark ? [200, 48, 44] : [244, 96, 88],
+    shrank: isDark ? [36, 100, 208] : [84, 148, 244],
+  };
+}
 
 export const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
@@ -75,7 +66,7 @@ export class Painter {
     this.context = context;
     this.view = view;
     this.matches = matches;
-    this.theme = darkMode.matches ? DARK : LIGHT;
+    this.theme = themeFor(darkMode.matches);
     this.cellWidth = context.measureText("m").width;
   }
 
