@@ -27,3 +27,27 @@ impl Workspace {
         lines.map(|(stack, value)| (stack.into(), value.parse().unwrap())).collect()
     }
 }
+
+impl Workspace {
+    /// What `go tool pprof` prints.
+    #[track_caller]
+    pub fn go_pprof(&self, arguments: &[&str]) -> String {
+        let mut command = self.command("go");
+        command.args(["tool", "pprof"]).args(arguments).env("PPROF_TMPDIR", self.path(""));
+        // Recent versions of Go compile pprof on first use, and would look for their own C compiler.
+        self.run(command.env("CGO_ENABLED", "0")).success().stdout
+    }
+}
+
+/// The time of the stacks whose text holds `frames`.
+pub fn seconds_in(stacks: &[(String, u64)], frames: &str) -> f64 {
+    let nanoseconds: u64 =
+        stacks.iter().filter(|(stack, _)| stack.contains(frames)).map(|(_, value)| value).sum();
+    nanoseconds as f64 / 1e9
+}
+
+/// Leaves room for a noisy machine.
+#[track_caller]
+pub fn assert_seconds(seconds: f64, expected: f64) {
+    assert!((seconds - expected).abs() < 0.02 + 0.25 * expected, "{seconds:.3} s, not {expected:.3} s");
+}
