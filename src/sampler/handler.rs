@@ -3,6 +3,7 @@
 use super::arch::{self, Context};
 use super::delivery::forward::{forward, is_forwarded};
 use super::lane;
+use super::os::gate;
 use super::os::signal::{self, Info, bit};
 use super::output::OUTPUT;
 use super::run::{Format, RUN, TOTALS};
@@ -111,6 +112,7 @@ fn welcome(current: &mut Current, origin: Origin, context: &mut Context) -> u64 
 /// Whatever is busy is left for the next time.
 #[cold]
 fn save() {
+    let Some(_pass) = gate::DESCRIPTORS.pass() else { return };
     let Some(mut output) = OUTPUT.try_lock().filter(|_| RUN.is_running()) else { return };
     let recorded = TOTALS.recorded.get();
     let interval_ns = match RUN.format() {

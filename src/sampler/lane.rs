@@ -3,7 +3,7 @@
 //! There are a few more lanes than CPUs. A handler takes any that is free, so none ever waits.
 
 use super::arch::Context;
-use super::os::{Result, memory, process};
+use super::os::{Result, gate, memory, process};
 use super::output::{Batch, OUTPUT, ProfileFile};
 use super::run::{Format, MAX_DEPTH, RUN, TOTALS};
 use super::table::{Place, Trace, TraceTable};
@@ -80,8 +80,9 @@ pub fn record(current: &mut Current, context: &Context, samples: u64) -> Option<
     let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
     lane.table.prefetch();
     if RUN.is_past_deadline() {
-        // The first such sample asks for a last save.
-        return (TOTALS.filtered.add(samples) == samples).then_some(u64::MAX);
+        // A last save, tried again ever more rarely in case something was busy.
+        let late = TOTALS.filtered.add(samples);
+        return (late.leading_zeros() != late.wrapping_sub(samples).leading_zeros()).then_some(u64::MAX);
     }
     if !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
@@ -131,6 +132,7 @@ fn spill(batch: &mut Batch, evicted: &Trace<BLOCKS>) {
         TOTALS.unwritten.add(evicted.weight);
     }
     if batch.is_full()
+        && let Some(_pass) = gate::DESCRIPTORS.pass()
         && let Some(mut output) = OUTPUT.try_lock()
     {
         output.write(batch);
@@ -158,7 +160,7 @@ impl Lane {
             if batch.is_full() && outcome.is_ok() {
                 outcome = writer.append(batch);
             }
-            match push(batch, &trace) {
+            match outcome.ok().and_then(|()| push(batch, &trace)) {
                 Some(offset) => {
                     *place = Place { offset: writer.place_of_last(batch, offset), weight: trace.weight }
                 }

@@ -94,6 +94,7 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         RUN.configure(&plan.settings);
         delivery::look_for_go();
         RUN.set_wraps_libc(plan.host.wraps_libc);
+        TOTALS.reset();
         output.reset();
         output.proto.program_name.truncate(0).push(plan.host.program_name);
         if output.destination.exists() {

@@ -76,10 +76,11 @@ impl Failure {
                 out,
                 "cannot create {path}: {cause}; choose a file in a folder that exists and is writable"
             ),
-            Self::Write(_) => write!(
+            Self::Write(Errno(libc::ENOSPC | libc::EDQUOT | libc::EFBIG)) => write!(
                 out,
                 "cannot write {path}: {cause}; samples are missing, so free some space or choose another file"
             ),
+            Self::Write(_) => write!(out, "cannot write {path}: {cause}; samples are missing"),
         })
     }
 }

@@ -1,14 +1,17 @@
 //! A program that has its own copy of the library can have a second one preloaded. Only one may sample.
 
 use super::Statistics;
-use super::prepare::{is_ours, symbol};
+use super::prepare::{is_ours, is_same_object, symbol};
 
 type GetStats = unsafe extern "C" fn(*mut Statistics) -> i32;
 
 fn first_in_line() -> Option<GetStats> {
-    let address = symbol(c"profiler_get_stats");
+    // Any one of our names could be a program's own.
+    let [address, last_error, flush] =
+        [c"profiler_get_stats", c"profiler_last_error", c"profiler_flush"].map(symbol);
+    let is_copy = !is_ours(address) && is_same_object(address, last_error) && is_same_object(address, flush);
     // SAFETY: that is the function's type in every version.
-    (!address.is_null() && !is_ours(address)).then(|| unsafe { std::mem::transmute::<_, GetStats>(address) })
+    is_copy.then(|| unsafe { std::mem::transmute::<_, GetStats>(address) })
 }
 
 /// If so, the variables are for that one.

@@ -79,11 +79,12 @@ fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
     }
 }
 
-/// Whether `address` is in the same file as this code.
+pub(super) fn is_same_object(one: *const c_void, other: *const c_void) -> bool {
+    object_of(one).zip(object_of(other)).is_some_and(|(one, other)| one.dli_fbase == other.dli_fbase)
+}
+
 pub(super) fn is_ours(address: *const c_void) -> bool {
-    object_of(address)
-        .zip(object_of(prepare as *const c_void))
-        .is_some_and(|(object, ours)| object.dli_fbase == ours.dli_fbase)
+    is_same_object(address, prepare as *const c_void)
 }
 
 /// Our handler outlives any profile, so `dlclose` must not unmap it.

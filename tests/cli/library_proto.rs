@@ -49,7 +49,7 @@ fn a_launcher_hands_over_the_name_and_a_child_adds_its_id() {
 }
 
 #[test]
-fn a_kill_in_the_middle_of_saving_loses_only_the_last_chunk() {
+fn a_kill_in_the_middle_of_saving_leaves_a_valid_file() {
     let workspace = Workspace::new();
     let program = workspace.compile_linked("tests/programs/many_stacks.c", "many_stacks", &[]);
     let mut seconds = 0.0;
@@ -58,7 +58,7 @@ fn a_kill_in_the_middle_of_saving_loses_only_the_last_chunk() {
         let outcome = workspace.run(command.args(["killed", &(500 + 4937 * round).to_string()]));
         assert_eq!(outcome.status.signal(), Some(libc::SIGKILL), "{}", outcome.stderr);
         let stacks = workspace.folded("out.pb.gz");
-        assert!(seconds_in(&stacks, "") < 1.0, "a count is garbage");
+        assert!(go_seconds(&workspace, "out.pb.gz") < 1.0, "a count is garbage");
         assert!(stacks.iter().all(|(stack, _)| !stack.contains(";0x")), "an address is garbage");
         seconds += seconds_in(&stacks, "burn");
     }
@@ -76,8 +76,23 @@ fn many_distinct_stacks_keep_their_total() {
     let (stacks, total) = (workspace.folded("out.pb.gz"), go_seconds(&workspace, "out.pb.gz"));
     assert_seconds(total, outcome.cpu_seconds);
     assert!((seconds_in(&stacks, "") - total).abs() < 1e-6);
+    // A write that a signal stops ends at a page.
+    let bytes = fs::read(workspace.path("out.pb.gz")).unwrap();
+    assert!(bytes.len() > 100_000 && bytes.chunks(4096).all(|page| page.starts_with(&[0x1f, 0x8b])));
     let mut whole = stacks.iter().filter(|(stack, _)| stack.ends_with(";work")).peekable();
     assert!(whole.peek().is_some() && whole.all(|(stack, _)| stack.matches(";step_").count() == 200));
+}
+
+#[test]
+fn writes_that_fail_now_and_then_cost_only_their_own_samples() {
+    let workspace = Workspace::new();
+    let program = workspace.compile_linked("tests/programs/many_stacks.c", "many_stacks", &[]);
+    let outcome =
+        workspace.run(workspace.preloaded(program, "out.pb.gz,freq=10000").arg("limited")).success();
+    assert!(outcome.stderr.contains("samples are missing"), "{}", outcome.stderr);
+    assert_seconds(go_seconds(&workspace, "out.pb.gz"), outcome.cpu_seconds);
+    let stacks = workspace.folded("out.pb.gz");
+    assert!(seconds_in(&stacks, "profiler_lost_samples") > 0.0 && seconds_in(&stacks, "burn") > 0.0);
 }
 
 #[test]

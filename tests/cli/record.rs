@@ -104,11 +104,16 @@ fn a_crash_still_gives_a_profile() {
 
 #[test]
 fn ctrl_c_reaches_the_command_once_and_still_gives_a_profile() {
-    for (arguments, ending) in [("", "signal 2"), ("handles", "exit 41")] {
+    // `timeout` leaves the terminal's process group.
+    let commands = [
+        ("./interrupted", "signal 2"),
+        ("./interrupted handles", "exit 41"),
+        ("timeout 100 ./interrupted", "signal 2"),
+    ];
+    for (command, ending) in commands {
         let workspace = with_program("interrupted");
         workspace.compile("tests/programs/record/on_terminal.c", "on_terminal", &["-lutil"]);
-        let outcome =
-            shell(&workspace, &format!(r#"./on_terminal "$0" record ./interrupted {arguments}"#)).success();
+        let outcome = shell(&workspace, &format!(r#"./on_terminal "$0" record {command}"#)).success();
         assert_eq!(outcome.stdout, ending, "{}", outcome.stderr);
         assert_seconds(seconds_in(&workspace.folded(PROFILE), "main;work"), 0.5);
     }
@@ -120,6 +125,23 @@ fn a_signal_for_sigprof_alone_is_passed_on() {
     let script = r#""$0" record ./interrupted & until [ -e ready ]; do sleep 0.01; done; kill $!; wait $!"#;
     assert_eq!(shell(&workspace, script).status.code(), Some(128 + libc::SIGTERM));
     assert_seconds(seconds_in(&workspace.folded(PROFILE), "main;work"), 0.5);
+}
+
+#[test]
+fn a_signal_for_the_process_group_reaches_the_command_once() {
+    let workspace = with_program("interrupted");
+    let script = r#"set -m; "$0" record ./interrupted handles & until [ -e ready ]; do sleep 0.01; done; kill -INT -$!; wait $!"#;
+    assert_eq!(shell(&workspace, script).status.code(), Some(41));
+}
+
+#[test]
+fn a_program_with_address_sanitizer_runs() {
+    let workspace = Workspace::new();
+    workspace.compile("tests/programs/record/family.c", "family", &["-fsanitize=address"]);
+    workspace
+        .run(workspace.sigprof_command(&["record", "./family"]).env("ASAN_OPTIONS", "detect_leaks=0"))
+        .success();
+    assert_seconds(seconds_in(&workspace.folded(PROFILE), "burn_cpu"), 0.3);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 // Runs down random paths of calls.
 //   killed MICROSECONDS: on endless new paths, saving all the time, until a timer sends SIGKILL.
+//   limited: on endless new paths for two CPU seconds, while its limit on file size comes and goes.
 //   steady: on a few paths. Prints its memory in KB and the size of out.prof, early and late.
 #include "usage.h"
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 int profiler_flush(void);
@@ -39,7 +41,22 @@ static void work_until(double cpu_seconds) {
     printf("%ld %ld\n", resident_kb(), (long)status.st_size);
 }
 
+static void toggle_size_limit(void) {
+    struct rlimit usual;
+    CHECK(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    for (int i = 0; i < 3; i++)
+        start_thread(wander, NULL);
+    while (read_clock(CLOCK_PROCESS_CPUTIME_ID) < 2) {
+        CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200, usual.rlim_max}) == 0);
+        usleep(5000);
+        CHECK(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+        usleep(5000);
+    }
+}
+
 int main(int, char **argv) {
+    if (!strcmp(argv[1], "limited"))
+        return toggle_size_limit(), 0;
     if (!strcmp(argv[1], "steady"))
         return work_until(1), work_until(3), 0;
     timer_t timer;

@@ -27,6 +27,12 @@ use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    // The program runs itself under other names, for work that needs a process of its own.
+    match std::env::args_os().next().unwrap_or_default().to_str() {
+        Some(library::probe::NAME) => return library::probe::run(),
+        Some(record::witness::NAME) => return record::witness::run(),
+        _ => {}
+    }
     commands::Arguments::parse().run().unwrap_or_else(|error| {
         if terminal::is_closed_pipe(&error) {
             return ExitCode::SUCCESS;

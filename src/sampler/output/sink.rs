@@ -1,7 +1,7 @@
 //! The open file, for one round of writes.
 
 use crate::sampler::os::file::File;
-use crate::sampler::os::{Errno, Result, process};
+use crate::sampler::os::{Errno, Result, process, signal};
 
 pub struct Sink<'a> {
     file: &'a File,
@@ -18,7 +18,12 @@ impl<'a> Sink<'a> {
         if offset + bytes.len() as u64 > self.size_limit {
             return Err(Errno(libc::EFBIG));
         }
-        self.file.write_all_at(bytes, offset)
+        let outcome = self.file.write_all_at(bytes, offset);
+        if outcome == Err(Errno(libc::EFBIG)) {
+            // The limit has just been lowered. Every signal is blocked, so there is time to take it back.
+            signal::take_pending(libc::SIGXFSZ);
+        }
+        outcome
     }
 
     /// Writes past the end of a file of `length` bytes. A write that fails halfway is cut off again.

@@ -62,10 +62,16 @@ impl KnownStack {
                 Self::of_new_thread(None)
             };
         }
-        // A coroutine's stack may lie next to this one, and be freed later.
-        if !(self.floor..self.low).contains(&sp)
-            || memory::is_divided(sp & !PAGE_MASK..self.high.min(self.low + PAGE as u64))
-        {
+        if !(self.floor..self.low).contains(&sp) {
+            return;
+        }
+        // A coroutine's stack may lie next to this one, and be freed later. Asking takes the kernel's
+        // lock on the address space, so a no is remembered, unless the main stack has yet to grow there.
+        let is_mapped = memory::is_readable(sp);
+        if memory::is_divided(sp & !PAGE_MASK..self.high.min(self.low + PAGE as u64)) {
+            if is_mapped {
+                self.floor = (sp | PAGE_MASK) + 1;
+            }
             return;
         }
         while sp < self.low && memory::is_readable(self.low - PAGE as u64) {

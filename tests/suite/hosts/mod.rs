@@ -43,6 +43,7 @@ hosts! {
     dlopen_origin
     dup2_in_children
     dup2_low_numbers
+    dup2_onto_profile
     dynamic_tls
     errno_kept
     exceptions

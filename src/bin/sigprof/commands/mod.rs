@@ -8,7 +8,6 @@ mod install;
 mod record;
 mod report;
 
-use crate::library::probe;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
@@ -30,8 +29,6 @@ enum Command {
     /// Says what this machine allows, and how to allow more
     Doctor,
     Install(install::Arguments),
-    #[command(hide = true)]
-    Probe(probe::Arguments),
 }
 
 impl Arguments {
@@ -43,7 +40,6 @@ impl Arguments {
             Command::Diff(arguments) => diff::run(arguments)?,
             Command::Doctor => return doctor::run(),
             Command::Install(arguments) => install::run(arguments, Self::command())?,
-            Command::Probe(arguments) => return Ok(probe::run(arguments)),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -87,9 +87,9 @@ impl Arguments {
             .env("SIGPROF", OsStr::from_bytes(&options));
         command.env("SIGPROF_RECORD", deadline_ns.to_string());
         // A program that was linked with it refuses to run behind any other library, unless told.
-        if std::env::var_os("ASAN_OPTIONS").is_none() {
-            command.env("ASAN_OPTIONS", "verify_asan_link_order=0");
-        }
+        let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+        sanitizer.extend(std::env::var_os("ASAN_OPTIONS"));
+        command.env("ASAN_OPTIONS", sanitizer);
         Ok(command)
     }
 

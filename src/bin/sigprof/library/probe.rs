@@ -3,13 +3,16 @@
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
+
+pub const NAME: &str = "sigprof-probe";
 
 /// Fails with the library's own message if a profile cannot start. `options` is empty or ends with a comma.
 pub fn try_options(library: &Path, options: &[u8]) -> Result<()> {
     let mut command = Command::new("/proc/self/exe");
-    command.args(["probe", "--"]).arg(library).arg(OsStr::from_bytes(&[options, b"file=/dev/null"].concat()));
+    command.arg0(NAME).arg(library).arg(OsStr::from_bytes(&[options, b"file=/dev/null"].concat()));
     command.env_remove("SIGPROF").env_remove("CPUPROFILE").env_remove("LD_PRELOAD").stdin(Stdio::null());
     let output = command.output().context("cannot try the library")?;
     match String::from_utf8_lossy(&output.stdout).trim_end() {
@@ -19,23 +22,17 @@ pub fn try_options(library: &Path, options: &[u8]) -> Result<()> {
     }
 }
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    library: PathBuf,
-    options: OsString,
-}
-
 /// The other process.
-pub fn run(arguments: Arguments) -> ExitCode {
-    println!("{}", start(arguments).map_or_else(|error| error.to_string(), |()| "started".into()));
+pub fn run() -> ExitCode {
+    let [library, options] = [1, 2].map(|index| std::env::args_os().nth(index).unwrap_or_default());
+    println!("{}", start(library, options).map_or_else(|error| error.to_string(), |()| "started".into()));
     ExitCode::SUCCESS
 }
 
-fn start(Arguments { library, options }: Arguments) -> Result<()> {
+fn start(library: OsString, options: OsString) -> Result<()> {
     type Start = unsafe extern "C" fn(*const c_char) -> c_int;
     type LastError = unsafe extern "C" fn() -> *const c_char;
-    let (library, options) =
-        (CString::new(library.into_os_string().into_vec())?, CString::new(options.into_vec())?);
+    let (library, options) = (CString::new(library.into_vec())?, CString::new(options.into_vec())?);
     // SAFETY: all are C strings, and the types are those in the library's header.
     unsafe {
         let text = |message: *const c_char| CStr::from_ptr(message).to_string_lossy();

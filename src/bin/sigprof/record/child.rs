@@ -1,34 +1,42 @@
 //! Runs the command as if its caller had: with the same signal state, the same signals and the same ending.
 
+use super::witness::{Witness, take_signal};
 use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
-use nix::sys::time::{TimeSpec, TimeValLike};
+use nix::sys::time::TimeValLike;
+use nix::unistd::{Pid, getpgid, getpgrp};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitCode, ExitStatus};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const PASSED_ON: [Signal; 6] =
     [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGUSR1, Signal::SIGUSR2];
 
-static CALLER_IGNORES_SIGPIPE: AtomicBool = AtomicBool::new(false);
+/// How we need these to be. With SIGCHLD ignored, exit statuses would be lost.
+const OURS: [(Signal, SigHandler); 2] =
+    [(Signal::SIGPIPE, SigHandler::SigIgn), (Signal::SIGCHLD, SigHandler::SigDfl)];
+static CALLER_IGNORES: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
 /// Rust ignores SIGPIPE before `main`, and forgets how it was.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn note_sigpipe() {
-        // SAFETY: no handler is installed, and Rust is about to do the same.
-        let old = unsafe { signal::signal(Signal::SIGPIPE, SigHandler::SigIgn) };
-        CALLER_IGNORES_SIGPIPE.store(matches!(old, Ok(SigHandler::SigIgn)), Relaxed);
+    extern "C" fn set_actions() {
+        for ((signal, action), was_ignored) in OURS.into_iter().zip(&CALLER_IGNORES) {
+            // SAFETY: no handler is installed.
+            let old = unsafe { signal::signal(signal, action) };
+            was_ignored.store(matches!(old, Ok(SigHandler::SigIgn)), Relaxed);
+        }
     }
-    note_sigpipe
+    set_actions
 };
 
 pub struct Child {
     process: process::Child,
+    witness: Witness,
     earlier_cpu_ns: u64,
 }
 
@@ -45,19 +53,19 @@ impl Child {
     /// From now on, no signal that is meant for the command ends this process.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         let mask = awaited().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-        // SAFETY: neither installs a handler, and the closure makes only async-signal-safe calls.
+        let witness = Witness::start(awaited())?;
+        // SAFETY: the closure installs no handler, and makes only async-signal-safe calls.
         unsafe {
-            // If it stayed ignored, the exit status would be lost.
-            let on_child = signal::signal(Signal::SIGCHLD, SigHandler::SigDfl)?;
             command.pre_exec(move || {
-                signal::signal(Signal::SIGCHLD, on_child)?;
-                if CALLER_IGNORES_SIGPIPE.load(Relaxed) {
-                    signal::signal(Signal::SIGPIPE, SigHandler::SigIgn)?;
+                for ((signal, _), was_ignored) in OURS.into_iter().zip(&CALLER_IGNORES) {
+                    if was_ignored.load(Relaxed) {
+                        signal::signal(signal, SigHandler::SigIgn)?;
+                    }
                 }
                 Ok(mask.thread_set_mask()?)
             });
         }
-        Ok(Self { earlier_cpu_ns: children_cpu_ns(), process: command.spawn()? })
+        Ok(Self { earlier_cpu_ns: children_cpu_ns(), witness, process: command.spawn()? })
     }
 
     pub fn id(&self) -> u32 {
@@ -72,19 +80,28 @@ impl Child {
             if status.is_some() || left.is_some_and(|left| left.is_zero()) {
                 return Ok(status);
             }
-            let timeout = left.map(TimeSpec::from);
-            // SAFETY: `siginfo_t` is plain integers, and the process is our child, not yet waited for.
-            unsafe {
-                let mut info: libc::siginfo_t = std::mem::zeroed();
-                let timeout = timeout.as_ref().map_or(std::ptr::null(), |timeout| timeout.as_ref());
-                let number = libc::sigtimedwait(awaited().as_ref(), &mut info, timeout);
-                // The terminal signals the whole group, and so does a command that signals us.
-                let is_for_us_alone = info.si_code != libc::SI_KERNEL && info.si_pid() != self.id() as i32;
-                if number > 0 && number != libc::SIGCHLD && is_for_us_alone {
-                    libc::kill(self.id() as i32, number);
-                }
+            if let Some((signal, sender)) =
+                take_signal(awaited(), left).filter(|&(signal, _)| signal != Signal::SIGCHLD)
+            {
+                self.pass_on(signal, Pid::from_raw(sender));
             }
         }
+    }
+
+    /// Unless the command has had the signal already, or sent it.
+    fn pass_on(&mut self, signal: Signal, sender: Pid) {
+        let (child, was_for_group) = (Pid::from_raw(self.id() as i32), self.witness.has_had(signal));
+        if was_for_group {
+            // `timeout` sends one to us and one to the group.
+            take_signal(signal.into(), Some(Duration::ZERO));
+        }
+        let _ = match getpgid(Some(child)) {
+            _ if sender == child => Ok(()),
+            Ok(group) if was_for_group && group == getpgrp() => Ok(()),
+            // Without us it would have led the group that was signalled.
+            Ok(group) if was_for_group && group == child => signal::killpg(group, signal),
+            _ => signal::kill(child, signal),
+        };
     }
 
     /// Of the command, once it has ended, and of the descendants that were waited for.

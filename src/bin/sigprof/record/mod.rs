@@ -3,3 +3,4 @@
 pub mod child;
 pub mod folder;
 pub mod summary;
+pub mod witness;

@@ -54,7 +54,7 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
                 quantity(used, "nanoseconds")
             )
         }
-        _ if engines.is_empty() => writeln!(
+        _ if profile.mappings.is_empty() => writeln!(
             out,
             "sigprof: the library was not loaded; a static or set-user-id program cannot take it"
         ),

@@ -6,16 +6,17 @@ use super::fields::PRIVATE;
 /// The most that a stored block holds.
 const CAPACITY: usize = u16::MAX as usize;
 pub const GZIP_HEAD_BYTES: usize = 15;
-const GZIP_TAIL_BYTES: usize = 8;
+pub const GZIP_TAIL_BYTES: usize = 8;
 const VARINT: u32 = 0;
 const DELIMITED: u32 = 2;
 pub const WIDE_BYTES: usize = 8;
 /// The tag, the length and the contents of a private field that holds a guard.
 const GUARD_BYTES: usize = 7;
+pub const LEAST_PADDING_BYTES: usize = 4;
 pub const VALUES_CELL_BYTES: usize = 2 * WIDE_BYTES + GUARD_BYTES;
 pub const TOTALS_CELL_BYTES: usize = VALUES_CELL_BYTES + 2;
 
-/// All zeros is empty. What does not fit is dropped, so ask `has_room` first.
+/// All zeros is empty. It has room for a page and then the deepest stack.
 pub struct Chunk {
     length: usize,
     bytes: [u8; GZIP_HEAD_BYTES + CAPACITY + GZIP_TAIL_BYTES],
@@ -24,6 +25,10 @@ pub struct Chunk {
 /// A varint that is padded to `N` bytes.
 fn padded<const N: usize>(value: u64) -> [u8; N] {
     core::array::from_fn(|index| (value >> (7 * index)) as u8 & 0x7f | if index + 1 < N { 0x80 } else { 0 })
+}
+
+pub fn varint_bytes(value: u64) -> usize {
+    (value | 1).ilog2() as usize / 7 + 1
 }
 
 /// These bytes and a guard. One cell can overwrite another with no change to any checksum.
@@ -60,10 +65,6 @@ pub fn recorded_in(cell: &[u8; TOTALS_CELL_BYTES]) -> Option<u64> {
 impl Chunk {
     pub fn len(&self) -> usize {
         self.length
-    }
-
-    pub fn has_room(&self, bytes: usize) -> bool {
-        self.length + bytes <= CAPACITY
     }
 
     pub fn clear(&mut self) {
@@ -117,6 +118,11 @@ impl Chunk {
         self.message::<1>(field, |chunk| {
             numbers.iter().for_each(|&(field, value)| chunk.number(field, value))
         });
+    }
+
+    /// Adds a private field of this many bytes.
+    pub fn pad(&mut self, bytes: usize) {
+        self.message::<2>(PRIVATE, |chunk| (LEAST_PADDING_BYTES..bytes).for_each(|_| chunk.raw(&[0])));
     }
 
     /// The bytes for the file.

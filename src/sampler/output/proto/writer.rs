@@ -1,10 +1,11 @@
 //! Turns records into samples, with the locations, mappings and strings that they need.
 
-use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, WIDE_BYTES};
+use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, LEAST_PADDING_BYTES, WIDE_BYTES};
 use super::fields::{
     FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
 };
 use super::ids::Ids;
+use crate::sampler::arch::PAGE;
 use crate::sampler::modules::maps_text;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{Errno, Result, memory};
@@ -16,10 +17,8 @@ use crate::sampler::unwind::marker;
 
 /// Code in further mappings has no name.
 const MAX_MAPPINGS: usize = 8192;
-/// Enough for any message, but for its strings and its stack.
+/// Enough for any message but its strings and its stack, and then for a chunk of padding.
 const MESSAGE_BYTES: usize = 128;
-/// Ids stay below 2^42.
-const ID_BYTES: usize = 6;
 /// The program's name follows the fixed strings.
 const PROGRAM_NAME: u64 = FIXED_STRINGS.len() as u64;
 /// Where the header's cell is: after the two sample types, and the duration's tag.
@@ -174,9 +173,14 @@ impl<'a> Writer<'a> {
         self.scratch.chunk.clear();
     }
 
-    /// The chunk, with room for a message that has `bytes` of strings or stack.
+    /// The chunk, ready for a message that has `bytes` of strings or stack. A fatal signal can stop a write
+    /// at the end of any page, so that is where chunks end, unless one message is longer than a page.
     fn room_for(&mut self, bytes: usize) -> &mut Chunk {
-        if !self.scratch.chunk.has_room(MESSAGE_BYTES + bytes) {
+        let (start, filled) = (*self.length as usize % PAGE, self.scratch.chunk.len());
+        let left = PAGE - (start + self.head_bytes() + filled) % PAGE;
+        if left < MESSAGE_BYTES + bytes && start + filled != 0 {
+            let tail = if self.is_gzip { GZIP_TAIL_BYTES } else { 0 };
+            self.scratch.chunk.pad(if left < LEAST_PADDING_BYTES + tail { left + PAGE } else { left } - tail);
             self.write_chunk();
         }
         &mut self.scratch.chunk
@@ -292,7 +296,8 @@ impl<'a> Writer<'a> {
             (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
         ];
         let mut in_chunk = 0;
-        self.room_for(ID_BYTES * frames.len()).message::<3>(profile::SAMPLE, |chunk| {
+        let stack_bytes = frames.iter().map(|&id| chunk::varint_bytes(id)).sum();
+        self.room_for(stack_bytes).message::<3>(profile::SAMPLE, |chunk| {
             chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
             in_chunk = chunk.len();
