@@ -19,7 +19,7 @@ fn each_process_has_its_own_file_with_threads_and_build_ids() {
         let workspace = Workspace::new();
         let program = workspace.compile(
             "tests/programs/record/family.c",
-            "a family",
+            "family of two",
             &[&format!("-Wl,--build-id=0x{BUILD_ID}")],
         );
         let outcome =
@@ -30,7 +30,7 @@ fn each_process_has_its_own_file_with_threads_and_build_ids() {
         assert_seconds(go_seconds(&workspace, &files[1]), 0.1);
         assert_seconds(seconds_in(&workspace.folded(&files[1]), "main;in_child"), 0.1);
         let raw = workspace.go_pprof(&["-raw", "-symbolize=none", &files[0]]);
-        for expected in ["thread:[the worker]", "process:[a family]", "cpu/nanoseconds", BUILD_ID] {
+        for expected in ["thread:[the worker]", "process:[family]", "cpu/nanoseconds", BUILD_ID] {
             assert!(raw.contains(expected), "{expected} is not in {raw}");
         }
     }

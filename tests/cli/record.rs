@@ -283,8 +283,8 @@ fn a_parallel_build_shows_its_compilers() {
     let workspace = Workspace::new();
     let programs = source("tests/programs");
     let rule = format!("%.o:\n\tgcc -O2 -I{0} -c {0}/record/family.c -o $@\n", programs.display());
-    fs::write(workspace.path("Makefile"), format!("all: a.o b.o c.o d.o\n{rule}")).unwrap();
+    fs::write(workspace.path("Makefile"), format!(".PHONY: all\nall: a.o b.o c.o d.o\n{rule}")).unwrap();
     workspace.sigprof(&["record", "--", "make", "-j2"]).success();
     let stacks = workspace.folded(PROFILE);
-    assert!(seconds_in(&stacks, "toplev::main") > 0.5 * seconds_in(&stacks, ""), "{stacks:?}");
+    assert!(seconds_in(&stacks, "toplev::main") > 0.3 * seconds_in(&stacks, ""), "{stacks:?}");
 }

@@ -5,7 +5,9 @@ use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
 use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, getpgid, getpgrp};
+use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitCode, ExitStatus};
 use std::sync::atomic::AtomicBool;
@@ -20,18 +22,24 @@ const OURS: [(Signal, SigHandler); 2] =
     [(Signal::SIGPIPE, SigHandler::SigIgn), (Signal::SIGCHLD, SigHandler::SigDfl)];
 static CALLER_IGNORES: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
-/// Rust ignores SIGPIPE before `main`, and forgets how it was.
+/// Before `main`, Rust ignores SIGPIPE and opens any standard stream that is closed, and forgets how they were.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn set_actions() {
+    extern "C" fn prepare() {
+        // These close again at `exec`.
+        while let Some(stream) =
+            File::options().read(true).write(true).open("/dev/null").ok().filter(|file| file.as_raw_fd() <= 2)
+        {
+            std::mem::forget(stream);
+        }
         for ((signal, action), was_ignored) in OURS.into_iter().zip(&CALLER_IGNORES) {
             // SAFETY: no handler is installed.
             let old = unsafe { signal::signal(signal, action) };
             was_ignored.store(matches!(old, Ok(SigHandler::SigIgn)), Relaxed);
         }
     }
-    set_actions
+    prepare
 };
 
 pub struct Child {
