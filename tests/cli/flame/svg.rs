@@ -97,6 +97,10 @@ fn its_size_is_bounded() {
     assert_eq!(deep.frames.len(), 501);
     assert!(deep.heading.contains("deeper than 500"));
 
+    let spiked = Picture::of(&[stack("main", 995), stack(&["thin"; 300].join(";"), 5)]);
+    assert_eq!(spiked.frames.len(), 2 + 60);
+    assert!(spiked.heading.contains("deeper than 60"));
+
     let towers = Vec::from_iter((0..1000).map(|n| stack(&format!("f{n}{}", ";g".repeat(50)), 1)));
     let crowded = Picture::of(&towers);
     assert_eq!(crowded.frames.len(), 10_000);

@@ -1,7 +1,7 @@
 //! The flame graph as a picture. It has no script, so it reads the same in an `<img>`.
 
 use super::graph::{Graph, MARKERS};
-use super::svg_layout::{Frame, Layout, MAX_DEPTH, MAX_FRAMES};
+use super::svg_layout::{Frame, Layout, MAX_FRAMES};
 use super::svg_paint;
 use crate::profile::{CallTree, NodeId};
 use crate::terminal::{percent, printable, quantity};
@@ -100,7 +100,7 @@ fn summary(graph: &Graph) -> String {
 fn notes(graph: &Graph, layout: &Layout) -> String {
     let notes = [
         graph.is_diff().then(|| "Red grew and blue shrank. A frame's width is before plus after.".into()),
-        layout.is_too_deep.then(|| format!("Frames deeper than {MAX_DEPTH} are left out.")),
+        layout.cut_at_depth.map(|depth| format!("Frames deeper than {depth} are left out.")),
         layout.is_too_large.then(|| format!("Only the {MAX_FRAMES} widest frames are drawn.")),
     ];
     notes.into_iter().flatten().collect::<Vec<String>>().join(" ")
