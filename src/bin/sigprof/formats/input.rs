@@ -48,6 +48,13 @@ fn open(path: &Path) -> Result<File> {
     Ok(file)
 }
 
+fn other_kind(start: &[u8]) -> Option<&'static str> {
+    let known = OTHER_FILES.iter().find(|(magic, _)| start.trim_ascii_start().starts_with(magic));
+    let is_binary = start.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0);
+    let kind = known.map(|&(_, kind)| kind).or(is_binary.then_some("binary data of no known format"));
+    kind.filter(|_| !folded::is_start(start))
+}
+
 /// Returns the warnings too.
 pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
     let mut source = Source::new(reader)?;
@@ -55,14 +62,12 @@ pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
         bail!("{NOT_A_PROFILE}: it is {}", if source.is_torn() { "a damaged gzip file" } else { "empty" });
     }
     let start = source.peek(START_BYTES)?;
-    let text = start.trim_ascii_start();
-    if let Some((_, kind)) = OTHER_FILES.iter().find(|(magic, _)| text.starts_with(magic)) {
-        bail!("{NOT_A_PROFILE} but {kind}");
-    }
     let profile = if legacy::is_start(start) {
         legacy::read(&mut source)?
     } else if pprof::is_start(start) {
         pprof::read(&mut source)?
+    } else if let Some(kind) = other_kind(start) {
+        bail!("{NOT_A_PROFILE} but {kind}")
     } else {
         folded::read(&mut source)?
     };

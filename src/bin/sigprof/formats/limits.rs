@@ -126,7 +126,9 @@ pub fn check_amplification(profile: &Profile, file_bytes: u64) -> Result<()> {
         costs.push([location.lines.len().max(1), name_bytes(location)].map(narrow));
     }
 
-    let (mut stored, mut frames, mut bytes) = (0, 0, 0_u64);
+    // Some outputs spell out even the locations that no stack has.
+    let mut bytes: u64 = costs.iter().map(|&[_, length]| u64::from(length)).sum();
+    let (mut stored, mut frames) = (costs.len() as u64, 0);
     for sample in profile.samples.iter() {
         let costs = sample.stack.iter().map(|&location| costs[location as usize].map(u64::from));
         let [depth, length] = costs.fold([0, 0], |sum, cost| [sum[0] + cost[0], sum[1] + cost[1]]);

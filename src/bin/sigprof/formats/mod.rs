@@ -12,6 +12,9 @@ mod pprof;
 mod input;
 mod output;
 
+#[cfg(test)]
+mod tests;
+
 pub use folded::write as write_folded;
 pub use input::read;
 pub use output::{check_output, write};

@@ -32,7 +32,7 @@ pub fn write(profile: &Profile, path: &Path) -> Result<()> {
     output_file::write(path, |out| writer(profile, out))
 }
 
-fn writer_for(path: &Path) -> Result<Writer> {
+pub fn writer_for(path: &Path) -> Result<Writer> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)) {
         Some(&(_, writer)) => Ok(writer),

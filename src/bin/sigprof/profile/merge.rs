@@ -75,11 +75,12 @@ impl Merger {
         let merged = self.merged.get_or_insert_with(first);
         ensure!(
             merged.metric == *metric,
-            "it measures {} in {}, and the profile before it {} in {}",
+            "it measures {} in {}, and the profile before it {} in {}{}",
             metric.name,
             metric.unit,
             merged.metric.name,
-            merged.metric.unit
+            merged.metric.unit,
+            metric.advice_on(&merged.metric)
         );
         // This is the finest of them. Each sample keeps its own value.
         merged.period = merged.period.min(*period);

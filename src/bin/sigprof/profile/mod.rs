@@ -116,6 +116,14 @@ impl Metric {
     pub fn samples() -> Self {
         Self { name: "samples".into(), unit: "count".into() }
     }
+
+    /// What to add to an error that says that the two differ.
+    pub fn advice_on(&self, other: &Self) -> &'static str {
+        match [self, other].contains(&&Self::samples()) {
+            true => "; a folded file has no unit, so convert the other to .folded too",
+            false => "",
+        }
+    }
 }
 
 impl Labels {

@@ -27,8 +27,9 @@ pub struct Cost {
 
 #[derive(Default)]
 pub struct Graph {
-    /// Each has its file and its name, ready to be written.
-    pub functions: IndexSet<(String, String), RandomState>,
+    pub files: IndexSet<String, RandomState>,
+    /// Each has the index of its file, and its name. All text is ready to be written.
+    pub functions: IndexSet<(usize, String), RandomState>,
     /// Where each function was first seen.
     pub mappings: Vec<Option<MappingId>>,
     /// By place and callee. With no callee, it is the cost of the line itself.
@@ -82,7 +83,7 @@ impl Graph {
 
     fn function(&mut self, file: &str, name: &str, mapping: Option<MappingId>) -> u32 {
         let file = if file.is_empty() { NO_FILE.into() } else { one_line(file) };
-        let (index, is_new) = self.functions.insert_full((file, one_line(name)));
+        let (index, is_new) = self.functions.insert_full((self.files.insert_full(file).0, one_line(name)));
         self.mappings.extend(is_new.then_some(mapping));
         index as u32
     }

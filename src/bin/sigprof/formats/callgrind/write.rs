@@ -4,30 +4,25 @@ use super::graph::{Cost, Graph};
 use crate::formats::one_line;
 use crate::profile::{Metric, Profile};
 use anyhow::Result;
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use std::hash::Hash;
+
 use std::io::Write;
 
 /// A name is spelled once, after its number. That also keeps a name like `(2)` from being taken for a number.
-struct Numbering<K>(IndexSet<K, RandomState>);
+#[derive(Default)]
+struct Spelled(HashSet<usize>);
 
-impl<K: Hash + Eq> Numbering<K> {
-    fn new() -> Self {
-        Self(IndexSet::default())
-    }
-
-    fn refer(&mut self, key: K, name: &str) -> String {
-        match self.0.insert_full(key) {
-            (index, true) => format!("({}) {name}", index + 1),
-            (index, false) => format!("({})", index + 1),
-        }
+impl Spelled {
+    fn refer(&mut self, index: usize, name: &str) -> String {
+        if self.0.insert(index) { format!("({}) {name}", index + 1) } else { format!("({})", index + 1) }
     }
 }
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
     write_header(profile, out)?;
-    let Graph { functions, mappings, costs } = Graph::of(profile);
+    let Graph { files, functions, mappings, costs } = Graph::of(profile);
     let mut costs: Vec<_> = costs.into_iter().collect();
     costs.sort_unstable_by_key(|&(key, _)| key);
 
@@ -39,12 +34,17 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
         .collect();
     let object_of =
         |function: u32| mappings[function as usize].map_or(0, |mapping| path_ids[mapping as usize]);
-    let (mut objects, mut files, mut names) = (Numbering::new(), Numbering::new(), Numbering::new());
+    let [mut objects, mut sources, mut names] = <[Spelled; 3]>::default();
     for costs in costs.chunk_by(|(a, _), (b, _)| a.0.function == b.0.function) {
         let function = costs[0].0.0.function;
         let (object, (file, name)) = (object_of(function), &functions[function as usize]);
         writeln!(out, "\nob={}", objects.refer(object, &paths[object]))?;
-        writeln!(out, "fl={}\nfn={}", files.refer(file, file), names.refer(function, name))?;
+        writeln!(
+            out,
+            "fl={}\nfn={}",
+            sources.refer(*file, &files[*file]),
+            names.refer(function as usize, name)
+        )?;
         for &((place, callee), Cost { samples, value }) in costs {
             if let Some(callee) = callee {
                 let (callee_object, (callee_file, name)) = (object_of(callee), &functions[callee as usize]);
@@ -52,10 +52,10 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
                     writeln!(out, "cob={}", objects.refer(callee_object, &paths[callee_object]))?;
                 }
                 if callee_file != file {
-                    writeln!(out, "cfi={}", files.refer(callee_file, callee_file))?;
+                    writeln!(out, "cfi={}", sources.refer(*callee_file, &files[*callee_file]))?;
                 }
                 // Sampling counts no calls. With 0 here, the cost would be taken for the caller's own.
-                writeln!(out, "cfn={}\ncalls={} 0", names.refer(callee, name), samples.max(1))?;
+                writeln!(out, "cfn={}\ncalls={} 0", names.refer(callee as usize, name), samples.max(1))?;
             }
             writeln!(out, "{} {value}", place.line)?;
         }

@@ -5,7 +5,7 @@ mod read;
 mod utf16;
 mod write;
 
-pub use read::read;
+pub use read::{is_start, read};
 pub use write::write;
 
 /// Whether a line that begins so is a comment. A private method in JavaScript is `#name`.

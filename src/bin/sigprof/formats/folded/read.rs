@@ -23,6 +23,17 @@ struct Reader {
     other_lines: usize,
     first_other_line: Option<usize>,
     lines_with_two_values: usize,
+    has_calls: bool,
+}
+
+/// Whether the first line is a stack and a number, however odd its names are.
+pub fn is_start(bytes: &[u8]) -> bool {
+    let line = bytes.trim_ascii_start().split(|&byte| is_line_end(byte)).next();
+    utf16::byte_order(bytes).is_some() || line.is_some_and(|line| split_value(line.trim_ascii()).is_some())
+}
+
+fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
 }
 
 pub fn read(source: &mut Source) -> Result<Profile> {
@@ -33,7 +44,7 @@ pub fn read(source: &mut Source) -> Result<Profile> {
         line.clear();
         match order {
             Some(order) => line.extend(utf16::line(source, order)?.bytes()),
-            None => line.extend(source.line(|byte| byte == b'\n' || byte == b'\r')?),
+            None => line.extend(source.line(is_line_end)?),
         }
         let Some(&end) = line.last() else { break };
         number += usize::from(!(follows_return && line == b"\n"));
@@ -44,12 +55,17 @@ pub fn read(source: &mut Source) -> Result<Profile> {
         if text.is_empty() || is_comment(text) {
             continue;
         }
-        let is_unended = !matches!(end, b'\n' | b'\r');
+        let is_unended = !is_line_end(end);
+
         match split_value(text) {
             Some((stack, amount)) if !(is_unended && source.is_torn()) => {
+                reader.has_calls |= stack.contains(&b';');
                 reader.add(stack, amount).with_context(|| format!("line {number}"))?;
             }
-            _ if is_unended => source.tear(),
+            _ if is_unended => {
+                reader.has_calls |= text.contains(&b';');
+                source.tear();
+            }
             _ => reader.skip(number)?,
         }
     }
@@ -107,11 +123,9 @@ impl Reader {
 
     fn finish(mut self, source: &mut Source) -> Result<Profile> {
         // Prose too has lines that end in a number, but it has few, and they are not stacks.
-        let has_calls = self.samples.iter().any(|sample| sample.stack.len() > 1);
-        let stacks_needed = match self.other_lines + usize::from(source.is_torn()) {
-            0 => 1,
-            _ if has_calls => self.other_lines,
-            other_lines => 2 * other_lines + 1,
+        let stacks_needed = match self.has_calls {
+            true => self.other_lines.max(1),
+            false => 2 * self.other_lines + usize::from(source.is_torn()) + 1,
         };
         ensure!(self.samples.len() >= stacks_needed, self.refusal());
         if let Some(first) = self.first_other_line {

@@ -17,12 +17,13 @@ use std::os::unix::ffi::OsStrExt;
 struct Resolver {
     strings: Vec<Box<[u8]>>,
     budget: TextBudget,
-    is_torn: bool,
+    /// The lowest index that was past the end.
+    first_missing_string: Option<u64>,
 }
 
 pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
-    let (budget, is_torn) = (TextBudget::for_file(source.position()), source.is_torn());
-    let mut resolver = Resolver { strings: decoded.strings, budget, is_torn };
+    let budget = TextBudget::for_file(source.position());
+    let mut resolver = Resolver { strings: decoded.strings, budget, first_missing_string: None };
     ensure!(!decoded.sample_types.is_empty(), "it is not a profile, or is cut off before its sample types");
     let starts_empty = resolver.strings.first().is_none_or(|first| first.is_empty());
     ensure!(starts_empty, "its string table does not begin with an empty string");
@@ -46,13 +47,21 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
         samples: decoded.samples,
     };
 
+    // A file may be cut between two fields. Go writes the strings last, so then the very next one is wanted.
+    match resolver.first_missing_string {
+        Some(index) if index == resolver.strings.len() as u64 => source.tear(),
+        Some(index) => ensure!(source.is_torn(), "it is damaged: it lacks string {index}"),
+        None => {}
+    }
+    let is_torn = source.is_torn();
+
     let mappings = indices(decoded.mappings.iter().map(|mapping| mapping.id), "mapping")?;
     let functions = indices(decoded.functions.iter().map(|function| function.id), "function")?;
     let mut locations = vec![None; decoded.location_ids.len()];
     for location in decoded.locations {
         let slot = &mut locations[decoded.location_ids.index_of(location.id)? as usize];
         ensure!(slot.is_none(), "it has two locations with the id {}", location.id);
-        *slot = Some(resolver.location(&location, &mappings, &functions, &profile.functions)?);
+        *slot = Some(resolve_location(&location, &mappings, &functions, &profile.functions, is_torn)?);
     }
     let mut unknown = Location::default();
     if locations.contains(&None) {
@@ -79,7 +88,9 @@ fn indices(ids: impl Iterator<Item = u64>, what: &str) -> Result<HashMap<u64, u3
 impl Resolver {
     fn bytes(&mut self, index: u64) -> Result<&[u8]> {
         let found = usize::try_from(index).ok().and_then(|index| self.strings.get(index));
-        ensure!(found.is_some() || self.is_torn, "it is truncated or damaged: it lacks string {index}");
+        if found.is_none() {
+            self.first_missing_string = Some(self.first_missing_string.unwrap_or(index).min(index));
+        }
         let bytes = found.map_or(&[][..], |bytes| bytes);
         self.budget.spend(bytes.len())?;
         Ok(bytes)
@@ -121,26 +132,26 @@ impl Resolver {
         labels.sort();
         Ok(Labels(labels))
     }
+}
 
-    fn location(
-        &self,
-        location: &messages::Location,
-        mapping_indices: &HashMap<u64, u32>,
-        function_indices: &HashMap<u64, u32>,
-        functions: &[Function],
-    ) -> Result<Location> {
-        let mut lines = Vec::with_capacity(location.lines.len());
-        for line in &location.lines {
-            let found = function_indices.get(&line.function).copied();
-            let is_excused = self.is_torn || line.function == 0;
-            ensure!(found.is_some() || is_excused, "it lacks function {}", line.function);
-            // A location that is left with no lines is shown by its address.
-            if let Some(function) = found.filter(|&index| !functions[index as usize].name.is_empty()) {
-                lines.push(Line { function, number: line.number.try_into().unwrap_or(0) });
-            }
+fn resolve_location(
+    location: &messages::Location,
+    mapping_indices: &HashMap<u64, u32>,
+    function_indices: &HashMap<u64, u32>,
+    functions: &[Function],
+    is_torn: bool,
+) -> Result<Location> {
+    let mut lines = Vec::with_capacity(location.lines.len());
+    for line in &location.lines {
+        let found = function_indices.get(&line.function).copied();
+        let is_excused = is_torn || line.function == 0;
+        ensure!(found.is_some() || is_excused, "it lacks function {}", line.function);
+        // A location that is left with no lines is shown by its address.
+        if let Some(function) = found.filter(|&index| !functions[index as usize].name.is_empty()) {
+            lines.push(Line { function, number: line.number.try_into().unwrap_or(0) });
         }
-        // pprof too takes an unknown mapping for none.
-        let mapping = mapping_indices.get(&location.mapping).copied();
-        Ok(Location { mapping, address: location.address, lines })
     }
+    // pprof too takes an unknown mapping for none.
+    let mapping = mapping_indices.get(&location.mapping).copied();
+    Ok(Location { mapping, address: location.address, lines })
 }

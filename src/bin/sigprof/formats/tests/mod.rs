@@ -1,0 +1,40 @@
+//! Seeded property tests. What needs other programs is in `tests/cli/formats`.
+
+mod arbitrary;
+mod damage;
+mod round_trip;
+
+use super::{input, output};
+use crate::profile::{Names, Profile};
+use anyhow::Result;
+use proptest::test_runner::{Config, RngSeed};
+use std::collections::BTreeMap;
+
+const READABLE: [&str; 4] = [".pb", ".pb.gz", ".prof", ".folded"];
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn written(profile: &Profile, ending: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    output::writer_for(ending.as_ref())?(profile, &mut bytes)?;
+    Ok(bytes)
+}
+
+#[track_caller]
+fn read_whole(bytes: &[u8]) -> Profile {
+    let (profile, warnings) = input::parse(bytes).unwrap();
+    assert_eq!(warnings, [""; 0]);
+    profile
+}
+
+/// The value of each stack of names.
+fn stacks(profile: &Profile) -> BTreeMap<Vec<String>, u64> {
+    let (names, mut stacks) = (Names::of(profile), BTreeMap::new());
+    for sample in profile.samples.iter().filter(|sample| sample.value != 0) {
+        let stack = names.frames(sample.stack).map(|name| names.name(name).into()).collect();
+        *stacks.entry(stack).or_default() += sample.value;
+    }
+    stacks
+}
