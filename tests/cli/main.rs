@@ -6,6 +6,7 @@ mod flame;
 mod install;
 mod library_proto;
 mod record;
+mod formats;
 mod report;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]

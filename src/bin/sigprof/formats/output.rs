@@ -2,7 +2,7 @@
 
 use super::{callgrind, folded, legacy, pprof};
 use crate::profile::Profile;
-use crate::{flame, output_file};
+use crate::{flame, output_file, terminal};
 use anyhow::{Result, bail};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -14,7 +14,7 @@ type Writer = fn(&Profile, &mut dyn Write) -> Result<()>;
 const ENDINGS: &[(&str, Writer)] = &[
     (".pb.gz", write_packed_pprof),
     (".pb", pprof::write),
-    (".prof", legacy::write),
+    (".prof", write_legacy),
     (".callgrind", callgrind::write),
     (".folded", |profile, out| folded::write(profile, false, out)),
     (".svg", flame::write_svg),
@@ -49,8 +49,13 @@ pub fn writer_for(path: &Path) -> Result<Writer> {
     }
 }
 
+fn write_legacy(profile: &Profile, out: &mut dyn Write) -> Result<()> {
+    legacy::write(profile, out)?.iter().for_each(terminal::warn);
+    Ok(())
+}
+
 fn write_packed_pprof(profile: &Profile, out: &mut dyn Write) -> Result<()> {
-    // Higher levels take twice as long, to save a few percent.
+    // A low level, because `record` makes the user wait for this.
     let mut packed = GzEncoder::new(out, Compression::new(3));
     pprof::write(profile, &mut packed)?;
     Ok(packed.try_finish()?)

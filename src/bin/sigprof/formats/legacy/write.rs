@@ -4,7 +4,7 @@ use super::address_space::AddressSpace;
 use super::{maps, names};
 use crate::formats::NO_STACK;
 use crate::profile::{Metric, NameId, Names, Profile, Sample};
-use crate::terminal;
+
 use anyhow::{Result, ensure};
 use std::io::{self, Write};
 
@@ -29,16 +29,32 @@ enum Weights {
     },
 }
 
-pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
+/// Returns warnings about what the format cannot hold.
+pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
     let weights = Weights::of(profile)?;
+    let mut warnings = Vec::new();
+    if ![Metric::cpu(), Metric::samples()].contains(&profile.metric) {
+        warnings.push(format!(
+            "the legacy format has no units, so {} will read as CPU time",
+            profile.metric.name
+        ));
+    }
+    if profile.samples.iter().any(|sample| sample.stack.len() > MAX_DEPTH) {
+        warnings.push(format!("google-pprof refuses stacks of over {MAX_DEPTH} frames"));
+    }
     let has_addresses = profile.locations.iter().any(|location| location.address != 0);
     if matches!(weights, Weights::Untimed) || !has_addresses && profile.samples.total_value() != 0 {
-        terminal::warn(
-            "without times and addresses, a .prof file is for google-pprof only; go tool pprof reads .pb.gz",
+        warnings.push(
+            "without times or addresses, only google-pprof reads .prof; go tool pprof reads .pb.gz".into(),
         );
-        return write_symbolized(profile, weights, out);
+        write_symbolized(profile, weights, out)?;
+    } else {
+        write_plain(profile, weights, out)?;
     }
+    Ok(warnings)
+}
 
+fn write_plain(profile: &Profile, weights: Weights, out: &mut dyn Write) -> Result<()> {
     let space = AddressSpace::of(profile)?;
     write_records(profile, weights, out, |sample, words| {
         let Some((&leaf, callers)) = sample.stack.split_first() else {
@@ -81,19 +97,16 @@ fn write_records(
         out.write_all(&bytes)
     };
     put(&[0, 3, 0, weights.period_us(), 0], &[])?;
-    let (mut addresses, mut records, mut deepest) = (Vec::new(), 0, 0);
+    let (mut addresses, mut records) = (Vec::new(), 0);
     for sample in profile.samples.iter().filter(|&sample| weights.count(sample) != 0) {
         addresses.clear();
         add_addresses(sample, &mut addresses);
         put(&[weights.count(sample), addresses.len() as u64], &addresses)?;
-        (records, deepest) = (records + 1, deepest.max(addresses.len()));
+        records += 1;
     }
     // Both pprofs delete the leaf's caller unless more than one record in 32 has another, or none.
     if let Some(&leaf) = addresses.first() {
         (0..=records / 31).try_for_each(|_| put(&[0, 1, leaf], &[]))?;
-    }
-    if deepest > MAX_DEPTH {
-        terminal::warn(format_args!("google-pprof refuses stacks of over {MAX_DEPTH} frames"));
     }
     Ok(put(&TRAILER, &[])?)
 }
@@ -109,9 +122,6 @@ impl Weights {
             unit == "nanoseconds",
             "the legacy format holds only time, and this is {name} in {unit}; use .pb.gz"
         );
-        if *metric != Metric::cpu() {
-            terminal::warn(format_args!("the legacy format has no units, so {name} will read as CPU time"));
-        }
         let period_us = microseconds(*period);
         if (1..=MAX_PERIOD_US).contains(&period_us)
             && (period % 1000 == 0 || *period >= LONG_PERIOD_NS)

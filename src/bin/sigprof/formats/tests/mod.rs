@@ -4,7 +4,7 @@ mod arbitrary;
 mod damage;
 mod round_trip;
 
-use super::{input, output};
+use super::{input, legacy, output};
 use crate::profile::{Names, Profile};
 use anyhow::Result;
 use proptest::test_runner::{Config, RngSeed};
@@ -18,7 +18,11 @@ fn seeded(cases: u32) -> Config {
 
 fn written(profile: &Profile, ending: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    output::writer_for(ending.as_ref())?(profile, &mut bytes)?;
+    match ending {
+        // This keeps its warnings off the terminal.
+        ".prof" => _ = legacy::write(profile, &mut bytes)?,
+        _ => output::writer_for(ending.as_ref())?(profile, &mut bytes)?,
+    }
     Ok(bytes)
 }
 
