@@ -3,10 +3,10 @@
 
 mod common;
 mod flame;
+mod formats;
 mod install;
 mod library_proto;
 mod record;
-mod formats;
 mod report;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]

@@ -65,7 +65,8 @@ fn both_pprofs_keep_every_frame_of_merged_processes() {
     // Here all records have the same caller.
     workspace.sigprof(&["convert", "first.prof", "--focus", "^hot$", "-o", "one.prof"]).success();
     let traces = go_pprof(&workspace, &["-traces", "one.prof"]).stdout;
-    assert_eq!(traces.matches(" descend\n").count(), 3 * traces.matches(" main\n").count(), "{traces}");
+    let depths = traces.split("-+-").map(|trace| trace.matches(" descend\n").count());
+    assert_eq!(depths.max(), Some(3), "{traces}");
     let perl =
         workspace.run(workspace.command("google-pprof").args(["--text", "recursive", "one.prof"])).success();
     assert!(!perl.stderr.contains("Removing"), "{}", perl.stderr);

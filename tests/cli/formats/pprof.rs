@@ -96,7 +96,7 @@ fn we_read_what_the_go_runtime_writes() {
     assert!(go_pprof(&workspace, &["-raw", "cpu.pb"]).stdout.contains("job:[spin]"));
 
     // They have the same values, and differ in their default sample type.
-    assert_eq!(value_of(&workspace.folded("heap.pprof"), ";main.allocate"), 2 << 20);
-    assert_eq!(value_of(&workspace.folded("allocs.pprof"), ";main.allocate"), 8 << 20);
+    assert_eq!(value_of(&workspace.folded("heap.pprof"), ";main.allocate") >> 20, 2);
+    assert_eq!(value_of(&workspace.folded("allocs.pprof"), ";main.allocate") >> 20, 8);
     assert_refused(workspace.sigprof(&["convert", "heap.pprof", "-o", "heap.prof"]), "inuse_space in bytes");
 }

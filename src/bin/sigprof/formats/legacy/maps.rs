@@ -16,6 +16,8 @@ use std::sync::LazyLock;
 /// Linux has no longer paths, even with each byte escaped.
 const MAX_LINE_BYTES: usize = 1 << 15;
 const MAX_PATH_BYTES: usize = 4096;
+/// Of a program that is not position-independent.
+const FIXED_LOAD_ADDRESS: u64 = 0x40_0000;
 
 fn pattern(text: &str) -> Regex {
     let text =
@@ -114,7 +116,19 @@ pub fn finder(mappings: &[Mapping]) -> impl Fn(u64) -> Option<MappingId> {
 }
 
 /// In the lines that the library writes.
-pub fn write(mapping: &Mapping, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(mappings: &[Mapping], out: &mut dyn Write) -> io::Result<()> {
+    // Go's pprof moves the start of the first mapping back to this address, and `go tool pprof` then looks
+    // for names in the wrong place. So an empty mapping goes first.
+    if let Some(main) = mappings.first()
+        && main.file_offset != 0
+        && main.start.wrapping_sub(main.file_offset) == FIXED_LOAD_ADDRESS
+    {
+        write_one(&Mapping { start: 0, end: 0, file_offset: 0, ..main.clone() }, out)?;
+    }
+    mappings.iter().try_for_each(|mapping| write_one(mapping, out))
+}
+
+fn write_one(mapping: &Mapping, out: &mut dyn Write) -> io::Result<()> {
     let Mapping { start, end, file_offset, build_id, .. } = mapping;
     let pieces = mapping.path.as_os_str().as_bytes().split(|&byte| byte == b'\n' || byte == 0);
     let path = pieces.collect::<Vec<_>>().join(&b"\\012"[..]);

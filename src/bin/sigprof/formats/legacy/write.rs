@@ -67,7 +67,7 @@ fn write_plain(profile: &Profile, weights: Weights, out: &mut dyn Write) -> Resu
             words[1] -= 1;
         }
     })?;
-    space.mappings.iter().try_for_each(|mapping| maps::write(mapping, out))?;
+    maps::write(&space.mappings, out)?;
     Ok(space.names.iter().try_for_each(|(address, name)| names::write_comment(*address, name, out))?)
 }
 

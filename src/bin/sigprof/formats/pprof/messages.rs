@@ -4,17 +4,8 @@ use prost::Message;
 
 /// The fields of the profile itself, which is read and written one field at a time.
 pub mod field {
-    pub const SAMPLE_TYPE: u32 = 1;
-    pub const SAMPLE: u32 = 2;
-    pub const MAPPING: u32 = 3;
-    pub const LOCATION: u32 = 4;
-    pub const FUNCTION: u32 = 5;
-    pub const STRING: u32 = 6;
-    pub const TIME: u32 = 9;
-    pub const DURATION: u32 = 10;
-    pub const PERIOD_TYPE: u32 = 11;
-    pub const PERIOD: u32 = 12;
-    pub const COMMENT: u32 = 13;
+    pub use crate::formats::pprof::fields::profile::*;
+
     pub const DEFAULT_SAMPLE_TYPE: u32 = 14;
 }
 

@@ -1,6 +1,9 @@
 //! pprof's profile.proto.
 
 mod decode;
+#[allow(dead_code, reason = "shared with the library, which uses the rest")]
+#[path = "../../../../sampler/output/proto/fields.rs"]
+mod fields;
 mod ids;
 mod messages;
 mod resolve;
