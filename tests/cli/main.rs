@@ -11,3 +11,4 @@ mod report;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]
 mod support;
+mod symbols;

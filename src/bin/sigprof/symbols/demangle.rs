@@ -67,7 +67,8 @@ fn cpp(symbol: &str) -> Option<String> {
     // A suffix that is still there, such as `._omp_fn.0`, marks a function of its own.
     let (mangled, suffix) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
     let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params().no_return_type());
-    Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options).ok()?;
+    // The name comes first, so it can be read even where the types after it cannot.
+    Symbol::with_tail(mangled.as_bytes()).ok()?.0.structured_demangle(&mut name, &options).ok()?;
     Some(name.0 + suffix)
 }
 
@@ -77,5 +78,41 @@ struct Bounded(String);
 impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         if self.0.len() + text.len() > MAX_NAME_BYTES { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_bare() {
+        for (symbol, name) in [
+            ("_ZN2ns5Class6methodEi", "ns::Class::method"),
+            ("_ZNK2ns5Class6methodEi.isra.0.cold", "ns::Class::method"),
+            ("_Z3maxIiET_S0_S0_", "max<int>"),
+            ("_Z4workv._omp_fn.0", "work._omp_fn.0"),
+            ("_Znwm@plt", "operator new@plt"),
+            ("_ZN3app4work17h0123456789abcdefE.llvm.123", "app::work"),
+            ("_RNvCs1234_3app4work", "app::work"),
+            ("parse.constprop.0.part.1", "parse"),
+            ("parse.0", "parse.0"),
+            (".cold", ".cold"),
+            ("_Znonsense", "_Znonsense"),
+            ("i", "i"),
+        ] {
+            assert_eq!(function_name(symbol), name);
+        }
+        assert_eq!(in_go_program("main.cold"), "main.cold");
+        assert_eq!(in_go_program("runtime.memmove.abi0"), "runtime.memmove");
+    }
+
+    #[test]
+    fn a_name_that_doubles_at_each_step_is_left_mangled() {
+        let pair = |digit| format!("S_IS{digit}_S{digit}_E");
+        let pairs: String = ('0'..='9').chain('A'..='Y').map(pair).collect();
+        let symbol = format!("_ZN1aIS_IiE{pairs}E1fEv");
+        assert_eq!(function_name(&symbol), symbol);
+        assert!(function_name(&format!("_ZN1aIS_IiE{}E1fEv", pair('0'))).starts_with("a<a<int>, a<a<int>"));
     }
 }

@@ -29,7 +29,8 @@ impl Functions {
                 Ok(symbol) => demangle::function_name(symbol),
                 Err(start) => format!("{}+{start:#x}", self.library),
             },
-            symbol: symbol.clone().unwrap_or_default(),
+            // A name with scopes was put together from DWARF, and is not the linker's.
+            symbol: symbol.clone().ok().filter(|symbol| !symbol.contains("::")).unwrap_or_default(),
             file: tidy(file),
         });
         Line { function, number: frame.line }

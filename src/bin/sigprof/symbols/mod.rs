@@ -27,6 +27,8 @@ use std::thread;
 
 /// Each may hold a large file's debug information in memory.
 const MAX_THREADS: usize = 4;
+/// Well above what the DWARF reader allows itself.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Fills the lines of the locations that have none. A file that is missing or has changed gives a warning.
 pub fn add_names(profile: &mut Profile) {
@@ -97,8 +99,9 @@ fn answer_all(requests: &[Request]) -> Vec<Answer> {
     };
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(requests.len());
     let mut answers = thread::scope(|scope| {
-        let others: Vec<_> =
-            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+        let others: Vec<_> = (1..threads)
+            .filter_map(|_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok())
+            .collect();
         let mut answers = work();
         for other in others {
             answers.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

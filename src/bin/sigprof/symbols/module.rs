@@ -3,7 +3,7 @@
 use super::dwarf::{DebugInfo, Frame};
 use super::elf::{Elf, Store};
 use super::functions::Functions;
-use super::sources::{self, Sources};
+use super::sources::{self, Changed, Found, Sources};
 use super::tables::Tables;
 use crate::profile::{Function, Line, Mapping};
 use std::collections::BTreeMap;
@@ -51,11 +51,7 @@ impl Request<'_> {
             None => debug?.start_of_code(place.mapping.end - place.mapping.start)?.checked_add(place.offset),
         };
         let addresses: Vec<Option<u64>> = self.places.iter().map(address_of).collect();
-        if addresses.iter().all(Option::is_none) {
-            let misfit = || binary.map(|_| "it has no code where the profile says, so it has changed".into());
-            let problem = found.problem.clone().or_else(misfit);
-            warnings.extend(problem.map(|why| format!("no names for {}: {why}", self.path.display())));
-        }
+        warnings.extend(self.warning(&found, addresses.iter().any(Option::is_some)));
 
         let mut sampled: Vec<u64> = addresses.iter().flatten().copied().collect();
         sampled.sort_unstable();
@@ -83,5 +79,20 @@ impl Request<'_> {
             None => vec![functions.line(Frame::default(), place.file_offset())],
         });
         Answer { lines: lines.collect(), functions: functions.into_list(), warnings }
+    }
+
+    fn warning(&self, found: &Found, has_names: bool) -> Option<String> {
+        let path = self.path.display();
+        match (&found.problem, &found.debug) {
+            (Some(problem), _) if !has_names => Some(format!("no names for {path}: {problem:#}")),
+            // Its sources have probably changed too.
+            (Some(problem), Some(debug)) if problem.is::<Changed>() => {
+                Some(format!("names for {path} come from {}: {problem}", debug.path.display()))
+            }
+            (None, _) if !has_names && found.binary.is_some() => {
+                Some(format!("no names for {path}: it has no code where it was sampled, so it has changed"))
+            }
+            _ => None,
+        }
     }
 }

@@ -6,9 +6,15 @@ use addr2line::gimli::{Dwarf, Section, SectionId, UnitHeader};
 use anyhow::Result;
 use std::ops::Range;
 
+/// These are large, and would be expanded for nothing.
+const UNUSED: [SectionId; 6] = {
+    use SectionId::*;
+    [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes]
+};
+
 pub fn load<'a>(store: &'a Store, file: &Elf<'a>) -> Result<Dwarf<Reader<'a>>> {
     let mut dwarf = Dwarf::load(|id| {
-        let reader = section(store, file, id, Some(id.name()))?;
+        let reader = section(store, file, (!UNUSED.contains(&id)).then(|| id.name()))?;
         let has_code = matches!(id, SectionId::DebugLine | SectionId::DebugAddr | SectionId::DebugRngLists);
         anyhow::Ok(if has_code { reader.hiding_dropped_code([]) } else { reader })
     })?;
@@ -19,20 +25,10 @@ pub fn load<'a>(store: &'a Store, file: &Elf<'a>) -> Result<Dwarf<Reader<'a>>> {
     Ok(dwarf)
 }
 
-/// Sections about variables, types and macros are large, and are left empty.
-pub fn section<'a>(
-    store: &'a Store,
-    file: &Elf<'a>,
-    id: SectionId,
-    name: Option<&str>,
-) -> Result<Reader<'a>> {
-    use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes};
-    let unused = [DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes];
-    let bytes = match name.filter(|_| !unused.contains(&id)) {
-        Some(name) => file.debug_section(store, name)?,
-        None => &[],
-    };
-    Ok(Reader::new(file.reader(bytes)))
+/// Empty if it has no name.
+pub fn section<'a>(store: &'a Store, file: &Elf<'a>, name: Option<&str>) -> Result<Reader<'a>> {
+    let bytes = name.map(|name| file.debug_section(store, name)).transpose()?;
+    Ok(Reader::new(file.reader(bytes.unwrap_or_default())))
 }
 
 fn first_entry<'a>(dwarf: &Dwarf<Reader<'a>>, header: &UnitHeader<Reader<'a>>) -> Option<Range<usize>> {

@@ -31,8 +31,7 @@ impl<'a> SplitUnits<'a> {
 
     fn open_package(&self) -> Option<DwarfPackage<Reader<'a>>> {
         let file = self.store.open(&self.binary.path.with_added_extension("dwp")).ok()?;
-        DwarfPackage::load(|id| section(self.store, &file, id, id.dwo_name()), Reader::new(file.reader(&[])))
-            .ok()
+        DwarfPackage::load(|id| section(self.store, &file, id.dwo_name()), Reader::new(file.reader(&[]))).ok()
     }
 
     /// Where the compiler wrote it, or beside the binary.
@@ -42,7 +41,7 @@ impl<'a> SplitUnits<'a> {
         let folder = wanted.comp_dir.as_ref().map_or(Path::new(""), as_path);
         [folder.join(path), self.binary.path.with_file_name(path.file_name()?)].iter().find_map(|path| {
             let file = self.store.open(path).ok()?;
-            let mut dwarf = Dwarf::load(|id| section(self.store, &file, id, id.dwo_name())).ok()?;
+            let mut dwarf = Dwarf::load(|id| section(self.store, &file, id.dwo_name())).ok()?;
             dwarf.make_dwo(&wanted.parent);
             let is_it = |header| dwarf.unit(header).is_ok_and(|unit| unit.dwo_id == Some(wanted.dwo_id));
             dwarf.units().map_while(Result::ok).any(is_it).then_some(dwarf)

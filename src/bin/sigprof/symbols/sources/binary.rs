@@ -10,6 +10,16 @@ use std::path::Path;
 /// What the kernel calls memory that no file is behind.
 const NO_FILE: [&str; 6] = ["[", "//anon", "/anon_hugepage", "anon_inode:", "/memfd:", "/dev/zero"];
 
+/// The file at the path is another build.
+#[derive(Debug)]
+pub struct Changed;
+
+impl std::fmt::Display for Changed {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("it has changed since it was profiled (its build id differs)")
+    }
+}
+
 /// The vDSO counts as one.
 pub fn is_file(path: &Path) -> bool {
     let bytes = path.as_os_str().as_bytes();
@@ -33,10 +43,7 @@ pub fn open<'a>(store: &'a Store, path: &Path, build_id: &str) -> Result<Option<
     let former_path = undeleted(path).filter(|_| !path.exists());
     ensure!(former_path.is_none() || !build_id.is_empty(), "it was deleted while it ran");
     let elf = store.open(former_path.unwrap_or(path))?;
-    ensure!(
-        build_id.is_empty() || is_same_build(&elf.build_id, build_id),
-        "it has changed since it was profiled (its build id differs)"
-    );
+    ensure!(build_id.is_empty() || is_same_build(&elf.build_id, build_id), Changed);
     Ok(Some(elf))
 }
 

@@ -48,7 +48,7 @@ impl Sources<'_> {
             file.build_id == id || standard_supplement_link(file).is_some_and(|(_, own_id)| own_id == id)
         };
         let found = paths.filter_map(|path| store.open(&path).ok()).find(is_it);
-        let found = found.or_else(|| self.download(store, &id, path, warnings));
+        let found = found.or_else(|| self.servers_for(&id)?.fetch(store, &id, path, warnings));
         if found.is_none() {
             let (debug, path) = (debug.path.display(), path.display());
             warnings.push(format!("lines from {debug} may be missing: it needs {path}, of the same build"));

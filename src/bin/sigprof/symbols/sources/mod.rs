@@ -4,7 +4,7 @@ mod binary;
 mod debuginfod;
 mod links;
 
-pub use binary::{is_file, undeleted};
+pub use binary::{Changed, is_file, undeleted};
 
 use super::elf::{Elf, Store};
 use crate::terminal::Progress;
@@ -23,7 +23,7 @@ pub struct Sources<'a> {
 pub struct Found<'a> {
     pub binary: Option<Elf<'a>>,
     /// Why there is no binary, if that deserves a warning.
-    pub problem: Option<String>,
+    pub problem: Option<anyhow::Error>,
     pub debug: Option<Elf<'a>>,
     pub mini_debug: Option<Elf<'a>>,
 }
@@ -47,7 +47,7 @@ impl<'p> Sources<'p> {
         let mut found = Found::default();
         match binary::open(store, path, build_id) {
             Ok(binary) => found.binary = binary,
-            Err(error) => found.problem = Some(format!("{error:#}")),
+            Err(error) => found.problem = Some(error),
         }
         let binary = found.binary.as_ref();
         if binary.is_some_and(Elf::has_dwarf) {
@@ -65,7 +65,8 @@ impl<'p> Sources<'p> {
             }
         }
         if !found.debug.as_ref().is_some_and(Elf::has_dwarf) {
-            found.debug = self.download(store, build_id, path, warnings).or(found.debug);
+            let fetched = self.servers_for(build_id).and_then(|it| it.fetch(store, build_id, path, warnings));
+            found.debug = fetched.or(found.debug);
         }
         if found.debug.is_none() {
             found.mini_debug = binary.and_then(|binary| links::mini_debug_info(store, binary));
@@ -85,17 +86,8 @@ impl<'p> Sources<'p> {
             .map(move |folder| folder.join(format!(".build-id/{}/{}.debug", &build_id[..2], &build_id[2..])))
     }
 
-    fn download<'a>(
-        &self,
-        store: &'a Store,
-        build_id: &str,
-        wanted_for: &Path,
-        warnings: &mut Vec<String>,
-    ) -> Option<Elf<'a>> {
-        self.debuginfod
-            .as_ref()
-            .filter(|_| is_build_id(build_id))?
-            .fetch(store, build_id, wanted_for, warnings)
+    fn servers_for(&self, build_id: &str) -> Option<&Debuginfod<'p>> {
+        self.debuginfod.as_ref().filter(|_| is_build_id(build_id))
     }
 }
 

@@ -6,6 +6,7 @@ use addr2line::gimli::Reader;
 /// Of Go 1.18, and of 1.20 and later. They agree in what is read here.
 const MAGICS: [u32; 2] = [0xffff_fff0, 0xffff_fff1];
 const HEADER_BYTES: usize = 8;
+const FUNCTION_ALIGNMENT: usize = 16;
 
 pub fn functions<'a>(elf: &Elf<'a>) -> Option<Vec<Symbol<'a>>> {
     let table = elf.section(".gopclntab").or_else(|| elf.section(".data.rel.ro.gopclntab"))?.data;
@@ -15,9 +16,14 @@ pub fn functions<'a>(elf: &Elf<'a>) -> Option<Vec<Symbol<'a>>> {
         let bytes = table.get(HEADER_BYTES + index * usize::from(elf.word_size())..)?;
         elf.reader(bytes).read_address(elf.word_size()).ok()
     };
-    // Where the table leaves it 0, Go's code may lie anywhere among that of C.
-    let (count, text) = (word(0)? as usize, word(2).filter(|&text| text != 0)?);
     let (names, index) = (table.get(word(3)? as usize..)?, table.get(word(7)? as usize..)?);
+    let count = word(0).filter(|&count| count < index.len() as u64)? as usize;
+    // The table may leave the start for the loader to fill in. Code that fills `.text` begins where that does.
+    let whole_section = || {
+        let (section, length) = (elf.section(".text")?, number_at(index, 8 * count)? as usize);
+        (section.data.len().checked_sub(length)? < FUNCTION_ALIGNMENT).then_some(section.address)
+    };
+    let text = word(2).filter(|&text| text != 0).or_else(whole_section)?;
 
     // The index pairs each function's start with the offset of its record, and ends with the last one's end.
     let function = |number: usize| {

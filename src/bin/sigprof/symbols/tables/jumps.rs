@@ -90,3 +90,35 @@ fn skip<'a>(code: &'a [u8], optional: &[&[u8]]) -> &'a [u8] {
 fn span(section: &Section) -> Range<u64> {
     section.address..section.address.saturating_add(section.data.len() as u64)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::symbols::elf::Store;
+    use crate::symbols::tables::{Tables, VDSO};
+    use std::process::Command;
+
+    /// Whether the running kernel's vDSO has such jumps depends on the compiler that built it.
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn only_a_sole_jump_names_code_in_the_vdso() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("vdso.so");
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/symbols/wrappers.s");
+        let mut compiler = Command::new("gcc");
+        assert!(
+            compiler
+                .args(["-shared", "-nostdlib", "-s", source, "-o"])
+                .arg(&path)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let store = Store::default();
+        let mut elf = store.open(&path).unwrap();
+        elf.path = VDSO.into();
+        let bodies = [0, 1, 2, 3].map(|index| elf.section(".text").unwrap().address + 256 * index + 1);
+        let tables = Tables::read(Some(&elf), &[&elf], &bodies);
+        let names = bodies.map(|address| tables.symbol(address).unwrap_or_default());
+        assert_eq!(names, ["__vdso_far", "", "", "__vdso_near"]);
+    }
+}

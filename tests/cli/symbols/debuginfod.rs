@@ -1,0 +1,105 @@
+//! Downloads, from a server of the test's own on loopback.
+
+use super::debug_files::separated;
+use super::*;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+struct Server {
+    url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Server {
+    /// It sends `body` for the build of `chain`, or with None falls silent. It has no other build.
+    fn start(workspace: &Workspace, body: Option<Vec<u8>>) -> Self {
+        let wanted = format!("GET /buildid/{}/debuginfo ", build_id(workspace, "chain"));
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let log = requests.clone();
+        std::thread::spawn(move || {
+            let mut unanswered = Vec::new();
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let request: String = lines.take_while(|line| !line.is_empty()).collect();
+                log.lock().unwrap().push(request.clone());
+                let (status, body) = match &body {
+                    _ if !request.starts_with(&wanted) => ("404 Not Found", &[][..]),
+                    Some(body) => ("200 OK", &body[..]),
+                    None => {
+                        unanswered.push(stream);
+                        continue;
+                    }
+                };
+                let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", body.len());
+                let _ = stream.write_all(&[head.as_bytes(), body].concat());
+            }
+        });
+        Self { url, requests }
+    }
+
+    fn serving(workspace: &Workspace, file: &str) -> Self {
+        Self::start(workspace, Some(fs::read(workspace.path(file)).unwrap()))
+    }
+
+    fn request_count(&self) -> usize {
+        self.requests.lock().unwrap().len()
+    }
+}
+
+fn named_through(workspace: &Workspace, urls: &str, variables: &[(&str, &str)]) -> Named {
+    let own = [("DEBUGINFOD_URLS", urls), ("DEBUGINFOD_CACHE_PATH", "downloads"), ("no_proxy", "*")];
+    named(workspace, &[RAW], &[&own, variables].concat())
+}
+
+#[test]
+fn a_file_is_fetched_once_and_only_when_asked_for() {
+    let workspace = separated(&[]);
+    let server = Server::serving(&workspace, "chain.debug");
+    assert!(!named_through(&workspace, "", &[]).has("hidden"));
+    assert!(!workspace.path("downloads").exists());
+
+    named_through(&workspace, &server.url, &[]).assert_hottest(WITH_DWARF);
+    let requests = server.request_count();
+    shell(&workspace, "rm chain");
+    named_through(&workspace, &server.url, &[]).assert_hottest(WITH_DWARF);
+    assert_eq!(server.request_count(), requests);
+}
+
+#[test]
+fn a_miss_is_silent_and_remembered() {
+    let workspace = separated(&[]);
+    let server = Server::serving(&workspace, "chain.debug");
+    let url = format!("{}elsewhere", server.url);
+    let [first, second] = [(); 2].map(|()| {
+        assert_eq!(named_through(&workspace, &url, &[]).warnings, [""; 0]);
+        server.request_count()
+    });
+    assert!(first > 0 && second == first, "{first} requests, and then {second}");
+}
+
+#[test]
+fn another_build_is_refused_and_the_next_server_asked() {
+    let workspace = separated(&[]);
+    workspace.compile(CHAIN, "other", &["-Dhidden=renamed"]);
+    let [wrong, right] = ["other", "chain.debug"].map(|file| Server::serving(&workspace, file));
+    let named = named_through(&workspace, &format!("{} {}", wrong.url, right.url), &[]);
+    named.assert_one_warning("does not have the build id");
+    assert!(named.has(WITH_DWARF), "{named:#?}");
+}
+
+#[test]
+fn a_large_file_or_a_silent_server_is_given_up_on() {
+    let workspace = separated(&[]);
+    for (server, limit, words) in [
+        (Server::serving(&workspace, "chain.debug"), ("DEBUGINFOD_MAXSIZE", "1000"), "over 1000 bytes"),
+        (Server::start(&workspace, None), ("DEBUGINFOD_TIMEOUT", "1"), "curl: (28)"),
+    ] {
+        let named = named_through(&workspace, &server.url, &[limit]);
+        named.assert_one_warning(words);
+        assert!(!named.has("hidden"), "{named:#?}");
+        assert_eq!(shell(&workspace, "find downloads -type f -size +0"), "");
+    }
+}

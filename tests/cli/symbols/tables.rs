@@ -1,0 +1,91 @@
+//! Symbol tables, and code that has none.
+
+use super::*;
+use std::collections::HashSet;
+
+fn library(flags: &[&str]) -> Workspace {
+    let workspace = Workspace::new();
+    fs::write(workspace.path("versions"), "V1 { }; V2 { global: release; } V1;").unwrap();
+    let flags = [flags, &["-g0", "-Wl,--version-script=versions"]].concat();
+    workspace.compile("tests/programs/symbols/table.c", "table.so", &flags);
+    workspace
+}
+
+/// As `sstrip` does, and with `hide_index` also the program header that leads to `.eh_frame_hdr`.
+fn remove_section_headers(workspace: &Workspace, file: &str, hide_index: bool) {
+    let mut bytes = fs::read(workspace.path(file)).unwrap();
+    bytes[0x28..0x30].fill(0);
+    bytes[0x3c..0x40].fill(0);
+    if hide_index {
+        let mut headers = bytes[0x40..].chunks_mut(56);
+        headers.find(|header| header.starts_with(&0x6474_e550_u32.to_le_bytes())).unwrap().fill(0);
+    }
+    fs::write(workspace.path(file), bytes).unwrap();
+}
+
+#[test]
+fn the_public_alias_is_chosen() {
+    let workspace = library(&[]);
+    let address = address_of(&workspace, "table.so", "__internal_release");
+    assert_eq!(name_at(&workspace, "table.so", address), "release");
+    shell(&workspace, "strip table.so");
+    assert_eq!(name_at(&workspace, "table.so", address), "release");
+}
+
+#[test]
+fn a_symbol_names_nothing_past_its_end() {
+    let workspace = library(&[]);
+    for symbol in ["two_bytes", "sizeless"] {
+        let start = address_of(&workspace, "table.so", symbol);
+        assert_eq!(name_at(&workspace, "table.so", start + 1), symbol);
+        assert_eq!(name_at(&workspace, "table.so", start + 2), format!("table.so+{:#x}", start + 2));
+    }
+}
+
+#[test]
+fn stubs_are_named_after_their_targets() {
+    for flags in [&["-Wl,-z,lazy"][..], &["-fcf-protection", "-Wl,-z,ibtplt"], &["-fuse-ld=lld"]] {
+        let workspace = library(flags);
+        let calls =
+            shell(&workspace, "objdump -d --disassemble=calls table.so | grep -o 'call  *[0-9a-f]* '");
+        let stubs = calls.lines().map(|call| hex(&call["call".len()..]));
+        let names: HashSet<String> = stubs.map(|stub| name_at(&workspace, "table.so", stub + 5)).collect();
+        // With optimisation, glibc's header turns `atoi` into `strtol`.
+        assert!(
+            names.contains("chosen@plt") && names.iter().any(|name| name.ends_with("strtol@plt")),
+            "{names:?}"
+        );
+    }
+}
+
+#[test]
+fn a_stripped_function_is_one_entry_named_after_its_start() {
+    for flags in
+        [["-pie", "-Wl,--hash-style=gnu"], ["-no-pie", "-Wl,--hash-style=sysv"], ["-pie", "-fuse-ld=lld"]]
+    {
+        let workspace = sampled_chain(&[&flags[..], &["-rdynamic", "-fno-toplevel-reorder"]].concat());
+        let expected = format!("main;outer;chain+{:#x}", address_of(&workspace, "chain", "hidden"));
+        let check = || {
+            let named = named(&workspace, &[RAW], &[]);
+            named.assert_hottest(&expected);
+            assert_eq!(named.stacks.iter().filter(|(stack, _)| stack.contains("outer;chain+")).count(), 1);
+        };
+        shell(&workspace, "strip chain");
+        check();
+        for hide_index in [false, true] {
+            remove_section_headers(&workspace, "chain", hide_index);
+            check();
+        }
+    }
+}
+
+#[test]
+fn a_32_bit_file_is_read() {
+    let workspace = Workspace::new();
+    workspace.compile(CHAIN, "chain.o", &["-m32", "-fPIC", "-c"]);
+    shell(&workspace, "ld -m elf_i386 -shared chain.o -o chain.so");
+    let hidden = address_of(&workspace, "chain.so", "hidden");
+    assert_eq!(name_at(&workspace, "chain.so", hidden + 16), "hidden;inlined");
+    shell(&workspace, "strip chain.so");
+    assert_eq!(name_at(&workspace, "chain.so", hidden + 16), format!("chain.so+{hidden:#x}"));
+}
