@@ -42,6 +42,16 @@ fn we_read_what_gperftools_writes() {
     workspace.run(workspace.command("./recursive").env("CPUPROFILE", "theirs")).success();
     let stacks = workspace.folded("theirs");
     assert!(value_of(&stacks, HOT_STACK) > value_of(&stacks, "") / 2, "{stacks:?}");
+
+    // It has deleted the callers that all records share, which may be all of them.
+    let mut shell = workspace.command("sh");
+    workspace.run(shell.args(["-c", "google-pprof --raw recursive theirs >symbolized"])).success();
+    let outcome = workspace.sigprof(&["report", "--format", "folded", "symbolized"]).success();
+    assert!(
+        outcome.stdout.split([';', ' ', '\n']).any(|name| name == "hot") && outcome.stderr.is_empty(),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]

@@ -69,7 +69,15 @@ fn split_inlined(text: &str) -> Vec<String> {
         }
     }
     names.push(&text[start..]);
-    names.into_iter().rev().filter(|name| !name.is_empty()).map(String::from).collect()
+    names.into_iter().rev().map(without_address).filter(|name| !name.is_empty()).map(String::from).collect()
+}
+
+/// `google-pprof` adds a function's address to its name, as in `main<0000000000401040>`.
+fn without_address(name: &str) -> &str {
+    match name.strip_suffix('>').and_then(|rest| rest.rsplit_once('<')) {
+        Some((bare, address)) if matches!(address.len(), 8 | 16) && hex(address.as_bytes()).is_some() => bare,
+        _ => name,
+    }
 }
 
 pub fn write_list<'a>(names: impl Iterator<Item = (u64, &'a str)>, out: &mut dyn Write) -> io::Result<()> {

@@ -40,6 +40,8 @@ pub fn read(source: &mut Source) -> Result<Profile> {
     // Callers have return addresses, but in the symbolized form they have been moved back already.
     match records.read(source, words, period, (!is_symbolized).into())? {
         Ending::Trailer => read_text(source, &mut maps, &mut names)?,
+        // `google-pprof --raw` writes no trailer.
+        Ending::Torn if is_symbolized && source.peek(1)?.is_empty() => {}
         Ending::Torn => source.tear(),
     }
 
