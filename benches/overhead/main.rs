@@ -3,6 +3,7 @@
 //! `cargo bench -- SECTION...` runs only those sections. `ASYNC_PROFILER` names a `libasyncProfiler.so` to include.
 
 mod bench;
+mod report;
 mod sections;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../../tests/suite/support/mod.rs"]
@@ -13,11 +14,12 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 4] = [
+    let all: [(&str, Section); 5] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
         ("calls", sections::calls),
+        ("report", report::report),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
