@@ -7,6 +7,7 @@ use super::loader::Object;
 use crate::sampler::os::file;
 use crate::sampler::text::{Path, Text};
 use core::cell::UnsafeCell;
+use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -81,9 +82,9 @@ pub(super) fn find_path(image: &Image, object: &Object, path: &mut Path) {
     }
 }
 
-/// The caller is the one thread that is adding a module.
-pub(super) fn append(image: &Image, alias: u64, path: &[u8]) {
-    let build_id = image.build_id().filter(|_| !path.contains(&b'\n'));
+/// Each piece of code comes with its offset in the file. The caller is the one thread that is adding a module.
+pub(super) fn append(pieces: impl Iterator<Item = (Range<u64>, u64)>, path: &[u8], build_id: Option<&[u8]>) {
+    let build_id = build_id.filter(|_| !path.contains(&b'\n'));
     // Go's pprof would take the rest of a path with a space for the build id, so there the line is a comment.
     let prefix: &[u8] = if path.iter().any(u8::is_ascii_whitespace) { b"# " } else { b"" };
     let mut end = LENGTH.load(Relaxed);
@@ -96,18 +97,18 @@ pub(super) fn append(image: &Image, alias: u64, path: &[u8]) {
             end += 1;
         }
     };
-    for mapping in image.mappings().filter(|mapping| mapping.is_code) {
+    for (addresses, file_offset) in pieces {
         let mut range = Text::<64>::new();
-        range.hex(mapping.range.start + alias, 8).push(b"-").hex(mapping.range.end + alias, 8).push(b" ");
+        range.hex(addresses.start, 8).push(b"-").hex(addresses.end, 8).push(b" ");
         if let Some(build_id) = build_id {
             write(prefix);
             write(range.as_bytes());
             write(path);
-            write(Text::<32>::new().push(b" (@").hex(mapping.file_offset, 1).push(b") ").as_bytes());
+            write(Text::<32>::new().push(b" (@").hex(file_offset, 1).push(b") ").as_bytes());
             build_id.iter().for_each(|&byte| write(Text::<4>::new().hex(byte.into(), 2).as_bytes()));
             write(b"\n");
         }
-        write(range.push(b"r-xp ").hex(mapping.file_offset, 8).as_bytes());
+        write(range.push(b"r-xp ").hex(file_offset, 8).as_bytes());
         write(b" 00:00 0 ");
         // The kernel escapes a newline in the same way.
         path.iter()

@@ -25,6 +25,8 @@ use loader::Object;
 /// Code in further modules has no name and no unwind tables.
 pub const MAX_MODULES: usize = 4095;
 const HINTS: usize = 1024;
+/// Of a program that is not position-independent.
+const FIXED_LOAD_ADDRESS: u64 = 0x40_0000;
 
 pub struct Module {
     /// From 1 to `MAX_MODULES`.
@@ -161,7 +163,12 @@ pub fn add(object: &Object) -> Option<&'static Module> {
     let is_taken = all().any(|other| other.range.start < range.end && range.start < other.range.end);
     let alias = if is_taken { (id as u64) << 48 } else { 0 };
     maps_text::find_path(&image, object, &mut path);
-    maps_text::append(&image, alias, path.as_bytes());
+    let code = image.mappings().filter(|mapping| mapping.is_code);
+    let pieces =
+        code.map(|mapping| (mapping.range.start + alias..mapping.range.end + alias, mapping.file_offset));
+    // Go's pprof moves a first mapping of such a program, and then finds no names in it. So that one is empty.
+    let decoy = (index == 0 && range.start == FIXED_LOAD_ADDRESS).then_some((0..0, 0));
+    maps_text::append(decoy.into_iter().chain(pieces), path.as_bytes(), image.build_id());
     let module = Module {
         id,
         range,

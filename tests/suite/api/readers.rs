@@ -59,9 +59,13 @@ fn unnamed(reader: &[&str], function: &str) -> Option<&'static str> {
 }
 
 fn check_frames(test: &str, file: &str, options: &str, functions: &[&str]) {
+    ["-pie", "-no-pie"].into_iter().for_each(|flag| check_build(test, file, flag, options, functions));
+}
+
+fn check_build(test: &str, file: &str, flag: &str, options: &str, functions: &[&str]) {
     let workspace = Workspace::new();
     // Go's reader misses a `main` that gcc has moved to a section of its own.
-    let program = build(&workspace, file, &["-fno-reorder-functions"]);
+    let program = build(&workspace, file, &["-fno-reorder-functions", flag]);
     workspace.run(&mut workspace.preloaded(&program, options)).success();
     let profile = Profile::read(workspace.path("cpu.prof"));
     for reader in [GOOGLE, GO].into_iter().filter(|reader| is_installed(reader, test)) {

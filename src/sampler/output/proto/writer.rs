@@ -232,7 +232,9 @@ impl<'a> Writer<'a> {
     fn add_mappings(&mut self) {
         while let Some((entry, end)) = maps_text::entry_at(self.counts.maps_text) {
             self.room_for(entry.path.len() + entry.build_id.len() + MESSAGE_BYTES);
-            if let Some(range) = self.scratch.mappings.get_mut(self.counts.mappings) {
+            if let Some(range) =
+                self.scratch.mappings.get_mut(self.counts.mappings).filter(|_| entry.end != 0)
+            {
                 *range = [entry.start, entry.end];
                 self.counts.mappings += 1;
                 let fields = [
