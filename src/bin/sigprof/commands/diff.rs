@@ -35,11 +35,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let (mut before, mut after) = (input::load(&paths[..1])?, input::load(&paths[1..])?);
     ensure!(
         before.metric == after.metric,
-        "cannot compare them: {first} measures {} in {}, and {second} {} in {}",
+        "cannot compare them: {first} measures {} in {}, and {second} {} in {}{}",
         before.metric.name,
         before.metric.unit,
         after.metric.name,
-        after.metric.unit
+        after.metric.unit,
+        before.metric.advice_on(&after.metric)
     );
     let cannot_select = |side: usize| format!("cannot select from {}", paths[side].display());
     let overviews = [&before, &after].map(Overview::of);

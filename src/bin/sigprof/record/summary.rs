@@ -1,7 +1,7 @@
 //! What `record` says when it is done.
 
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, NameId, Names, PROCESS_ID, Profile};
-use crate::terminal::{percent, printable, quantity};
+use crate::terminal::{counted, percent, printable, quantity};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -60,10 +60,6 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         ),
         _ => Ok(()),
     }
-}
-
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 fn hottest(profile: &Profile, names: &Names) -> Vec<(NameId, u64)> {
