@@ -34,6 +34,8 @@ fn replace(signal: c_int, action: &Action) -> Action {
     let old = with_all_blocked(|_| actions::replace_hosts(signal, action)).unwrap_or_default();
     if old.has_handler() != action.has_handler() {
         host_handlers::fit_all();
+    }
+    if old.handler != action.handler {
         masks::make_way_for_hosts_handler();
     }
     old

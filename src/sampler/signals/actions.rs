@@ -74,6 +74,19 @@ fn claim(signal: i32) -> Result<()> {
     if is_ours(&current) { Ok(()) } else { replace_hosts(signal, &current).map(drop) }
 }
 
+/// Even with a handler that does nothing, a signal would end the host's waits.
+pub fn ignore_primary_like_host(is_unused: impl FnOnce() -> bool) {
+    let is_ignored = || hosts(primary()).handler == libc::SIG_IGN;
+    if is_ignored() && is_ours(&Action::of(primary())) && is_unused() {
+        // SAFETY: ignoring a signal runs no code.
+        let _ = unsafe { Action::new(libc::SIG_IGN, 0, 0).install(primary()) };
+        // The host may have changed its mind meanwhile.
+        if !is_ignored() {
+            let _ = install_ours(primary());
+        }
+    }
+}
+
 pub fn is_claimed(signal: i32) -> bool {
     has_claimed() && (signal == primary() || signal == SPARE)
 }

@@ -2,6 +2,7 @@
 
 use super::ledger::Ledger;
 use super::record::{Launch, Own, Thread};
+use super::registry;
 use super::sources::{Pacing, random_up_to};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::signal::{self, bit};
@@ -74,7 +75,7 @@ impl Current {
         *real_mask = self.apply_mask(self.host_mask(*real_mask));
     }
 
-    /// Moves to the spare signal if the host has begun to handle SIGPROF. One of its own that came
+    /// Moves to the spare signal if the host has begun to handle or ignore SIGPROF. One of its own that came
     /// while ours was pending would be lost.
     #[inline]
     pub fn leave_primary_if_handled(&mut self, real_mask: &mut u64) {
@@ -104,6 +105,7 @@ impl Current {
             }
             self.own.pacing = Pacing::start(&self.thread.sources, signal);
             self.stop_if_run_ended();
+            actions::ignore_primary_like_host(|| registry::all().all(Thread::may_be_on_spare));
         }
     }
 
@@ -180,7 +182,7 @@ impl Current {
 }
 
 fn host_handles_primary() -> bool {
-    actions::hosts(signals::primary()).has_handler()
+    actions::hosts(signals::primary()).handler != libc::SIG_DFL
 }
 
 fn is_mostly_full(mask: u64) -> bool {
