@@ -22,7 +22,7 @@
 struct profiler_stats {
   // The size of this struct. C callers set it.
   size_t size;
-  // The CPU time that one sample stands for.
+  // The time that one sample stands for, or 0 if the event is not time.
   uint64_t period_ns;
   // Samples with a stack.
   uint64_t samples;

@@ -16,6 +16,8 @@ mod error;
 
 mod options;
 
+mod event;
+
 mod session;
 
 mod entry;

@@ -1,6 +1,7 @@
 //! Where C calls Rust: no panic gets out, and errno is as it was.
 
 use crate::error::Error;
+use crate::sampler::threads::excused;
 use nix::errno::Errno;
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
@@ -18,13 +19,16 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    keeping_errno(|| catch_unwind(AssertUnwindSafe(work)))
+    keeping_errno(|| excused(|| catch_unwind(AssertUnwindSafe(work))))
         .unwrap_or_else(|_| Err(Error::new(libc::EIO, "sigprof has a bug and gave up; please report it")))
 }
 
 /// Returns 0, or a negative errno value with the message kept for [`last_error`].
 pub fn status<T>(work: impl FnOnce() -> Result<T, Error>) -> c_int {
-    let Err(error) = guarded(work) else { return 0 };
+    excused(|| guarded(work).map_or_else(keep_message, |_| 0))
+}
+
+fn keep_message(error: Error) -> c_int {
     // The slot is gone only while the thread is ending.
     let _ = keeping_errno(|| {
         LAST_ERROR.try_with(|slot| slot.replace(CString::new(error.to_string()).unwrap_or_default()))

@@ -4,24 +4,21 @@ use super::environment::variable;
 use super::gperftools::ProfilerState;
 use super::wrap::next;
 use crate::error::{Error, Quoted};
-use crate::options::{self, MAX_FREQUENCY, Options};
+use crate::options::{Interval, MAX_FREQUENCY, Options};
 use crate::sampler::output::PID_MARK;
 use crate::sampler::run::Engine;
-use crate::sampler::signals::{self, SPARE, actions};
+use crate::sampler::signals::{self, USUAL_SPARE, actions};
 
 /// Everything but the file. Also chooses the sampling signal, if no profile has run yet.
 pub fn options() -> Result<Options, Error> {
-    if variable("CPUPROFILE_REALTIME").is_some() {
-        return Err(Error::new(
-            libc::ENOTSUP,
-            "CPUPROFILE_REALTIME asks for wall time, which this version does not measure; unset it",
-        ));
-    }
     let mut options = Options::default();
+    if variable("CPUPROFILE_REALTIME").is_some() {
+        options.event = "wall".into();
+    }
     if let Some(frequency) =
         number("CPUPROFILE_FREQUENCY", "samples a second, such as 1000", |hertz| hertz > 0)?
     {
-        options.period_ns = options::period_of(frequency.min(MAX_FREQUENCY) as f64);
+        options.interval = Some(Interval::of_frequency(frequency.min(MAX_FREQUENCY) as f64));
     }
     if let Some(signal) = signal("CPUPROFILE_TIMER_SIGNAL")? {
         if !actions::has_claimed() {
@@ -41,11 +38,11 @@ fn number(name: &str, expected: &str, is_valid: impl Fn(u64) -> bool) -> Result<
 }
 
 pub fn signal(name: &str) -> Result<Option<i32>, Error> {
-    use libc::{SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP};
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGTRAP};
     let is_usable = |signal: u64| {
         let signal = signal.min(100) as i32;
         let is_standard = (1..32).contains(&signal)
-            && ![SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SPARE].contains(&signal);
+            && ![SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, USUAL_SPARE].contains(&signal);
         is_standard || (libc::SIGRTMIN()..=libc::SIGRTMAX()).contains(&signal)
     };
     Ok(number(name, "the number of a free signal, such as 12", is_usable)?.map(|signal| signal as i32))

@@ -7,6 +7,9 @@ use crate::options::{FileName, Options};
 use crate::sampler::output::Naming;
 use crate::session::stderr::Stderr;
 use crate::session::{self, Collector, Manner, control, other_copy};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -44,7 +47,15 @@ fn start_from_options(text: &[u8]) -> Result<(), Error> {
         deadline_ns: String::from_utf8_lossy(&text).parse().ok().filter(|&time| time != 0),
     });
     match start(&options, Manner { naming: claim_name(name, &options)?, collector, ..Manner::PLAIN }) {
-        Err(error) if collector.is_some() && error.errno() == libc::ENOENT => Ok(()),
+        // Few of a command's processes may have the event's symbol. And the recording may be over, with its folder gone.
+        Err(error) if collector.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
+            let file = options.file.pattern()?.bytes;
+            let _ = std::fs::write(
+                Path::new(OsStr::from_bytes(&file)).with_file_name("refusal"),
+                error.to_string(),
+            );
+            Ok(())
+        }
         outcome => outcome,
     }
 }

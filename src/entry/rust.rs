@@ -1,8 +1,9 @@
 //! The Rust API.
 
 use crate::error::Error;
-use crate::options::{self, FileName, Options};
+use crate::options::{FileName, Interval, Options};
 use crate::sampler::run::Engine;
+use crate::sampler::threads::excused;
 use crate::session::{self, Manner, Statistics, control, explained};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
@@ -21,14 +22,20 @@ impl Builder {
         Self(Options { file: FileName::Template(name.as_ref().as_os_str().as_bytes().into()), ..self.0 })
     }
 
-    /// Samples for each second of CPU time. The default is 100.
-    pub fn frequency(self, hertz: u32) -> Self {
-        Self(Options { period_ns: options::period_of(hertz.into()), ..self.0 })
+    /// What to measure: `cpu`, which is the default, `wall`, or any event that `sigprof events` lists.
+    pub fn event(self, name: &str) -> Self {
+        Self(Options { event: name.into(), ..self.0 })
     }
 
-    /// The CPU time between samples: another way to set the frequency.
+    /// Samples for each second of CPU or wall time. The default is 100.
+    pub fn frequency(self, hertz: u32) -> Self {
+        Self(Options { interval: Some(Interval::of_frequency(hertz.into())), ..self.0 })
+    }
+
+    /// The time between samples: another way to set the frequency.
     pub fn interval(self, period: Duration) -> Self {
-        Self(Options { period_ns: period.as_nanos().try_into().unwrap_or(u64::MAX), ..self.0 })
+        let period_ns = period.as_nanos().try_into().unwrap_or(u64::MAX);
+        Self(Options { interval: Some(Interval::Nanoseconds(period_ns)), ..self.0 })
     }
 
     /// What raises the sampling signal.
@@ -43,7 +50,7 @@ impl Builder {
 
     /// Starts profiling every thread. A process has one profile at a time.
     pub fn start(self) -> Result<Profiler, Error> {
-        session::start(&self.0, Manner::PLAIN).map(|start| Profiler { start })
+        excused(move || session::start(&{ self.0 }, Manner::PLAIN).map(|start| Profiler { start }))
     }
 }
 

@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// All that the handler needs, so that it does not allocate. Written once, before it is installed.
 struct Prepared {
     settings: Settings,
+    metric: String,
     pattern: Pattern,
     /// The one process that uses the name without its id.
     first_pid: Option<i32>,
@@ -35,8 +36,10 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
             format!("signal {signal} is in use; set CPUPROFILESIGNAL to another"),
         ));
     }
+    let (settings, metric) = crate::event::settings(options)?;
     let _ = PREPARED.set(Prepared {
-        settings: options.settings()?,
+        settings,
+        metric,
         pattern: options.file.pattern()?,
         first_pid: (naming == Naming::First).then(process::pid),
         host: session::prepare()?,
@@ -51,7 +54,9 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
 }
 
 extern "C" fn toggle(_signal: i32) {
-    let Some(Prepared { settings, pattern, first_pid, host, stderr }) = PREPARED.get() else { return };
+    let Some(Prepared { settings, metric, pattern, first_pid, host, stderr }) = PREPARED.get() else {
+        return;
+    };
     if control::stop_and_warn() {
         return;
     }
@@ -60,6 +65,7 @@ extern "C" fn toggle(_signal: i32) {
     number.push(b".").decimal(NEXT_NUMBER.fetch_add(1, Relaxed));
     let plan = Plan {
         settings: *settings,
+        metric,
         pattern: &[&pattern.bytes, if needs_pid { &[b'_', PID_MARK] } else { &[] }, number.as_bytes()],
         prefix_length: pattern.prefix_length,
         manner: Manner { announces: true, ..Manner::PLAIN },

@@ -9,7 +9,7 @@ pub use file_name::{FileName, Pattern, program_name};
 
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;
-use crate::sampler::run::{Engine, MAX_DEPTH, Settings};
+use crate::sampler::run::{Engine, MAX_DEPTH};
 
 /// Delivering a signal can take 15 microseconds, so any more would starve the host.
 pub const MAX_FREQUENCY: u64 = 20_000;
@@ -18,49 +18,78 @@ const MAX_PERIOD_NS: u64 = 3600 * NANOS_PER_SECOND;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub file: FileName,
-    pub period_ns: u64,
+    pub event: String,
+    /// None is the event's default.
+    pub interval: Option<Interval>,
     pub engine: Engine,
     pub depth: usize,
+    pub space: Space,
+    /// The argument that a call counts for, from 1. With 0, each counts once.
+    pub argument: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interval {
+    Nanoseconds(u64),
+    Count(u64),
+}
+
+/// Whose code the samples and their frames come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    User,
+    Kernel,
+    Both,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
             file: FileName::Template(b"%e-%p.prof".into()),
-            period_ns: NANOS_PER_SECOND / 100,
+            event: "cpu".into(),
+            interval: None,
             engine: Engine::Auto,
             depth: 1024,
+            space: Space::User,
+            argument: None,
         }
     }
 }
 
-/// A frequency of 0 gives a period that [`Options::settings`] refuses.
-pub fn period_of(frequency: f64) -> u64 {
-    (NANOS_PER_SECOND as f64 / frequency) as u64
+impl Interval {
+    /// A frequency of 0 gives a period that [`Options::period_ns`] refuses.
+    pub fn of_frequency(hertz: f64) -> Self {
+        Self::Nanoseconds((NANOS_PER_SECOND as f64 / hertz) as u64)
+    }
 }
 
 impl Options {
-    pub fn settings(&self) -> Result<Settings, Error> {
-        if !(NANOS_PER_SECOND / MAX_FREQUENCY..=MAX_PERIOD_NS).contains(&self.period_ns) {
-            return Err(Error::invalid(format!(
+    /// For an event that is time.
+    pub fn period_ns(&self) -> Result<u64, Error> {
+        match self.interval {
+            None => Ok(NANOS_PER_SECOND / 100),
+            // The file states its period in microseconds.
+            Some(Interval::Nanoseconds(ns))
+                if (NANOS_PER_SECOND / MAX_FREQUENCY..=MAX_PERIOD_NS).contains(&ns) =>
+            {
+                Ok((ns + 500) / 1000 * 1000)
+            }
+            Some(Interval::Nanoseconds(_)) => Err(Error::invalid(format!(
                 "the sampling rate is out of range; give a freq from 1 to {MAX_FREQUENCY}, or an interval from 50us to 3600s"
-            )));
+            ))),
+            Some(Interval::Count(count)) => Err(Error::invalid(format!(
+                "interval cannot be '{count}'; give a time with its unit, such as 10ms or 250us"
+            ))),
         }
+    }
+
+    pub fn checked_depth(&self) -> Result<usize, Error> {
         if !(1..=MAX_DEPTH).contains(&self.depth) {
             return Err(Error::invalid(format!(
                 "depth {} is out of range; give 1 to {MAX_DEPTH} frames",
                 self.depth
             )));
         }
-        // The file states its period in microseconds.
-        let period_ns = (self.period_ns + 500) / 1000 * 1000;
-        Ok(Settings {
-            period_ns,
-            depth: self.depth,
-            engine: self.engine,
-            format: self.file.format(),
-            filter: None,
-            deadline_ns: None,
-        })
+        Ok(self.depth)
     }
 }

@@ -1,13 +1,15 @@
 //! The option string: `file=cpu-%p.prof,freq=1000`.
 
-use super::{FileName, Options, period_of};
+use super::{FileName, Interval, Options, Space};
 use crate::error::{Error, Quoted};
+use crate::sampler::arch::ARGUMENT_REGISTERS;
 use crate::sampler::run::Engine;
 
 const MAX_BYTES: usize = 16 << 10;
-const KEYS: [&str; 6] = ["file", "event", "freq", "interval", "engine", "depth"];
-const ENGINES: [(&str, Engine); 3] =
-    [("auto", Engine::Auto), ("perf", Engine::Perf), ("timer", Engine::Timer)];
+const KEYS: [&str; 8] = ["file", "event", "freq", "interval", "engine", "depth", "space", "arg"];
+const ENGINES: [(&str, Engine); 4] =
+    [("auto", Engine::Auto), ("perf", Engine::Perf), ("timer", Engine::Timer), ("thread", Engine::Thread)];
+const SPACES: [(&str, Space); 3] = [("user", Space::User), ("kernel", Space::Kernel), ("both", Space::Both)];
 const FREQUENCY_UNITS: [(&str, f64); 4] = [("", 1.0), ("hz", 1.0), ("k", 1e3), ("khz", 1e3)];
 const TIME_UNITS: [(&str, f64); 6] =
     [("ns", 1.0), ("us", 1e3), ("\u{b5}s", 1e3), ("\u{3bc}s", 1e3), ("ms", 1e6), ("s", 1e9)];
@@ -51,20 +53,32 @@ impl Options {
             "freq" => {
                 let frequency = quantity(&text, &FREQUENCY_UNITS)
                     .ok_or_else(|| expected("samples a second, such as 1000"))?;
-                self.period_ns = period_of(frequency);
+                self.interval = Some(Interval::of_frequency(frequency));
             }
             "interval" => {
-                let period = quantity(&text, &TIME_UNITS)
-                    .ok_or_else(|| expected("a time with its unit, such as 10ms or 250us"))?;
-                self.period_ns = period.round() as u64;
+                let time = quantity(&text, &TIME_UNITS).map(|ns| Interval::Nanoseconds(ns.round() as u64));
+                let interval = time.or(text.parse().ok().map(Interval::Count));
+                self.interval = Some(interval.ok_or_else(|| {
+                    expected("a time with its unit, such as 10ms or 250us, or a number of events")
+                })?);
             }
             "depth" => self.depth = text.parse().map_err(|_| expected("a number of frames, such as 1024"))?,
             "engine" => {
                 let engine = ENGINES.iter().find(|(name, _)| *name == text);
-                self.engine = engine.ok_or_else(|| expected("auto, perf or timer"))?.1;
+                self.engine = engine.ok_or_else(|| expected("auto, perf, timer or thread"))?.1;
             }
-            _ if text == "cpu" => {}
-            _ => return Err(expected("cpu, the only event that this version has")),
+            "space" => {
+                let space = SPACES.iter().find(|(name, _)| *name == text);
+                self.space = space.ok_or_else(|| expected("user, kernel or both"))?.1;
+            }
+            "arg" => {
+                let number = text.parse().ok().filter(|&number| number <= ARGUMENT_REGISTERS);
+                self.argument = Some(
+                    number
+                        .ok_or_else(|| expected("an argument's number from 1 to 6, or 0 to count calls"))?,
+                );
+            }
+            _ => self.event = String::from_utf8_lossy(value).into(),
         }
         Ok(())
     }

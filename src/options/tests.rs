@@ -2,7 +2,8 @@ use super::*;
 
 fn parse(text: &str) -> Result<Options, Error> {
     let options = Options::parse(text.as_bytes())?;
-    options.settings()?;
+    options.period_ns()?;
+    options.checked_depth()?;
     options.file.pattern()?;
     Ok(options)
 }
@@ -13,7 +14,13 @@ fn file(name: &str) -> FileName {
 
 #[test]
 fn spelling_does_not_matter() {
-    let expected = Options { file: file("a b.prof"), period_ns: 1_000_000, engine: Engine::Timer, depth: 64 };
+    let expected = Options {
+        file: file("a b.prof"),
+        interval: Some(Interval::Nanoseconds(1_000_000)),
+        engine: Engine::Timer,
+        depth: 64,
+        ..Options::default()
+    };
     for text in [
         "file=a b.prof,freq=1000,engine=timer,depth=64,event=cpu",
         "a b.prof,interval=1ms,engine=timer,depth=64",
@@ -46,8 +53,9 @@ fn errors_name_the_cause() {
         ("interval=10", "with its unit"),
         ("freq=10,interval=1ms", "only one"),
         ("depth=0", "out of range"),
-        ("engine=turbo", "auto, perf or timer"),
-        ("event=cy\ncles", r"'cy\ncles'"),
+        ("engine=turbo", "auto, perf, timer or thread"),
+        ("space=ker\nnel", r"'ker\nnel'"),
+        ("arg=7", "from 1 to 6"),
         ("file=", "empty"),
         ("file=%x", "unknown % field"),
         (&long, "the limit is 16384"),

@@ -1,19 +1,17 @@
 //! The signal handler. It runs with every signal blocked.
 
 use super::arch::{self, Context};
+use super::counting::lent;
 use super::delivery::forward::{forward, is_forwarded};
-use super::lane;
-use super::os::gate;
+use super::delivery::overtaking;
+use super::lane::{self, Sample};
+use super::os::process;
 use super::os::signal::{self, Info, bit};
-use super::output::OUTPUT;
-use super::run::{Format, RUN, TOTALS};
-use super::signals::{self, Origin, SPARE, actions};
+use super::output::State;
+use super::run::{Measure, RUN, TOTALS};
+use super::signals::{self, Origin, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
-
-/// CPU time between saves. A crash loses less than a second, even if one save finds the file busy.
-const SAVE_EVERY_NS: u64 = 400_000_000;
-/// A young profile.proto is saved this often at most, because `sigprof record` is often interrupted early.
-const LEAST_SAVE_EVERY_NS: u64 = 20_000_000;
+use super::{events, saving};
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.
@@ -26,26 +24,37 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
         // A handler that replaced ours and calls it may have left signals open.
         let is_chained = Context::restorer(context) != arch::signal_restorer();
         let mask = is_chained.then(|| signal::set_mask(u64::MAX));
-        let is_hosts = respond(signal, &*info, &mut *context);
+        let next = respond(signal, &*info, &mut *context);
         mask.map(signal::set_mask);
-        if is_hosts {
-            // Nothing here needs dropping.
-            forward(signal, info, context, bit(SPARE) & !bit(signal));
+        // Nothing here needs dropping.
+        match next {
+            Next::Return => {}
+            Next::Forward => forward(signal, info, context, bit(signals::spare()) & !bit(signal)),
+            Next::MakeAmends => overtaking::make_amends(&mut *context),
         }
     }
 }
 
-/// Returns whether the host is to get the signal now.
+/// What is left to do on the stack that the signal came on.
+enum Next {
+    Return,
+    Forward,
+    MakeAmends,
+}
+
 #[inline]
-fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> bool {
+fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
     let origin = Origin::of(details);
-    let mut is_held_back = false;
-    if let Some(thread) = find_thread(origin, signal, interrupted) {
+    let (mut is_held_back, mut is_after_hosts_event) = (false, false);
+    if let Some(thread) = find_thread(origin, details, interrupted) {
         let stack = thread.stack_to_leave_for(&raw const *interrupted as usize);
         let work = || match (thread.enter(), origin) {
             (None, _) => {}
             (Some(mut current), Origin::Host) => {
                 is_held_back = current.yield_signal(signal, &mut interrupted.mask)
+            }
+            (Some(mut current), _) if RUN.measure() == Measure::Events => {
+                is_after_hosts_event = events::on_signal(&mut current, origin, details, interrupted)
             }
             (Some(mut current), _) => sample(&mut current, origin, details, interrupted),
         };
@@ -55,17 +64,28 @@ fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> bool {
     if is_held_back {
         signals::make_pending_again(details);
     }
-    origin == Origin::Host && !is_held_back
+    match origin {
+        Origin::Host if !is_held_back => Next::Forward,
+        _ if is_after_hosts_event && signals::uses_traps() && interrupted.was_waiting() => Next::MakeAmends,
+        _ => Next::Return,
+    }
 }
 
 /// This still runs on the interrupted stack, which may be nearly full.
 #[inline]
-fn find_thread(origin: Origin, signal: i32, context: &Context) -> Option<&'static Thread> {
+fn find_thread(origin: Origin, info: &Info, context: &Context) -> Option<&'static Thread> {
     match origin {
-        Origin::Perf | Origin::Tick => Thread::above(&context.stack).or_else(registry::current),
+        Origin::Perf | Origin::Tick => Thread::above(&context.stack).or_else(|| find_by_id(info)),
         Origin::Invitation | Origin::Watchdog => find_or_adopt(),
-        Origin::Host => actions::is_claimed(signal).then(registry::current)?,
+        Origin::Host => actions::is_claimed(info.signal).then(registry::current)?,
     }
+}
+
+/// After a trap it makes no system call, which might be the event.
+#[cold]
+fn find_by_id(info: &Info) -> Option<&'static Thread> {
+    let tid = signals::trapped_thread(info).unwrap_or_else(process::tid);
+    registry::of_tid(tid).or_else(|| lent::exists(tid).then(find_or_adopt)?)
 }
 
 #[cold]
@@ -81,8 +101,13 @@ fn sample(current: &mut Current, origin: Origin, info: &Info, context: &mut Cont
         Origin::Invitation | Origin::Watchdog => welcome(current, origin, context),
         _ if !current.thread.is_in_run() => return,
         Origin::Perf => current.weigh_perf(),
+        _ if RUN.signals_sleepers() => {
+            current.leave_primary_if_handled(&mut context.mask);
+            discovery::on_tick(RUN.period_ns());
+            current.weigh_elapsed()
+        }
         _ => {
-            let expiries = 1 + info.overruns.max(0) as u64;
+            let expiries = info.expiries();
             discovery::on_tick(expiries * RUN.period_ns());
             let samples = current.weigh_tick(expiries, context.was_in_kernel(), !discovery::needs_ticks());
             current.leave_primary_if_handled(&mut context.mask);
@@ -92,11 +117,17 @@ fn sample(current: &mut Current, origin: Origin, info: &Info, context: &mut Cont
     if let Some(ours) = current.replace_alternate_stack(&context.stack, may_hide_stack) {
         context.stack = ours;
     }
+    let (samples, state) = match RUN.measure() {
+        Measure::Wall if !RUN.signals_sleepers() => (current.add_what_is_owed(samples), Some(State::Running)),
+        Measure::Wall => (samples, Some(if context.was_waiting() { State::Waiting } else { State::Running })),
+        _ => (samples, None),
+    };
+    let sample = Sample { weight: RUN.weight_of(samples), kernel_frames: &[], state };
     if samples != 0
         && !RUN.is_paused()
-        && lane::record(current, context, samples).is_some_and(|total| total >= TOTALS.save_at.get())
+        && lane::record(current, context, sample).is_some_and(|total| total >= TOTALS.save_at.get())
     {
-        save();
+        saving::save_by_count();
     }
 }
 
@@ -106,26 +137,9 @@ fn welcome(current: &mut Current, origin: Origin, context: &mut Context) -> u64 
     let is_new = !current.thread.is_in_run();
     current.refresh(&mut context.mask);
     let unseen_ns = if origin == Origin::Watchdog { discovery::on_watchdog() } else { RUN.tick_ns() };
-    if is_new { (unseen_ns + sources::random_up_to(RUN.period_ns()) - 1) / RUN.period_ns() } else { 0 }
-}
-
-/// Whatever is busy is left for the next time.
-#[cold]
-fn save() {
-    let Some(_pass) = gate::DESCRIPTORS.pass() else { return };
-    let Some(mut output) = OUTPUT.try_lock().filter(|_| RUN.is_running()) else { return };
-    let recorded = TOTALS.recorded.get();
-    let interval_ns = match RUN.format() {
-        Format::Legacy => SAVE_EVERY_NS,
-        _ => (recorded * RUN.period_ns() / 8).clamp(LEAST_SAVE_EVERY_NS, SAVE_EVERY_NS),
-    };
-    TOTALS.save_at.set(recorded + interval_ns / RUN.period_ns());
-    for mut guard in lane::all().iter().filter_map(|lock| lock.0.try_lock()) {
-        if let Some(lane) = guard.as_deref_mut() {
-            lane.save(&mut output);
-        }
+    if is_new && RUN.measure() == Measure::Cpu {
+        (unseen_ns + sources::random_up_to(RUN.period_ns()) - 1) / RUN.period_ns()
+    } else {
+        0
     }
-    output.destination.rest();
-    drop(output);
-    discovery::patrol();
 }

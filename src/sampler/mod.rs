@@ -6,13 +6,16 @@
 
 pub mod arch;
 pub mod cfi;
+pub mod counting;
 pub mod delivery;
+mod events;
 pub mod handler;
 pub mod lane;
 pub mod modules;
 pub mod os;
 pub mod output;
 pub mod run;
+pub mod saving;
 pub mod signals;
 pub mod stubs;
 mod table;

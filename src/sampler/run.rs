@@ -1,5 +1,6 @@
 //! The settings and totals of the running profile.
 
+use super::counting::Counting;
 use super::os::clock::Clock;
 use super::os::process;
 use core::ffi::{c_int, c_void};
@@ -19,6 +20,50 @@ pub enum Engine {
     Perf,
     /// POSIX timers, which fire at most once in a kernel tick.
     Timer,
+    /// For wall time only: a thread of ours that signals all the others.
+    Thread,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Cpu,
+    Wall,
+    /// Whatever `counting` has been told.
+    Events,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Nanoseconds,
+    Count,
+    Bytes,
+}
+
+impl Unit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nanoseconds => "nanoseconds",
+            Self::Count => "count",
+            Self::Bytes => "bytes",
+        }
+    }
+}
+
+/// What a trace has gained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    pub samples: u64,
+    /// In the run's unit.
+    pub value: u64,
+}
+
+impl Weight {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            samples: self.samples.wrapping_add(more.samples),
+            value: self.value.saturating_add(more.value),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +78,13 @@ pub type FilterFunction = unsafe extern "C" fn(argument: *mut c_void) -> c_int;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
+    pub measure: Measure,
+    pub unit: Unit,
+    /// Of the timers.
     pub period_ns: u64,
+    /// What one sample stands for, or 0 if that varies.
+    pub sample_value: u64,
+    pub counting: Counting,
     pub depth: usize,
     pub engine: Engine,
     pub format: Format,
@@ -54,11 +105,15 @@ pub struct Run {
     depth: AtomicUsize,
     engine: AtomicU8,
     format: AtomicU8,
+    measure: AtomicU8,
+    unit: AtomicU8,
+    sample_value: AtomicU64,
     is_paused: AtomicBool,
     wraps_libc: AtomicBool,
     filter: AtomicUsize,
     filter_argument: AtomicUsize,
     deadline_ns: AtomicU64,
+    began_ns: AtomicU64,
 }
 
 // SAFETY: all zeros is a valid atomic.
@@ -70,6 +125,10 @@ impl Run {
         self.tick_ns.store(Clock::thread_ticks(0).resolution_ns(), Relaxed);
         self.depth.store(settings.depth, Relaxed);
         self.engine.store(settings.engine as u8, Relaxed);
+        self.measure.store(settings.measure as u8, Relaxed);
+        self.unit.store(settings.unit as u8, Relaxed);
+        self.sample_value.store(settings.sample_value, Relaxed);
+        settings.counting.make_current();
         self.format.store(settings.format as u8, Relaxed);
         self.deadline_ns.store(settings.deadline_ns.unwrap_or(0), Relaxed);
         self.is_paused.store(false, Relaxed);
@@ -95,6 +154,12 @@ impl Run {
 
     pub fn take_ownership(&self) {
         self.pid.store(process::pid(), Relaxed);
+        self.began_ns.store(Clock::MONOTONIC.now_ns(), Relaxed);
+    }
+
+    /// On the monotonic clock.
+    pub fn began_ns(&self) -> u64 {
+        self.began_ns.load(Relaxed)
     }
 
     pub fn pid(&self) -> i32 {
@@ -144,9 +209,43 @@ impl Run {
             .unwrap_or(Format::Legacy)
     }
 
+    pub fn measure(&self) -> Measure {
+        let measure = self.measure.load(Relaxed);
+        [Measure::Wall, Measure::Events]
+            .into_iter()
+            .find(|&other| other as u8 == measure)
+            .unwrap_or(Measure::Cpu)
+    }
+
+    pub fn unit(&self) -> Unit {
+        let unit = self.unit.load(Relaxed);
+        [Unit::Count, Unit::Bytes].into_iter().find(|&other| other as u8 == unit).unwrap_or(Unit::Nanoseconds)
+    }
+
+    pub fn sample_value(&self) -> u64 {
+        self.sample_value.load(Relaxed)
+    }
+
+    pub fn weight_of(&self, samples: u64) -> Weight {
+        Weight { samples, value: samples.wrapping_mul(self.sample_value()) }
+    }
+
+    /// Whether wall time is measured by signals, which end waits early.
+    pub fn signals_sleepers(&self) -> bool {
+        self.measure() == Measure::Wall && (self.has_engine(Engine::Timer) || self.has_engine(Engine::Thread))
+    }
+
+    /// Thread 0 is the caller.
+    pub fn timer_clock(&self, tid: i32) -> Clock {
+        if self.signals_sleepers() { Clock::MONOTONIC } else { Clock::thread_ticks(tid) }
+    }
+
+    pub fn deadline_ns(&self) -> Option<u64> {
+        Some(self.deadline_ns.load(Relaxed)).filter(|&deadline_ns| deadline_ns != 0)
+    }
+
     pub fn is_past_deadline(&self) -> bool {
-        let deadline_ns = self.deadline_ns.load(Relaxed);
-        deadline_ns != 0 && Clock::MONOTONIC.now_ns() > deadline_ns
+        self.deadline_ns().is_some_and(|deadline_ns| Clock::MONOTONIC.now_ns() > deadline_ns)
     }
 
     pub fn is_paused(&self) -> bool {
@@ -194,12 +293,14 @@ impl Counter {
 }
 
 /// Samples are counted in periods: one signal may stand for several, or for none.
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct Totals {
     /// Put into a table.
     pub recorded: Counter,
     /// The value of `recorded` at which the next save is due.
     pub save_at: Counter,
+    /// The same on the monotonic clock, for samples that are no measure of time.
+    pub save_at_ns: Counter,
     pub cut: Counter,
     pub guessed: Counter,
     /// Traces, not samples.
@@ -213,28 +314,20 @@ pub struct Totals {
     /// How often a thread has started each engine.
     pub perf_starts: Counter,
     pub timer_starts: Counter,
+    /// The errno with which a thread was last refused its counted event, or 0. It is the last field.
+    pub refusal: Counter,
 }
+
+const COUNTERS: usize = core::mem::offset_of!(Totals, refusal) / size_of::<Counter>() + 1;
 
 // SAFETY: all zeros is a valid atomic.
 pub static TOTALS: Totals = unsafe { core::mem::zeroed() };
 
 impl Totals {
     pub fn reset(&self) {
-        let Self {
-            recorded,
-            save_at,
-            cut,
-            guessed,
-            evictions,
-            filtered,
-            missed,
-            unwritten,
-            perf_starts,
-            timer_starts,
-        } = self;
-        [recorded, save_at, cut, guessed, evictions, filtered, missed, unwritten, perf_starts, timer_starts]
-            .iter()
-            .for_each(|counter| counter.set(0));
+        // SAFETY: it is nothing but counters, which all have the same size and alignment.
+        let counters = unsafe { &*(&raw const *self).cast::<[Counter; COUNTERS]>() };
+        counters.iter().for_each(|counter| counter.set(0));
     }
 
     pub fn lost(&self) -> u64 {

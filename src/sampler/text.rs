@@ -80,6 +80,13 @@ impl<const N: usize> Text<N> {
     }
 }
 
+pub fn parse_number<const BASE: u32>(digits: &[u8]) -> Option<u64> {
+    let add_digit = |number: u64, &byte: &u8| {
+        number.checked_mul(BASE.into())?.checked_add(char::from(byte).to_digit(BASE)?.into())
+    };
+    digits.iter().try_fold(0, add_digit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,13 +3,12 @@
 use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
-use super::{Failure, Manner, Statistics, host_handlers, thread_life};
+use super::{Failure, Manner, Statistics, host_handlers, thread_life, trial, watcher};
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{Errno, gate, perf, process};
+use crate::sampler::os::{Errno, gate, process};
 use crate::sampler::output::{Naming, OUTPUT, ProfileFile};
-use crate::sampler::run::{Engine, RUN, Settings, TOTALS};
+use crate::sampler::run::{Measure, RUN, Settings, TOTALS};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::text::Path;
 use crate::sampler::threads::discovery::DISCOVERY;
@@ -19,6 +18,8 @@ use crate::sampler::{delivery, handler};
 
 pub struct Plan<'a> {
     pub settings: Settings,
+    /// The event's name.
+    pub metric: &'a str,
     pub pattern: &'a [&'a [u8]],
     pub prefix_length: usize,
     pub manner: Manner,
@@ -83,8 +84,10 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         if RUN.is_running() {
             return Err(Failure::AlreadyRunning);
         }
-        check_engine(plan.settings.engine)?;
-        lane::allocate(plan.host.cpus).map_err(Failure::Memory)?;
+        trial::check(&plan.settings)?;
+        // The extra lanes stand in for holders that have been preempted. With an exact event, a thread may be in one most of the time.
+        lane::allocate(plan.host.cpus + if plan.settings.measure == Measure::Events { 62 } else { 2 })
+            .map_err(Failure::Memory)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         output.destination.name(plan.pattern, plan.manner.naming);
         if plan.manner.naming == Naming::First {
@@ -92,10 +95,12 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         }
 
         RUN.configure(&plan.settings);
+        signals::set_uses_traps(plan.settings.counting.uses_traps());
         delivery::look_for_go();
         RUN.set_wraps_libc(plan.host.wraps_libc);
         TOTALS.reset();
         output.reset();
+        output.metric.truncate(0).push(plan.metric.as_bytes());
         output.proto.program_name.truncate(0).push(plan.host.program_name);
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
@@ -116,15 +121,6 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
     })
 }
 
-fn check_engine(engine: Engine) -> Result<(), Failure> {
-    if engine == Engine::Perf {
-        perf::open_user_clock(NANOS_PER_SECOND).map_err(Failure::Perf)?;
-    }
-    Timer::create(Clock::thread_ticks(0), signals::primary(), signals::TICK, None)
-        .map(Timer::delete)
-        .map_err(Failure::Timer)
-}
-
 impl Session {
     /// Begins to sample, once the settings and the output are ready. `mask` is the caller's, to set it up.
     pub(super) fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
@@ -139,6 +135,7 @@ impl Session {
         if let Some(mut discovery) = wait_for(&DISCOVERY) {
             discovery.start(self.host.wraps_libc, is_alone, self.host.cpus);
         }
+        watcher::start();
         self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
         self.excused_ns = Clock::PROCESS.now_ns();
         self.paused_at_ns = self.excused_ns;
@@ -150,7 +147,10 @@ impl Session {
             .saturating_sub(self.excused_ns);
         let seen = (TOTALS.recorded.get() + TOTALS.filtered.get() + TOTALS.missed.get()) * RUN.period_ns();
         let unseen = used.saturating_sub(seen);
-        if !RUN.is_past_deadline() && unseen > used / 20 + 4 * RUN.timer_step_ns() {
+        if RUN.measure() == Measure::Cpu
+            && !RUN.is_past_deadline()
+            && unseen > used / 20 + 4 * RUN.timer_step_ns()
+        {
             TOTALS.missed.add(unseen / RUN.period_ns());
         }
     }
@@ -176,15 +176,19 @@ impl Session {
         output.destination.rest();
         let failure: fn(Errno) -> Failure =
             if output.destination.exists() { Failure::Write } else { Failure::Open };
+        let refused = if RUN.measure() == Measure::Wall { Failure::Watcher } else { Failure::Refused };
+        let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);
+        outcome = outcome.and(refusal.map_or(Ok(()), |cause| Err(refused(Errno(cause)))));
         output.error.or(output.loss).map_or(outcome, |error| Err(failure(error)))
     }
 
     fn end(&self, mask: &mut u64, warns: bool) -> Result<(), Failure> {
+        watcher::stop();
         RUN.advance();
         if let Some(mut discovery) = wait_for(&DISCOVERY) {
             discovery.stop();
         }
-        registry::all().for_each(|thread| thread.sources.stop());
+        registry::all().for_each(|thread| thread.stop_sources());
         if let Some(mut current) = registry::current().and_then(|thread| thread.enter()) {
             current.refresh(mask);
         }
@@ -208,7 +212,10 @@ impl Session {
 }
 
 pub fn flush(start: Option<u32>) -> Result<(), Failure> {
-    while_running(start, |session, _| session.save(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?, |_| {}))
+    while_running(start, |session, _| {
+        watcher::catch_up();
+        session.save(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?, |_| {})
+    })
 }
 
 /// Saves, and keeps the file open from now on.
@@ -222,6 +229,18 @@ pub fn hold_file() {
     }
 }
 
+/// None unless a profile of wall time is running.
+pub fn without_watcher<T>(work: impl FnOnce() -> T) -> Option<T> {
+    (RUN.is_running() && RUN.measure() == Measure::Wall).then_some(())?;
+    let outcome = while_running(None, |_, _| {
+        watcher::stop();
+        let result = work();
+        watcher::start();
+        Ok(result)
+    });
+    outcome.ok()
+}
+
 pub fn stop(start: Option<u32>) -> Result<(), Failure> {
     while_running(start, |session, mask| session.end(mask, false))
 }
@@ -233,6 +252,7 @@ pub fn stop_and_warn() -> bool {
 
 pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {
     while_running(start, |session, _| {
+        watcher::catch_up();
         match (RUN.is_paused(), is_paused) {
             (false, true) => session.paused_at_ns = Clock::PROCESS.now_ns(),
             (true, false) => {

@@ -3,8 +3,8 @@
 use super::quiet::{quietly, quietly_on, wait_for};
 use super::{control, thread_life};
 use crate::sampler::os::signal::{self, Action};
-use crate::sampler::run::RUN;
-use crate::sampler::signals::{self, SPARE, actions};
+use crate::sampler::run::{Measure, RUN};
+use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::try_lock::TryLock;
 
@@ -29,7 +29,7 @@ pub fn around<T>(exec: impl FnOnce() -> T) -> T {
             }
         });
     }
-    with_hosts_mask(thread, || {
+    with_hosts_mask(thread, true, || {
         ignore_like_host();
         let result = exec();
         stop_ignoring();
@@ -51,12 +51,16 @@ pub fn around_spawn<T>(spawn: impl FnOnce() -> T) -> T {
             }
         })
     };
-    with_hosts_mask(registry::current().filter(|thread| thread.may_be_on_spare()), || {
-        is_counted.then(|| count(1));
-        let result = spawn();
-        is_counted.then(|| count(-1));
-        result
-    })
+    with_hosts_mask(
+        registry::current().filter(|thread| thread.may_be_on_spare()),
+        RUN.measure() != Measure::Events,
+        || {
+            is_counted.then(|| count(1));
+            let result = spawn();
+            is_counted.then(|| count(-1));
+            result
+        },
+    )
 }
 
 /// # Safety
@@ -66,12 +70,12 @@ pub(super) unsafe fn after_fork() {
     *unsafe { SPAWNS.seize() } = 0;
 }
 
-fn with_hosts_mask<T>(thread: Option<&'static Thread>, work: impl FnOnce() -> T) -> T {
+fn with_hosts_mask<T>(thread: Option<&'static Thread>, stops_sources: bool, work: impl FnOnce() -> T) -> T {
     let Some(thread) = thread else { return work() };
     quietly_on(Some(thread), |mask| {
         // A signal of ours that was pending would kill the new program.
         if let Some(mut current) = thread.enter() {
-            current.stop_sources();
+            stops_sources.then(|| current.stop_sources());
             *mask = current.host_mask(*mask);
         }
     });
@@ -81,7 +85,7 @@ fn with_hosts_mask<T>(thread: Option<&'static Thread>, work: impl FnOnce() -> T)
 }
 
 fn ignored_by_host() -> impl Iterator<Item = i32> {
-    [signals::primary(), SPARE].into_iter().filter(|&signal| actions::hosts(signal).handler == libc::SIG_IGN)
+    actions::claimed().filter(|&signal| actions::hosts(signal).handler == libc::SIG_IGN)
 }
 
 fn ignore_like_host() {

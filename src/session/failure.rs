@@ -11,6 +11,11 @@ pub enum Failure {
     NotRunning,
     Stuck,
     RawChild,
+    OwnEvent,
+    Event(Errno),
+    /// A thread has gone without its event.
+    Refused(Errno),
+    Watcher(Errno),
     Perf(Errno),
     Timer(Errno),
     Memory(Errno),
@@ -24,8 +29,11 @@ impl Failure {
             Self::AlreadyRunning => libc::EALREADY,
             Self::NotRunning => libc::ESRCH,
             Self::Stuck => libc::ETIMEDOUT,
-            Self::RawChild => libc::ENOTSUP,
+            Self::RawChild | Self::OwnEvent => libc::ENOTSUP,
             Self::Perf(cause)
+            | Self::Event(cause)
+            | Self::Refused(cause)
+            | Self::Watcher(cause)
             | Self::Timer(cause)
             | Self::Memory(cause)
             | Self::Open(cause)
@@ -56,6 +64,27 @@ impl Failure {
                 out,
                 "this process was made without fork handlers and shares its parent's profile; use fork or exec"
             ),
+            Self::OwnEvent => write!(
+                out,
+                "every signal sets off that tracepoint, so it would count the profiler's own; choose another"
+            ),
+            Self::Event(_) => {
+                write!(out, "cannot open the event: {cause}; `sigprof events` lists what works here")
+            }
+            Self::Refused(Errno(libc::EPERM | libc::EACCES)) => write!(
+                out,
+                "some threads could not be sampled: {cause}; under a seccomp filter that allows perf events, add engine=perf"
+            ),
+            Self::Refused(_) => write!(
+                out,
+                "some threads could not be sampled: {cause}; raise the limits on locked memory, files and processes (ulimit -l, -n, -u)"
+            ),
+            Self::Watcher(_) => {
+                write!(
+                    out,
+                    "cannot watch sleeping threads: {cause}; it takes one more thread and this namespace's /proc, or else engine=timer"
+                )
+            }
             Self::Perf(_) => write!(
                 out,
                 "cannot open a perf event: {cause}; use engine=auto or engine=timer, or set kernel.perf_event_paranoid to 2 or less"

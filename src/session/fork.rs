@@ -2,7 +2,7 @@
 
 use super::control::SESSION;
 use super::quiet::{quietly_on, shut};
-use super::{exec, thread_life};
+use super::{exec, thread_life, watcher};
 use crate::error::Error;
 use crate::sampler::os::{gate, signal};
 use crate::sampler::output::{Naming, OUTPUT};
@@ -43,6 +43,7 @@ extern "C" fn in_child() {
         let mut session = unsafe {
             exec::after_fork();
             registry::after_fork(survivor);
+            watcher::after_fork();
             modules::after_fork();
             framehop_rules::after_fork();
             DISCOVERY.seize().after_fork();

@@ -6,7 +6,7 @@
 use crate::sampler::delivery::{self, relay};
 use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
 use crate::sampler::run::RUN;
-use crate::sampler::signals::{self, SPARE, actions};
+use crate::sampler::signals::{self, actions};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -27,7 +27,7 @@ pub fn to_real(hosts: &Action) -> Action {
     }
     // If the host handles a sampling signal too, its mask may be keeping the two handlers apart.
     let is_unused = |&signal: &i32| RUN.is_running() && !actions::hosts(signal).has_handler();
-    let unused: u64 = [signals::primary(), SPARE].into_iter().filter(is_unused).map(bit).sum();
+    let unused: u64 = [signals::primary(), signals::spare()].into_iter().filter(is_unused).map(bit).sum();
     let handler = if RUN.wraps_libc() { relay::in_front_of(hosts.handler) } else { hosts.handler };
     Action { handler, mask: hosts.mask & !unused, ..*hosts }
 }

@@ -14,15 +14,18 @@ pub mod quiet;
 mod statistics;
 pub mod stderr;
 pub mod thread_life;
+mod trial;
+mod watcher;
 
 pub use failure::Failure;
 pub use prepare::{Host, connect_loader, prepare};
 pub use statistics::Statistics;
 
 use crate::error::Error;
+use crate::event;
 use crate::options::Options;
 use crate::sampler::output::Naming;
-use crate::sampler::run::FilterFunction;
+use crate::sampler::run::{Engine, FilterFunction, Measure};
 use control::Plan;
 
 /// What a front end adds to the user's options.
@@ -47,16 +50,26 @@ impl Manner {
 
 /// Returns the profile's number.
 pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
-    let (mut settings, pattern) = (options.settings()?, options.file.pattern()?);
+    let ((mut settings, metric), pattern) = (event::settings(options)?, options.file.pattern()?);
     settings.filter = manner.filter;
+    // A filter must run in the thread that it is about.
+    if manner.filter.is_some() && settings.measure == Measure::Wall {
+        settings.engine = Engine::Timer;
+    }
     settings.deadline_ns = manner.collector.and_then(|collector| collector.deadline_ns);
     if other_copy::is_running() {
         return Err(Failure::AlreadyRunning.into_error(&pattern.bytes));
     }
     let host = prepare()?;
-    let plan =
-        Plan { settings, pattern: &[&pattern.bytes], prefix_length: pattern.prefix_length, manner, host };
-    let number = control::begin(&plan, true).map_err(|failure| failure.into_error(&pattern.bytes))?;
+    if settings.counting.has_kernel_frames() {
+        prepare::add_kernel();
+    }
+    let (metric, prefix_length) = (&metric, pattern.prefix_length);
+    let plan = Plan { settings, metric, pattern: &[&pattern.bytes], prefix_length, manner, host };
+    let number = control::begin(&plan, true).map_err(|failure| match failure {
+        Failure::Event(cause) => event::explain(cause.0, &settings.counting, metric),
+        _ => failure.into_error(&pattern.bytes),
+    })?;
     thread_life::remember_caller();
     Ok(number)
 }

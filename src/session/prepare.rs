@@ -1,5 +1,6 @@
 //! The work before the first start that needs the allocator or the loader's locks.
 
+use super::quiet::wait_until;
 use super::{fork, thread_life};
 use crate::error::Error;
 use crate::options::program_name;
@@ -69,6 +70,15 @@ pub fn prepare() -> Result<Host, Error> {
         Ok(Host { wraps_libc, cpus: usable_cpus(), program_name: program_name().leak() })
     })
     .copied()
+}
+
+/// Once is enough.
+pub(super) fn add_kernel() {
+    static ADDED: OnceCell<()> = OnceCell::new();
+    let text = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let boot_id = u128::from_str_radix(&text.trim().replace('-', ""), 16).unwrap_or(0).to_be_bytes();
+    let _ = ADDED
+        .get_or_try_init(|| wait_until(|| with_all_blocked(|_| modules::add_kernel(&boot_id))).ok_or(()));
 }
 
 fn object_of(address: *const c_void) -> Option<libc::Dl_info> {

@@ -1,6 +1,6 @@
 //! The numbers that a profile reports about itself.
 
-use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::run::{RUN, TOTALS, Unit};
 use crate::sampler::threads::registry;
 
 /// The state of the running profile, or else of the last one. Samples are counted in periods.
@@ -11,7 +11,7 @@ pub struct Statistics {
     /// The size of this struct. C callers set it.
     #[doc(hidden)]
     pub size: usize,
-    /// The CPU time that one sample stands for.
+    /// The time that one sample stands for, or 0 if the event is not time.
     pub period_ns: u64,
     /// Samples with a stack.
     pub samples: u64,
@@ -46,7 +46,7 @@ impl Statistics {
             .count() as u32;
         Self {
             size: size_of::<Self>(),
-            period_ns: RUN.period_ns(),
+            period_ns: if RUN.unit() == Unit::Nanoseconds { RUN.sample_value() } else { 0 },
             samples: TOTALS.recorded.get().saturating_sub(TOTALS.unwritten.get()),
             lost_samples: TOTALS.lost(),
             cut_samples: TOTALS.cut.get(),

@@ -1,11 +1,11 @@
 //! Setting up a thread that announces itself, and letting go of it when it ends.
 
-use super::quiet::quietly_on;
+use super::quiet::{quietly_on, wait_until};
 use crate::error::Error;
 use crate::sampler::os::process;
 use crate::sampler::os::signal;
-use crate::sampler::run::RUN;
-use crate::sampler::threads::{Current, Launch, Thread, registry};
+use crate::sampler::run::{Measure, RUN};
+use crate::sampler::threads::{Current, Launch, Thread, excused, registry};
 use crate::sampler::unwind::KnownStack;
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
@@ -66,6 +66,10 @@ pub(super) fn attach_caller(mask: &mut u64) {
 fn set_up(current: &mut Current, mask: &mut u64) {
     take_alternate_stack(current);
     current.refresh(mask);
+    // Time is made up for at the next tick, but events are not.
+    if RUN.measure() == Measure::Events {
+        wait_until(|| current.retry_event());
+    }
 }
 
 pub fn take_alternate_stack(current: &mut Current) {
@@ -74,8 +78,9 @@ pub fn take_alternate_stack(current: &mut Current) {
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.
 pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Thread> {
-    let thread = (RUN.is_running() && RUN.is_own_process()).then(registry::claim)??;
-    let (creator, launch) = (registry::current(), launch());
+    (RUN.is_running() && RUN.is_own_process()).then_some(())?;
+    let (creator, (thread, launch)) =
+        (registry::current(), excused(|| Some((registry::claim()?, launch())))?);
     quietly_on(creator, |_| {
         if let Some(mut new) = thread.enter() {
             new.prepare_launch(launch, creator.and_then(Thread::enter).as_ref());
@@ -86,6 +91,10 @@ pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Threa
 
 /// The first thing that the new thread does.
 pub fn on_start(thread: &'static Thread) -> Destination {
+    thread.excused(|| start(thread))
+}
+
+fn start(thread: &'static Thread) -> Destination {
     let launch = quietly_on(None, |mask| {
         let launch = thread.enter().map(|mut current| current.take_launch(mask)).unwrap_or_default();
         if let Some(mut current) = registry::bind(thread, true).and_then(Thread::enter) {
@@ -101,19 +110,21 @@ pub fn on_start(thread: &'static Thread) -> Destination {
 /// The first thing of ours that runs in a thread which libc started by itself.
 pub fn on_libc_start() {
     if RUN.is_running() && RUN.is_own_process() {
-        quietly_on(None, attach_caller);
-        remember_caller();
+        excused(|| {
+            quietly_on(None, attach_caller);
+            remember_caller();
+        });
     }
 }
 
 extern "C" fn goodbye(value: *mut c_void) {
     if value as usize & LAST_ROUND == 0 {
-        return remember(value as usize | LAST_ROUND);
+        return excused(|| remember(value as usize | LAST_ROUND));
     }
     let Some(thread) = registry::current() else { return };
     quietly_on(None, |mask| {
         let Some(mut current) = thread.enter() else { return };
-        current.stop_sources();
+        thread.excused(|| current.stop_sources());
         *mask = current.host_mask(*mask);
         let is_free = current.restore_alternate_stack();
         drop(current);

@@ -9,6 +9,7 @@ mod alternate_stack;
 mod descriptors;
 mod endings;
 mod masks;
+mod namespaces;
 pub mod next;
 mod privileges;
 mod spawn;

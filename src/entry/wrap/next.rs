@@ -106,6 +106,8 @@ next_functions! {
     fn setreuid(real: uid_t, effective: uid_t) -> c_int;
     fn setresuid(real: uid_t, effective: uid_t, saved: uid_t) -> c_int;
     fn chroot(path: *const c_char) -> c_int;
+    fn unshare(flags: c_int) -> c_int;
+    fn setns(fd: c_int, kind: c_int) -> c_int;
     fn dlclose(library: *mut c_void) -> c_int;
     fn siglongjmp(target: *mut c_void, value: c_int) -> c_int;
     fn __longjmp_chk(target: *mut c_void, value: c_int) -> c_int;

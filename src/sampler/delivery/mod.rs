@@ -5,6 +5,7 @@
 
 pub mod forward;
 mod frame;
+pub mod overtaking;
 pub mod relay;
 
 pub use frame::look_for_go;

@@ -5,7 +5,7 @@
 use super::elf::Image;
 use super::loader::Object;
 use crate::sampler::os::file;
-use crate::sampler::text::{Path, Text};
+use crate::sampler::text::{Path, Text, parse_number};
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
@@ -38,11 +38,7 @@ pub struct Entry {
 
 /// The entry whose lines begin at `offset`, and where they end.
 pub fn entry_at(mut offset: usize) -> Option<(Entry, usize)> {
-    let hex = |digits: &[u8]| {
-        digits
-            .iter()
-            .try_fold(0_u64, |number, &byte| Some(number << 4 | u64::from(char::from(byte).to_digit(16)?)))
-    };
+    let hex = parse_number::<16>;
     let mut build_id: &[u8] = b"";
     for line in text().get(offset..)?.split(|&byte| byte == b'\n') {
         offset += line.len() + 1;

@@ -7,7 +7,7 @@ mod elf;
 pub mod loader;
 pub mod maps_text;
 
-use super::arch::PAGE;
+use super::arch::{KERNEL_START, PAGE};
 use super::cfi::Tables;
 use super::os::gate::{Pass, UNLOADS};
 use super::os::memory;
@@ -183,6 +183,14 @@ pub fn add(object: &Object) -> Option<&'static Module> {
     unsafe { (*record.get()).write(module) };
     COUNT.store(id, Release);
     by_id(id)
+}
+
+/// Gives kernel frames a mapping. Their addresses hold for one boot, so that is its build id.
+/// None while another thread is adding a module.
+pub fn add_kernel(boot_id: &[u8]) -> Option<()> {
+    let _adding = ADDING.try_lock()?;
+    maps_text::append([(KERNEL_START..u64::MAX, 0)].into_iter(), b"[kernel.kallsyms]", Some(boot_id));
+    Some(())
 }
 
 fn signature(image: &Image, object: &Object) -> Signature {

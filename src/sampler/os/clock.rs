@@ -19,11 +19,20 @@ impl Clock {
         Self(!tid << 3 | 4)
     }
 
+    /// A thread's exact CPU time.
+    pub fn of_thread(tid: i32) -> Self {
+        Self(!tid << 3 | 6)
+    }
+
     pub fn now_ns(self) -> u64 {
+        self.try_now_ns().unwrap_or(0)
+    }
+
+    /// None if its thread has ended.
+    pub fn try_now_ns(self) -> Option<u64> {
         let mut time = timespec(0);
         // SAFETY: the kernel writes one timespec.
-        let _ = unsafe { syscall!(SYS_clock_gettime, self.0, &raw mut time) };
-        nanoseconds(time)
+        unsafe { syscall!(SYS_clock_gettime, self.0, &raw mut time) }.ok().map(|_| nanoseconds(time))
     }
 
     pub fn resolution_ns(self) -> u64 {

@@ -2,9 +2,39 @@
 
 use super::{Errno, Result, gate, process};
 use core::ffi::CStr;
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::Relaxed;
 
 /// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
 const HIGH_DESCRIPTORS: u64 = 24;
+
+/// The one thread that does not share the host's descriptors, or 0.
+static PRIVATE_TID: AtomicI32 = AtomicI32::new(0);
+
+pub fn has_private_descriptors() -> bool {
+    let tid = PRIVATE_TID.load(Relaxed);
+    tid != 0 && tid == process::tid()
+}
+
+/// Gives the calling thread an empty table of descriptors. What it opens then never takes a number of the host's.
+pub fn make_descriptors_private() -> Result<()> {
+    const CLOSE_RANGE_UNSHARE: u32 = 2;
+    // SAFETY: the host's table is left as it is.
+    unsafe {
+        // That call came with Linux 5.9.
+        if syscall!(SYS_close_range, 0, u32::MAX, CLOSE_RANGE_UNSHARE).is_err() {
+            syscall!(SYS_unshare, libc::CLONE_FILES)?;
+            (0..process::limit(libc::RLIMIT_NOFILE).min(1 << 20)).for_each(|fd| _ = syscall!(SYS_close, fd));
+        }
+    }
+    set_private_thread(process::tid());
+    Ok(())
+}
+
+/// With 0, for when that thread is gone.
+pub fn set_private_thread(tid: i32) {
+    PRIVATE_TID.store(tid, Relaxed);
+}
 
 /// An open descriptor, closed on drop.
 pub struct File(i32);
@@ -26,6 +56,9 @@ impl File {
     /// Takes over the descriptor that `open` makes and moves it to a high number. The host expects to
     /// get the low ones, and could close and reuse ours while we work with it. EAGAIN means "later".
     pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
+        if has_private_descriptors() {
+            return Ok(Self(open()? as i32));
+        }
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
         let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
         let low = Self(open()? as i32);
@@ -43,9 +76,13 @@ impl File {
 
     /// Never blocks, even on a FIFO.
     pub fn open(path: &CStr, flags: i32) -> Result<Self> {
+        Self::open_in(libc::AT_FDCWD, path, flags)
+    }
+
+    pub(super) fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
         let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
         // SAFETY: the kernel reads the path.
-        Self::adopt(|| unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags, 0o666) })
+        Self::adopt(|| unsafe { syscall!(SYS_openat, directory, path.as_ptr(), flags, 0o666) })
     }
 
     pub fn number(&self) -> i32 {

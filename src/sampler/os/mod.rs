@@ -17,6 +17,7 @@ pub mod memory;
 pub mod perf;
 pub mod process;
 pub mod signal;
+pub mod thread;
 pub mod timer;
 
 /// A positive errno value.

@@ -1,11 +1,18 @@
 //! Facts about this process and its threads.
 
 use super::clock::timespec;
-use super::file::{File, path_status};
+use super::file::{File, descriptor_status, has_private_descriptors, path_status};
 use super::{Errno, Result};
+use crate::sampler::text::{Text, parse_number};
 use core::ffi::CStr;
+use core::mem::ManuallyDrop;
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::Relaxed;
 
 const TASKS: &CStr = c"/proc/self/task";
+
+/// Its descriptor in the thread that has private ones. Only that thread touches it.
+static HELD_TASKS: AtomicI32 = AtomicI32::new(-1);
 
 pub fn pid() -> i32 {
     // SAFETY: no memory is involved.
@@ -31,15 +38,79 @@ pub fn thread_exists(pid: i32, tid: i32) -> bool {
 }
 
 pub fn thread_count() -> Result<usize> {
-    Ok((path_status(TASKS)?.st_nlink as usize).saturating_sub(2))
+    Ok(threads_and_owner()?.0)
+}
+
+/// The number of threads, and the main one's effective user and group.
+pub fn threads_and_owner() -> Result<(usize, [u32; 2])> {
+    let status = held_tasks().map_or_else(|| path_status(TASKS), descriptor_status)?;
+    Ok(((status.st_nlink as usize).saturating_sub(2), [status.st_uid, status.st_gid]))
+}
+
+/// For the thread with private descriptors: keeps `/proc` within reach after a `chroot`.
+/// It fails if that `/proc` is of another pid namespace.
+pub fn hold_tasks() -> Result<()> {
+    let tasks = ManuallyDrop::new(File::open(TASKS, libc::O_RDONLY | libc::O_DIRECTORY)?);
+    HELD_TASKS.store(tasks.number(), Relaxed);
+    thread_file(tid(), b"comm").map(drop)
+}
+
+fn held_tasks() -> Option<i32> {
+    has_private_descriptors().then(|| HELD_TASKS.load(Relaxed))
+}
+
+fn open_in_tasks(name: &[u8]) -> Result<File> {
+    let (held, mut path) = (held_tasks(), Text::<48>::new());
+    path.push(if held.is_some() { b"." } else { TASKS.to_bytes() }).push(b"/").push(name);
+    File::open_in(
+        held.unwrap_or(libc::AT_FDCWD),
+        path.as_c_str().ok_or(Errno(libc::ENAMETOOLONG))?,
+        libc::O_RDONLY,
+    )
+}
+
+/// One of a thread's files in `/proc`.
+pub fn thread_file(tid: i32, name: &[u8]) -> Result<File> {
+    open_in_tasks(Text::<32>::new().decimal(tid as u64).push(b"/").push(name).as_bytes())
+}
+
+/// Gives `parse` one of a thread's files.
+#[cold]
+pub fn read_thread_file<T>(tid: i32, name: &[u8], parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+    let mut text = [0; 4096];
+    let length = thread_file(tid, name).ok()?.read_at(&mut text, 0).ok()?;
+    parse(text.get(..length)?.trim_ascii_end())
+}
+
+fn field<'a>(status: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
+    status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key))
+}
+
+/// The signal mask of any thread.
+pub fn blocked_signals(tid: i32) -> Option<u64> {
+    read_thread_file(tid, b"status", |status| parse_number::<16>(field(status, b"SigBlk:\t")?))
+}
+
+/// From a thread's `status`: the real, effective and saved ids of its user, and then of its group.
+pub fn credentials_in(status: &[u8]) -> Option<[[u32; 3]; 2]> {
+    let ids = |key: &[u8]| {
+        let mut ids =
+            field(status, key)?.split(|&byte| byte == b'\t').map(|id| Some(parse_number::<10>(id)? as u32));
+        Some([ids.next()??, ids.next()??, ids.next()??])
+    };
+    Some([ids(b"Uid:\t")?, ids(b"Gid:\t")?])
+}
+
+/// What the main thread gave to `exit`, once it has ended.
+pub fn exit_code() -> Option<i32> {
+    read_thread_file(pid(), b"stat", |stat| {
+        Some(parse_number::<10>(stat.rsplit(|&byte| byte == b' ').next()?)? as i32 >> 8)
+    })
 }
 
 pub fn for_each_thread(mut visit: impl FnMut(i32)) -> Result<()> {
-    File::open(TASKS, libc::O_RDONLY | libc::O_DIRECTORY)?.for_each_name(|name| {
-        let tid = name.iter().try_fold(0_i32, |number, &byte| {
-            number.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)? as i32)
-        });
-        tid.into_iter().for_each(&mut visit);
+    open_in_tasks(b"")?.for_each_name(|name| {
+        parse_number::<10>(name).into_iter().for_each(|tid| visit(tid as i32));
     })
 }
 

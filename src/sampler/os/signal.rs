@@ -66,10 +66,17 @@ pub struct Info {
     padding: i32,
     timer: i32,
     /// For a timer: the expiries that sent no signal of their own.
-    pub overruns: i32,
-    /// A timer's value, or in its low half the descriptor that became ready.
+    overruns: i32,
+    /// A timer's or a trap's value, or in its low half the descriptor that became ready.
     pub value: usize,
     rest: [u64; 12],
+}
+
+impl Info {
+    /// For a timer: the intervals that this signal stands for.
+    pub fn expiries(&self) -> u64 {
+        1 + self.overruns.max(0) as u64
+    }
 }
 
 /// Returns the previous mask.
@@ -95,6 +102,13 @@ pub fn pending() -> u64 {
     // SAFETY: the kernel writes one mask.
     let _ = unsafe { syscall!(SYS_rt_sigpending, &raw mut mask, MASK_BYTES) };
     mask
+}
+
+/// Runs the handlers of the pending signals that `mask` does not block.
+pub fn let_through(mask: u64) {
+    let no_wait = &mut timespec(0);
+    // SAFETY: the kernel reads the mask, and may update the time.
+    let _ = unsafe { syscall!(SYS_ppoll, 0, 0, &raw mut *no_wait, &raw const mask, MASK_BYTES) };
 }
 
 /// Takes a pending signal: this thread's first, then the process's.

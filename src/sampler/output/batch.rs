@@ -1,6 +1,7 @@
 //! Legacy records waiting to be written: `count depth frame...`, leaf first.
+//! For profile.proto, the last word of each is its value.
 
-use crate::sampler::run::MAX_DEPTH;
+use crate::sampler::run::{Format, MAX_DEPTH, RUN, Weight};
 
 /// Worth writing from this many words on.
 const FULL_WORDS: usize = 4096;
@@ -19,6 +20,11 @@ pub struct Batch {
     words: [u64; CAPACITY],
 }
 
+/// The legacy format has one number, so where samples differ in value, it is that.
+pub(super) fn legacy_count(weight: Weight) -> u64 {
+    if RUN.sample_value() == 0 { weight.value } else { weight.samples }
+}
+
 impl Batch {
     pub fn is_empty(&self) -> bool {
         self.length == 0
@@ -28,20 +34,25 @@ impl Batch {
         self.length >= FULL_WORDS
     }
 
+    /// In samples.
     pub fn weight(&self) -> u64 {
         self.weight
     }
 
     /// Adds a record whose frames `fill` writes. Returns the byte offset of its count, or None if it does not fit.
     #[inline]
-    pub fn push(&mut self, weight: u64, depth: usize, fill: impl FnOnce(&mut [u64])) -> Option<u64> {
+    pub fn push(&mut self, weight: Weight, depth: usize, fill: impl FnOnce(&mut [u64])) -> Option<u64> {
+        let is_legacy = RUN.format() == Format::Legacy;
+        let words = depth + usize::from(!is_legacy);
         let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
-        let (start, end) = (self.length + filler_words, self.length + filler_words + 2 + depth);
+        let (start, end) = (self.length + filler_words, self.length + filler_words + 2 + words);
         let room = self.words.get_mut(self.length..end).filter(|_| end + TRAILER.len() < CAPACITY)?;
         let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
             return None;
         };
-        (*count, *length) = (weight, depth as u64);
+        (*count, *length) = (if is_legacy { legacy_count(weight) } else { weight.samples }, words as u64);
+        let (frames, value) = frames.split_at_mut_checked(depth)?;
+        value.iter_mut().for_each(|value| *value = weight.value);
         fill(frames);
         // Go's pprof takes a leaf that equals its return address for a duplicate, but recursion does that.
         if let [leaf, caller, ..] = frames
@@ -52,7 +63,7 @@ impl Batch {
         if let [count, length, leaf] = filler {
             (*count, *length, *leaf) = (0, 1, *frames.first()?);
         }
-        (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight);
+        (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight.samples);
         Some(8 * start as u64)
     }
 

@@ -28,6 +28,8 @@ pub struct Destination {
     /// None until the file has been made.
     identity: Option<Identity>,
     is_held: bool,
+    /// Open for one round of writes by the thread that has descriptors of its own.
+    private_file: Option<File>,
 }
 
 /// What `reach` found.
@@ -37,8 +39,14 @@ pub enum Reached<'a> {
 }
 
 impl Destination {
-    pub const NONE: Self =
-        Self { pattern: Path::new(), path: Path::new(), file: None, identity: None, is_held: false };
+    pub const NONE: Self = Self {
+        pattern: Path::new(),
+        path: Path::new(),
+        file: None,
+        identity: None,
+        is_held: false,
+        private_file: None,
+    };
 
     pub fn path(&self) -> &Path {
         &self.path
@@ -58,6 +66,7 @@ impl Destination {
     /// Lets go of any file without changing it, and takes this process's name.
     pub fn rename(&mut self, naming: Naming) {
         self.drop_stale_descriptor();
+        core::mem::forget(self.private_file.take());
         (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First);
         let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
         self.path.truncate(0);
@@ -96,13 +105,18 @@ impl Destination {
 
     /// Call it after a round of writes.
     pub fn rest(&mut self) {
-        if !self.is_held {
+        if file::has_private_descriptors() {
+            self.private_file = None;
+        } else if !self.is_held {
             self.close();
         }
     }
 
     /// Returns the file, open for writing.
     pub fn reach(&mut self) -> Result<Reached<'_>> {
+        if file::has_private_descriptors() {
+            return self.reach_privately().map_err(|_| Errno(libc::EAGAIN));
+        }
         self.drop_stale_descriptor();
         if self.file.is_none() {
             let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
@@ -116,6 +130,19 @@ impl Destination {
             }
         }
         self.file.as_ref().map(Reached::Same).ok_or(Errno(libc::EBADF))
+    }
+
+    /// Whatever goes wrong is left for a thread of the host's to mend or report.
+    #[cold]
+    fn reach_privately(&mut self) -> Result<Reached<'_>> {
+        let is_new = !self.exists();
+        let file = match self.private_file.take() {
+            Some(file) => file,
+            None if is_new => create_beside(&mut self.path)?,
+            None => self.reopen(libc::O_WRONLY)?,
+        };
+        self.identity = Some(identity_of(&file)?);
+        Ok(if is_new { Reached::Empty } else { Reached::Same }(self.private_file.insert(file)))
     }
 
     fn keep(&mut self, file: File) -> Result<&File> {

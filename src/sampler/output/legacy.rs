@@ -11,7 +11,8 @@ use crate::sampler::arch::PAGE;
 use crate::sampler::modules::maps_text;
 use crate::sampler::os::Result;
 use crate::sampler::os::memory::as_bytes;
-use crate::sampler::run::RUN;
+use crate::sampler::run::{Measure, RUN, Unit};
+use crate::sampler::text::Text;
 
 const HEADER_BYTES: u64 = 40;
 const TRAILER_BYTES: u64 = size_of_val(&TRAILER) as u64;
@@ -28,6 +29,8 @@ pub struct Layout {
 pub struct Writer<'a> {
     sink: Sink<'a>,
     layout: &'a mut Layout,
+    /// The text begins with this comment, unless the profile is of CPU time.
+    preface: Text<300>,
 }
 
 impl Layout {
@@ -40,8 +43,17 @@ impl Layout {
 
 impl<'a> Writer<'a> {
     /// Brings the header and the maps up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout) -> Result<Self> {
-        let mut writer = Self { sink, layout };
+    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, metric: &[u8]) -> Result<Self> {
+        let mut writer = Self { sink, layout, preface: Text::new() };
+        if RUN.measure() != Measure::Cpu {
+            writer
+                .preface
+                .push(b"# metric ")
+                .push(RUN.unit().name().as_bytes())
+                .push(b" ")
+                .push(metric)
+                .push(b"\n");
+        }
         writer.write_header()?;
         writer.add_new_text()?;
         Ok(writer)
@@ -54,17 +66,30 @@ impl<'a> Writer<'a> {
     fn write_header(&mut self) -> Result<()> {
         if self.layout.trailer_at == 0 {
             let [a, b, c] = TRAILER;
-            self.extend(as_bytes(&[0, 3, 0, RUN.period_ns() / 1000, 0, a, b, c]), 0)?;
+            let period = if RUN.unit() == Unit::Nanoseconds {
+                RUN.sample_value() / 1000
+            } else {
+                RUN.sample_value().max(1)
+            };
+            self.extend(as_bytes(&[0, 3, 0, period, 0, a, b, c]), 0)?;
             (self.layout.trailer_at, self.layout.text_at) = (HEADER_BYTES, HEADER_BYTES + TRAILER_BYTES);
         }
         Ok(())
     }
 
     fn add_new_text(&mut self) -> Result<()> {
-        let new = maps_text::text().get(self.layout.text_length as usize..).unwrap_or_default();
+        if self.layout.text_length == 0 {
+            self.extend(self.preface.as_bytes(), self.layout.bytes())?;
+            self.layout.text_length = self.preface.as_bytes().len() as u64;
+        }
+        let new = maps_text::text().get(self.maps_length()..).unwrap_or_default();
         self.extend(new, self.layout.bytes())?;
         self.layout.text_length += new.len() as u64;
         Ok(())
+    }
+
+    fn maps_length(&self) -> usize {
+        (self.layout.text_length as usize).saturating_sub(self.preface.as_bytes().len())
     }
 
     /// Where the next batch will begin.
@@ -101,7 +126,9 @@ impl<'a> Writer<'a> {
         let new_at = records_end.max(text_at + text_length);
         // The newline parts the text from the hole before it.
         self.extend(b"\n", new_at - 1)?;
-        self.extend(maps_text::text().get(..text_length as usize).unwrap_or_default(), new_at)?;
+        self.extend(self.preface.as_bytes(), new_at)?;
+        let maps = maps_text::text().get(..self.maps_length()).unwrap_or_default();
+        self.extend(maps, new_at + self.preface.as_bytes().len() as u64)?;
         self.layout.text_at = new_at;
         // Backwards and within pages, so that what is left of a line is its harmless start.
         let mut end = new_at;

@@ -1,13 +1,16 @@
 //! The profile's file, in whichever format the run has.
 
-use super::batch::Batch;
+use super::batch::{Batch, legacy_count};
 use super::destination::{Destination, Reached};
 use super::sink::Sink;
 use super::{legacy, proto};
 use crate::sampler::os::{Errno, Result};
-use crate::sampler::run::{Format, RUN, TOTALS};
+use crate::sampler::run::{Format, RUN, TOTALS, Weight};
+use crate::sampler::text::Text;
 
 pub struct ProfileFile {
+    /// The name of the event.
+    pub metric: Text<257>,
     pub destination: Destination,
     legacy: legacy::Layout,
     pub proto: proto::Layout,
@@ -28,6 +31,7 @@ pub struct Writer<'a> {
     format: FormatWriter<'a>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would allocate")]
 enum FormatWriter<'a> {
     Legacy(legacy::Writer<'a>),
     Proto(proto::Writer<'a>),
@@ -35,6 +39,7 @@ enum FormatWriter<'a> {
 
 impl ProfileFile {
     pub const CLOSED: Self = Self {
+        metric: Text::new(),
         destination: Destination::NONE,
         legacy: legacy::Layout::EMPTY,
         proto: proto::Layout::EMPTY,
@@ -67,10 +72,15 @@ impl ProfileFile {
             }
         });
         let format = match RUN.format() {
-            Format::Legacy => FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy)?),
-            format => {
-                FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, format == Format::GzipProto)?)
+            Format::Legacy => {
+                FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, self.metric.as_bytes())?)
             }
+            format => FormatWriter::Proto(proto::Writer::new(
+                sink,
+                &mut self.proto,
+                self.metric.as_bytes(),
+                format == Format::GzipProto,
+            )?),
         };
         Ok(Writer { origin: self.origin, format })
     }
@@ -101,12 +111,12 @@ impl Writer<'_> {
             }
     }
 
-    /// Sets the count of a record that is in the file. False if it is not.
-    pub fn update(&self, place: u64, count: u64) -> bool {
+    /// Sets the weight of a record that is in the file. False if it is not.
+    pub fn update(&self, place: u64, weight: Weight) -> bool {
         place.checked_sub(self.origin).filter(|&offset| offset != 0).is_some_and(|offset| {
             match &self.format {
-                FormatWriter::Legacy(writer) => writer.update(offset, count),
-                FormatWriter::Proto(writer) => writer.update(offset, count),
+                FormatWriter::Legacy(writer) => writer.update(offset, legacy_count(weight)),
+                FormatWriter::Proto(writer) => writer.update(offset, weight),
             }
         })
     }

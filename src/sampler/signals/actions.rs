@@ -2,9 +2,9 @@
 //!
 //! Our handler is never removed, because a late signal would kill the process.
 
-use super::{SPARE, primary};
+use super::{USUAL_SPARE, primary, spare};
 use crate::sampler::os::Result;
-use crate::sampler::os::signal::Action;
+use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -21,13 +21,15 @@ struct SharedAction {
 }
 
 // SAFETY: all zeros is a valid atomic, and stands for the default action.
-static HOST_ACTIONS: [SharedAction; 4] = unsafe { core::mem::zeroed() };
+static HOST_ACTIONS: [SharedAction; 5] = unsafe { core::mem::zeroed() };
 static HANDLER: AtomicUsize = AtomicUsize::new(0);
+static CLAIMED: AtomicU64 = AtomicU64::new(0);
 
 impl SharedAction {
     fn of(signal: i32) -> &'static Self {
         match signal {
-            SPARE => &HOST_ACTIONS[1],
+            USUAL_SPARE => &HOST_ACTIONS[1],
+            libc::SIGTRAP => &HOST_ACTIONS[4],
             GLIBC_CANCEL => &HOST_ACTIONS[2],
             GLIBC_SETXID => &HOST_ACTIONS[3],
             _ => &HOST_ACTIONS[0],
@@ -56,7 +58,8 @@ impl SharedAction {
 /// `handler` is the sampling handler.
 pub unsafe fn claim_sampling_signals(handler: usize) -> Result<()> {
     HANDLER.store(handler, Release);
-    claim(primary()).and(claim(SPARE))
+    CLAIMED.fetch_or(bit(primary()) | bit(spare()), Release);
+    claim(primary()).and(claim(spare()))
 }
 
 /// Returns a signal that reaches even threads which block all they can, with our handler on it.
@@ -88,7 +91,12 @@ pub fn ignore_primary_like_host(is_unused: impl FnOnce() -> bool) {
 }
 
 pub fn is_claimed(signal: i32) -> bool {
-    has_claimed() && (signal == primary() || signal == SPARE)
+    (1..=LAST_SIGNAL).contains(&signal) && CLAIMED.load(Acquire) & bit(signal) != 0
+}
+
+/// The sampling signals of this run and of earlier ones.
+pub fn claimed() -> impl Iterator<Item = i32> {
+    [primary(), USUAL_SPARE, libc::SIGTRAP].into_iter().filter(|&signal| is_claimed(signal))
 }
 
 pub fn has_claimed() -> bool {

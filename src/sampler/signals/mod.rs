@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicI32, AtomicU64};
 
 /// The kernel never sends it. A real-time signal would queue while blocked, and end in a fatal SIGIO.
-pub const SPARE: i32 = libc::SIGSTKFLT;
+pub const USUAL_SPARE: i32 = libc::SIGSTKFLT;
 
 /// What our timers put in their signals.
 pub const TICK: usize = 0x7369_6770_726f_6601;
@@ -18,9 +18,13 @@ pub const INVITATION: usize = TICK + 1;
 pub const WATCHDOG: usize = TICK + 2;
 
 const POLL_IN: i32 = 1;
+const TRAP_PERF: i32 = 6;
+/// The upper half of what our traps carry. The lower is the thread's id.
+const TRAP_MARK: usize = TICK >> 32;
 const LABEL_WORDS: usize = 32;
 
 static PRIMARY: AtomicI32 = AtomicI32::new(libc::SIGPROF);
+static SPARE: AtomicI32 = AtomicI32::new(USUAL_SPARE);
 /// A bit for each descriptor number that a perf event of ours has had.
 static LABELS: [AtomicU64; LABEL_WORDS] = [const { AtomicU64::new(0) }; LABEL_WORDS];
 
@@ -38,6 +42,7 @@ impl Origin {
     pub fn of(info: &Info) -> Self {
         match (info.code, info.value) {
             (POLL_IN, fd) if is_label(fd as i32) => Self::Perf,
+            (TRAP_PERF, value) if value >> 32 == TRAP_MARK => Self::Perf,
             (libc::SI_TIMER, TICK) => Self::Tick,
             (libc::SI_TIMER, INVITATION) => Self::Invitation,
             (libc::SI_TIMER, WATCHDOG) => Self::Watchdog,
@@ -53,6 +58,28 @@ pub fn primary() -> i32 {
 /// Only before the first profile starts.
 pub fn set_primary(signal: i32) {
     PRIMARY.store(signal, Relaxed);
+}
+
+pub fn spare() -> i32 {
+    SPARE.load(Relaxed)
+}
+
+/// For an event that raises traps, SIGTRAP is the spare signal and every thread is on it. Only while nothing runs.
+pub fn set_uses_traps(uses_traps: bool) {
+    SPARE.store(if uses_traps { libc::SIGTRAP } else { USUAL_SPARE }, Relaxed);
+}
+
+pub fn uses_traps() -> bool {
+    spare() == libc::SIGTRAP
+}
+
+pub fn trap_value(tid: i32) -> u64 {
+    (TRAP_MARK << 32) as u64 | u64::from(tid as u32)
+}
+
+/// The thread that a signal of ours is for, if the signal says.
+pub fn trapped_thread(info: &Info) -> Option<i32> {
+    (info.code == TRAP_PERF).then_some(info.value as i32)
 }
 
 fn label_bit(fd: i32) -> (&'static AtomicU64, u64) {

@@ -8,19 +8,20 @@ mod tests;
 pub use murmur::murmur_hash_64a;
 
 use super::arch::prefetch;
+use super::run::Weight;
 use frames::FrameStore;
 
 /// Where a trace's record is in the output, so that later hits can update it. Offset 0 is nowhere.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     pub offset: u64,
-    pub weight: u64,
+    pub weight: Weight,
 }
 
 /// A trace on its way out of the table.
 pub struct Trace<'a, const BLOCKS: usize> {
     /// The weight gained since it last came out.
-    pub weight: u64,
+    pub weight: Weight,
     pub depth: usize,
     first_block: u16,
     store: &'a FrameStore<BLOCKS>,
@@ -42,7 +43,7 @@ struct Entry {
     next: u16,
     newer: u16,
     older: u16,
-    unsaved: u64,
+    unsaved: Weight,
     place: Place,
 }
 
@@ -73,12 +74,18 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
     /// Adds weight to a trace of 1 to `MAX_DEPTH` frames, which becomes the most recent.
     /// The least recent traces go to `evict` until there is room.
     #[inline]
-    pub fn add(&mut self, frames: &[u64], weight: u64, evict: impl FnMut(Trace<BLOCKS>)) {
+    pub fn add(&mut self, frames: &[u64], weight: Weight, evict: impl FnMut(Trace<BLOCKS>)) {
         self.add_hashed(murmur_hash_64a(frames, 0) as u32, frames, weight, evict);
     }
 
     #[inline]
-    fn add_hashed(&mut self, hash: u32, frames: &[u64], weight: u64, mut evict: impl FnMut(Trace<BLOCKS>)) {
+    fn add_hashed(
+        &mut self,
+        hash: u32,
+        frames: &[u64],
+        weight: Weight,
+        mut evict: impl FnMut(Trace<BLOCKS>),
+    ) {
         let mut index = *self.bucket(hash);
         while index != 0 {
             let entry = *self.entry(index);
@@ -97,23 +104,24 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
             }
             index = self.insert(hash, frames);
         }
-        self.entry(index).unsaved += weight;
+        let entry = self.entry(index);
+        entry.unsaved = entry.unsaved.plus(weight);
         self.link_as_newest(index);
     }
 
     pub fn has_unsaved(&mut self) -> bool {
         let newest = self.entry(0).older;
-        self.entry(newest).unsaved != 0
+        self.entry(newest).unsaved.samples != 0
     }
 
     /// Visits the traces that gained weight since the last visit. They stay in the table.
     /// The work depends only on their number, because they are the most recent ones.
     pub fn take_unsaved(&mut self, mut visit: impl FnMut(Trace<BLOCKS>, &mut Place)) {
         let mut index = self.entry(0).older;
-        while index != 0 && self.entry(index).unsaved != 0 {
+        while index != 0 && self.entry(index).unsaved.samples != 0 {
             let entry = &mut self.entries[usize::from(index) % ENTRIES];
             visit(Self::trace(entry, &self.store), &mut entry.place);
-            entry.unsaved = 0;
+            entry.unsaved = Weight::default();
             index = entry.older;
         }
     }
@@ -156,7 +164,7 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
             next: core::mem::replace(self.bucket(hash), index),
             newer: 0,
             older: 0,
-            unsaved: 0,
+            unsaved: Weight::default(),
             place: Place::default(),
         };
         index

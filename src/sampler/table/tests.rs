@@ -36,7 +36,8 @@ impl Model {
 fn read(trace: Trace<BLOCKS>) -> Weighted {
     let mut frames = vec![0; trace.depth];
     trace.copy_to(&mut frames);
-    (frames, trace.weight)
+    assert_eq!(trace.weight.value, 3 * trace.weight.samples);
+    (frames, trace.weight.samples)
 }
 
 /// Traces that often repeat, and often differ in one frame only.
@@ -63,7 +64,7 @@ proptest! {
         let (mut model, mut weight_out) = (Model::default(), 0);
         for (index, (frames, weight, save)) in steps.iter().enumerate() {
             let (mut out, hash) = (Vec::new(), murmur_hash_64a(frames, 0) as u32 & hash_mask);
-            table.add_hashed(hash, frames, *weight, |trace| out.push(read(trace)));
+            table.add_hashed(hash, frames, Weight { samples: *weight, value: 3 * weight }, |trace| out.push(read(trace)));
             let mut expected = model.add(frames, *weight);
             if *save || index + 1 == steps.len() {
                 table.take_unsaved(|trace, _| out.push(read(trace)));

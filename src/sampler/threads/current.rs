@@ -4,10 +4,12 @@ use super::ledger::Ledger;
 use super::record::{Launch, Own, Thread};
 use super::registry;
 use super::sources::{Pacing, random_up_to};
+use crate::sampler::counting::lent;
 use crate::sampler::os::clock::Clock;
+use crate::sampler::os::perf::Ring;
 use crate::sampler::os::signal::{self, bit};
 use crate::sampler::run::RUN;
-use crate::sampler::signals::{self, SPARE, actions};
+use crate::sampler::signals::{self, actions, spare};
 use crate::sampler::try_lock::Guard;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -34,6 +36,11 @@ impl Thread {
         self.tid.load(Relaxed)
     }
 
+    /// Adds the time that it was seen to run, less its CPU time. Its next sample makes up the difference.
+    pub fn owe(&self, ns: i64) {
+        self.owed_ns.fetch_add(ns, Relaxed);
+    }
+
     pub fn may_be_on_spare(&self) -> bool {
         self.may_be_on_spare.load(Relaxed)
     }
@@ -54,20 +61,21 @@ impl Current {
     pub fn apply_mask(&mut self, host_mask: u64) -> u64 {
         let epoch = RUN.epoch();
         let (blocks_primary, blocks_spare) =
-            (host_mask & bit(signals::primary()) != 0, host_mask & bit(SPARE) != 0);
+            (host_mask & bit(signals::primary()) != 0, host_mask & bit(spare()) != 0);
         let own = &mut *self.own;
-        own.is_on_spare = epoch.is_some() && (own.is_on_spare || blocks_primary || host_handles_primary());
+        own.is_on_spare = epoch.is_some()
+            && (own.is_on_spare || blocks_primary || host_handles_primary() || signals::uses_traps());
         self.thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
         own.spare_differs = is_mostly_full(host_mask) != blocks_spare;
-        own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(SPARE) != 0;
+        own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(spare()) != 0;
         let is_masking = own.is_on_spare && !own.is_parked;
-        let wanted = if own.is_on_spare { SPARE } else { signals::primary() };
+        let wanted = if own.is_on_spare { spare() } else { signals::primary() };
         match epoch {
             Some(_) if own.is_parked => self.park(),
             Some(epoch) => self.start_sources(epoch, wanted),
             None => self.stop_sources(),
         }
-        if is_masking { host_mask & !bit(SPARE) } else { host_mask }
+        if is_masking { host_mask & !bit(spare()) } else { host_mask }
     }
 
     /// Brings the sources up to date, and edits the real mask to match.
@@ -99,6 +107,7 @@ impl Current {
         if is_new_run || self.own.pacing.signal != signal {
             self.stop_sources();
             if is_new_run {
+                self.thread.owed_ns.store(0, Relaxed);
                 let carry = random_up_to(RUN.period_ns()) - 1;
                 self.own.ledger =
                     Ledger::new(RUN.period_ns(), RUN.timer_step_ns(), Clock::THREAD.now_ns(), carry);
@@ -117,7 +126,8 @@ impl Current {
     }
 
     pub fn stop_sources(&mut self) {
-        self.thread.sources.stop();
+        self.thread.stop_sources();
+        lent::end(self.thread.tid());
         let signal = core::mem::take(&mut self.own.pacing).signal;
         if signal != 0 {
             signals::discard_ours(signal);
@@ -139,7 +149,7 @@ impl Current {
         if is_blocked {
             self.park();
             *real_mask = host_mask;
-        } else if signal != SPARE {
+        } else if signal != spare() {
             self.own.is_on_spare = true;
             *real_mask = self.apply_mask(host_mask);
         }
@@ -157,6 +167,46 @@ impl Current {
     pub fn take_launch(&mut self, real_mask: &mut u64) -> Launch {
         *real_mask = with_spare(*real_mask, self.own.launch.spare_differs);
         self.own.launch
+    }
+
+    /// Opens the event if a gate was shut before. None if one still is.
+    pub fn retry_event(&mut self) -> Option<()> {
+        if self.own.pacing.retry(&self.thread.sources) {
+            self.stop_if_run_ended();
+        }
+        (!self.own.pacing.wants_perf).then_some(())
+    }
+
+    /// For a record of the host's: whether it makes a sample.
+    pub fn completes_period(&mut self) -> bool {
+        self.own.pacing.completes_period()
+    }
+
+    /// Call it once the event has fired.
+    pub fn end_first_count(&mut self) {
+        if self.own.pacing.end_first_count(&self.thread.sources) {
+            self.stop_if_run_ended();
+        }
+    }
+
+    /// Nobody else can end the ring while `work` has it.
+    pub fn with_ring(&mut self, work: impl FnOnce(&mut Self, &Ring)) {
+        if let Some(ring) = self.thread.sources.take_ring() {
+            work(self, &ring);
+            self.thread.sources.put_ring(ring);
+            self.stop_if_run_ended();
+        }
+    }
+
+    /// Returns the samples of wall time that a signal stands for, given those of CPU time.
+    pub fn add_what_is_owed(&mut self, samples: u64) -> u64 {
+        self.own.ledger.adjust(samples, self.thread.owed_ns.swap(0, Relaxed))
+    }
+
+    /// Returns the samples since the last signal, for the engines that signal sleeping threads too.
+    pub fn weigh_elapsed(&mut self) -> u64 {
+        let elapsed = self.own.pacing.take_elapsed_ns();
+        self.own.ledger.adjust(0, elapsed as i64)
     }
 
     /// Returns the samples that a perf signal stands for.
@@ -186,10 +236,10 @@ fn host_handles_primary() -> bool {
 }
 
 fn is_mostly_full(mask: u64) -> bool {
-    (mask & !bit(SPARE)).count_ones() > 32
+    (mask & !bit(spare())).count_ones() > 32
 }
 
 fn with_spare(real_mask: u64, spare_differs: Option<bool>) -> u64 {
     let is_blocked = spare_differs.is_some_and(|differs| differs != is_mostly_full(real_mask));
-    real_mask | if is_blocked { bit(SPARE) } else { 0 }
+    real_mask | if is_blocked { bit(spare()) } else { 0 }
 }

@@ -9,10 +9,11 @@
 
 use super::registry;
 use super::tid_map::TidMap;
+use crate::sampler::counting::lent;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::process;
 use crate::sampler::os::timer::Timer;
-use crate::sampler::run::RUN;
+use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::try_lock::{Guard, TryLock};
 use core::sync::atomic::Ordering::Relaxed;
@@ -105,6 +106,7 @@ impl Discovery {
     /// The caller is the only thread of a new child.
     pub unsafe fn after_fork(&mut self) {
         *self = Self::IDLE;
+        lent::forget_all();
         // SAFETY: the caller's promise.
         unsafe { INVITATIONS.clear() };
     }
@@ -122,12 +124,14 @@ impl Discovery {
             return;
         }
         let Some(signal) = actions::claim_unblockable_signal() else { return };
-        let Ok(timer) = Timer::create(Clock::thread_ticks(tid), signal, signals::INVITATION, Some(tid))
-        else {
+        let Ok(timer) = Timer::create(RUN.timer_clock(tid), signal, signals::INVITATION, Some(tid)) else {
             return;
         };
         if INVITATIONS.insert(tid, timer.0 as u32) {
             self.invited += 1;
+            if RUN.measure() == Measure::Events {
+                lent::lend(tid, signal);
+            }
             timer.set(1, 0);
         } else {
             timer.delete();
@@ -138,6 +142,7 @@ impl Discovery {
         for (tid, timer) in INVITATIONS.entries().take(self.invited) {
             if is_done(tid) {
                 Timer(timer as i32).delete();
+                lent::end(tid);
                 INVITATIONS.remove(tid);
                 self.invited -= 1;
             }

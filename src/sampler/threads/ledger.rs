@@ -77,6 +77,12 @@ impl Ledger {
         self.debt > self.step
     }
 
+    /// Takes `samples` back, adds time that the CPU clock does not show, and hands out what that makes.
+    pub fn adjust(&mut self, samples: u64, time: i64) -> u64 {
+        self.carry += samples as i64 * self.period + time;
+        self.take_samples()
+    }
+
     /// Hands out the whole periods credited so far.
     #[inline]
     pub fn take_samples(&mut self) -> u64 {

@@ -3,6 +3,7 @@
 mod alternate_stack;
 mod current;
 pub mod discovery;
+mod excuse;
 mod ledger;
 mod record;
 pub mod registry;
@@ -10,4 +11,6 @@ pub mod sources;
 mod tid_map;
 
 pub use current::Current;
+pub use excuse::excused;
 pub use record::{Launch, Thread};
+pub use tid_map::TidMap;

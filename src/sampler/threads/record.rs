@@ -7,7 +7,7 @@ use super::sources::{Pacing, Sources};
 use crate::sampler::arch::PAGE;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicUsize};
 
 pub const SLOT_BYTES: usize = 320 << 10;
 const WORK_STACK_END: usize = 64 << 10;
@@ -30,8 +30,12 @@ pub struct Thread {
     pub(super) is_adopted: AtomicBool,
     /// Set with `Own::is_on_spare`, so that most mask changes need not take the lock.
     pub(super) may_be_on_spare: AtomicBool,
+    /// It is doing work of ours. Only the thread itself sets it.
+    pub(super) is_excused: AtomicBool,
     /// The address and size of the host's alternate stack. Only the thread itself touches them.
     pub(super) hosts_stack: [AtomicUsize; 2],
+    /// For wall time: see `owe`.
+    pub(super) owed_ns: AtomicI64,
     pub sources: Sources,
     pub(super) own: TryLock<Own>,
 }

@@ -57,6 +57,7 @@ pub fn claim() -> Option<&'static Thread> {
         };
     }
     thread.set_hosts_stack(&NO_ALTERNATE_STACK);
+    thread.is_excused.store(false, Relaxed);
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
     *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
     Some(thread)

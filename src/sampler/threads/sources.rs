@@ -1,13 +1,15 @@
 //! What signals a thread: a perf event for its user time, and a timer on the kernel's tick for the rest.
 //!
 //! Neither fires inside a system call, so neither interrupts one. A thread with no perf event has
-//! all its time measured by the timer.
+//! all its time measured by the timer. With a counted event, the timer only keeps house.
 
 use super::ledger::Ledger;
+use crate::sampler::counting::Counting;
 use crate::sampler::os::clock::Clock;
+use crate::sampler::os::perf::{Event, Ring};
 use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{Errno, gate, perf, process};
-use crate::sampler::run::{Engine, RUN, TOTALS};
+use crate::sampler::os::{Errno, gate, process};
+use crate::sampler::run::{Engine, Measure, RUN, TOTALS};
 use crate::sampler::signals;
 use crate::sampler::table::murmur_hash_64a;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -21,13 +23,13 @@ const DELIVERY_NS: u64 = 40_000;
 
 /// Only the thread starts its sources, but anyone may stop them. 0 is none.
 pub struct Sources {
-    perf_page: AtomicUsize,
+    ring: AtomicUsize,
     timer_plus_1: AtomicU32,
 }
 
 impl Sources {
     pub fn has_perf(&self) -> bool {
-        self.perf_page.load(Relaxed) != 0
+        self.ring.load(Relaxed) != 0
     }
 
     pub fn timer(&self) -> Option<Timer> {
@@ -40,7 +42,7 @@ impl Sources {
     }
 
     fn start_timer(&self, signal: i32, value: usize, first_ns: u64, interval_ns: u64) {
-        if let Ok(timer) = Timer::create(Clock::thread_ticks(0), signal, value, Some(process::tid())) {
+        if let Ok(timer) = Timer::create(RUN.timer_clock(0), signal, value, Some(process::tid())) {
             timer.set(first_ns, interval_ns);
             self.timer_plus_1.store((timer.0 as u32).wrapping_add(1), SeqCst);
         }
@@ -54,15 +56,20 @@ impl Sources {
     }
 
     fn stop_perf(&self) {
-        let page = self.perf_page.swap(0, SeqCst);
-        if page != 0 {
-            // SAFETY: the swap gives the page to one caller.
-            unsafe { perf::end(page) };
-        }
+        self.take_ring().into_iter().for_each(Ring::end);
+    }
+
+    pub(super) fn take_ring(&self) -> Option<Ring> {
+        // SAFETY: the swap gives the ring to one caller.
+        unsafe { Ring::from_word(self.ring.swap(0, SeqCst)) }
+    }
+
+    pub(super) fn put_ring(&self, ring: Ring) {
+        self.ring.store(ring.into_word(), SeqCst);
     }
 
     pub(super) fn forget(&self) {
-        self.perf_page.store(0, Relaxed);
+        self.ring.store(0, Relaxed);
         self.timer_plus_1.store(0, Relaxed);
     }
 }
@@ -73,9 +80,12 @@ pub struct Pacing {
     /// 0 while it has none.
     pub signal: i32,
     /// While the first, random period runs: its length, and the thread's clock when it began.
+    /// For a counted event, the second is how far the thread is into a whole period.
     first_period: Option<(u64, u64)>,
     /// A gate was shut.
-    wants_perf: bool,
+    pub wants_perf: bool,
+    /// The monotonic time up to which wall time has been credited.
+    credited_at: u64,
     quiet_ticks: u32,
     is_slow: bool,
 }
@@ -103,33 +113,95 @@ fn next_phase(most: u64) -> u64 {
 impl Pacing {
     pub fn start(sources: &Sources, signal: i32) -> Self {
         let mut pacing = Self { signal, ..Self::default() };
-        sources.start_timer(signal, signals::TICK, random_up_to(RUN.period_ns()), RUN.period_ns());
-        pacing.start_first_period(sources);
+        let (period_ns, phase_ns) = (RUN.period_ns(), random_up_to(RUN.period_ns()));
+        if RUN.signals_sleepers() {
+            // The ticker sets the timer each time.
+            let (first_ns, interval_ns) =
+                if RUN.has_engine(Engine::Thread) { (0, 0) } else { (phase_ns, period_ns) };
+            sources.start_timer(signal, signals::TICK, first_ns, interval_ns);
+            // On average, half a period goes by after its last signal.
+            pacing.credited_at = Clock::MONOTONIC.now_ns().saturating_sub(period_ns / 2);
+            TOTALS.timer_starts.add(1);
+        } else {
+            sources.start_timer(signal, signals::TICK, phase_ns, period_ns);
+            pacing.start_first_period(sources);
+        }
         pacing
     }
 
+    pub fn take_elapsed_ns(&mut self) -> u64 {
+        let now = Clock::MONOTONIC.now_ns();
+        if self.signal == 0 { 0 } else { now.saturating_sub(core::mem::replace(&mut self.credited_at, now)) }
+    }
+
+    /// Returns whether it tried to start a source.
+    pub fn retry(&mut self, sources: &Sources) -> bool {
+        let wants_perf = self.wants_perf;
+        if wants_perf {
+            self.start_first_period(sources);
+        }
+        wants_perf
+    }
+
+    /// Until the first period is replaced, the event repeats it, so only some records make a sample.
+    pub fn completes_period(&mut self) -> bool {
+        let Some((length, progress)) = &mut self.first_period else { return true };
+        let (period, reached) = (Counting::current().attributes.period, *progress + *length);
+        *progress = reached.checked_rem(period).unwrap_or(0);
+        reached >= period
+    }
+
+    /// Returns whether it started a source.
+    pub fn end_first_count(&mut self, sources: &Sources) -> bool {
+        let was_first = self.first_period.take().is_some();
+        if was_first {
+            sources.stop_perf();
+            self.start_perf(sources, Counting::current().attributes.period);
+        }
+        was_first
+    }
+
     fn start_first_period(&mut self, sources: &Sources) {
+        if RUN.measure() == Measure::Events {
+            let period = Counting::current().attributes.period;
+            // A much shorter one could fire over and over before its signal is handled.
+            let length = next_phase(period).max(period / 200);
+            self.start_perf(sources, length);
+            return self.first_period =
+                (sources.has_perf() && length != period).then_some((length, period - length));
+        }
         let length = next_phase(perf_period_ns());
         self.start_perf(sources, length);
         self.first_period = sources.has_perf().then(|| (length, Clock::THREAD.now_ns()));
     }
 
-    fn start_perf(&mut self, sources: &Sources, period_ns: u64) {
+    fn start_perf(&mut self, sources: &Sources, period: u64) {
         self.wants_perf = false;
+        let is_counted = RUN.measure() == Measure::Events;
         if RUN.has_engine(Engine::Timer) || RUN.has_engine(Engine::Auto) && process::is_sandboxed() {
-            TOTALS.timer_starts.add(1);
-            return;
+            return if is_counted {
+                TOTALS.refusal.set(libc::EPERM as u64)
+            } else {
+                _ = TOTALS.timer_starts.add(1)
+            };
         }
         let open = || {
-            perf::open_user_clock(period_ns).and_then(|file| perf::start(file, process::tid(), self.signal))
+            if is_counted {
+                let mut counting = Counting::current();
+                counting.attributes.period = period;
+                return counting.start(process::tid(), self.signal);
+            }
+            let event = Event::user_clock(period)?;
+            signals::add_label(event.send_signals(process::tid(), self.signal)?);
+            event.start(0)
         };
         match gate::FORKS.pass().map(|_pass| open()) {
             None | Some(Err(Errno(libc::EAGAIN))) => self.wants_perf = true,
-            Some(Ok(event)) => {
+            Some(Ok(ring)) => {
                 TOTALS.perf_starts.add(1);
-                signals::add_label(event.label);
-                sources.perf_page.store(event.page, SeqCst);
+                sources.put_ring(ring);
             }
+            Some(Err(Errno(cause))) if is_counted => TOTALS.refusal.set(cause as u64),
             Some(Err(_)) => _ = TOTALS.timer_starts.add(1),
         }
     }
@@ -198,11 +270,7 @@ impl Pacing {
                 self.quiet_ticks = 0;
             }
         }
-        let wants_perf = self.wants_perf;
-        if wants_perf {
-            self.start_first_period(sources);
-        }
-        wants_perf
+        self.retry(sources)
     }
 
     fn interval_ns(&self) -> u64 {

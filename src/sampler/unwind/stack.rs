@@ -85,6 +85,7 @@ pub struct Stack {
     low: u64,
     /// The offsets from `low` at which a whole word can be read.
     offsets: u64,
+    is_anothers: bool,
     window_address: Option<u64>,
     window: MaybeUninit<[u64; WINDOW_WORDS]>,
 }
@@ -93,7 +94,22 @@ impl Stack {
     #[inline]
     fn new(direct: Range<u64>) -> Self {
         let offsets = direct.end.saturating_sub(direct.start).saturating_sub(7);
-        Self { low: direct.start, offsets, window_address: None, window: MaybeUninit::uninit() }
+        Self {
+            low: direct.start,
+            offsets,
+            is_anothers: false,
+            window_address: None,
+            window: MaybeUninit::uninit(),
+        }
+    }
+
+    /// For a thread that is asleep, and may wake at any moment.
+    pub fn of_another_thread() -> Self {
+        Self { is_anothers: true, ..Self::new(0..0) }
+    }
+
+    pub fn is_anothers(&self) -> bool {
+        self.is_anothers
     }
 
     #[inline]

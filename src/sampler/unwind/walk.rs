@@ -5,7 +5,7 @@
 
 use super::guess::{self, Frame, Trust};
 use super::rule::Rule;
-use super::{Shortcuts, Stack, learn, marker};
+use super::{Shortcuts, Stack, frame_base, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
 use crate::sampler::modules::Module;
@@ -43,7 +43,7 @@ pub struct Walk {
 }
 
 /// Fills `frames`, leaf first. In a profile, the last slot is kept for a marker.
-/// Call it on the thread that owns the stack, with all signals blocked.
+/// Call it with all signals blocked.
 #[inline]
 pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], style: Style<'a>) -> Walk {
     let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
@@ -138,7 +138,8 @@ impl Position {
 impl Walker<'_> {
     #[inline]
     fn run(&mut self, start: &Registers) -> End {
-        (self.depth, self.guessed_up_to, self.trust) = (0, 0, Trust::Sure);
+        (self.depth, self.guessed_up_to, self.trust) =
+            (0, 0, if self.stack.is_anothers() { Trust::Likely } else { Trust::Sure });
         if let Style::Profile(shortcuts) = &mut self.style {
             shortcuts.trail.check(start.sp(), self.stack);
         }
@@ -177,7 +178,7 @@ impl Walker<'_> {
             (here, callee) = match next {
                 Ok(caller) => (caller, Some(here)),
                 Err(Stuck::UnknownRegister) if self.depth > self.tracked_depth => return End::NeedsRegisters,
-                Err(_) => match self.guess(here, &mut registers) {
+                Err(_) => match self.guess(here, rule, &mut registers) {
                     Some(caller) => (caller, None),
                     None => return End::Cut,
                 },
@@ -292,18 +293,35 @@ impl Walker<'_> {
 
     /// One marker covers a run of guesses.
     #[cold]
-    fn guess(&mut self, here: Position, registers: &mut Registers) -> Option<Position> {
-        let (frame, trust) = guess::caller(here.frame, here.was_interrupted, self.stack)?;
+    fn guess(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Option<Position> {
+        let (frame, trust) = match self.without_frame_pointer(here, rule) {
+            Some(found) => found,
+            None => guess::caller(here.frame, here.was_interrupted, self.stack)?,
+        };
         self.trust = self.trust.min(trust);
         if let Style::Profile(shortcuts) = &mut self.style {
             shortcuts.trail.break_run();
         }
-        if self.depth != self.guessed_up_to {
-            self.push_marker(marker::guessed_callers());
+        if trust != Trust::Sure {
+            if self.depth != self.guessed_up_to {
+                self.push_marker(marker::guessed_callers());
+            }
+            self.guessed_up_to = self.depth + 1;
         }
-        self.guessed_up_to = self.depth + 1;
         registers.reset(frame.pc, frame.sp, frame.fp);
         Some(Position { frame, was_interrupted: false })
+    }
+
+    /// The caller of a frame that needs the frame pointer, in a thread that did not tell us that.
+    fn without_frame_pointer(&mut self, here: Position, rule: Rule) -> Option<(Frame, Trust)> {
+        (self.stack.is_anothers() && here.frame.fp == 0 && rule.is_simple() && rule.is_from_fp())
+            .then_some(())?;
+        let tables = &self.module_at(here.address())?.tables;
+        let (fp, is_sure) = frame_base::find(here.frame, here.address(), tables, self.stack)?;
+        Some((
+            simple_step(Frame { fp, ..here.frame }, rule, self.stack)?,
+            if is_sure { Trust::Sure } else { Trust::Likely },
+        ))
     }
 
     #[inline]

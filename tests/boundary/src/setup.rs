@@ -3,10 +3,10 @@
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
 use crate::sampler::delivery::relay;
-use crate::sampler::os::gate;
+use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{lane, modules, output, run, unwind};
+use crate::sampler::{counting, lane, modules, output, run, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -17,6 +17,11 @@ extern "C" fn probe_setup() {
         actions::claim_sampling_signals as *const (),
         actions::replace_hosts as _,
         discovery::Discovery::start as _,
+        counting::Counting::make_current as _,
+        (|| crate::sampler::threads::excused(|| black_box(()))) as fn() as _,
+        file::set_private_thread as _,
+        process::hold_tasks as _,
+        signals::set_uses_traps as _,
         lane::all as _,
         lane::allocate as _,
         modules::Module::make_permanent as _,

@@ -91,7 +91,6 @@ fn a_value_that_cannot_be_honoured_costs_one_line_and_the_program_runs() {
     build(&workspace, "brief.c", &[]);
     let cases = [
         ("CPUPROFILE_FREQUENCY", "often"),
-        ("CPUPROFILE_REALTIME", "1"),
         ("CPUPROFILE_TIMER_SIGNAL", "9"),
         ("CPUPROFILESIGNAL", "0"),
         ("CPUPROFILESIGNAL", "27"),

@@ -15,6 +15,61 @@ pub fn ends_with_call(code: &[u8; CALL_BYTES]) -> bool {
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Callee {
+    At(u64),
+    /// It was called through a pointer.
+    Unknown,
+}
+
+/// What these bytes call, if they end with a call. `end` is the address after them.
+pub fn callee(code: &[u8; CALL_BYTES], end: u64) -> Option<Callee> {
+    match *code {
+        [.., 0xe8, a, b, c, d] => {
+            Some(Callee::At(end.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into())))
+        }
+        _ => ends_with_call(code).then_some(Callee::Unknown),
+    }
+}
+
+const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+
+/// Where the target is kept, if the code at `address` is a PLT stub.
+pub fn plt_slot(code: &[u8; 16], address: u64) -> Option<u64> {
+    let ([0xf2, 0xff, 0x25, a, b, c, d, rest @ ..] | [0xff, 0x25, a, b, c, d, rest @ ..]) =
+        code.strip_prefix(&END_BRANCH).unwrap_or(code)
+    else {
+        return None;
+    };
+    let end = address.wrapping_add((code.len() - rest.len()) as u64);
+    Some(end.wrapping_add_signed(i32::from_le_bytes([*a, *b, *c, *d]).into()))
+}
+
+/// What a function takes from the stack after its pushes. None unless it sets up a frame pointer early on.
+pub fn bytes_of_locals(code: &[u8; 96]) -> Option<u64> {
+    const PROLOGUE_BYTES: usize = 40;
+    let sets_frame_pointer = |&start: &usize| matches!(code.get(start..), Some([0x48, 0x89, 0xe5, ..]));
+    let body =
+        code.get((0..code.len() - PROLOGUE_BYTES).find(sets_frame_pointer)?..)?.get(..PROLOGUE_BYTES)?;
+    let subtraction = |start: usize| match *body.get(start..)? {
+        [0x48, 0x83, 0xec, bytes @ ..0x80, ..] => Some(bytes.into()),
+        [0x48, 0x83, 0xc4, 0x80, ..] => Some(0x80),
+        [0x48, 0x81, 0xec, a, b, c, 0, ..] => Some(u32::from_le_bytes([a, b, c, 0]).into()),
+        _ => None,
+    };
+    Some((0..body.len()).find_map(subtraction).unwrap_or(0))
+}
+
+/// Whether these bytes can hold `sub %reg,%rsp`, `and $n,%rsp`, or the `orq $0,(%rsp)` that probes a large frame.
+pub fn may_resize_frame(code: &[u8]) -> bool {
+    (0..code.len()).any(|start| match code.get(start..) {
+        // clang subtracts in another register, and moves the result.
+        Some(&[0x48 | 0x4c, 0x29 | 0x89, modrm, ..]) => modrm & 0xc7 == 0xc4,
+        Some([0x48, 0x81 | 0x83, 0xe4, ..] | [0x48, 0x83, 0x0c, ..]) => true,
+        _ => false,
+    })
+}
+
 fn call_length(code: &[u8]) -> Option<usize> {
     match *code {
         [0xe8, ..] => Some(5),

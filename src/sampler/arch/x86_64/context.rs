@@ -63,6 +63,43 @@ impl Context {
             || self.register(REG_EFL) & RESUME_FLAG != 0
     }
 
+    /// Whether the signal has ended a system call early, or made it start again.
+    pub fn was_waiting(&self) -> bool {
+        match self.register(REG_RCX).wrapping_sub(self.register(REG_RIP)) {
+            0 => self.register(REG_RAX) == -libc::EINTR as u64,
+            distance => distance == 2,
+        }
+    }
+
+    /// If a system call is about to start again, ends it with EINTR, as a handler without `SA_RESTART` would have.
+    pub fn fail_instead_of_restarting(&mut self) {
+        // By their numbers, these never fail that way: clone, fork, vfork, execve, execveat and clone3.
+        const ALWAYS_RESTARTED: [u64; 6] = [56, 57, 58, 59, 322, 435];
+        const FUTEX: u64 = 202;
+        let (number, after) = (self.register(REG_RAX), self.register(REG_RCX));
+        let is_plain_wait =
+            matches!(self.register(REG_RSI) as i32 & 0x7f, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET);
+        let may_fail =
+            ALWAYS_RESTARTED.iter().all(|&other| other != number) && (number != FUTEX || is_plain_wait);
+        if may_fail && after.wrapping_sub(self.register(REG_RIP)) == 2 {
+            (self.general[REG_RAX as usize], self.general[REG_RIP as usize]) = (-libc::EINTR as u64, after);
+        }
+    }
+
+    /// The mask of a call that has failed with EINTR. Its number is gone, but the mask's size shows which argument it is.
+    pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+        const SIZE: u64 = 8;
+        (self.register(REG_RAX) == -libc::EINTR as u64).then_some(())?;
+        let [first, second, fourth, fifth, sixth] =
+            [REG_RDI, REG_RSI, REG_R10, REG_R8, REG_R9].map(|index| self.register(index));
+        let given = |address: u64, size: Option<u64>| read(Some(address).filter(|_| size == Some(SIZE))?);
+        // sigsuspend, ppoll, epoll_pwait and pselect. A call's unused registers can hold anything, so the shortest goes first.
+        given(first, Some(second))
+            .or_else(|| given(fourth, Some(fifth)))
+            .or_else(|| given(fifth, Some(sixth)))
+            .or_else(|| given(read(sixth)?, read(sixth.wrapping_add(8))))
+    }
+
     /// The code that the handler of this frame returns to.
     ///
     /// # Safety

@@ -3,10 +3,14 @@ mod code;
 mod context;
 mod jump;
 mod registers;
+mod sampled;
 mod syscall;
 
 pub use cache::prefetch;
-pub use code::{CALL_BYTES, SIGRETURN_CODE, SIGRETURN_STOPS, ends_with_call};
+pub use code::{
+    CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, bytes_of_locals, callee, ends_with_call,
+    may_resize_frame, plt_slot,
+};
 pub use context::Context;
 pub use framehop::x86_64::{
     CacheX86_64 as FramehopCache, UnwindRegsX86_64 as FramehopRegisters, UnwinderX86_64 as FramehopUnwinder,
@@ -14,12 +18,15 @@ pub use framehop::x86_64::{
 pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, signal_restorer};
 pub(crate) use jump::{list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump};
 pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
-pub use syscall::{raw_syscall, thread_pointer};
+pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};
+pub use syscall::{raise_trap, raw_syscall, start_thread, thread_pointer};
 
 /// The smallest unit of memory protection.
 pub const PAGE: usize = 4096;
 /// User addresses fit in this many bits unless a program asks for more.
 pub const ADDRESS_BITS: u32 = 47;
+/// The kernel's code is from here up.
+pub const KERNEL_START: u64 = 0xffff_8000_0000_0000;
 /// Holds the kernel's signal frame with AVX-512, and our handler until it changes stacks.
 /// For larger frames the kernel checks alternate stacks itself.
 pub const SIGNAL_FRAME_BYTES: usize = 4096;

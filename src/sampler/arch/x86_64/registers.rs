@@ -17,6 +17,13 @@ impl Registers {
         Self { values, known: u32::MAX }
     }
 
+    /// All that the kernel tells of a sleeping thread. The frame pointer reads as 0.
+    pub fn of_sleeper(pc: u64, sp: u64) -> Self {
+        let mut registers = Self::all([0; REGISTER_COUNT]);
+        registers.reset(pc, sp, 0);
+        registers
+    }
+
     /// Those of the function that this is inlined into, as far as its callers need them.
     #[inline(always)]
     pub fn here() -> Self {

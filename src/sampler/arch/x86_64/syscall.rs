@@ -2,6 +2,9 @@
 
 use core::arch::asm;
 
+/// In r12 during a system call of ours, so that the events in it are not taken for the host's.
+pub(super) const OWN_CALL_MARK: u64 = 0x7369_6770_726f_66ff;
+
 /// Returns the kernel's answer as it is. Unlike libc, it leaves errno alone and cannot be cancelled.
 ///
 /// # Safety
@@ -12,11 +15,44 @@ pub unsafe fn raw_syscall(number: libc::c_long, arguments: [usize; 6]) -> isize 
     let result: isize;
     // SAFETY: the kernel clobbers only rcx and r11; the caller answers for the call's effects.
     unsafe {
-        asm!("syscall", inlateout("rax") number as isize => result,
+        asm!("syscall", "xor r12d, r12d", inlateout("rax") number as isize => result, inout("r12") OWN_CALL_MARK => _,
              in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
              lateout("rcx") _, lateout("r11") _, options(nostack));
     }
     result
+}
+
+/// Makes a thread that libc does not know of, which runs `body` and ends with its result. Returns the kernel's answer.
+///
+/// # Safety
+/// The stack is free and its top aligned, `flags` are of a thread, and `tid` lasts as long as it does.
+pub unsafe fn start_thread(
+    flags: i32,
+    stack_top: usize,
+    tls: usize,
+    tid: *mut i32,
+    body: extern "C" fn() -> i32,
+) -> isize {
+    const EXIT: i32 = 60;
+    let result: isize;
+    // SAFETY: the new thread never leaves this code, and the old one sees a system call.
+    unsafe {
+        asm!("syscall", "test rax, rax", "jnz 2f",
+             "xor ebp, ebp", "call r9", "mov edi, eax", "mov eax, {exit}", "syscall",
+             "2:", exit = const EXIT, inlateout("rax") libc::SYS_clone as isize => result,
+             in("rdi") flags as usize, in("rsi") stack_top, in("rdx") tid, in("r10") tid, in("r8") tls, in("r9") body,
+             lateout("rcx") _, lateout("r11") _, options(nostack));
+    }
+    result
+}
+
+/// Raises SIGTRAP with no system call.
+///
+/// # Safety
+/// It has a handler and is not blocked.
+pub unsafe fn raise_trap() {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("int3") };
 }
 
 /// Asks the kernel, because a thread made by a raw `clone` may have no readable TLS.

@@ -9,18 +9,21 @@ use crate::sampler::arch::PAGE;
 use crate::sampler::modules::maps_text;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{Errno, Result, memory};
+use crate::sampler::output::State;
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
-use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::run::{Engine, RUN, TOTALS, Weight};
 use crate::sampler::text::Text;
 use crate::sampler::unwind::marker;
 
 /// Code in further mappings has no name.
 const MAX_MAPPINGS: usize = 8192;
 /// Enough for any message but its strings and its stack, and then for a chunk of padding.
-const MESSAGE_BYTES: usize = 128;
-/// The program's name follows the fixed strings.
+const MESSAGE_BYTES: usize = 136;
+/// These follow the fixed strings.
 const PROGRAM_NAME: u64 = FIXED_STRINGS.len() as u64;
+const METRIC: u64 = PROGRAM_NAME + 1;
+const UNIT: u64 = PROGRAM_NAME + 2;
 /// Where the header's cell is: after the two sample types, and the duration's tag.
 const HEADER_CELL: usize = 13;
 
@@ -108,7 +111,7 @@ fn markers() -> [(u64, Fixed); 3] {
 
 impl<'a> Writer<'a> {
     /// Brings the header and the mappings up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, is_gzip: bool) -> Result<Self> {
+    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, metric: &[u8], is_gzip: bool) -> Result<Self> {
         let Layout { program_name, started_ns, length, in_file, scratch } = layout;
         let scratch = match scratch {
             Some(scratch) => scratch,
@@ -121,7 +124,11 @@ impl<'a> Writer<'a> {
         let duration_ns = Clock::REALTIME.now_ns().saturating_sub(*started_ns);
         let totals = chunk::totals_cell(duration_ns, TOTALS.recorded.get() * (RUN.period_ns() / 1000));
         if *writer.length == 0 {
-            writer.add_header(&totals, *started_ns, program_name.as_bytes());
+            writer.add_header(
+                &totals,
+                *started_ns,
+                [program_name.as_bytes(), metric, RUN.unit().name().as_bytes()],
+            );
         } else {
             writer.sink.write_at(&totals, (writer.head_bytes() + HEADER_CELL) as u64)?;
         }
@@ -137,8 +144,8 @@ impl<'a> Writer<'a> {
         offset
     }
 
-    pub fn update(&self, offset: u64, count: u64) -> bool {
-        offset < *self.length && self.sink.write_at(&values(count), offset).is_ok()
+    pub fn update(&self, offset: u64, weight: Weight) -> bool {
+        offset < *self.length && self.sink.write_at(&values(weight), offset).is_ok()
     }
 
     /// It counts what it could not write as lost.
@@ -198,19 +205,18 @@ impl<'a> Writer<'a> {
         self.counts.strings - 1
     }
 
-    fn add_header(&mut self, totals: &[u8], started_ns: u64, program_name: &[u8]) {
-        let value_type =
-            |name: Fixed, unit: Fixed| [(value_type::NAME, name as u64), (value_type::UNIT, unit as u64)];
-        let (chunk, time) = (&mut self.scratch.chunk, value_type(Fixed::Cpu, Fixed::Nanoseconds));
-        chunk.numbers(profile::SAMPLE_TYPE, &value_type(Fixed::Samples, Fixed::Count));
-        chunk.numbers(profile::SAMPLE_TYPE, &time);
+    fn add_header(&mut self, totals: &[u8], started_ns: u64, names: [&[u8]; 3]) {
+        let value_type = |name: u64, unit: u64| [(value_type::NAME, name), (value_type::UNIT, unit)];
+        let (chunk, metric) = (&mut self.scratch.chunk, value_type(METRIC, UNIT));
+        chunk.numbers(profile::SAMPLE_TYPE, &value_type(Fixed::Samples as u64, Fixed::Count as u64));
+        chunk.numbers(profile::SAMPLE_TYPE, &metric);
         chunk.begin_number(profile::DURATION);
         chunk.raw(totals);
-        chunk.numbers(profile::PERIOD_TYPE, &time);
-        chunk.number(profile::PERIOD, RUN.period_ns());
+        chunk.numbers(profile::PERIOD_TYPE, &metric);
+        chunk.number(profile::PERIOD, RUN.sample_value());
         chunk.number(profile::TIME, started_ns);
         FIXED_STRINGS.iter().for_each(|text| _ = self.add_string(text.as_bytes(), true));
-        self.add_string(program_name, true);
+        names.into_iter().for_each(|name| _ = self.add_string(name, true));
         for (_, name) in markers() {
             self.scratch
                 .chunk
@@ -219,7 +225,8 @@ impl<'a> Writer<'a> {
     }
 
     fn add_engines(&mut self) {
-        let engines = [(&TOTALS.perf_starts, "engine=perf"), (&TOTALS.timer_starts, "engine=timer")];
+        let timer = if RUN.has_engine(Engine::Thread) { "engine=thread" } else { "engine=timer" };
+        let engines = [(&TOTALS.perf_starts, "engine=perf"), (&TOTALS.timer_starts, timer)];
         for (index, (starts, comment)) in engines.into_iter().enumerate() {
             if starts.get() != 0 && !self.counts.engines[index % 2] {
                 let comment = self.add_string(comment.as_bytes(), true);
@@ -287,14 +294,21 @@ impl<'a> Writer<'a> {
 
     /// Returns the offset of its values.
     fn add_sample(&mut self, count: u64, words: &mut [u64]) -> u64 {
-        let [frames @ .., tid, name_start, name_end] = words else { return 0 };
+        let [frames @ .., thread, name_start, name_end, value] = words else { return 0 };
+        let (tid, weight) = (u64::from(*thread as u32), Weight { samples: count, value: *value });
+        let state = match *thread >> 32 {
+            0 => Fixed::Empty,
+            state if state == State::Waiting as u64 => Fixed::Waiting,
+            _ => Fixed::Running,
+        };
         for (index, frame) in frames.iter_mut().enumerate() {
             *frame = self.location_id(*frame, index == 0);
         }
         let labels = [
             (Fixed::ProcessId, label::NUMBER, RUN.pid() as u64),
             (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
-            (Fixed::ThreadId, label::NUMBER, *tid),
+            (Fixed::ThreadId, label::NUMBER, tid),
+            (Fixed::State, label::TEXT, state as u64),
             (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
         ];
         let mut in_chunk = 0;
@@ -303,17 +317,17 @@ impl<'a> Writer<'a> {
             chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
             in_chunk = chunk.len();
-            chunk.raw(&values(count));
+            chunk.raw(&values(weight));
             for (key, field, value) in labels.into_iter().filter(|&(_, _, value)| value != 0) {
                 chunk.numbers(sample::LABEL, &[(label::KEY, key as u64), (field, value)]);
             }
         });
         // Samples of no thread have been counted as lost already.
-        self.chunk_weight += if *tid == 0 { 0 } else { count };
+        self.chunk_weight += if tid == 0 { 0 } else { count };
         *self.length + (self.head_bytes() + in_chunk) as u64
     }
 }
 
-fn values(count: u64) -> [u8; chunk::VALUES_CELL_BYTES] {
-    chunk::values_cell([count, count.wrapping_mul(RUN.period_ns())])
+fn values(weight: Weight) -> [u8; chunk::VALUES_CELL_BYTES] {
+    chunk::values_cell([weight.samples, weight.value.min((1 << (7 * WIDE_BYTES)) - 1)])
 }

@@ -1,0 +1,30 @@
+//! Calls that the kernel refuses to a process with a second thread, as it has for wall time.
+
+use super::next;
+use crate::session::control;
+use libc::c_int;
+use nix::errno::Errno;
+
+fn even_if_watched(call: impl Fn() -> c_int) -> c_int {
+    let (errno, status) = (Errno::last_raw(), call());
+    let again = || {
+        Errno::set_raw(errno);
+        call()
+    };
+    (status != 0 && Errno::last() == Errno::EINVAL)
+        .then(|| control::without_watcher(again))
+        .flatten()
+        .unwrap_or(status)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn unshare(flags: c_int) -> c_int {
+    // SAFETY: the host's arguments.
+    even_if_watched(|| unsafe { next::unshare(flags) })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn setns(fd: c_int, kind: c_int) -> c_int {
+    // SAFETY: the host's arguments.
+    even_if_watched(|| unsafe { next::setns(fd, kind) })
+}

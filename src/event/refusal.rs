@@ -1,0 +1,76 @@
+//! Why an event cannot be had, and what would help.
+
+use super::breakpoint::TYPE_BREAKPOINT;
+use super::counters::is_hardware;
+use crate::error::{Error, Quoted};
+use crate::sampler::counting::Counting;
+use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_TRACEPOINT};
+use crate::sampler::os::process;
+use crate::sampler::run::Engine;
+use libc::{EACCES, EINVAL, ENODEV, ENOENT, ENOSPC, ENOSYS, EOPNOTSUPP, EPERM};
+use std::path::Path;
+
+/// Earlier kernels raise a trap at once, and some kill a thread that has it blocked.
+const FIRST_WITH_LATE_TRAPS: [u32; 2] = [6, 1];
+
+fn refuse(errno: i32, name: &str, why: &str) -> Error {
+    Error::new(errno, format!("cannot profile {}: {why}", Quoted(name.as_bytes())))
+}
+
+/// What must hold before the kernel is even asked.
+pub fn check_system(counting: &Counting, engine: Engine, name: &str) -> Result<(), Error> {
+    if engine == Engine::Auto && process::is_sandboxed() {
+        return Err(refuse(
+            EPERM,
+            name,
+            "a seccomp filter might kill the program for opening a perf event; add engine=perf to try",
+        ));
+    }
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let version: Vec<u32> = release
+        .split(|character: char| !character.is_ascii_digit())
+        .map_while(|part| part.parse().ok())
+        .collect();
+    if counting.uses_traps() && version[..] < FIRST_WITH_LATE_TRAPS[..] {
+        return Err(refuse(
+            libc::ENOTSUP,
+            name,
+            "before Linux 6.1, its signal could interrupt or hang the program; use a newer kernel",
+        ));
+    }
+    Ok(())
+}
+
+fn has_pmu() -> bool {
+    ["cpu", "cpu_core"].iter().any(|device| Path::new("/sys/bus/event_source/devices").join(device).exists())
+}
+
+/// `errno` is the kernel's answer to opening the event.
+pub fn explain(errno: i32, counting: &Counting, name: &str) -> Error {
+    let (kind, needs_kernel) = (counting.attributes.kind, !counting.attributes.has_flag(EXCLUDE_KERNEL));
+    let (errno, why) = match errno {
+        _ if is_hardware(counting) && !has_pmu() => (
+            ENODEV,
+            "this machine has no PMU, as in most virtual machines; use event=cpu, or have the hypervisor expose the counters",
+        ),
+        EACCES | EPERM if needs_kernel => (
+            errno,
+            "it needs permission to see the kernel; run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1 or less",
+        ),
+        EACCES | EPERM | ENOSYS => (
+            errno,
+            "there is no permission for perf events; set kernel.perf_event_paranoid to 2 or less, and allow them in any sandbox",
+        ),
+        ENOSPC if kind == TYPE_BREAKPOINT => {
+            (errno, "no debug register is free; stop the debugger or profiler that holds them")
+        }
+        ENOENT | EINVAL if kind == TYPE_TRACEPOINT => {
+            (EINVAL, "the kernel has no such tracepoint; read its id from tracefs")
+        }
+        ENOENT | EINVAL | EOPNOTSUPP => {
+            (EOPNOTSUPP, "this CPU or kernel cannot sample it; `sigprof events` lists what works here")
+        }
+        _ => (errno, nix::errno::Errno::from_raw(errno).desc()),
+    };
+    refuse(errno, name, why)
+}

@@ -1,0 +1,205 @@
+//! Finds a function or a variable in what is loaded: in the program, then among the exports, then in the libraries.
+
+use super::{SIZED, counters, did_you_mean, nearest};
+use crate::error::{Error, Quoted};
+use findshlibs::{SharedLibrary, TargetSharedLibrary};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian, ReadCache, elf};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::ptr::NonNull;
+
+const LISTED_CANDIDATES: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub address: u64,
+    pub size: u64,
+    pub is_data: bool,
+}
+
+/// A file, and how far it was moved.
+struct Loaded(PathBuf, u64);
+
+/// A C++ name may have its parameters, and must if it is overloaded.
+pub fn find(name: &str) -> Result<Symbol, Error> {
+    let loaded = loaded_files();
+    let (program, libraries) = loaded.split_at(loaded.len().min(1));
+    let mut found = matches_in(program, name);
+    if found.is_empty() {
+        if let Some(symbol) = exported(name, libraries) {
+            return Ok(symbol);
+        }
+        found = matches_in(libraries, name);
+    }
+    match &found[..] {
+        [(symbol, _)] => Ok(*symbol),
+        [] => Err(unknown(name, program)),
+        _ => {
+            let listed: Vec<_> = found
+                .iter()
+                .take(LISTED_CANDIDATES)
+                .map(|(_, name)| Quoted(name.as_bytes()).to_string())
+                .collect();
+            let (name, count, listed) = (Quoted(name.as_bytes()), found.len(), listed.join(", "));
+            Err(Error::new(
+                libc::ENOTUNIQ,
+                format!(
+                    "{name} could be {count} symbols, such as {listed}; give a full name, or mem:0xADDRESS:x"
+                ),
+            ))
+        }
+    }
+}
+
+fn unknown(name: &str, program: &[Loaded]) -> Error {
+    let mut symbols = Vec::new();
+    program
+        .iter()
+        .for_each(|file| _ = file.each_symbol(|symbol, _| symbols.push(spellings(symbol).swap_remove(0))));
+    let events =
+        ["cpu", "wall"].into_iter().chain(counters::names()).chain(SIZED.map(|(function, _)| function));
+    let suggestion = did_you_mean(nearest(
+        name,
+        events.map(|event| -> &str { event }).chain(symbols.iter().map(String::as_str)),
+    ));
+    // No other program will have a symbol that is spelt like an event.
+    let could_be_symbol = !name.contains('-') || name.contains(['<', '(', ':']) || name.contains("operator");
+    Error::new(
+        if could_be_symbol { libc::ENOENT } else { libc::EINVAL },
+        format!(
+            "{} is no event, and no symbol in the program or its libraries;{suggestion} `sigprof events` lists the events, and a stripped or inlined function has no symbol",
+            Quoted(name.as_bytes())
+        ),
+    )
+}
+
+fn loaded_files() -> Vec<Loaded> {
+    let mut files = Vec::new();
+    TargetSharedLibrary::each(|library| {
+        let path = if files.is_empty() { "/proc/thread-self/exe".into() } else { library.name().into() };
+        files.push(Loaded(path, library.virtual_memory_bias().0 as u64));
+    });
+    files
+}
+
+/// The loader knows which of several definitions is used, and which variant suits this CPU.
+fn exported(name: &str, libraries: &[Loaded]) -> Option<Symbol> {
+    let name = CString::new(name).ok()?;
+    let defined_in = |library: &Loaded| {
+        let path = CString::new(library.0.as_os_str().as_bytes()).ok()?;
+        // SAFETY: the path is a C string, and the library is loaded already, so no code runs.
+        unsafe {
+            let handle =
+                NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?.as_ptr();
+            let found = look_up(handle, &name).filter(|&(_, file)| CStr::from_ptr(file) == &*path);
+            libc::dlclose(handle);
+            found
+        }
+    };
+    // A program that takes a function's address exports its own stub for it, which libraries do not call.
+    // SAFETY: that handle is always valid.
+    let found =
+        unsafe { look_up(libc::RTLD_DEFAULT, &name) }.or_else(|| libraries.iter().find_map(defined_in));
+    // SAFETY: it only clears the message, so that the host does not find it.
+    unsafe { libc::dlerror() };
+    found.map(|(symbol, _)| symbol)
+}
+
+/// Returns the name of its file too. None for a stub.
+///
+/// # Safety
+/// `handle` is one of the loader's.
+unsafe fn look_up(handle: *mut c_void, name: &CStr) -> Option<(Symbol, *const c_char)> {
+    const RTLD_DL_SYMENT: i32 = 1;
+    // SAFETY: `dladdr1` fills `info`, and points `entry` at a symbol or nothing.
+    unsafe {
+        let address = NonNull::new(libc::dlsym(handle, name.as_ptr()))?.as_ptr();
+        let (mut info, mut entry) = (std::mem::zeroed::<libc::Dl_info>(), std::ptr::null_mut());
+        (libc::dladdr1(address, &mut info, &mut entry, RTLD_DL_SYMENT) != 0).then_some(())?;
+        let entry = entry.cast::<libc::Elf64_Sym>().as_ref();
+        let is_data = entry.is_some_and(|entry| entry.st_info & 0xf == 1);
+        let symbol =
+            Symbol { address: address as u64, size: entry.map_or(0, |entry| entry.st_size), is_data };
+        entry.is_none_or(|entry| entry.st_shndx != 0).then_some((symbol, info.dli_fname))
+    }
+}
+
+/// Each address once, with its fullest name. The compiler's copies of a function count only if it is gone itself.
+fn matches_in(files: &[Loaded], name: &str) -> Vec<(Symbol, String)> {
+    let without_spaces = |text: &str| text.replace(' ', "");
+    let wanted = without_spaces(name);
+    // Demangling is slow, and a mangled name has its identifiers in it.
+    let first_word =
+        name.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').next();
+    let clue = first_word.filter(|word| *word != "std" && *word != "operator").unwrap_or_default();
+    let (mut originals, mut copies) = (BTreeMap::new(), BTreeMap::new());
+    for file in files {
+        file.each_symbol(|whole, symbol| {
+            let (base, suffix) = whole
+                .split_once('.')
+                .filter(|_| whole != name && !whole.contains(".."))
+                .unwrap_or((whole, ""));
+            if base.contains(clue) && !suffix.contains("cold") && !suffix.contains("part") {
+                let mut names = spellings(base);
+                if base == name || names.iter().any(|other| without_spaces(other) == wanted) {
+                    let list = if suffix.is_empty() { &mut originals } else { &mut copies };
+                    list.insert(
+                        symbol.address,
+                        (symbol, names.pop().filter(|_| suffix.is_empty()).unwrap_or(whole.into())),
+                    );
+                }
+            }
+        });
+    }
+    if originals.is_empty() { copies } else { originals }.into_values().collect()
+}
+
+/// From the shortest to the fullest.
+fn spellings(symbol: &str) -> Vec<String> {
+    let short_options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let as_cpp = || {
+        let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+        let names = [short_options.no_params(), short_options]
+            .map(|options| parsed.demangle_with_options(&options).ok());
+        names.into_iter().map(|name| Some(name?.replace("[abi:cxx11]", ""))).collect()
+    };
+    let as_rust = || rustc_demangle::try_demangle(symbol).ok().map(|name| vec![format!("{name:#}")]);
+    let is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
+    is_mangled.then(|| as_rust().or_else(as_cpp)).flatten().unwrap_or(vec![symbol.into()])
+}
+
+impl Loaded {
+    /// None if the file cannot be read.
+    fn each_symbol(&self, mut visit: impl FnMut(&str, Symbol)) -> Option<()> {
+        let (file, order) = (&ReadCache::new(File::open(&self.0).ok()?), LittleEndian);
+        let sections =
+            elf::FileHeader64::<LittleEndian>::parse(file).ok()?.section_headers(order, file).ok()?;
+        for table in sections
+            .iter()
+            .filter(|section| matches!(section.sh_type(order), elf::SHT_SYMTAB | elf::SHT_DYNSYM))
+        {
+            let strings = sections.get(table.sh_link(order) as usize)?.data(order, file).ok()?;
+            let entries: &[elf::Sym64<LittleEndian>] = table.data_as_array(order, file).ok()?;
+            for entry in entries.iter().filter(|entry| {
+                matches!(entry.st_type(), elf::STT_FUNC | elf::STT_OBJECT) && !entry.is_undefined(order)
+            }) {
+                let name = strings
+                    .get(entry.st_name(order) as usize..)?
+                    .split(|byte| b"\0@".contains(byte))
+                    .next()?;
+                let address = entry.st_value(order).wrapping_add(self.1);
+                let symbol = Symbol {
+                    address,
+                    size: entry.st_size(order),
+                    is_data: entry.st_type() == elf::STT_OBJECT,
+                };
+                visit(&String::from_utf8_lossy(name), symbol);
+            }
+        }
+        Some(())
+    }
+}

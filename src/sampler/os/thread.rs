@@ -1,0 +1,102 @@
+//! A thread of our own.
+//!
+//! libc does not know of it. So it can start in a forked child or a signal handler, libc's single-threaded
+//! fast paths stay on, and the process ends when the host's last thread does.
+
+use super::clock::timespec;
+use super::{Result, checked, memory};
+use crate::sampler::arch::{self, PAGE};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicI32, AtomicUsize};
+
+const STACK_BYTES: usize = 256 << 10;
+/// Zeros stand in for thread-local storage, which code outside ours may read, as for a stack protector.
+const TLS_BYTES: usize = 1 << 20;
+
+/// One caller at a time starts and stops it.
+pub struct OwnThread {
+    /// The kernel clears it when the thread is gone.
+    tid: AtomicI32,
+    is_stopping: AtomicI32,
+    memory: AtomicUsize,
+}
+
+impl OwnThread {
+    pub const fn new() -> Self {
+        Self { tid: AtomicI32::new(0), is_stopping: AtomicI32::new(0), memory: AtomicUsize::new(0) }
+    }
+
+    /// 0 if it is not running.
+    pub fn tid(&self) -> i32 {
+        self.tid.load(SeqCst)
+    }
+
+    /// It has the caller's signal mask for good.
+    ///
+    /// # Safety
+    /// It is not running, and `body` uses no thread-local storage and nothing of libc's that does.
+    pub unsafe fn start(&'static self, body: extern "C" fn() -> i32) -> Result<()> {
+        use libc::{
+            CLONE_CHILD_CLEARTID, CLONE_FILES, CLONE_FS, CLONE_PARENT_SETTID, CLONE_SETTLS, CLONE_SIGHAND,
+            CLONE_SYSVSEM, CLONE_THREAD, CLONE_VM,
+        };
+        const SHARED: i32 = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
+        if self.memory.load(Relaxed) == 0 {
+            self.memory.store(memory::map(STACK_BYTES + TLS_BYTES + PAGE)?, Relaxed);
+        }
+        self.is_stopping.store(0, SeqCst);
+        let top = self.memory.load(Relaxed) + STACK_BYTES;
+        let (flags, tls) =
+            (SHARED | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, top + TLS_BYTES);
+        // SAFETY: the memory is never unmapped, and no thread is using it. A thread pointer points at itself.
+        unsafe {
+            (tls as *mut usize).write(tls);
+            checked(arch::start_thread(flags, top, tls, self.tid.as_ptr(), body)).map(drop)
+        }
+    }
+
+    /// For the thread itself. Returns whether to go on.
+    pub fn sleep(&self, ns: u64) -> bool {
+        let time = timespec(ns);
+        // SAFETY: the kernel reads the word and the time.
+        let _ =
+            unsafe { syscall!(SYS_futex, self.is_stopping.as_ptr(), libc::FUTEX_WAIT, 0, &raw const time) };
+        self.is_stopping.load(SeqCst) == 0
+    }
+
+    pub fn ask_to_stop(&self) {
+        self.is_stopping.store(1, SeqCst);
+        // SAFETY: the kernel only uses the address.
+        let _ = unsafe { syscall!(SYS_futex, self.is_stopping.as_ptr(), libc::FUTEX_WAKE, 1) };
+    }
+
+    /// For a new child, which it did not follow.
+    pub fn forget(&self) {
+        self.tid.store(0, SeqCst);
+    }
+}
+
+/// For the calling thread. It has at most 15 bytes.
+pub fn set_name(name: &core::ffi::CStr) {
+    // SAFETY: the kernel reads the name.
+    let _ = unsafe { syscall!(SYS_prctl, libc::PR_SET_NAME, name.as_ptr()) };
+}
+
+/// For the calling thread alone. It takes what `process::credentials_in` gives.
+pub fn set_credentials(
+    [[user, effective_user, saved_user], [group, effective_group, saved_group]]: [[u32; 3]; 2],
+) {
+    // SAFETY: no memory is involved.
+    unsafe {
+        // The change clears this flag for the whole process, which may have set it again after its own.
+        let is_dumpable = syscall!(SYS_prctl, libc::PR_GET_DUMPABLE) == Ok(1);
+        // Root first, if it can be had back: only root may make the other changes.
+        let _ = syscall!(SYS_setresuid, u32::MAX, 0, u32::MAX);
+        let _ = syscall!(SYS_setgroups, 0, 0);
+        let _ = syscall!(SYS_setresgid, group, effective_group, saved_group);
+        let _ = syscall!(SYS_setresuid, user, effective_user, saved_user);
+        if is_dumpable {
+            let _ = syscall!(SYS_prctl, libc::PR_SET_DUMPABLE, 1);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The thread that measures wall time. It looks at sleeping threads without waking them, or with
+//! `engine=thread` it signals them all.
+//!
+//! It runs with all signals blocked and without libc, so like the sampler it never allocates.
+
+mod roster;
+mod watched;
+
+use super::quiet::{wait_for, wait_until};
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::thread::{self, OwnThread};
+use crate::sampler::os::{Errno, Result, file, process};
+use crate::sampler::run::{Engine, Measure, RUN, TOTALS};
+use crate::sampler::saving;
+use crate::sampler::threads::sources::random_up_to;
+use crate::sampler::threads::{discovery, registry};
+use roster::ROSTER;
+use std::mem::replace;
+
+/// It rests this many times as long as it worked, so that many threads make it slower and not dearer.
+const REST_PER_WORK: u64 = 40;
+const MAX_REST_NS: u64 = 100_000_000;
+
+static THREAD: OwnThread = OwnThread::new();
+
+/// Call it with all signals blocked, once the run has begun. It does nothing unless the run needs it.
+pub(super) fn start() {
+    if RUN.measure() == Measure::Wall && !RUN.has_engine(Engine::Timer) {
+        // SAFETY: it has stopped, and `watch` uses only the sampler.
+        report(stop().ok_or(Errno(libc::EBUSY)).and_then(|()| unsafe { THREAD.start(watch) }));
+    }
+}
+
+fn report(outcome: Result<()>) {
+    if let Err(Errno(cause)) = outcome {
+        TOTALS.refusal.set(cause as u64);
+    }
+}
+
+/// None if it is stuck.
+pub(super) fn stop() -> Option<()> {
+    let tid = THREAD.tid();
+    if tid != 0 {
+        THREAD.ask_to_stop();
+        wait_until(|| (THREAD.tid() == 0 && !process::thread_exists(process::pid(), tid)).then_some(()))?;
+    }
+    file::set_private_thread(0);
+    Some(())
+}
+
+/// Puts the waits so far into the lanes.
+pub(super) fn catch_up() {
+    if RUN.measure() == Measure::Wall
+        && let Some(mut roster) = wait_for(&ROSTER)
+    {
+        roster.catch_up();
+    }
+}
+
+/// # Safety
+/// The caller is the only thread of a new child.
+pub(super) unsafe fn after_fork() {
+    THREAD.forget();
+    file::set_private_thread(0);
+    // SAFETY: the caller's promise.
+    unsafe { ROSTER.seize() }.forget_all();
+}
+
+/// If it is the last thread, the process ends with its result.
+extern "C" fn watch() -> i32 {
+    thread::set_name(c"sigprof");
+    report(file::make_descriptors_private().and_then(|()| process::hold_tasks()).and_then(|()| go_round()));
+    if let Some(mut roster) = wait_for(&ROSTER) {
+        roster.finish();
+    }
+    if THREAD.sleep(0) { process::exit_code().unwrap_or(0) } else { 0 }
+}
+
+fn go_round() -> Result<()> {
+    let (mut owner, mut work_ns, mut clock_ns) = (process::threads_and_owner()?.1, 0, 0);
+    let mut credentials = process::read_thread_file(process::tid(), b"status", process::credentials_in);
+    wait_for(&ROSTER).ok_or(Errno(libc::EBUSY))?.begin();
+    while THREAD.sleep(rest_ns(work_ns)) {
+        let (threads, new_owner) = process::threads_and_owner()?;
+        // libc changes the user only of the threads that it knows.
+        if replace(&mut owner, new_owner) != new_owner || saving::is_time() {
+            let hosts = process::read_thread_file(process::pid(), b"status", process::credentials_in);
+            if let Some(new) = hosts
+                && replace(&mut credentials, hosts) != hosts
+            {
+                thread::set_credentials(new);
+            }
+        }
+        let Some(mut roster) = ROSTER.try_lock() else { continue };
+        // The host's threads have all made the raw call to end, and the process should.
+        if !roster.visit_all(threads) {
+            break;
+        }
+        if RUN.has_engine(Engine::Thread) {
+            registry::all().filter_map(|thread| thread.sources.timer()).for_each(|timer| timer.set(1, 0));
+        }
+        if saving::is_time() {
+            roster.settle();
+            saving::save_if_time();
+        } else if discovery::needs_ticks() {
+            // Our own CPU time would set off the watchdog.
+            discovery::patrol();
+        }
+        drop(roster);
+        let now_ns = Clock::THREAD.now_ns();
+        work_ns = now_ns - replace(&mut clock_ns, now_ns);
+    }
+    Ok(())
+}
+
+/// Until a random moment of a later period, so that it does not keep step with the host's own timers.
+fn rest_ns(work_ns: u64) -> u64 {
+    let (period_ns, age_ns) = (RUN.period_ns(), Clock::MONOTONIC.now_ns().saturating_sub(RUN.began_ns()));
+    let periods = ((work_ns * REST_PER_WORK).min(MAX_REST_NS) / period_ns).max(1);
+    (periods - 1) * period_ns + (period_ns - age_ns % period_ns) + random_up_to(period_ns) - 1
+}

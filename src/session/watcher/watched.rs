@@ -1,0 +1,183 @@
+//! One thread as the watcher sees it.
+//!
+//! While its CPU clock stands still it is where it was, so an idle thread costs one system call a round.
+//! A running thread takes its own samples, and is only told how much time they should stand for.
+
+use crate::sampler::arch::Registers;
+use crate::sampler::lane::{self, TRACE_WORDS};
+use crate::sampler::os::clock::Clock;
+use crate::sampler::os::file::File;
+use crate::sampler::os::memory::Plain;
+use crate::sampler::os::process;
+use crate::sampler::output::State;
+use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::text::parse_number;
+use crate::sampler::threads::registry;
+use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
+use std::mem::{ManuallyDrop, replace, take};
+
+const ATTEMPTS: usize = 3;
+/// Descriptors that are left for the profile and for libraries.
+const SPARE_DESCRIPTORS: u64 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Seen {
+    NotYet = 0,
+    Running,
+    /// With the stack in `trace`.
+    Waiting,
+    /// It woke before its stack was read, or its state may not be read.
+    Unclear,
+    /// The main thread stays listed after it has ended.
+    Ended,
+}
+
+/// All zeros is valid. It belongs to the roster.
+#[repr(C)]
+pub struct Watched {
+    tid: i32,
+    seen: Seen,
+    /// Its `syscall` file, among the watcher's own descriptors.
+    file: ManuallyDrop<Option<File>>,
+    cpu_ns: u64,
+    /// These are all in periods.
+    credited_to: u64,
+    waited: u64,
+    /// It goes to the next stack that can be read.
+    unclear: u64,
+    /// Not yet passed to its record.
+    owed_ns: i64,
+    walk: Walk,
+    length: usize,
+    trace: [u64; TRACE_WORDS],
+}
+
+impl Watched {
+    pub fn begin(&mut self, tid: i32, periods: u64) {
+        (self.tid, self.seen, self.file, self.credited_to) =
+            (tid, Seen::NotYet, ManuallyDrop::new(None), periods);
+        (self.waited, self.unclear, self.owed_ns) = (0, 0, 0);
+    }
+
+    pub fn tid(&self) -> i32 {
+        self.tid
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.seen != Seen::Ended
+    }
+
+    fn clock_ns(&self) -> Option<u64> {
+        Clock::of_thread(self.tid).try_now_ns()
+    }
+
+    fn take_periods(&mut self, now: u64) -> u64 {
+        let periods = now.saturating_sub(self.credited_to);
+        self.credited_to += periods;
+        if RUN.is_paused() || RUN.signals_sleepers() { 0 } else { periods }
+    }
+
+    /// None once the thread is gone.
+    pub fn visit(&mut self, now: u64, shortcuts: &mut Shortcuts) -> Option<()> {
+        let (earlier_ns, is_first) = (replace(&mut self.cpu_ns, 0), self.seen == Seen::NotYet);
+        self.cpu_ns = self.clock_ns()?;
+        if self.cpu_ns != earlier_ns || matches!(self.seen, Seen::NotYet | Seen::Unclear) {
+            self.settle();
+            // The walk would overwrite a trace that no lane has taken.
+            TOTALS.missed.add(take(&mut self.waited));
+            self.seen = (0..ATTEMPTS)
+                .map(|_| self.look(shortcuts))
+                .find(|&seen| seen != Seen::Unclear)
+                .unwrap_or(Seen::Unclear);
+        }
+        let periods = self.take_periods(now);
+        match self.seen {
+            Seen::Waiting => self.waited += periods + take(&mut self.unclear),
+            Seen::Unclear => self.unclear += periods,
+            _ => {}
+        }
+        if !is_first && !RUN.is_paused() && !RUN.is_past_deadline() {
+            let running_ns = if self.seen == Seen::Running { periods * RUN.period_ns() } else { 0 };
+            self.owed_ns += running_ns as i64 - self.cpu_ns.saturating_sub(earlier_ns) as i64;
+        }
+        if self.owed_ns != 0
+            && let Some(thread) = registry::of_tid(self.tid).filter(|thread| thread.is_in_run())
+        {
+            thread.owe(take(&mut self.owed_ns));
+        }
+        Some(())
+    }
+
+    fn look(&mut self, shortcuts: &mut Shortcuts) -> Seen {
+        let mut line = [0; 200];
+        let Some(line) = self.read_state(&mut line) else { return Seen::Unclear };
+        let mut last_numbers = line
+            .trim_ascii_end()
+            .rsplit(|&byte| byte == b' ')
+            .map(|word| parse_number::<16>(word.strip_prefix(b"0x")?));
+        let (pc, sp) = match (last_numbers.next().flatten(), last_numbers.next().flatten()) {
+            (Some(0), _) => return Seen::Ended,
+            (Some(pc), Some(sp)) if !RUN.signals_sleepers() => (pc, sp),
+            _ => return Seen::Running,
+        };
+        let (mut stack, tid) = (Stack::of_another_thread(), self.tid);
+        let frames = &mut self.trace[..RUN.depth() + 1];
+        self.walk =
+            unwind::walk(&Registers::of_sleeper(pc, sp), &mut stack, frames, Style::Profile(shortcuts));
+        let now_ns = self.clock_ns().unwrap_or(self.cpu_ns);
+        if replace(&mut self.cpu_ns, now_ns) != now_ns {
+            return Seen::Unclear;
+        }
+        let trace =
+            lane::with_thread(&mut self.trace, self.walk.depth, tid, Some(State::Waiting), || name_of(tid));
+        self.length = trace.map_or(0, <[u64]>::len);
+        Seen::Waiting
+    }
+
+    /// `running`, or numbers that end with the stack pointer and the pc.
+    fn read_state<'a>(&mut self, line: &'a mut [u8]) -> Option<&'a [u8]> {
+        let (file, is_new) = match self.file.take() {
+            Some(file) => (file, false),
+            None => (process::thread_file(self.tid, b"syscall").ok()?, true),
+        };
+        let length = file.read_at(line, 0).ok()?;
+        // Once the process has changed its user, it cannot be opened again.
+        if !is_new || file.number() as u64 + SPARE_DESCRIPTORS < process::limit(libc::RLIMIT_NOFILE) {
+            *self.file = Some(file);
+        }
+        line.get(..length)
+    }
+
+    pub fn settle(&mut self) {
+        if self.waited != 0 && lane::record_trace(&self.trace[..self.length], &self.walk, self.waited) {
+            self.waited = 0;
+        }
+    }
+
+    pub fn catch_up(&mut self, now: u64) {
+        if self.seen == Seen::Waiting && self.clock_ns() == Some(self.cpu_ns) {
+            self.waited += self.take_periods(now);
+        }
+        self.settle();
+        TOTALS.missed.add(take(&mut self.unclear));
+    }
+
+    /// Only the watcher calls it.
+    pub fn finish(&mut self) {
+        self.settle();
+        TOTALS.missed.add(
+            take(&mut self.waited) + take(&mut self.unclear) + self.owed_ns.max(0) as u64 / RUN.period_ns(),
+        );
+        *self.file = None;
+    }
+}
+
+fn name_of(tid: i32) -> [u64; 2] {
+    let mut name = [0_u64; 2];
+    process::read_thread_file(tid, b"comm", |text| {
+        name.bytes_mut().iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
+        Some(())
+    });
+    name
+}
