@@ -3,6 +3,7 @@
 mod convert;
 mod diff;
 mod doctor;
+mod events;
 mod input;
 mod install;
 mod record;
@@ -26,6 +27,8 @@ enum Command {
     Report(report::Arguments),
     Convert(convert::Arguments),
     Diff(diff::Arguments),
+    /// Lists the events, and whether each works here
+    Events,
     /// Says what this machine allows, and how to allow more
     Doctor,
     Install(install::Arguments),
@@ -38,6 +41,7 @@ impl Arguments {
             Command::Report(arguments) => report::run(arguments)?,
             Command::Convert(arguments) => convert::run(arguments)?,
             Command::Diff(arguments) => diff::run(arguments)?,
+            Command::Events => events::run()?,
             Command::Doctor => return doctor::run(),
             Command::Install(arguments) => install::run(arguments, Self::command())?,
         }

@@ -4,7 +4,7 @@ use crate::library::{self, probe};
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
 use crate::record::summary;
-use crate::terminal::say;
+use crate::terminal::{say, warn};
 use crate::{formats, symbols};
 use anyhow::{Context, Result};
 use nix::time::{ClockId, clock_gettime};
@@ -17,6 +17,8 @@ use std::time::{Duration, Instant};
 
 /// A busy process saves at its first sample after the deadline.
 const TIME_TO_SAVE: Duration = Duration::from_millis(100);
+/// Long enough for the command to have looked for the event's symbol.
+const TIME_TO_START: Duration = Duration::from_secs(1);
 const MAX_SECONDS: f64 = 1e9;
 
 /// Runs a command, and profiles it and all its descendants
@@ -25,24 +27,30 @@ pub struct Arguments {
     /// Where to write. Its ending chooses the format, as for `convert`
     #[arg(short, long, value_name = "FILE", default_value = "profile.pb.gz")]
     output: PathBuf,
-    /// What to measure
+    /// What to measure: see `sigprof events`
     #[arg(short, long, default_value = "cpu")]
     event: String,
     /// Samples a second [default: 1000]
     #[arg(short = 'F', long, value_name = "HZ")]
     frequency: Option<String>,
-    /// The period instead, such as 250us or 10ms
+    /// The period instead, such as 250us or 10ms, or a number of events
     #[arg(short, long, conflicts_with = "frequency")]
     interval: Option<String>,
     /// Record only the first seconds. The command then runs on
     #[arg(short, long, value_name = "SECONDS", value_parser = seconds)]
     duration: Option<Duration>,
-    /// What raises the sampling signal: auto, perf or timer
+    /// What raises the sampling signal: auto, perf, timer or thread
     #[arg(long)]
     engine: Option<String>,
     /// How many frames of a stack are kept [default: 1024]
     #[arg(long, value_name = "FRAMES")]
     depth: Option<String>,
+    /// Whose stacks to sample: user, kernel or both [default: user]
+    #[arg(long)]
+    space: Option<String>,
+    /// Count each call for as much as this argument, from 1. With 0, count the calls
+    #[arg(long, value_name = "N")]
+    arg: Option<String>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -55,15 +63,22 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Arguments {
+    fn has_event(&self, name: &str) -> bool {
+        self.event.trim().eq_ignore_ascii_case(name)
+    }
+
     /// All but the file.
     fn library_options(&self) -> Vec<u8> {
-        let frequency = self.frequency.as_deref().or(self.interval.is_none().then_some("1000"));
+        let is_time = self.has_event("cpu") || self.has_event("wall");
+        let frequency = self.frequency.as_deref().or((is_time && self.interval.is_none()).then_some("1000"));
         let items = [
             ("event", Some(&*self.event)),
             ("freq", frequency),
             ("interval", self.interval.as_deref()),
             ("engine", self.engine.as_deref()),
             ("depth", self.depth.as_deref()),
+            ("space", self.space.as_deref()),
+            ("arg", self.arg.as_deref()),
         ];
         items
             .into_iter()
@@ -105,7 +120,10 @@ impl Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     formats::check_output(&arguments.output)?;
     let library = library::unpacked()?;
-    probe::try_options(&library, &arguments.library_options())?;
+    match probe::try_options(&library, &arguments.library_options()) {
+        Err(error) if !error.is::<probe::SymbolProblem>() => return Err(error),
+        _ => {}
+    }
     let folder = Folder::create()?;
 
     let began = Instant::now();
@@ -117,8 +135,13 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
-    let early = child.wait(arguments.duration.map(|duration| began + duration + TIME_TO_SAVE))?;
-    if early.is_none() {
+    let deadline = arguments.duration.map(|duration| began + duration + TIME_TO_SAVE);
+    if child.wait(Some(deadline.unwrap_or(began + TIME_TO_START).min(began + TIME_TO_START)))?.is_none()
+        && let Some(refusal) = folder.refusal()
+    {
+        warn(format_args!("nothing is recorded so far: {refusal}"));
+    }
+    if child.wait(deadline)?.is_none() && folder.refusal().is_none() {
         // The command may never end. If it does, its idle processes will have saved too.
         match arguments.save(&folder, &child, began.elapsed()) {
             Ok(_) => say(format_args!(
@@ -130,7 +153,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let status = child.wait(None)?.context("the command has not ended")?;
 
-    let cpu_ns = arguments.duration.is_none().then(|| child.cpu_ns());
+    if let Some(refusal) = folder.refusal() {
+        drop(folder);
+        say(format_args!("nothing was recorded: {refusal}"));
+        return Ok(if status.success() { ExitCode::FAILURE } else { child::end_like(status) });
+    }
+    let covers_cpu_time =
+        arguments.has_event("cpu") && arguments.space.is_none() && arguments.duration.is_none();
+    let cpu_ns = covers_cpu_time.then(|| child.cpu_ns());
     match arguments.save(&folder, &child, began.elapsed()) {
         Ok(profile) => {
             drop(folder);

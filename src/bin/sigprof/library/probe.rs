@@ -9,6 +9,20 @@ use std::process::{Command, ExitCode, Stdio};
 
 pub const NAME: &str = "sigprof-probe";
 
+const SYMBOL_MARK: &str = "symbol: ";
+
+/// The event is a symbol that this program lacks, or has twice. That says nothing about another program.
+#[derive(Debug)]
+pub struct SymbolProblem(String);
+
+impl std::fmt::Display for SymbolProblem {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl std::error::Error for SymbolProblem {}
+
 /// Fails with the library's own message if a profile cannot start. `options` is empty or ends with a comma.
 pub fn try_options(library: &Path, options: &[u8]) -> Result<()> {
     let mut command = Command::new("/proc/self/exe");
@@ -18,7 +32,10 @@ pub fn try_options(library: &Path, options: &[u8]) -> Result<()> {
     match String::from_utf8_lossy(&output.stdout).trim_end() {
         "started" => Ok(()),
         "" => bail!("trying the library ended with {}; a sandbox may forbid its system calls", output.status),
-        message => bail!("{message}"),
+        message => match message.strip_prefix(SYMBOL_MARK) {
+            Some(message) => Err(SymbolProblem(message.into()).into()),
+            None => bail!("{message}"),
+        },
     }
 }
 
@@ -43,7 +60,9 @@ fn start(library: OsString, options: OsString) -> Result<()> {
         let start = std::mem::transmute::<*mut libc::c_void, Option<Start>>(start);
         let last_error = std::mem::transmute::<*mut libc::c_void, Option<LastError>>(last_error);
         let (start, last_error) = start.zip(last_error).context("that is not sigprof's library")?;
-        ensure!(start(options.as_ptr()) == 0, "{}", text(last_error()));
+        let errno = -start(options.as_ptr());
+        let mark = if [libc::ENOENT, libc::ENOTUNIQ].contains(&errno) { SYMBOL_MARK } else { "" };
+        ensure!(errno == 0, "{mark}{}", text(last_error()));
     }
     Ok(())
 }

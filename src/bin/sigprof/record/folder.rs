@@ -11,6 +11,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use tempfile::TempDir;
 
+/// Where a process that lacks the event's symbol leaves its message.
+const REFUSAL: &str = "refusal";
+
 /// It is removed when dropped.
 pub struct Folder {
     outer: TempDir,
@@ -47,7 +50,9 @@ impl Folder {
         {
             let entry = entry?;
             // A process that was killed at once may have written nothing.
-            if entry.metadata().is_ok_and(|status| status.is_file() && status.len() != 0) {
+            if entry.file_name() != REFUSAL
+                && entry.metadata().is_ok_and(|status| status.is_file() && status.len() != 0)
+            {
                 files.push(entry.path());
             }
         }
@@ -67,6 +72,12 @@ impl Folder {
         } else {
             profile
         })
+    }
+
+    /// Why the last process did not start to record, if none has.
+    pub fn refusal(&self) -> Option<String> {
+        let has_others = fs::read_dir(&self.inner).ok()?.flatten().any(|entry| entry.file_name() != REFUSAL);
+        fs::read_to_string(self.inner.join(REFUSAL)).ok().filter(|_| !has_others)
     }
 
     /// Returns where the files are.

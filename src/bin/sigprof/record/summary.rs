@@ -1,6 +1,6 @@
 //! What `record` says when it is done.
 
-use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, NameId, Names, PROCESS_ID, Profile};
+use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Metric, NameId, Names, PROCESS_ID, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -28,7 +28,13 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
     )?;
 
     let names = Names::of(profile);
-    for (name, value) in hottest(profile, &names) {
+    let mut rows = hottest(profile, &names, 0);
+    // Every call of a function ends in that function, so the answer is who made them.
+    if let ([(only, _)], false) = (&rows[..], *unit == Metric::cpu().unit) {
+        writeln!(out, "sigprof: callers of {}:", printable(names.name(*only)))?;
+        rows = hottest(profile, &names, 1);
+    }
+    for (name, value) in rows {
         let name: String = printable(names.name(name)).chars().take(NAME_CHARACTERS).collect();
         writeln!(out, "{:>8} {:>10}  {name}", percent(value, total), quantity(value, unit))?;
     }
@@ -62,11 +68,12 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
     }
 }
 
-fn hottest(profile: &Profile, names: &Names) -> Vec<(NameId, u64)> {
+/// Of the frames that are this far from the leaf.
+fn hottest(profile: &Profile, names: &Names, depth: usize) -> Vec<(NameId, u64)> {
     let mut own: Vec<(NameId, u64)> = (0..names.len() as NameId).map(|name| (name, 0)).collect();
     for sample in profile.samples.iter() {
-        if let Some(leaf) = names.frames(sample.stack).next() {
-            own[leaf as usize].1 += sample.value;
+        if let Some(name) = names.frames(sample.stack).nth(depth) {
+            own[name as usize].1 += sample.value;
         }
     }
     own.sort_by_key(|&(name, value)| (std::cmp::Reverse(value), names.name(name)));

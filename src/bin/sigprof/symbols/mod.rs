@@ -15,6 +15,8 @@ mod functions;
 
 mod module;
 
+mod kernel;
+
 use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};
 use foldhash::fast::RandomState;
@@ -77,7 +79,7 @@ fn requests(profile: &Profile) -> Vec<Request<'_>> {
     }
     let mut by_file = IndexMap::<_, Vec<Place>, RandomState>::default();
     for (mapping, places) in profile.mappings.iter().zip(by_mapping) {
-        if !places.is_empty() && sources::is_file(&mapping.path) {
+        if !places.is_empty() && (sources::is_file(&mapping.path) || mapping.path == *kernel::PATH) {
             by_file.entry((&*mapping.path, &*mapping.build_id)).or_default().extend(places);
         }
     }
@@ -94,7 +96,8 @@ fn answer_all(requests: &[Request]) -> Vec<Answer> {
             let index = next.fetch_add(1, Relaxed);
             let Some(request) = requests.get(index) else { return answers };
             progress.set(format!("reading symbols {}/{}: {}", index + 1, requests.len(), request.name()));
-            answers.push((index, request.answer(&sources)));
+            let is_kernel = request.path == kernel::PATH;
+            answers.push((index, if is_kernel { kernel::answer(request) } else { request.answer(&sources) }));
         }
     };
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(requests.len());

@@ -11,6 +11,9 @@ use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
+/// The unit and the name follow.
+const METRIC_COMMENT: &str = "# metric ";
+
 #[derive(Default)]
 struct Records {
     addresses: IndexSet<u64, RandomState>,
@@ -32,19 +35,26 @@ pub fn read(source: &mut Source) -> Result<Profile> {
     }
     let (words, period_us) = read_header(source)?;
     let period = period_us.checked_mul(1000).filter(|&period| i64::try_from(period).is_ok());
-    let (metric, period) = match period.context("its period is over 2^63 nanoseconds")? {
+    let (mut metric, mut period) = match period.context("its period is over 2^63 nanoseconds")? {
         0 => (Metric::samples(), 1),
         period => (Metric::cpu(), period),
     };
     let (mut records, mut maps) = (Records::default(), Maps::default());
     // Callers have return addresses, but in the symbolized form they have been moved back already.
     match records.read(source, words, period, (!is_symbolized).into())? {
-        Ending::Trailer => read_text(source, &mut maps, &mut names)?,
+        Ending::Trailer => read_text(source, &mut maps, &mut names, &mut metric)?,
         // `google-pprof --raw` writes no trailer.
         Ending::Torn if is_symbolized && source.peek(1)?.is_empty() => {}
         Ending::Torn => source.tear(),
     }
 
+    if metric.unit != Metric::cpu().unit && period_us != 0 {
+        // The period is then in that unit, and not in microseconds.
+        period = period_us;
+        for sample in std::mem::take(&mut records.samples).iter() {
+            records.samples.push(Sample { value: sample.count * period, ..sample })?;
+        }
+    }
     let mappings = maps.finish();
     let (locations, functions) = locate(&records.addresses, maps::finder(&mappings), names);
     let (label_sets, samples) = (vec![Labels::default()], records.samples);
@@ -114,7 +124,12 @@ impl Records {
     }
 }
 
-fn read_text(source: &mut Source, maps: &mut Maps, names: &mut AddressNames) -> Result<()> {
+fn read_text(
+    source: &mut Source,
+    maps: &mut Maps,
+    names: &mut AddressNames,
+    metric: &mut Metric,
+) -> Result<()> {
     // A writer that was killed may leave a hole, or records, before the text.
     let is_end = |byte| byte == b'\n' || byte == 0;
     loop {
@@ -122,6 +137,10 @@ fn read_text(source: &mut Source, maps: &mut Maps, names: &mut AddressNames) -> 
         if is_end(last) {
             maps.add_line(line)?;
             names.add_comment(line)?;
+            let comment = line.strip_prefix(METRIC_COMMENT.as_bytes()).map(String::from_utf8_lossy);
+            if let Some((unit, name)) = comment.as_deref().and_then(|text| text.split_once(' ')) {
+                *metric = Metric { name: name.into(), unit: unit.into() };
+            }
         } else {
             // It may be whole. If not, its path leads to no file.
             maps.add_line(&[line, &[last]].concat())?;
