@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod common;
+mod events;
 mod flame;
 mod formats;
 mod install;

@@ -173,7 +173,7 @@ fn mistakes_are_refused_before_the_command_runs() {
         (["-F", "fast"], "fast"),
         (["-F", "1,file=other"], "1,file=other"),
         (["-i", "10"], "unit"),
-        (["-e", "nothing"], "nothing"),
+        (["-e", "page-fault"], "did you mean 'page-faults'"),
         (["-d", "0"], "seconds"),
         (["-o", "missing/out.pb.gz"], "missing/out.pb.gz"),
         (["-o", "out.xyz"], ".folded"),
