@@ -14,10 +14,11 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 5] = [
+    let all: [(&str, Section); 6] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
+        ("wall", sections::wall),
         ("calls", sections::calls),
         ("report", report::report),
     ];

@@ -176,3 +176,33 @@ pub fn calls(bench: &Bench) {
         println!("{}", row(name, all.iter().map(|runs| Some(format!("{:.2}", runs.printed(key)? / 1e3)))));
     }
 }
+
+pub fn wall(bench: &Bench) {
+    bench.workspace.compile("benches/programs/idle_threads.c", "idle_threads", &[]);
+    let with_wall = |profiler: Profiler, engine: &str| -> Vec<String> {
+        let change = |word: String| match word.starts_with("SIGPROF=") {
+            true => format!("{word},event=wall,engine={engine}"),
+            false => word.replace("event=cpu", "event=wall"),
+        };
+        bench.prefix(profiler, 100, false).into_iter().map(change).collect()
+    };
+    let mut prefixes: Vec<_> =
+        ["auto", "timer", "thread"].map(|engine| with_wall(Profiler::Sigprof, engine)).into();
+    let peers: Vec<_> = bench.profilers.iter().copied().filter(|&peer| peer == Profiler::Async).collect();
+    prefixes.extend(peers.iter().map(|&peer| with_wall(peer, "")));
+    heading(
+        "Wall time at 100 Hz: the share of one CPU",
+        &["Idle threads", "sigprof", "`engine=timer`", "`engine=thread`"],
+        &peers,
+    );
+    for threads in [10, 100, 1000] {
+        let all = bench.in_turns(&prefixes, &words(&format!("./idle_threads {threads}")), ROUNDS);
+        println!(
+            "{}",
+            row(
+                &threads.to_string(),
+                all.iter().map(|runs| Some(format!("{:.1}%", 100.0 * runs.printed("load")?)))
+            )
+        );
+    }
+}
