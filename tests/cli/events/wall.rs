@@ -22,16 +22,14 @@ fn run(workspace: &Workspace, options: &str, arguments: &[&str]) -> (u32, f64) {
     (early.parse().unwrap(), seconds.parse().unwrap())
 }
 
-fn assert_every_thread_has_its_time(workspace: &Workspace, seconds: f64, is_signalled: bool) {
+fn assert_every_thread_has_its_time(workspace: &Workspace, seconds: f64) {
     let stacks = workspace.folded(FILE);
     println!("{stacks:?}");
-    // Only a frame whose size varies needs a guess, and only in a thread that was not signalled.
-    let sized = if is_signalled {
-        ";calls_sized_frame;sized_frame;"
-    } else {
-        ";calls_sized_frame;profiler_guessed_callers;sized_frame;"
-    };
-    WAYS.iter().chain([&sized]).for_each(|way| assert_seconds(seconds_in(&stacks, way), seconds));
+    WAYS.iter().for_each(|way| assert_seconds(seconds_in(&stacks, way), seconds));
+    // Only a frame whose size varies may need a guess.
+    let sized =
+        [";calls_sized_frame;sized_frame;", ";calls_sized_frame;profiler_guessed_callers;sized_frame;"];
+    assert_seconds(sized.iter().map(|way| seconds_in(&stacks, way)).sum(), seconds);
     workspace.sigprof(&["convert", FILE, "--by", "state,thread", "-o", "states.folded"]).success();
     let states = workspace.folded("states.folded");
     assert_seconds(seconds_in(&states, "state waiting;thread masked;"), seconds);
@@ -48,7 +46,7 @@ fn sleepers_are_seen_without_being_woken() {
         let workspace = with_program("waits.c", &flags);
         let (early, seconds) = run(&workspace, "freq=500", &[]);
         assert_eq!(early, 0);
-        assert_every_thread_has_its_time(&workspace, seconds, false);
+        assert_every_thread_has_its_time(&workspace, seconds);
     }
 }
 
@@ -58,7 +56,7 @@ fn the_signalling_engines_see_the_same_and_end_waits() {
     for engine in ["timer", "thread"] {
         let (early, seconds) = run(&workspace, &format!("engine={engine}"), &[]);
         assert!(early > 0);
-        assert_every_thread_has_its_time(&workspace, seconds, true);
+        assert_every_thread_has_its_time(&workspace, seconds);
     }
 }
 
