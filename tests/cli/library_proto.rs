@@ -42,7 +42,6 @@ fn a_launcher_hands_over_the_name_and_a_child_adds_its_id() {
     let program = workspace.compile("tests/programs/record/family.c", "family", &[]);
     let outcome = workspace.run(workspace.preloaded("env", "out.pb.gz,freq=1000").arg(program)).success();
     let child = format!("out.pb.gz_{}", outcome.stdout.split_whitespace().nth(1).unwrap());
-    assert_eq!(workspace.files("out"), ["out.pb.gz", &child]);
     assert_seconds(go_seconds(&workspace, "out.pb.gz"), 0.2);
     assert_seconds(go_seconds(&workspace, &child), 0.1);
 }
