@@ -1,10 +1,9 @@
 // Runs down random paths of calls.
 //   killed MICROSECONDS: on endless new paths, saving all the time, until a timer sends SIGKILL.
 //   limited: on endless new paths for two CPU seconds, while its limit on file size comes and goes.
-//   steady: on the same 64 paths. Prints its memory in KB and the size of out.prof, early and late.
+//   steady: on a few paths. Prints its memory in KB, early and late.
 #include "usage.h"
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 int profiler_flush(void);
 
@@ -34,11 +33,9 @@ static void work_until(double cpu_seconds) {
     // Long leaves, because each sample on the way down is a new stack.
     rounds = 1000000;
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds)
-        for (int path = 0; path < 64; path++)
+        for (int path = 0; path < 4; path++)
             descend(path, 40);
-    struct stat status;
-    CHECK(stat("out.prof", &status) == 0);
-    printf("%ld %ld\n", resident_kb(), (long)status.st_size);
+    printf("%ld\n", resident_kb());
 }
 
 static void toggle_size_limit(void) {

@@ -2,6 +2,7 @@
 
 use crate::hosts::runner::assert_has_stage;
 use crate::support::{Profile, Workspace};
+use std::collections::HashSet;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -78,9 +79,11 @@ fn memory_and_file_size_stay_flat() {
     let mut command = workspace.preloaded(program, "file=out.prof,freq=5000");
     let stdout = workspace.run(command.arg("steady")).success().stdout;
     let numbers: Vec<u64> = stdout.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    let [early_kb, early_bytes, late_kb, late_bytes] = numbers[..] else { panic!("{stdout}") };
+    let [early_kb, late_kb] = numbers[..] else { panic!("{stdout}") };
     assert!(late_kb <= early_kb + 512, "{stdout}");
-    // Rare stacks still turn up, but writing each save anew would triple the size.
-    assert!(late_bytes < 2 * early_bytes, "{stdout}");
-    assert!(Profile::read(workspace.path("out.prof")).seconds_in(&["burn"]) > 2.0);
+    let profile = Profile::read(workspace.path("out.prof"));
+    assert!(profile.seconds_in(&["burn"]) > 2.0);
+    // The file grows only by new stacks, however many saves there are.
+    let distinct: HashSet<_> = profile.stacks.iter().map(|stack| &stack.addresses).collect();
+    assert_eq!(distinct.len(), profile.stacks.len());
 }

@@ -68,5 +68,5 @@ fn top_agrees_with_pprof() {
     let theirs = workspace.run(pprof.arg("profile.pb.gz").env("CGO_ENABLED", "0")).success().stdout;
     let ours = counts(&output(&workspace, "report --samples -n 0"), [0, 2, 4]);
     assert!(ours["burn_cpu"].1 > 0, "{ours:?}");
-    assert_eq!(ours, counts(&theirs, [0, 3, 5]));
+    assert_eq!(ours, counts(&theirs.replace(" (partial-inline)", ""), [0, 3, 5]));
 }

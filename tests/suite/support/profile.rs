@@ -9,6 +9,7 @@ pub struct Stack {
     pub seconds: f64,
     /// Leaf first. A frame with no symbol is its file's name in brackets, or `[unknown]`.
     pub functions: Vec<String>,
+    pub addresses: Vec<u64>,
 }
 
 pub struct Profile {
@@ -57,6 +58,7 @@ impl Profile {
         };
         let stacks = records.into_iter().filter(|(count, _)| *count > 0).map(|(count, frames)| Stack {
             seconds: (count * period_us) as f64 / 1e6,
+            addresses: frames.into(),
             functions: frames
                 .iter()
                 .enumerate()
