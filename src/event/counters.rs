@@ -80,7 +80,6 @@ mod tests {
     use std::process::Command;
 
     #[test]
-    #[expect(clippy::explicit_write, reason = "eprintln would be captured")]
     fn each_is_what_perf_asks_the_kernel_for() {
         for name in names().chain(["r01c2"]) {
             let output = Command::new("perf").args(["stat", "-vv", "-e", name, "true"]).output();
