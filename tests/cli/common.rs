@@ -32,10 +32,15 @@ impl Workspace {
     /// What `go tool pprof` prints.
     #[track_caller]
     pub fn go_pprof(&self, arguments: &[&str]) -> String {
+        self.run_go_pprof(arguments).stdout
+    }
+
+    #[track_caller]
+    pub fn run_go_pprof(&self, arguments: &[&str]) -> Outcome {
         let mut command = self.command("go");
         command.args(["tool", "pprof"]).args(arguments).env("PPROF_TMPDIR", self.path(""));
         // Recent versions of Go compile pprof on first use, and would look for their own C compiler.
-        self.run(command.env("CGO_ENABLED", "0")).success().stdout
+        self.run(command.env("CGO_ENABLED", "0")).success()
     }
 }
 

@@ -29,7 +29,7 @@ fn words_may_have_either_size_and_order() {
         assert_read(report_on(&workspace, bytes), STACKS, "/no where/lib one.so");
     }
     workspace.sigprof(&["convert", "input", "-o", "out.pb"]).success();
-    let raw = go_pprof(&workspace, &["-raw", "out.pb"]).stdout;
+    let raw = workspace.go_pprof(&["-raw", "out.pb"]);
     assert!(raw.contains("1: 0x3000/0x4000/0x0 /no where/app 00ff"), "{raw}");
 
     let torn = &file_of(encodings[0])[..14 * 8 + 3];
@@ -69,12 +69,12 @@ fn both_pprofs_keep_every_frame_of_merged_processes() {
     assert!(hot > 0 && warm > 0);
     let both = workspace.folded("both.prof");
     assert_eq!([value_of(&both, HOT_STACK), value_of(&both, "climb;warm")], [hot, warm]);
-    let top = go_pprof(&workspace, &["-top", "-unit=ns", "both.prof"]).stdout;
+    let top = workspace.go_pprof(&["-top", "-unit=ns", "both.prof"]);
     assert_eq!([row(&top, "hot")[0], row(&top, "warm")[0]], [hot, warm]);
 
     // Here all records have the same caller.
     workspace.sigprof(&["convert", "first.prof", "--focus", "^hot$", "-o", "one.prof"]).success();
-    let traces = go_pprof(&workspace, &["-traces", "one.prof"]).stdout;
+    let traces = workspace.go_pprof(&["-traces", "one.prof"]);
     let depths = traces.split("-+-").map(|trace| trace.matches(" descend\n").count());
     assert_eq!(depths.max(), Some(3), "{traces}");
     let perl =

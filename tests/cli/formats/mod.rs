@@ -57,11 +57,6 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     packed.finish().unwrap()
 }
 
-fn go_pprof(workspace: &Workspace, arguments: &[&str]) -> Outcome {
-    let mut command = workspace.command("go");
-    workspace.run(command.env("CGO_ENABLED", "0").args(["tool", "pprof"]).args(arguments)).success()
-}
-
 /// The own and the total value of a function, in a table of either pprof.
 #[track_caller]
 fn row(table: &str, function: &str) -> [u64; 2] {

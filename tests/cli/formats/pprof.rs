@@ -53,14 +53,14 @@ fn go_reads_ours_when_the_binary_is_gone() {
 
     let hot = value_of(&workspace.folded("named.pb.gz"), HOT_STACK);
     assert!(hot > 100_000_000);
-    let top = go_pprof(&workspace, &["-top", "-unit=ns", "named.pb.gz"]);
+    let top = workspace.run_go_pprof(&["-top", "-unit=ns", "named.pb.gz"]);
     assert_eq!((row(&top.stdout, "hot")[0], top.stderr.as_str()), (hot, ""));
-    let raw = go_pprof(&workspace, &["-raw", "named.pb.gz"]).stdout;
+    let raw = workspace.go_pprof(&["-raw", "named.pb.gz"]);
     for part in ["cpu/nanoseconds", "process:[recursive]", "tid:[", "recursive.c:13", "[FN][FL][LN][IN]"] {
         assert!(raw.contains(part), "no {part} in {raw}");
     }
 
-    go_pprof(&workspace, &["-proto", "-output=again.pb.gz", "named.pb.gz"]);
+    workspace.run_go_pprof(&["-proto", "-output=again.pb.gz", "named.pb.gz"]);
     assert_eq!(value_of(&workspace.folded("again.pb.gz"), HOT_STACK), hot);
 }
 
@@ -90,10 +90,10 @@ fn we_read_what_the_go_runtime_writes() {
     go.env("CGO_ENABLED", "0").arg("run").arg(source("tests/programs/formats/profiled.go"));
     workspace.run(&mut go).success();
 
-    let top = go_pprof(&workspace, &["-top", "-unit=ns", "cpu.pprof"]).stdout;
+    let top = workspace.go_pprof(&["-top", "-unit=ns", "cpu.pprof"]);
     assert_eq!(value_of(&workspace.folded("cpu.pprof"), ";main.spin"), row(&top, "main.spin")[0]);
     workspace.sigprof(&["convert", "cpu.pprof", "-o", "cpu.pb"]).success();
-    assert!(go_pprof(&workspace, &["-raw", "cpu.pb"]).stdout.contains("job:[spin]"));
+    assert!(workspace.go_pprof(&["-raw", "cpu.pb"]).contains("job:[spin]"));
 
     // They have the same values, and differ in their default sample type.
     assert_eq!(value_of(&workspace.folded("heap.pprof"), ";main.allocate") >> 20, 2);

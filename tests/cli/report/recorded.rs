@@ -63,9 +63,13 @@ fn counts(rows: &str, [own, total, name]: [usize; 3]) -> BTreeMap<String, (u64, 
 #[test]
 fn top_agrees_with_pprof() {
     let (workspace, _) = record();
-    let mut pprof = workspace.command("go");
-    pprof.args(["tool", "pprof", "-top", "-sample_index=samples", "-nodefraction=0", "-symbolize=none"]);
-    let theirs = workspace.run(pprof.arg("profile.pb.gz").env("CGO_ENABLED", "0")).success().stdout;
+    let theirs = workspace.go_pprof(&[
+        "-top",
+        "-sample_index=samples",
+        "-nodefraction=0",
+        "-symbolize=none",
+        "profile.pb.gz",
+    ]);
     let ours = counts(&output(&workspace, "report --samples -n 0"), [0, 2, 4]);
     assert!(ours["burn_cpu"].1 > 0, "{ours:?}");
     assert_eq!(ours, counts(&theirs.replace(" (partial-inline)", ""), [0, 3, 5]));

@@ -6,9 +6,7 @@ use crate::support::source;
 /// As Go's pprof lists it: each frame as `name file:line`, and the linker's name in brackets.
 fn listing(workspace: &Workspace) -> String {
     workspace.sigprof(&["convert", RAW, "-o", "named.pb.gz"]).success();
-    let mut pprof = workspace.command("go");
-    pprof.args(["tool", "pprof", "-raw", "-symbolize=none", "named.pb.gz"]).env("CGO_ENABLED", "0");
-    workspace.run(&mut pprof).success().stdout
+    workspace.go_pprof(&["-raw", "-symbolize=none", "named.pb.gz"])
 }
 
 #[track_caller]

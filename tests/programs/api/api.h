@@ -1,14 +1,7 @@
 // Helpers for the programs that call the API. Include this before any system header.
 #pragma once
-#include "host.h"
+#include "stage.h"
 #include <sigprof.h>
-
-// By the thread's own clock, so that a busy machine does not shorten it.
-static inline void burn_cpu(double seconds) {
-    double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds;
-    while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-        burn(200000);
-}
 
 // Defines a function to look for in a profile. The empty statement rules out a tail call.
 #define WORK(name, seconds)                                                    \
