@@ -36,8 +36,8 @@ pub fn set_private_thread(tid: i32) {
     PRIVATE_TID.store(tid, Relaxed);
 }
 
-/// An open descriptor, closed on drop.
-pub struct File(i32);
+/// An open descriptor, closed on drop. Until it is `kept`, the host's `dup2` waits for it, so hold it briefly.
+pub struct File(i32, Option<gate::Pass>);
 
 /// What tells one file from another.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,21 +57,32 @@ impl File {
     /// get the low ones, and could close and reuse ours while we work with it. EAGAIN means "later".
     pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
         if has_private_descriptors() {
-            return Ok(Self(open()? as i32));
+            return Ok(Self(open()? as i32, None));
         }
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
-        let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
-        let low = Self(open()? as i32);
+        let pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
+        let mut low = Self(open()? as i32, Some(pass));
         // SAFETY: no memory is involved.
         match unsafe { syscall!(SYS_fcntl, low.0, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {
-            Ok(high) => Ok(Self(high as i32)),
+            Ok(high) => Ok(Self(high as i32, low.1.take())),
             Err(error @ Errno(libc::EBADF)) => {
-                // The host has closed it, and the number is the host's again.
-                core::mem::forget(low);
+                // The host has closed it.
+                low.abandon();
                 Err(error)
             }
             Err(_) => Ok(low),
         }
+    }
+
+    /// The host may now take its number, so check that before each use.
+    pub fn kept(mut self) -> Self {
+        self.1 = None;
+        self
+    }
+
+    /// For a number that is the host's again.
+    pub fn abandon(self) {
+        core::mem::forget(self.kept());
     }
 
     /// Never blocks, even on a FIFO.

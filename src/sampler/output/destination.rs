@@ -66,7 +66,7 @@ impl Destination {
     /// Lets go of any file without changing it, and takes this process's name.
     pub fn rename(&mut self, naming: Naming) {
         self.drop_stale_descriptor();
-        core::mem::forget(self.private_file.take());
+        self.private_file.take().into_iter().for_each(File::abandon);
         (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First);
         let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
         self.path.truncate(0);
@@ -148,12 +148,12 @@ impl Destination {
     fn keep(&mut self, file: File) -> Result<&File> {
         file.try_lock();
         self.identity = Some(identity_of(&file)?);
-        Ok(self.file.insert(file))
+        Ok(self.file.insert(file.kept()))
     }
 
     /// The number may be one of the host's by now, so it is forgotten and not closed.
     fn drop_stale_descriptor(&mut self) {
-        core::mem::forget(self.file.take_if(|file| identity_of(file).ok() != self.identity));
+        self.file.take_if(|file| identity_of(file).ok() != self.identity).into_iter().for_each(File::abandon);
     }
 
     fn reopen(&self, flags: i32) -> Result<File> {

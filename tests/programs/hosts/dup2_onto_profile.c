@@ -1,4 +1,4 @@
-// Keeps putting a file of its own at the number that the profile's descriptor likes, while a thread works.
+// Keeps putting a file of its own at the number that our descriptors like, while threads start and work.
 #include "stage.h"
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -7,8 +7,12 @@
 
 static atomic_int is_done;
 
+static void *do_nothing(void *) { return NULL; }
+
 static void *work(void *) {
-    burn_cpu(1);
+    for (int i = 0; i < 2000; i++)
+        join_thread(start_thread(do_nothing, NULL));
+    burn_cpu(0.7);
     is_done = 1;
     return NULL;
 }
