@@ -5,10 +5,11 @@ use super::counting::{Counting, lent};
 use super::lane::{self, Sample};
 use super::os::perf::{Record, Ring};
 use super::os::signal::Info;
-use super::run::{RUN, TOTALS, Weight};
+use super::run::{RUN, Weight};
 use super::saving;
 use super::signals::Origin;
 use super::threads::{Current, discovery};
+use super::totals::TOTALS;
 
 /// Returns false if the signal came from our own events alone.
 #[inline(never)]

@@ -8,9 +8,10 @@ use super::lane::{self, Sample};
 use super::os::process;
 use super::os::signal::{self, Info, bit};
 use super::output::State;
-use super::run::{Measure, RUN, TOTALS};
+use super::run::{Measure, RUN};
 use super::signals::{self, Origin, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
+use super::totals::TOTALS;
 use super::{events, saving};
 
 /// # Safety

@@ -4,13 +4,15 @@
 
 use super::arch::Context;
 use super::os::perf::MAX_KERNEL_FRAMES;
-use super::os::{Result, gate, memory, process};
-use super::output::{Batch, OUTPUT, ProfileFile, State, thread_word};
-use super::run::{Format, MAX_DEPTH, RUN, TOTALS, Weight};
-use super::table::{Place, Trace, TraceTable};
+use super::os::{Result, memory, process};
+use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, with_thread};
+use super::run::{MAX_DEPTH, RUN, Weight};
+use super::table::TraceTable;
+use super::tally::{Outlet, Tally};
 use super::threads::Current;
+use super::totals::TOTALS;
 use super::try_lock::{Guard, TryLock};
-use super::unwind::{self, Shortcuts, Style, Walk, marker};
+use super::unwind::{self, Shortcuts, Style, Walk};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -18,8 +20,6 @@ const TRACES: usize = 1024;
 const BLOCKS: usize = 2048;
 const MAX_LANES: usize = 256;
 
-/// For profile.proto, a trace ends with the thread's id and state, and its name.
-const THREAD_WORDS: usize = 3;
 /// The longest trace, with its marker.
 pub const TRACE_WORDS: usize = MAX_KERNEL_FRAMES + MAX_DEPTH + 1 + THREAD_WORDS;
 
@@ -30,8 +30,7 @@ const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH >= TRACE_WORDS);
 pub struct Lane {
     shortcuts: Shortcuts,
     frames: [u64; TRACE_WORDS],
-    table: TraceTable<TRACES, BLOCKS>,
-    batch: Batch,
+    tally: Tally<TRACES, BLOCKS>,
 }
 
 /// Apart from the lanes, whose pages are given back between runs.
@@ -45,7 +44,7 @@ pub fn all() -> &'static [LaneLock] {
     LANES.get(..COUNT.load(Acquire)).unwrap_or_default()
 }
 
-/// Maps lanes until there are this many. The caller holds the session's lock, and nothing runs.
+/// Maps lanes until there are this many. The caller holds the session's lock.
 pub fn allocate(count: usize) -> Result<()> {
     let new = LANES.get(all().len()..count.min(MAX_LANES)).unwrap_or_default();
     if !new.is_empty() {
@@ -88,7 +87,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
     };
     // Stopping ends the run and then takes each lane, so nothing is added behind its back.
     let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
-    lane.table.prefetch();
+    lane.tally.table.prefetch();
     if RUN.is_past_deadline() {
         // A last save, tried again ever more rarely in case something was busy.
         let late = TOTALS.filtered.add(samples);
@@ -111,13 +110,14 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         *lane.frames.get_mut(kernel_depth)? += 1;
     }
     let trace = with_thread(
+        RUN.format(),
         &mut lane.frames,
         kernel_depth + walk.depth,
         current.thread.tid(),
         sample.state,
         process::thread_name,
     )?;
-    lane.table.add(trace, sample.weight, |trace| spill(&mut lane.batch, &trace));
+    lane.tally.add(trace, sample.weight, outlet);
     if walk.was_slow {
         current.skip_pending_sample();
     }
@@ -128,7 +128,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
 pub fn record_trace(trace: &[u64], walk: &Walk, samples: u64) -> bool {
     let mut guard = take_any(&mut 0);
     let Some(Some(lane)) = guard.as_deref_mut() else { return false };
-    lane.table.add(trace, RUN.weight_of(samples), |trace| spill(&mut lane.batch, &trace));
+    lane.tally.add(trace, RUN.weight_of(samples), outlet);
     add_to_totals(walk, samples);
     true
 }
@@ -144,99 +144,28 @@ fn add_to_totals(walk: &Walk, samples: u64) -> u64 {
     TOTALS.recorded.add(samples)
 }
 
-/// Returns the trace of the first `depth` words, with its thread if the format has a place for that.
-#[inline]
-pub fn with_thread(
-    words: &mut [u64],
-    depth: usize,
-    tid: i32,
-    state: Option<State>,
-    name: impl FnOnce() -> [u64; 2],
-) -> Option<&[u64]> {
-    let trace = words.get_mut(..depth + thread_words())?;
-    if let Some([id, name_words @ ..]) =
-        trace.get_mut(depth..).and_then(<[u64]>::first_chunk_mut::<THREAD_WORDS>)
-    {
-        (*id, *name_words) = (thread_word(tid, state), name());
-    }
-    Some(trace)
+fn outlet() -> Outlet<'static> {
+    Outlet { file: &OUTPUT, shape: RUN.shape(), totals: &TOTALS }
 }
 
-fn thread_words() -> usize {
-    if RUN.format() == Format::Legacy { 0 } else { THREAD_WORDS }
-}
-
-fn push(batch: &mut Batch, trace: &Trace<BLOCKS>) -> Option<u64> {
-    batch.push(trace.weight, trace.depth, |frames| trace.copy_to(frames))
-}
-
-/// A full batch still has room for the deepest trace, in case the file is busy.
-fn spill(batch: &mut Batch, evicted: &Trace<BLOCKS>) {
-    TOTALS.evictions.add(1);
-    if evicted.weight.samples == 0 {
-        return;
-    }
-    if push(batch, evicted).is_none() {
-        TOTALS.unwritten.add(evicted.weight.samples);
-    }
-    if batch.is_full()
-        && let Some(_pass) = gate::DESCRIPTORS.pass()
-        && let Some(mut output) = OUTPUT.try_lock()
-    {
-        output.write(batch);
-    }
+/// Lends a lane's room to unwind. None if every lane is busy.
+pub fn with_scratch<T>(
+    preferred: &mut usize,
+    work: impl FnOnce(&mut [u64; TRACE_WORDS], &mut Shortcuts) -> Option<T>,
+) -> Option<T> {
+    let mut guard = take_any(preferred)?;
+    let lane = guard.as_deref_mut()?;
+    work(&mut lane.frames, &mut lane.shortcuts)
 }
 
 impl Lane {
-    /// Writes what is new since the last save. A trace that the file has already gets its count updated.
     pub fn save(&mut self, output: &mut ProfileFile) {
-        let Self { table, batch, .. } = self;
-        let lost = TOTALS.lost().saturating_sub(output.lost_written);
-        if lost == 0 && batch.is_empty() && !table.has_unsaved() {
-            return;
-        }
-        let mut writer = match output.writer() {
-            Ok(writer) => writer,
-            // The table keeps its traces for a better time.
-            Err(error) => return output.error = Some(error),
-        };
-        let mut outcome = Ok(());
-        table.take_unsaved(|trace, place| {
-            if writer.update(place.offset, place.weight.plus(trace.weight)) {
-                return place.weight = place.weight.plus(trace.weight);
-            }
-            if batch.is_full() && outcome.is_ok() {
-                outcome = writer.append(batch);
-            }
-            match outcome.ok().and_then(|()| push(batch, &trace)) {
-                Some(offset) => {
-                    *place = Place { offset: writer.place_of_last(batch, offset), weight: trace.weight }
-                }
-                None => _ = TOTALS.unwritten.add(trace.weight.samples),
-            }
-        });
-        outcome = outcome.and_then(|()| writer.append(batch));
-        if let Err(error) = outcome {
-            table.forget_places();
-            return output.give_up_on(batch, error);
-        }
-        if lost != 0 {
-            batch.push(RUN.weight_of(lost), 1 + thread_words(), |words| {
-                words.fill(0);
-                words.iter_mut().take(1).for_each(|frame| *frame = marker::lost_samples());
-            });
-            match writer.append(batch) {
-                Ok(()) => output.lost_written += lost,
-                Err(error) => output.error = Some(error),
-            }
-            batch.clear();
-        }
+        self.tally.save(output);
     }
 
     /// Counts what could not be saved as lost, and empties the lane.
     pub fn abandon(&mut self) {
-        TOTALS.unwritten.add(self.batch.weight());
-        self.table.take_unsaved(|trace, _| _ = TOTALS.unwritten.add(trace.weight.samples));
+        self.tally.give_up(&TOTALS);
         self.clear();
     }
 

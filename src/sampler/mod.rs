@@ -2,7 +2,7 @@
 //!
 //! Nothing in this folder allocates, waits for another thread, panics or uses thread-local storage,
 //! and it imports nothing from the rest of the crate. `tests/handler_boundary.rs` holds it to that.
-//! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `table` and `output`.
+//! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `tally` and `output`.
 
 pub mod arch;
 pub mod cfi;
@@ -19,7 +19,9 @@ pub mod saving;
 pub mod signals;
 pub mod stubs;
 mod table;
+pub mod tally;
 pub mod text;
 pub mod threads;
+pub mod totals;
 pub mod try_lock;
 pub mod unwind;

@@ -1,4 +1,4 @@
-//! The settings and totals of the running profile.
+//! The settings of the running profile.
 
 use super::counting::Counting;
 use super::os::clock::Clock;
@@ -69,8 +69,34 @@ impl Weight {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Legacy,
+    /// With words of 32 bits.
+    NarrowLegacy,
     Proto,
     GzipProto,
+}
+
+impl Format {
+    pub fn is_legacy(self) -> bool {
+        matches!(self, Self::Legacy | Self::NarrowLegacy)
+    }
+}
+
+/// What a profile's file needs to know of its samples.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub format: Format,
+    pub measure: Measure,
+    pub unit: Unit,
+    pub engine: Engine,
+    pub period_ns: u64,
+    /// What one sample stands for, or 0 if that varies.
+    pub sample_value: u64,
+}
+
+impl Shape {
+    pub fn weight_of(&self, samples: u64) -> Weight {
+        Weight { samples, value: samples.wrapping_mul(self.sample_value) }
+    }
 }
 
 /// Runs in the handler, and returns 0 to drop the sample.
@@ -91,6 +117,13 @@ pub struct Settings {
     pub filter: Option<(FilterFunction, usize)>,
     /// On the monotonic clock. Later samples are dropped.
     pub deadline_ns: Option<u64>,
+}
+
+impl Settings {
+    pub fn shape(&self) -> Shape {
+        let Self { format, measure, unit, engine, period_ns, sample_value, .. } = *self;
+        Shape { format, measure, unit, engine, period_ns, sample_value }
+    }
 }
 
 /// Written only by the holder of the session's lock, and the settings only while nothing runs.
@@ -201,6 +234,18 @@ impl Run {
         self.engine.load(Relaxed) == engine as u8
     }
 
+    pub fn shape(&self) -> Shape {
+        let mut engines = [Engine::Perf, Engine::Timer, Engine::Thread].into_iter();
+        Shape {
+            format: self.format(),
+            measure: self.measure(),
+            unit: self.unit(),
+            engine: engines.find(|&engine| self.has_engine(engine)).unwrap_or(Engine::Auto),
+            period_ns: self.period_ns(),
+            sample_value: self.sample_value(),
+        }
+    }
+
     pub fn format(&self) -> Format {
         let format = self.format.load(Relaxed);
         [Format::Proto, Format::GzipProto]
@@ -271,66 +316,5 @@ impl Run {
             *libc::__errno_location() = errno;
             passes
         }
-    }
-}
-
-/// Anyone may add to it or read it.
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    /// Returns the new total.
-    pub fn add(&self, amount: u64) -> u64 {
-        self.0.fetch_add(amount, Relaxed).wrapping_add(amount)
-    }
-
-    pub fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    pub fn set(&self, total: u64) {
-        self.0.store(total, Relaxed);
-    }
-}
-
-/// Samples are counted in periods: one signal may stand for several, or for none.
-#[repr(C, align(64))]
-pub struct Totals {
-    /// Put into a table.
-    pub recorded: Counter,
-    /// The value of `recorded` at which the next save is due.
-    pub save_at: Counter,
-    /// The same on the monotonic clock, for samples that are no measure of time.
-    pub save_at_ns: Counter,
-    pub cut: Counter,
-    pub guessed: Counter,
-    /// Traces, not samples.
-    pub evictions: Counter,
-    /// Refused by the filter, or past the deadline.
-    pub filtered: Counter,
-    /// Never put into a table.
-    pub missed: Counter,
-    /// Recorded, and then not written.
-    pub unwritten: Counter,
-    /// How often a thread has started each engine.
-    pub perf_starts: Counter,
-    pub timer_starts: Counter,
-    /// The errno with which a thread was last refused its counted event, or 0. It is the last field.
-    pub refusal: Counter,
-}
-
-const COUNTERS: usize = core::mem::offset_of!(Totals, refusal) / size_of::<Counter>() + 1;
-
-// SAFETY: all zeros is a valid atomic.
-pub static TOTALS: Totals = unsafe { core::mem::zeroed() };
-
-impl Totals {
-    pub fn reset(&self) {
-        // SAFETY: it is nothing but counters, which all have the same size and alignment.
-        let counters = unsafe { &*(&raw const *self).cast::<[Counter; COUNTERS]>() };
-        counters.iter().for_each(|counter| counter.set(0));
-    }
-
-    pub fn lost(&self) -> u64 {
-        self.missed.get() + self.unwritten.get()
     }
 }

@@ -4,8 +4,9 @@ use super::lane;
 use super::os::clock::Clock;
 use super::os::gate;
 use super::output::OUTPUT;
-use super::run::{Format, RUN, TOTALS};
+use super::run::{Format, RUN};
 use super::threads::discovery;
+use super::totals::TOTALS;
 
 /// A crash loses less than a second, even if one save finds the file busy.
 const MOST_NS: u64 = 400_000_000;

@@ -8,11 +8,12 @@ use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::os::{Errno, gate, process};
 use crate::sampler::output::{Naming, OUTPUT, ProfileFile};
-use crate::sampler::run::{Measure, RUN, Settings, TOTALS};
+use crate::sampler::run::{Measure, RUN, Settings};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::text::Path;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
+use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::{delivery, handler};
 
@@ -100,8 +101,9 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         RUN.set_wraps_libc(plan.host.wraps_libc);
         TOTALS.reset();
         output.reset();
-        output.metric.truncate(0).push(plan.metric.as_bytes());
-        output.proto.program_name.truncate(0).push(plan.host.program_name);
+        output.subject.shape = plan.settings.shape();
+        output.subject.metric.truncate(0).push(plan.metric.as_bytes());
+        output.subject.program_name.truncate(0).push(plan.host.program_name);
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
             let _ = output.writer();

@@ -1,7 +1,8 @@
 //! The numbers that a profile reports about itself.
 
-use crate::sampler::run::{RUN, TOTALS, Unit};
+use crate::sampler::run::{RUN, Unit};
 use crate::sampler::threads::registry;
+use crate::sampler::totals::TOTALS;
 
 /// The state of the running profile, or else of the last one. Samples are counted in periods.
 #[repr(C)]

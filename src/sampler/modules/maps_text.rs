@@ -27,20 +27,20 @@ pub fn text() -> &'static [u8] {
 }
 
 /// One piece of code, as the text has it.
-pub struct Entry {
+pub struct Entry<'a> {
     pub start: u64,
     pub end: u64,
     pub file_offset: u64,
-    pub path: &'static [u8],
+    pub path: &'a [u8],
     /// In hex, or empty.
-    pub build_id: &'static [u8],
+    pub build_id: &'a [u8],
 }
 
 /// The entry whose lines begin at `offset`, and where they end.
-pub fn entry_at(mut offset: usize) -> Option<(Entry, usize)> {
+pub fn entry_at(text: &[u8], mut offset: usize) -> Option<(Entry<'_>, usize)> {
     let hex = parse_number::<16>;
     let mut build_id: &[u8] = b"";
-    for line in text().get(offset..)?.split(|&byte| byte == b'\n') {
+    for line in text.get(offset..)?.split(|&byte| byte == b'\n') {
         offset += line.len() + 1;
         let mut words = line.splitn(6, |&byte| byte == b' ');
         let (mut range, second) = (words.next()?.split(|&byte| byte == b'-'), words.next()?);

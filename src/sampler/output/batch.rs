@@ -1,7 +1,7 @@
 //! Legacy records waiting to be written: `count depth frame...`, leaf first.
 //! For profile.proto, the last word of each is its value.
 
-use crate::sampler::run::{Format, MAX_DEPTH, RUN, Weight};
+use crate::sampler::run::{MAX_DEPTH, Shape, Weight};
 
 /// Worth writing from this many words on.
 const FULL_WORDS: usize = 4096;
@@ -21,8 +21,8 @@ pub struct Batch {
 }
 
 /// The legacy format has one number, so where samples differ in value, it is that.
-pub(super) fn legacy_count(weight: Weight) -> u64 {
-    if RUN.sample_value() == 0 { weight.value } else { weight.samples }
+pub(super) fn legacy_count(shape: &Shape, weight: Weight) -> u64 {
+    if shape.sample_value == 0 { weight.value } else { weight.samples }
 }
 
 impl Batch {
@@ -39,10 +39,16 @@ impl Batch {
         self.weight
     }
 
-    /// Adds a record whose frames `fill` writes. Returns the byte offset of its count, or None if it does not fit.
+    /// Adds a record whose frames `fill` writes. Returns the index of its first word, or None if it does not fit.
     #[inline]
-    pub fn push(&mut self, weight: Weight, depth: usize, fill: impl FnOnce(&mut [u64])) -> Option<u64> {
-        let is_legacy = RUN.format() == Format::Legacy;
+    pub fn push(
+        &mut self,
+        shape: &Shape,
+        weight: Weight,
+        depth: usize,
+        fill: impl FnOnce(&mut [u64]),
+    ) -> Option<u64> {
+        let is_legacy = shape.format.is_legacy();
         let words = depth + usize::from(!is_legacy);
         let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
         let (start, end) = (self.length + filler_words, self.length + filler_words + 2 + words);
@@ -50,7 +56,8 @@ impl Batch {
         let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
             return None;
         };
-        (*count, *length) = (if is_legacy { legacy_count(weight) } else { weight.samples }, words as u64);
+        (*count, *length) =
+            (if is_legacy { legacy_count(shape, weight) } else { weight.samples }, words as u64);
         let (frames, value) = frames.split_at_mut_checked(depth)?;
         value.iter_mut().for_each(|value| *value = weight.value);
         fill(frames);
@@ -64,7 +71,7 @@ impl Batch {
             (*count, *length, *leaf) = (0, 1, *frames.first()?);
         }
         (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight.samples);
-        Some(8 * start as u64)
+        Some(start as u64)
     }
 
     /// The records, then a trailer, then a word of newlines.

@@ -5,17 +5,17 @@
 //! the trailer in one word, and writing that word makes them part of the profile. When the records
 //! reach the maps, those are first written again further on.
 
+use super::Subject;
 use super::batch::{Batch, TRAILER};
 use super::sink::Sink;
 use crate::sampler::arch::PAGE;
-use crate::sampler::modules::maps_text;
 use crate::sampler::os::Result;
 use crate::sampler::os::memory::as_bytes;
-use crate::sampler::run::{Measure, RUN, Unit};
+use crate::sampler::run::{Format, Measure, Unit};
 use crate::sampler::text::Text;
 
-const HEADER_BYTES: u64 = 40;
-const TRAILER_BYTES: u64 = size_of_val(&TRAILER) as u64;
+const HEADER_WORDS: u64 = 5;
+const TRAILER_WORDS: u64 = TRAILER.len() as u64;
 
 /// What lasts between rounds of writes.
 #[derive(Clone, Copy)]
@@ -29,6 +29,7 @@ pub struct Layout {
 pub struct Writer<'a> {
     sink: Sink<'a>,
     layout: &'a mut Layout,
+    subject: &'a Subject,
     /// The text begins with this comment, unless the profile is of CPU time.
     preface: Text<300>,
 }
@@ -43,16 +44,11 @@ impl Layout {
 
 impl<'a> Writer<'a> {
     /// Brings the header and the maps up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, metric: &[u8]) -> Result<Self> {
-        let mut writer = Self { sink, layout, preface: Text::new() };
-        if RUN.measure() != Measure::Cpu {
-            writer
-                .preface
-                .push(b"# metric ")
-                .push(RUN.unit().name().as_bytes())
-                .push(b" ")
-                .push(metric)
-                .push(b"\n");
+    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, subject: &'a Subject) -> Result<Self> {
+        let mut writer = Self { sink, layout, subject, preface: Text::new() };
+        if subject.shape.measure != Measure::Cpu {
+            let (unit, metric) = (subject.shape.unit.name().as_bytes(), subject.metric.as_bytes());
+            writer.preface.push(b"# metric ").push(unit).push(b" ").push(metric).push(b"\n");
         }
         writer.write_header()?;
         writer.add_new_text()?;
@@ -63,16 +59,38 @@ impl<'a> Writer<'a> {
         self.sink.extend(bytes, offset, self.layout.bytes())
     }
 
+    fn word_bytes(&self) -> u64 {
+        if self.subject.shape.format == Format::NarrowLegacy { 4 } else { 8 }
+    }
+
+    /// Gives `write` the words in the file's width, in pieces, each with its offset from the first.
+    fn with_bytes(&self, words: &[u64], write: impl Fn(&[u8], u64) -> Result<()>) -> Result<()> {
+        const PIECE_WORDS: usize = 256;
+        if self.word_bytes() == 8 {
+            return write(as_bytes(words), 0);
+        }
+        words.chunks(PIECE_WORDS).enumerate().try_for_each(|(index, piece)| {
+            let mut narrow = [[0; 4]; PIECE_WORDS];
+            narrow.iter_mut().zip(piece).for_each(|(slot, &word)| *slot = (word as u32).to_ne_bytes());
+            write(as_bytes(narrow.get(..piece.len()).unwrap_or_default()), (4 * PIECE_WORDS * index) as u64)
+        })
+    }
+
+    fn write_words(&self, words: &[u64], offset: u64) -> Result<()> {
+        self.with_bytes(words, |bytes, skipped| self.sink.write_at(bytes, offset + skipped))
+    }
+
     fn write_header(&mut self) -> Result<()> {
         if self.layout.trailer_at == 0 {
-            let [a, b, c] = TRAILER;
-            let period = if RUN.unit() == Unit::Nanoseconds {
-                RUN.sample_value() / 1000
+            let ([a, b, c], shape) = (TRAILER, self.subject.shape);
+            let period = if shape.unit == Unit::Nanoseconds {
+                shape.sample_value / 1000
             } else {
-                RUN.sample_value().max(1)
+                shape.sample_value.max(1)
             };
-            self.extend(as_bytes(&[0, 3, 0, period, 0, a, b, c]), 0)?;
-            (self.layout.trailer_at, self.layout.text_at) = (HEADER_BYTES, HEADER_BYTES + TRAILER_BYTES);
+            self.with_bytes(&[0, 3, 0, period, 0, a, b, c], |bytes, offset| self.extend(bytes, offset))?;
+            self.layout.trailer_at = HEADER_WORDS * self.word_bytes();
+            self.layout.text_at = (HEADER_WORDS + TRAILER_WORDS) * self.word_bytes();
         }
         Ok(())
     }
@@ -82,7 +100,7 @@ impl<'a> Writer<'a> {
             self.extend(self.preface.as_bytes(), self.layout.bytes())?;
             self.layout.text_length = self.preface.as_bytes().len() as u64;
         }
-        let new = maps_text::text().get(self.maps_length()..).unwrap_or_default();
+        let new = self.subject.maps().get(self.maps_length()..).unwrap_or_default();
         self.extend(new, self.layout.bytes())?;
         self.layout.text_length += new.len() as u64;
         Ok(())
@@ -92,14 +110,14 @@ impl<'a> Writer<'a> {
         (self.layout.text_length as usize).saturating_sub(self.preface.as_bytes().len())
     }
 
-    /// Where the next batch will begin.
-    pub fn next_offset(&self) -> u64 {
-        self.layout.trailer_at
+    /// Where this word of the next batch will be.
+    pub fn offset_of(&self, word: u64) -> u64 {
+        self.layout.trailer_at + word * self.word_bytes()
     }
 
     pub fn update(&self, offset: u64, count: u64) -> bool {
-        (HEADER_BYTES..self.next_offset()).contains(&offset)
-            && self.sink.write_at(&count.to_ne_bytes(), offset).is_ok()
+        (HEADER_WORDS * self.word_bytes()..self.layout.trailer_at).contains(&offset)
+            && self.write_words(&[count], offset).is_ok()
     }
 
     /// Empties the batch, unless it fails.
@@ -108,14 +126,13 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         let [_, _, deciding_word, rest @ ..] = batch.with_trailer() else { return Ok(()) };
-        let start = self.layout.trailer_at + TRAILER_BYTES;
-        let end = start + size_of_val(rest) as u64;
+        let (start, end) = (self.offset_of(TRAILER_WORDS), self.offset_of(TRAILER_WORDS + rest.len() as u64));
         if end > self.layout.text_at {
             self.move_text_past(end)?;
         }
-        self.sink.write_at(as_bytes(rest), start)?;
-        self.sink.write_at(&deciding_word.to_ne_bytes(), start - 8)?;
-        self.layout.trailer_at = end - 8 - TRAILER_BYTES;
+        self.write_words(rest, start)?;
+        self.write_words(&[*deciding_word], self.offset_of(TRAILER_WORDS - 1))?;
+        self.layout.trailer_at = end - (1 + TRAILER_WORDS) * self.word_bytes();
         batch.clear();
         Ok(())
     }
@@ -127,7 +144,7 @@ impl<'a> Writer<'a> {
         // The newline parts the text from the hole before it.
         self.extend(b"\n", new_at - 1)?;
         self.extend(self.preface.as_bytes(), new_at)?;
-        let maps = maps_text::text().get(..self.maps_length()).unwrap_or_default();
+        let maps = self.subject.maps().get(..self.maps_length()).unwrap_or_default();
         self.extend(maps, new_at + self.preface.as_bytes().len() as u64)?;
         self.layout.text_at = new_at;
         // Backwards and within pages, so that what is left of a line is its harmless start.

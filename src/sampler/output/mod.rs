@@ -6,24 +6,16 @@ mod legacy;
 mod profile_file;
 pub mod proto;
 mod sink;
+mod subject;
+mod trace_end;
 
 pub use batch::Batch;
 pub use destination::{Naming, PID_MARK};
 pub use profile_file::ProfileFile;
+pub use subject::Subject;
+pub use trace_end::{State, THREAD_WORDS, thread_words, with_thread};
 
 use super::try_lock::TryLock;
-
-/// What a thread was doing, in a profile of wall time.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Running = 1,
-    Waiting = 2,
-}
-
-/// The first of the words that follow a trace's frames.
-pub fn thread_word(tid: i32, state: Option<State>) -> u64 {
-    state.map_or(0, |state| state as u64) << 32 | u64::from(tid as u32)
-}
 
 /// Handlers give up if it is taken. Others may wait for it, and take it before any lane.
 pub static OUTPUT: TryLock<ProfileFile> = TryLock::new(ProfileFile::CLOSED);

@@ -1,19 +1,17 @@
-//! The profile's file, in whichever format the run has.
+//! The profile's file, in whichever format it has.
 
 use super::batch::{Batch, legacy_count};
 use super::destination::{Destination, Reached};
 use super::sink::Sink;
-use super::{legacy, proto};
+use super::{Subject, legacy, proto};
 use crate::sampler::os::{Errno, Result};
-use crate::sampler::run::{Format, RUN, TOTALS, Weight};
-use crate::sampler::text::Text;
+use crate::sampler::run::{Shape, Weight};
 
 pub struct ProfileFile {
-    /// The name of the event.
-    pub metric: Text<257>,
+    pub subject: Subject,
     pub destination: Destination,
     legacy: legacy::Layout,
-    pub proto: proto::Layout,
+    proto: proto::Layout,
     /// Places count bytes through all the files of a run, so that one in an abandoned file is known for
     /// stale. This is the place of the file's first byte.
     origin: u64,
@@ -28,6 +26,7 @@ pub struct ProfileFile {
 /// The file, checked and ready for one round of writes.
 pub struct Writer<'a> {
     origin: u64,
+    shape: Shape,
     format: FormatWriter<'a>,
 }
 
@@ -39,7 +38,7 @@ enum FormatWriter<'a> {
 
 impl ProfileFile {
     pub const CLOSED: Self = Self {
-        metric: Text::new(),
+        subject: Subject::NONE,
         destination: Destination::NONE,
         legacy: legacy::Layout::EMPTY,
         proto: proto::Layout::EMPTY,
@@ -71,18 +70,13 @@ impl ProfileFile {
                 file
             }
         });
-        let format = match RUN.format() {
-            Format::Legacy => {
-                FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, self.metric.as_bytes())?)
-            }
-            format => FormatWriter::Proto(proto::Writer::new(
-                sink,
-                &mut self.proto,
-                self.metric.as_bytes(),
-                format == Format::GzipProto,
-            )?),
+        let (subject, shape) = (&self.subject, self.subject.shape);
+        let format = if shape.format.is_legacy() {
+            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, subject)?)
+        } else {
+            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, subject)?)
         };
-        Ok(Writer { origin: self.origin, format })
+        Ok(Writer { origin: self.origin, shape, format })
     }
 
     /// Empties the batch into the file. If that fails for good, its samples count as lost.
@@ -95,18 +89,18 @@ impl ProfileFile {
     }
 
     pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {
-        TOTALS.unwritten.add(batch.weight());
+        self.subject.totals.unwritten.add(batch.weight());
         batch.clear();
         self.loss = Some(error);
     }
 }
 
 impl Writer<'_> {
-    /// The place that the count of the batch's last record will have. `offset` is where it is in the batch.
-    pub fn place_of_last(&mut self, batch: &mut Batch, offset: u64) -> u64 {
+    /// The place that the count of the batch's last record will have. `word` is where it is in the batch.
+    pub fn place_of_last(&mut self, batch: &mut Batch, word: u64) -> u64 {
         self.origin
             + match &mut self.format {
-                FormatWriter::Legacy(writer) => writer.next_offset() + offset,
+                FormatWriter::Legacy(writer) => writer.offset_of(word),
                 FormatWriter::Proto(writer) => writer.take(batch),
             }
     }
@@ -115,7 +109,7 @@ impl Writer<'_> {
     pub fn update(&self, place: u64, weight: Weight) -> bool {
         place.checked_sub(self.origin).filter(|&offset| offset != 0).is_some_and(|offset| {
             match &self.format {
-                FormatWriter::Legacy(writer) => writer.update(offset, legacy_count(weight)),
+                FormatWriter::Legacy(writer) => writer.update(offset, legacy_count(&self.shape, weight)),
                 FormatWriter::Proto(writer) => writer.update(offset, weight),
             }
         })

@@ -53,6 +53,8 @@ struct Entry {
 pub struct TraceTable<const ENTRIES: usize, const BLOCKS: usize> {
     first_free: u16,
     ever_used: u16,
+    /// How many entries are never used.
+    withheld: u16,
     buckets: [u16; ENTRIES],
     entries: [Entry; ENTRIES],
     store: FrameStore<BLOCKS>,
@@ -60,6 +62,11 @@ pub struct TraceTable<const ENTRIES: usize, const BLOCKS: usize> {
 
 impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
     pub const MAX_DEPTH: usize = FrameStore::<BLOCKS>::CAPACITY;
+
+    /// Makes an empty table hold fewer traces, and so touch less memory.
+    pub fn limit_to(&mut self, traces: usize) {
+        self.withheld = (ENTRIES - 1).saturating_sub(traces.max(1)) as u16;
+    }
 
     /// Starts loading what a new trace will need.
     #[inline]
@@ -146,7 +153,8 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
     }
 
     fn has_room(&self, depth: usize) -> bool {
-        (self.first_free != 0 || usize::from(self.ever_used) + 1 < ENTRIES) && self.store.has_room(depth)
+        (self.first_free != 0 || usize::from(self.ever_used + self.withheld) + 1 < ENTRIES)
+            && self.store.has_room(depth)
     }
 
     fn insert(&mut self, hash: u32, frames: &[u64]) -> u16 {

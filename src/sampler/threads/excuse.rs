@@ -5,7 +5,8 @@ use crate::sampler::arch::SampledRegisters;
 use crate::sampler::counting::Counting;
 use crate::sampler::os::perf::Record;
 use crate::sampler::os::process;
-use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::run::RUN;
+use crate::sampler::totals::TOTALS;
 use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::Relaxed;
 

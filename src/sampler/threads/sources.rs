@@ -9,9 +9,10 @@ use crate::sampler::os::clock::Clock;
 use crate::sampler::os::perf::{Event, Ring};
 use crate::sampler::os::timer::Timer;
 use crate::sampler::os::{Errno, gate, process};
-use crate::sampler::run::{Engine, Measure, RUN, TOTALS};
+use crate::sampler::run::{Engine, Measure, RUN};
 use crate::sampler::signals;
 use crate::sampler::table::murmur_hash_64a;
+use crate::sampler::totals::TOTALS;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 

@@ -10,10 +10,11 @@ use super::quiet::{wait_for, wait_until};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::thread::{self, OwnThread};
 use crate::sampler::os::{Errno, Result, file, process};
-use crate::sampler::run::{Engine, Measure, RUN, TOTALS};
+use crate::sampler::run::{Engine, Measure, RUN};
 use crate::sampler::saving;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{discovery, registry};
+use crate::sampler::totals::TOTALS;
 use roster::ROSTER;
 use std::mem::replace;
 

@@ -3,8 +3,9 @@
 use super::watched::Watched;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{memory, process};
-use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::run::RUN;
 use crate::sampler::threads::TidMap;
+use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::Shortcuts;
 

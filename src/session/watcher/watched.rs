@@ -9,10 +9,11 @@ use crate::sampler::os::clock::Clock;
 use crate::sampler::os::file::File;
 use crate::sampler::os::memory::Plain;
 use crate::sampler::os::process;
-use crate::sampler::output::State;
-use crate::sampler::run::{RUN, TOTALS};
+use crate::sampler::output::{State, with_thread};
+use crate::sampler::run::RUN;
 use crate::sampler::text::parse_number;
 use crate::sampler::threads::registry;
+use crate::sampler::totals::TOTALS;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
 use std::mem::{ManuallyDrop, replace, take};
 
@@ -130,7 +131,9 @@ impl Watched {
             return Seen::Unclear;
         }
         let trace =
-            lane::with_thread(&mut self.trace, self.walk.depth, tid, Some(State::Waiting), || name_of(tid));
+            with_thread(RUN.format(), &mut self.trace, self.walk.depth, tid, Some(State::Waiting), || {
+                name_of(tid)
+            });
         self.length = trace.map_or(0, <[u64]>::len);
         Seen::Waiting
     }

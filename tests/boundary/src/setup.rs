@@ -6,12 +6,12 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, lane, modules, output, run, unwind};
+use crate::sampler::{counting, lane, modules, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
-    black_box((&run::RUN, &run::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
+    black_box((&run::RUN, &totals::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
     black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),

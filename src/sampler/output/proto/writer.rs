@@ -9,11 +9,10 @@ use crate::sampler::arch::PAGE;
 use crate::sampler::modules::maps_text;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{Errno, Result, memory};
-use crate::sampler::output::State;
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
-use crate::sampler::run::{Engine, RUN, TOTALS, Weight};
-use crate::sampler::text::Text;
+use crate::sampler::output::{State, Subject};
+use crate::sampler::run::{Engine, Format, RUN, Weight};
 use crate::sampler::unwind::marker;
 
 /// Code in further mappings has no name.
@@ -48,7 +47,6 @@ struct Counts {
 
 /// What lasts between rounds of writes.
 pub struct Layout {
-    pub program_name: Text<129>,
     started_ns: u64,
     length: u64,
     in_file: Counts,
@@ -58,6 +56,7 @@ pub struct Layout {
 
 pub struct Writer<'a> {
     sink: Sink<'a>,
+    subject: &'a Subject,
     is_gzip: bool,
     length: &'a mut u64,
     in_file: &'a mut Counts,
@@ -74,8 +73,7 @@ impl Counts {
 }
 
 impl Layout {
-    pub const EMPTY: Self =
-        Self { program_name: Text::new(), started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None };
+    pub const EMPTY: Self = Self { started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None };
 
     pub fn begin_run(&mut self) {
         self.started_ns = Clock::REALTIME.now_ns();
@@ -111,23 +109,25 @@ fn markers() -> [(u64, Fixed); 3] {
 
 impl<'a> Writer<'a> {
     /// Brings the header and the mappings up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, metric: &[u8], is_gzip: bool) -> Result<Self> {
-        let Layout { program_name, started_ns, length, in_file, scratch } = layout;
+    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, subject: &'a Subject) -> Result<Self> {
+        let Layout { started_ns, length, in_file, scratch } = layout;
         let scratch = match scratch {
             Some(scratch) => scratch,
             // SAFETY: the mapping is new, zeroed and never unmapped.
             None => scratch.insert(unsafe { &mut *(memory::map(size_of::<Scratch>())? as *mut Scratch) }),
         };
-        let counts = *in_file;
+        let (counts, shape) = (*in_file, subject.shape);
+        let is_gzip = shape.format == Format::GzipProto;
         let mut writer =
-            Self { sink, is_gzip, length, in_file, scratch, counts, chunk_weight: 0, error: None };
+            Self { sink, subject, is_gzip, length, in_file, scratch, counts, chunk_weight: 0, error: None };
         let duration_ns = Clock::REALTIME.now_ns().saturating_sub(*started_ns);
-        let totals = chunk::totals_cell(duration_ns, TOTALS.recorded.get() * (RUN.period_ns() / 1000));
+        let totals =
+            chunk::totals_cell(duration_ns, subject.totals.recorded.get() * (shape.period_ns / 1000));
         if *writer.length == 0 {
             writer.add_header(
                 &totals,
                 *started_ns,
-                [program_name.as_bytes(), metric, RUN.unit().name().as_bytes()],
+                [subject.program_name.as_bytes(), subject.metric.as_bytes(), shape.unit.name().as_bytes()],
             );
         } else {
             writer.sink.write_at(&totals, (writer.head_bytes() + HEADER_CELL) as u64)?;
@@ -176,7 +176,7 @@ impl<'a> Writer<'a> {
                 self.chunk_weight = 0;
             }
         }
-        TOTALS.unwritten.add(core::mem::take(&mut self.chunk_weight));
+        self.subject.totals.unwritten.add(core::mem::take(&mut self.chunk_weight));
         self.scratch.chunk.clear();
     }
 
@@ -213,7 +213,7 @@ impl<'a> Writer<'a> {
         chunk.begin_number(profile::DURATION);
         chunk.raw(totals);
         chunk.numbers(profile::PERIOD_TYPE, &metric);
-        chunk.number(profile::PERIOD, RUN.sample_value());
+        chunk.number(profile::PERIOD, self.subject.shape.sample_value);
         chunk.number(profile::TIME, started_ns);
         FIXED_STRINGS.iter().for_each(|text| _ = self.add_string(text.as_bytes(), true));
         names.into_iter().for_each(|name| _ = self.add_string(name, true));
@@ -225,8 +225,9 @@ impl<'a> Writer<'a> {
     }
 
     fn add_engines(&mut self) {
-        let timer = if RUN.has_engine(Engine::Thread) { "engine=thread" } else { "engine=timer" };
-        let engines = [(&TOTALS.perf_starts, "engine=perf"), (&TOTALS.timer_starts, timer)];
+        let Subject { shape, totals, .. } = self.subject;
+        let timer = if shape.engine == Engine::Thread { "engine=thread" } else { "engine=timer" };
+        let engines = [(&totals.perf_starts, "engine=perf"), (&totals.timer_starts, timer)];
         for (index, (starts, comment)) in engines.into_iter().enumerate() {
             if starts.get() != 0 && !self.counts.engines[index % 2] {
                 let comment = self.add_string(comment.as_bytes(), true);
@@ -237,7 +238,7 @@ impl<'a> Writer<'a> {
     }
 
     fn add_mappings(&mut self) {
-        while let Some((entry, end)) = maps_text::entry_at(self.counts.maps_text) {
+        while let Some((entry, end)) = maps_text::entry_at(self.subject.maps(), self.counts.maps_text) {
             self.room_for(entry.path.len() + entry.build_id.len() + MESSAGE_BYTES);
             if let Some(range) =
                 self.scratch.mappings.get_mut(self.counts.mappings).filter(|_| entry.end != 0)
