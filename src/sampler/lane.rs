@@ -3,6 +3,7 @@
 //! There are more lanes than CPUs. A handler takes any that is free, so none ever waits.
 
 use super::arch::Context;
+use super::jit;
 use super::os::perf::MAX_KERNEL_FRAMES;
 use super::os::{Result, memory, process};
 use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, with_thread};
@@ -21,7 +22,7 @@ const BLOCKS: usize = 2048;
 const MAX_LANES: usize = 256;
 
 /// The longest trace, with its marker.
-pub const TRACE_WORDS: usize = MAX_KERNEL_FRAMES + MAX_DEPTH + 1 + THREAD_WORDS;
+pub const TRACE_WORDS: usize = MAX_KERNEL_FRAMES + MAX_DEPTH + 1 + jit::EXTRA_WORDS + THREAD_WORDS;
 
 const _: () = assert!(TraceTable::<TRACES, BLOCKS>::MAX_DEPTH >= TRACE_WORDS);
 
@@ -104,6 +105,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         lane.frames.get_mut(kernel_depth..kernel_depth + RUN.depth() + 1)?,
         Style::Profile(&mut lane.shortcuts),
     );
+    let depth = jit::annotate(lane.frames.get_mut(kernel_depth..)?, &walk);
     if kernel_depth != 0 {
         lane.frames.iter_mut().zip(sample.kernel_frames).for_each(|(slot, &frame)| *slot = frame);
         // Readers step back a byte from every caller, though this one made no call.
@@ -112,7 +114,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
     let trace = with_thread(
         RUN.format(),
         &mut lane.frames,
-        kernel_depth + walk.depth,
+        kernel_depth + depth,
         current.thread.tid(),
         sample.state,
         process::thread_name,

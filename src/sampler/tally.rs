@@ -53,7 +53,7 @@ impl<const TRACES: usize, const BLOCKS: usize> Tally<TRACES, BLOCKS> {
     pub fn save(&mut self, output: &mut ProfileFile) {
         let (Self { table, batch }, shape, totals) = (self, output.subject.shape, output.subject.totals);
         let lost = totals.lost().saturating_sub(output.lost_written);
-        if lost == 0 && batch.is_empty() && !table.has_unsaved() {
+        if lost == 0 && batch.is_empty() && !table.has_unsaved() && !output.lacks_names() {
             return;
         }
         let mut writer = match output.writer() {

@@ -83,8 +83,8 @@ impl Batch {
         words
     }
 
-    /// Visits the count and the frames of each record but the fillers, and empties the batch.
-    pub(super) fn drain(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
+    /// Visits the count and the frames of each record but the fillers.
+    pub(super) fn visit(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
         let mut rest = self.words.get_mut(..self.length).unwrap_or_default();
         while let [count, depth, after @ ..] = rest
             && let Some((frames, after)) = after.split_at_mut_checked(*depth as usize)
@@ -94,7 +94,6 @@ impl Batch {
             }
             rest = after;
         }
-        self.clear();
     }
 
     pub fn clear(&mut self) {

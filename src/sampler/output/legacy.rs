@@ -3,16 +3,19 @@
 //! A file is a header, records, a trailer, blank lines and the maps. New records go after the trailer,
 //! where readers take them for text that they do not know. They begin with a filler that differs from
 //! the trailer in one word, and writing that word makes them part of the profile. When the records
-//! reach the maps, those are first written again further on.
+//! reach the maps, those are first written again further on. The text of named frames goes with the maps.
 
-use super::Subject;
 use super::batch::{Batch, TRAILER};
 use super::sink::Sink;
+use super::used_names::UsedNames;
+use super::{Subject, legacy_names};
 use crate::sampler::arch::PAGE;
+use crate::sampler::names;
 use crate::sampler::os::Result;
 use crate::sampler::os::memory::as_bytes;
 use crate::sampler::run::{Format, Measure, Unit};
 use crate::sampler::text::Text;
+use core::ops::Range;
 
 const HEADER_WORDS: u64 = 5;
 const TRAILER_WORDS: u64 = TRAILER.len() as u64;
@@ -24,18 +27,21 @@ pub struct Layout {
     trailer_at: u64,
     text_at: u64,
     text_length: u64,
+    /// How much of the maps is in the text.
+    maps_length: usize,
 }
 
 pub struct Writer<'a> {
     sink: Sink<'a>,
     layout: &'a mut Layout,
+    names: &'a mut UsedNames,
     subject: &'a Subject,
     /// The text begins with this comment, unless the profile is of CPU time.
     preface: Text<300>,
 }
 
 impl Layout {
-    pub const EMPTY: Self = Self { trailer_at: 0, text_at: 0, text_length: 0 };
+    pub const EMPTY: Self = Self { trailer_at: 0, text_at: 0, text_length: 0, maps_length: 0 };
 
     pub fn bytes(&self) -> u64 {
         self.text_at + self.text_length
@@ -43,9 +49,14 @@ impl Layout {
 }
 
 impl<'a> Writer<'a> {
-    /// Brings the header and the maps up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, subject: &'a Subject) -> Result<Self> {
-        let mut writer = Self { sink, layout, subject, preface: Text::new() };
+    /// Brings the header, the maps and the names up to date.
+    pub fn new(
+        sink: Sink<'a>,
+        layout: &'a mut Layout,
+        names: &'a mut UsedNames,
+        subject: &'a Subject,
+    ) -> Result<Self> {
+        let mut writer = Self { sink, layout, names, subject, preface: Text::new() };
         if subject.shape.measure != Measure::Cpu {
             let (unit, metric) = (subject.shape.unit.name().as_bytes(), subject.metric.as_bytes());
             writer.preface.push(b"# metric ").push(unit).push(b" ").push(metric).push(b"\n");
@@ -100,14 +111,29 @@ impl<'a> Writer<'a> {
             self.extend(self.preface.as_bytes(), self.layout.bytes())?;
             self.layout.text_length = self.preface.as_bytes().len() as u64;
         }
-        let new = self.subject.maps().get(self.maps_length()..).unwrap_or_default();
+        let new = self.subject.maps().get(self.layout.maps_length..).unwrap_or_default();
         self.extend(new, self.layout.bytes())?;
         self.layout.text_length += new.len() as u64;
+        self.layout.maps_length += new.len();
+        self.add_new_names()
+    }
+
+    fn add_new_names(&mut self) -> Result<()> {
+        let ready = self.names.ready();
+        self.layout.text_length += self.write_names(ready.clone(), self.layout.bytes())?;
+        self.names.settle(ready.len());
         Ok(())
     }
 
-    fn maps_length(&self) -> usize {
-        (self.layout.text_length as usize).saturating_sub(self.preface.as_bytes().len())
+    /// Writes past the end of the file. Returns the number of bytes.
+    fn write_names(&self, places: Range<usize>, offset: u64) -> Result<u64> {
+        let mut length = 0;
+        if !places.is_empty() {
+            legacy_names::write(self.names, places, u64::MAX >> (64 - 8 * self.word_bytes()), |lines| {
+                self.extend(lines, offset + length).map(|()| length += lines.len() as u64)
+            })?;
+        }
+        Ok(length)
     }
 
     /// Where this word of the next batch will be.
@@ -124,6 +150,10 @@ impl<'a> Writer<'a> {
     pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
+        }
+        if names::reserved() != 0 {
+            batch.visit(|_, frames| legacy_names::note(frames, self.names));
+            self.add_new_names()?;
         }
         let [_, _, deciding_word, rest @ ..] = batch.with_trailer() else { return Ok(()) };
         let (start, end) = (self.offset_of(TRAILER_WORDS), self.offset_of(TRAILER_WORDS + rest.len() as u64));
@@ -144,8 +174,10 @@ impl<'a> Writer<'a> {
         // The newline parts the text from the hole before it.
         self.extend(b"\n", new_at - 1)?;
         self.extend(self.preface.as_bytes(), new_at)?;
-        let maps = self.subject.maps().get(..self.maps_length()).unwrap_or_default();
-        self.extend(maps, new_at + self.preface.as_bytes().len() as u64)?;
+        let maps = self.subject.maps().get(..self.layout.maps_length).unwrap_or_default();
+        let maps_at = new_at + self.preface.as_bytes().len() as u64;
+        self.extend(maps, maps_at)?;
+        self.write_names(self.names.settled(), maps_at + maps.len() as u64)?;
         self.layout.text_at = new_at;
         // Backwards and within pages, so that what is left of a line is its harmless start.
         let mut end = new_at;

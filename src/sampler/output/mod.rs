@@ -3,11 +3,13 @@
 mod batch;
 mod destination;
 mod legacy;
+mod legacy_names;
 mod profile_file;
 pub mod proto;
 mod sink;
 mod subject;
 mod trace_end;
+mod used_names;
 
 pub use batch::Batch;
 pub use destination::{Naming, PID_MARK};

@@ -3,6 +3,7 @@
 use super::batch::{Batch, legacy_count};
 use super::destination::{Destination, Reached};
 use super::sink::Sink;
+use super::used_names::UsedNames;
 use super::{Subject, legacy, proto};
 use crate::sampler::os::{Errno, Result};
 use crate::sampler::run::{Shape, Weight};
@@ -12,6 +13,7 @@ pub struct ProfileFile {
     pub destination: Destination,
     legacy: legacy::Layout,
     proto: proto::Layout,
+    names: UsedNames,
     /// Places count bytes through all the files of a run, so that one in an abandoned file is known for
     /// stale. This is the place of the file's first byte.
     origin: u64,
@@ -42,6 +44,7 @@ impl ProfileFile {
         destination: Destination::NONE,
         legacy: legacy::Layout::EMPTY,
         proto: proto::Layout::EMPTY,
+        names: UsedNames::new(),
         origin: 0,
         error: None,
         loss: None,
@@ -52,6 +55,7 @@ impl ProfileFile {
     pub fn reset(&mut self) {
         (self.legacy, self.origin) = (legacy::Layout::EMPTY, 0);
         self.proto.begin_run();
+        self.names.clear();
         (self.error, self.loss, self.lost_written) = (None, None, 0);
     }
 
@@ -59,7 +63,12 @@ impl ProfileFile {
         self.legacy.bytes() + self.proto.bytes()
     }
 
-    /// Makes the file if need be, and brings its maps up to date.
+    /// Whether a frame in the file may have got its name since the last write.
+    pub fn lacks_names(&self) -> bool {
+        self.names.may_have_news()
+    }
+
+    /// Makes the file if need be, and brings its maps and names up to date.
     pub fn writer(&mut self) -> Result<Writer<'_>> {
         let bytes = self.bytes();
         let sink = Sink::new(match self.destination.reach()? {
@@ -67,14 +76,15 @@ impl ProfileFile {
             Reached::Empty(file) => {
                 (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + bytes);
                 self.proto.begin_file();
+                self.names.clear();
                 file
             }
         });
         let (subject, shape) = (&self.subject, self.subject.shape);
         let format = if shape.format.is_legacy() {
-            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, subject)?)
+            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, &mut self.names, subject)?)
         } else {
-            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, subject)?)
+            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, &mut self.names, subject)?)
         };
         Ok(Writer { origin: self.origin, shape, format })
     }

@@ -1,4 +1,6 @@
 //! For profile.proto, a trace ends with the thread's id and state, and its name.
+//!
+//! The name is up to 16 bytes of text, or `[0, frame]` for the function of a name that is already defined.
 
 use crate::sampler::run::Format;
 

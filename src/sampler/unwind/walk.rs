@@ -38,6 +38,8 @@ pub struct Walk {
     pub depth: usize,
     pub is_whole: bool,
     pub has_guesses: bool,
+    /// Some frame is outside every module.
+    pub has_generated_code: bool,
     /// It may have taken longer than a short sampling period.
     pub was_slow: bool,
 }
@@ -65,6 +67,7 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         tracked_depth,
         module,
         guessed_up_to: 0,
+        has_generated_code: false,
         trust: Trust::Sure,
         pass: None,
     };
@@ -85,7 +88,13 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         || walker.tracked_depth != 0
         || walker.depth > QUICK_DEPTH
         || walker.stack.has_left_known();
-    Walk { depth: walker.depth.saturating_sub(walker.style.skipped()), is_whole, has_guesses, was_slow }
+    Walk {
+        depth: walker.depth.saturating_sub(walker.style.skipped()),
+        is_whole,
+        has_guesses,
+        has_generated_code: walker.has_generated_code,
+        was_slow,
+    }
 }
 
 enum End {
@@ -113,6 +122,7 @@ struct Walker<'a> {
     module: Option<&'static Module>,
     /// The depth of the last guessed frame.
     guessed_up_to: usize,
+    has_generated_code: bool,
     trust: Trust,
     pass: Option<Pass>,
 }
@@ -294,6 +304,7 @@ impl Walker<'_> {
     /// One marker covers a run of guesses.
     #[cold]
     fn guess(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Option<Position> {
+        self.has_generated_code |= rule == Rule::NO_MODULE;
         let (frame, trust) = match self.without_frame_pointer(here, rule) {
             Some(found) => found,
             None => guess::caller(here.frame, here.was_interrupted, self.stack)?,

@@ -4,6 +4,7 @@
 //! A running thread takes its own samples, and is only told how much time they should stand for.
 
 use crate::sampler::arch::Registers;
+use crate::sampler::jit;
 use crate::sampler::lane::{self, TRACE_WORDS};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::file::File;
@@ -126,14 +127,13 @@ impl Watched {
         let frames = &mut self.trace[..RUN.depth() + 1];
         self.walk =
             unwind::walk(&Registers::of_sleeper(pc, sp), &mut stack, frames, Style::Profile(shortcuts));
+        let depth = jit::annotate(&mut self.trace, &self.walk);
         let now_ns = self.clock_ns().unwrap_or(self.cpu_ns);
         if replace(&mut self.cpu_ns, now_ns) != now_ns {
             return Seen::Unclear;
         }
         let trace =
-            with_thread(RUN.format(), &mut self.trace, self.walk.depth, tid, Some(State::Waiting), || {
-                name_of(tid)
-            });
+            with_thread(RUN.format(), &mut self.trace, depth, tid, Some(State::Waiting), || name_of(tid));
         self.length = trace.map_or(0, <[u64]>::len);
         Seen::Waiting
     }

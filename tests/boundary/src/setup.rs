@@ -6,7 +6,7 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, lane, modules, output, run, totals, unwind};
+use crate::sampler::{counting, lane, modules, names, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -26,6 +26,8 @@ extern "C" fn probe_setup() {
         lane::allocate as _,
         modules::Module::make_permanent as _,
         modules::loader::connect as _,
+        names::define as _,
+        names::reserve as _,
         registry::claim as _,
         signals::set_primary as _,
         gate::reset_in_child as _,

@@ -1,7 +1,7 @@
 //! Protobuf encoding into a fixed buffer, with room around it for a gzip member of one stored block.
 
 use super::crc;
-use super::fields::PRIVATE;
+use super::fields::{PRIVATE, line};
 
 /// The most that a stored block holds.
 const CAPACITY: usize = u16::MAX as usize;
@@ -15,6 +15,8 @@ const GUARD_BYTES: usize = 7;
 pub const LEAST_PADDING_BYTES: usize = 4;
 pub const VALUES_CELL_BYTES: usize = 2 * WIDE_BYTES + GUARD_BYTES;
 pub const TOTALS_CELL_BYTES: usize = VALUES_CELL_BYTES + 2;
+const NARROW_BYTES: usize = 5;
+pub const LINE_CELL_BYTES: usize = 2 * (1 + NARROW_BYTES) + GUARD_BYTES;
 
 /// All zeros is empty. It has room for a page and then the deepest stack.
 pub struct Chunk {
@@ -51,6 +53,13 @@ pub fn values_cell(values: [u64; 2]) -> [u8; VALUES_CELL_BYTES] {
 pub fn totals_cell(duration_ns: u64, recorded_us: u64) -> [u8; TOTALS_CELL_BYTES] {
     let tag = padded::<2>(((PRIVATE - 1) << 3 | VARINT).into());
     cell(padded::<WIDE_BYTES>(duration_ns).into_iter().chain(tag).chain(padded::<WIDE_BYTES>(recorded_us)))
+}
+
+/// The contents of a location's line.
+pub fn line_cell(function: u64, number: u32) -> [u8; LINE_CELL_BYTES] {
+    let field =
+        |field: u32, value| [(field << 3 | VARINT) as u8].into_iter().chain(padded::<NARROW_BYTES>(value));
+    cell(field(line::FUNCTION, function).chain(field(line::NUMBER, number.into())))
 }
 
 /// The CPU time in what `totals_cell` made.

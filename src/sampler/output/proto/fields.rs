@@ -50,10 +50,12 @@ pub mod location {
 
 pub mod line {
     pub const FUNCTION: u32 = 1;
+    pub const NUMBER: u32 = 2;
 }
 
 pub mod function {
     pub const NAME: u32 = 2;
+    pub const FILE: u32 = 4;
 }
 
 /// This and the one before it are fields of our own, which readers skip.
@@ -82,4 +84,5 @@ fixed_strings! {
     CutStack = "profiler_cut_stack",
     GuessedCallers = "profiler_guessed_callers",
     LostSamples = "profiler_lost_samples",
+    UnnamedFrame = "profiler_unnamed_frame",
 }

@@ -2,7 +2,8 @@
 //!
 //! Protobuf messages add up when they are joined, and so do gzip members. So each save appends a chunk
 //! that is both, and that refers only to what is before it. Counts have a fixed width and are updated
-//! in place. Locations have no names: readers find those through the mappings.
+//! in place. Readers name native code through the mappings. A named frame's location has a cell too,
+//! which leads to its function once that is in the file.
 
 mod chunk;
 mod crc;

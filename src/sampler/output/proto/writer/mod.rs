@@ -1,5 +1,7 @@
 //! Turns records into samples, with the locations, mappings and strings that they need.
 
+mod named;
+
 use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, LEAST_PADDING_BYTES, WIDE_BYTES};
 use super::fields::{
     FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
@@ -7,13 +9,16 @@ use super::fields::{
 use super::ids::Ids;
 use crate::sampler::arch::PAGE;
 use crate::sampler::modules::maps_text;
+use crate::sampler::names::{NameId, PerName};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{Errno, Result, memory};
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
+use crate::sampler::output::used_names::UsedNames;
 use crate::sampler::output::{State, Subject};
 use crate::sampler::run::{Engine, Format, RUN, Weight};
 use crate::sampler::unwind::marker;
+use core::sync::atomic::AtomicU64;
 
 /// Code in further mappings has no name.
 const MAX_MAPPINGS: usize = 8192;
@@ -33,6 +38,8 @@ struct Scratch {
     mappings: [[u64; 2]; MAX_MAPPINGS],
     thread_names: Ids<2, 64>,
     locations: Ids<1, 4096>,
+    name_strings: Ids<1, 1024>,
+    functions: Ids<1, 1024>,
 }
 
 /// How much has been encoded.
@@ -40,6 +47,8 @@ struct Scratch {
 struct Counts {
     strings: u64,
     locations: u64,
+    /// Those of named frames.
+    functions: u64,
     mappings: usize,
     maps_text: usize,
     engines: [bool; 2],
@@ -52,6 +61,8 @@ pub struct Layout {
     in_file: Counts,
     /// Mapped at first use.
     scratch: Option<&'static mut Scratch>,
+    /// The offset of each named frame's cell.
+    name_cells: PerName<AtomicU64>,
 }
 
 pub struct Writer<'a> {
@@ -61,6 +72,9 @@ pub struct Writer<'a> {
     length: &'a mut u64,
     in_file: &'a mut Counts,
     scratch: &'a mut Scratch,
+    /// A name's note is the id of its location.
+    names: &'a mut UsedNames,
+    name_cells: &'a PerName<AtomicU64>,
     /// With the chunk.
     counts: Counts,
     chunk_weight: u64,
@@ -69,11 +83,13 @@ pub struct Writer<'a> {
 }
 
 impl Counts {
-    const NONE: Self = Self { strings: 0, locations: 0, mappings: 0, maps_text: 0, engines: [false; 2] };
+    const NONE: Self =
+        Self { strings: 0, locations: 0, functions: 0, mappings: 0, maps_text: 0, engines: [false; 2] };
 }
 
 impl Layout {
-    pub const EMPTY: Self = Self { started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None };
+    pub const EMPTY: Self =
+        Self { started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None, name_cells: PerName::new() };
 
     pub fn begin_run(&mut self) {
         self.started_ns = Clock::REALTIME.now_ns();
@@ -82,6 +98,7 @@ impl Layout {
 
     pub fn begin_file(&mut self) {
         (self.length, self.in_file) = (0, Counts::NONE);
+        self.name_cells.clear();
         if let Some(scratch) = &mut self.scratch {
             // SAFETY: it is whole pages of its own, and we have it exclusively.
             unsafe { memory::discard(&raw mut **scratch as usize, size_of::<Scratch>()) };
@@ -108,9 +125,14 @@ fn markers() -> [(u64, Fixed); 3] {
 }
 
 impl<'a> Writer<'a> {
-    /// Brings the header and the mappings up to date.
-    pub fn new(sink: Sink<'a>, layout: &'a mut Layout, subject: &'a Subject) -> Result<Self> {
-        let Layout { started_ns, length, in_file, scratch } = layout;
+    /// Brings the header, the mappings and the names up to date.
+    pub fn new(
+        sink: Sink<'a>,
+        layout: &'a mut Layout,
+        names: &'a mut UsedNames,
+        subject: &'a Subject,
+    ) -> Result<Self> {
+        let Layout { started_ns, length, in_file, scratch, name_cells } = layout;
         let scratch = match scratch {
             Some(scratch) => scratch,
             // SAFETY: the mapping is new, zeroed and never unmapped.
@@ -118,8 +140,19 @@ impl<'a> Writer<'a> {
         };
         let (counts, shape) = (*in_file, subject.shape);
         let is_gzip = shape.format == Format::GzipProto;
-        let mut writer =
-            Self { sink, subject, is_gzip, length, in_file, scratch, counts, chunk_weight: 0, error: None };
+        let mut writer = Self {
+            sink,
+            subject,
+            is_gzip,
+            length,
+            in_file,
+            scratch,
+            names,
+            name_cells,
+            counts,
+            chunk_weight: 0,
+            error: None,
+        };
         let duration_ns = Clock::REALTIME.now_ns().saturating_sub(*started_ns);
         let totals =
             chunk::totals_cell(duration_ns, subject.totals.recorded.get() * (shape.period_ns / 1000));
@@ -140,7 +173,8 @@ impl<'a> Writer<'a> {
     /// Encodes the records, and empties the batch. Returns the offset of the last one's values.
     pub fn take(&mut self, batch: &mut Batch) -> u64 {
         let mut offset = 0;
-        batch.drain(|count, words| offset = self.add_sample(count, words));
+        batch.visit(|count, words| offset = self.add_sample(count, words));
+        batch.clear();
         offset
     }
 
@@ -159,11 +193,12 @@ impl<'a> Writer<'a> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.write_chunk();
+        self.write_with_names();
         let Some(error) = self.error.take() else { return Ok(()) };
         self.counts = *self.in_file;
         self.scratch.thread_names.forget_above(self.counts.strings.saturating_sub(1));
         self.scratch.locations.forget_above(self.counts.locations);
+        self.forget_unwritten_names();
         Err(error)
     }
 
@@ -217,7 +252,7 @@ impl<'a> Writer<'a> {
         chunk.number(profile::TIME, started_ns);
         FIXED_STRINGS.iter().for_each(|text| _ = self.add_string(text.as_bytes(), true));
         names.into_iter().for_each(|name| _ = self.add_string(name, true));
-        for (_, name) in markers() {
+        for name in markers().into_iter().map(|(_, name)| name).chain([Fixed::UnnamedFrame]) {
             self.scratch
                 .chunk
                 .numbers(profile::FUNCTION, &[(ID, name as u64), (function::NAME, name as u64)]);
@@ -260,6 +295,9 @@ impl<'a> Writer<'a> {
     }
 
     fn location_id(&mut self, frame: u64, is_leaf: bool) -> u64 {
+        if let Some(id) = NameId::of_frame(frame) {
+            return self.named_location_id(id);
+        }
         let marker = markers().into_iter().find(|&(address, _)| address == frame);
         // A return address is past the call.
         let address = frame.wrapping_sub((!is_leaf).into());
@@ -282,8 +320,9 @@ impl<'a> Writer<'a> {
     }
 
     fn thread_name_index(&mut self, name: [u64; 2]) -> u64 {
-        if name == [0; 2] {
-            return Fixed::Empty as u64;
+        if let [0, frame] = name {
+            let name = NameId::of_frame(frame).and_then(NameId::get);
+            return name.map_or(Fixed::Empty as u64, |name| self.name_string_index(name.function));
         }
         self.scratch.thread_names.get(name).unwrap_or_else(|| {
             let text = memory::as_bytes(&name).split(|&byte| byte == 0).next().unwrap_or_default();
