@@ -15,7 +15,8 @@ mod libraries {
     use flate2::write::GzEncoder;
     use std::error::Error;
     use std::fs::{self, File};
-    use std::path::PathBuf;
+    use std::hash::{DefaultHasher, Hash, Hasher};
+    use std::path::{Path, PathBuf};
     use std::process::Command;
     use std::{env, io};
 
@@ -30,6 +31,7 @@ mod libraries {
         }
 
         let (out, target) = (PathBuf::from(env::var("OUT_DIR")?), env::var("TARGET")?);
+        let folder = build_folder(&out)?;
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.args([
             "rustc",
@@ -39,19 +41,28 @@ mod libraries {
             "--locked",
             "--no-default-features",
         ]);
-        cargo.args(["--target", &target, "--target-dir"]).arg(out.join("target"));
+        cargo.args(["--target", &target, "--target-dir"]).arg(&folder);
         cargo.args(["--", &format!("-Clink-arg=-Wl,-soname,{SONAME}")]);
         // The wrapper is clippy. A build folder that the user's settings share would be locked by the outer build.
-        cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_BUILD_BUILD_DIR", out.join("target"));
+        cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_BUILD_BUILD_DIR", &folder);
         if !cargo.stdout(io::stderr()).status()?.success() {
             return Err("cargo failed".into());
         }
 
-        let built = out.join("target").join(target).join("release");
+        let built = folder.join(target).join("release");
         fs::copy(built.join("libsigprof.so"), out.join("libsigprof.so"))?;
         let mut archive = GzEncoder::new(File::create(out.join("libsigprof.a.gz"))?, Compression::fast());
         io::copy(&mut File::open(built.join("libsigprof.a"))?, &mut archive)?;
         archive.finish()?;
         Ok(())
+    }
+
+    /// Tests, checks and each set of features have their own `OUT_DIR`, and all carry the same libraries.
+    /// So they share a folder beside those. Each checkout has one, as Cargo would tell them apart only by file times.
+    fn build_folder(out: &Path) -> io::Result<PathBuf> {
+        let mut checkout = DefaultHasher::new();
+        env::current_dir()?.hash(&mut checkout);
+        let shared = out.ancestors().nth(2).filter(|folder| folder.ends_with("build"));
+        Ok(shared.unwrap_or(out).join(format!("sigprof-libraries-{:016x}", checkout.finish())))
     }
 }
