@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 const PANIC: &str = "probe_panic";
 const ALLOWED_FUNCTIONS: &str = "__errno_location bcmp memcmp memcpy memmove memset strlen";
@@ -36,6 +36,8 @@ struct Probe {
     /// What `nm` says of the rest.
     defined: String,
 }
+
+static WITH_FRAMEHOP: LazyLock<Probe> = LazyLock::new(|| Probe::build(true, ""));
 
 impl Probe {
     fn build(with_framehop: bool, features: &str) -> Self {
@@ -111,7 +113,7 @@ fn our_own_code_needs_nothing_forbidden() {
 /// framehop and gimli have assertions that the optimiser cannot remove.
 #[test]
 fn framehop_adds_nothing_but_its_assertions() {
-    let probe = Probe::build(true, "");
+    let probe = &*WITH_FRAMEHOP;
     probe.assert_whole();
     assert!(probe.symbols("tT").any(|(_, name)| name.contains("gimli::")), "framehop is not in the probe");
     assert!(probe.forbidden().iter().all(|name| *name == PANIC), "{:?}", probe.forbidden());
@@ -119,7 +121,7 @@ fn framehop_adds_nothing_but_its_assertions() {
 
 #[test]
 fn no_static_is_taken_for_a_constant() {
-    let (probe, all) = (Probe::build(true, ""), statics(&source("src/sampler"), "sampler"));
+    let (probe, all) = (&*WITH_FRAMEHOP, statics(&source("src/sampler"), "sampler"));
     assert!(!all.is_empty());
     let is_writable = |path: &String| probe.symbols("bBdD").any(|(_, name)| name.contains(path));
     let paths = all.iter().map(|(module, name)| format!("{module}::{name}"));
@@ -129,14 +131,16 @@ fn no_static_is_taken_for_a_constant() {
 
 #[test]
 fn each_kind_of_fault_is_noticed() {
+    // Faults share a build unless one could leave the other's symbol, as a failed allocation panics.
     let faults = [
-        ("allocation", "probe_allocator"),
-        ("libc_call", "sched_yield"),
-        ("panic", PANIC),
-        ("wait", "SYS_clock_nanosleep"),
+        ("allocation,libc_call,wait", &["probe_allocator", "sched_yield", "SYS_clock_nanosleep"][..]),
+        ("panic", &[PANIC]),
     ];
-    for (feature, symbol) in faults {
-        assert!(Probe::build(false, feature).forbidden().contains(&symbol), "{feature} went unnoticed");
+    for (features, symbols) in faults {
+        let probe = Probe::build(false, features);
+        for symbol in symbols {
+            assert!(probe.forbidden().contains(symbol), "{symbol} went unnoticed");
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 use super::common::assert_about;
 use crate::support::{Profile, Workspace, release_dir, source};
 use std::path::Path;
-use std::process::Command;
 
 #[track_caller]
 fn check(workspace: &Workspace, program: &Path, hot_function: &str) {
@@ -30,16 +29,15 @@ fn cpp() {
     check_compiled("examples/scope.cpp", "-std=c++11", "random_median()");
 }
 
-/// A release build would replace the libraries while other tests are reading them.
+/// Cargo would build the library again for it, and all the tests' dependencies.
 #[test]
 fn rust() {
-    let target = release_dir().parent().unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args(["build", "--quiet", "--no-default-features", "--example", "builder", "--target-dir"])
-        .arg(target);
-    assert!(cargo.current_dir(source("")).status().unwrap().success());
-    check(&Workspace::new(), &target.join("debug/examples/builder"), "builder::collatz_steps");
+    let workspace = Workspace::new();
+    let mut rustc = workspace.command("rustc");
+    rustc.args(["--edition=2024", "-Copt-level=1", "-L"]).arg(release_dir().join("deps"));
+    rustc.arg(format!("--extern=sigprof={}", release_dir().join("libsigprof.rlib").display()));
+    workspace.run(rustc.arg(source("examples/builder.rs"))).success();
+    check(&workspace, &workspace.path("builder"), "builder::collatz_steps");
 }
 
 #[test]
