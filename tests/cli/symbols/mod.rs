@@ -6,6 +6,7 @@ mod debuginfod;
 mod languages;
 mod processes;
 mod tables;
+mod wasm;
 
 use crate::support::Workspace;
 use std::fs;

@@ -16,6 +16,7 @@ mod functions;
 mod module;
 
 mod kernel;
+mod wasm;
 
 use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};
@@ -97,7 +98,8 @@ fn answer_all(requests: &[Request]) -> Vec<Answer> {
             let Some(request) = requests.get(index) else { return answers };
             progress.set(format!("reading symbols {}/{}: {}", index + 1, requests.len(), request.name()));
             let is_kernel = request.path == kernel::PATH;
-            answers.push((index, if is_kernel { kernel::answer(request) } else { request.answer(&sources) }));
+            let from_file = || wasm::answer(request).unwrap_or_else(|| request.answer(&sources));
+            answers.push((index, if is_kernel { kernel::answer(request) } else { from_file() }));
         }
     };
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(requests.len());

@@ -31,7 +31,7 @@ pub struct Answer {
 }
 
 impl Place<'_> {
-    fn file_offset(&self) -> u64 {
+    pub fn file_offset(&self) -> u64 {
         self.mapping.file_offset.wrapping_add(self.offset)
     }
 }
