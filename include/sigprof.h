@@ -2,10 +2,10 @@
 //
 // - A function that returns int returns 0 or a negative errno value, and leaves errno alone.
 //   After a failure, profiler_last_error() names the cause and the remedy.
-// - A process has one profile at a time. Any thread may call any function at any time,
-//   but a signal handler may not.
+// - A process has one profile of all its threads at a time. Any thread may call any function
+//   at any time, but a signal handler may not.
 // - NULL is refused with -EINVAL unless a function says what it means. No function returns NULL,
-//   or keeps a pointer that it was given.
+//   or keeps a pointer that it was given unless it says so.
 //
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
@@ -17,6 +17,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// A profile of the code that an embedded virtual machine runs. Any number can exist at once.
+struct profiler_guest;
 
 // The state of the running profile, or else of the last one. Samples are counted in periods.
 struct profiler_stats {
@@ -48,6 +51,28 @@ struct profiler_stats {
   uint8_t reserved[6];
 };
 
+// Fills `frames` with at most `capacity` addresses, innermost first, and returns how many.
+// As with backtrace(3), a caller's address is the one after its call. `context` is a ucontext_t.
+// It runs in the signal handler, on the sampled thread, so it must be async-signal-safe.
+typedef size_t (*profiler_backtrace_fn)(void *argument,
+                                        const void *context,
+                                        size_t *frames,
+                                        size_t capacity);
+
+// Native code that was compiled from one place in a guest's module.
+struct profiler_guest_range {
+  // The native code's first byte.
+  size_t start;
+  // The byte after its last.
+  size_t end;
+  // For WebAssembly, an offset in the .wasm file. It is never 0.
+  uint64_t guest_address;
+};
+
+// Returns the guest's address for an address within a native instruction, or 0 if it has none.
+// It runs in the signal handler too.
+typedef uint64_t (*profiler_translate_fn)(void *argument, size_t address);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -72,6 +97,42 @@ int profiler_get_stats(struct profiler_stats *stats);
 
 // The message of this thread's last failed call, or "". It is valid until the thread's next failure or its end.
 const char *profiler_last_error(void);
+
+// Creates a profile that counts only the time between profiler_guest_enter and profiler_guest_leave.
+// `options` is like "file=guest.prof,freq=1000,module=guest.wasm", or NULL for the defaults.
+int profiler_guest_create(const char *options,
+                          struct profiler_guest **guest);
+
+// Has `backtrace` find the frames, in place of our unwinder. Like the next two calls, it keeps
+// `argument` or a copy of the map, and fails with -EBUSY while a thread is inside.
+int profiler_guest_set_backtrace(struct profiler_guest *guest,
+                                 profiler_backtrace_fn backtrace,
+                                 void *argument);
+
+// Translates native addresses to those of the module, and drops the frames that are in no range.
+// The ranges may be in any order, and may not overlap. They replace any earlier map or translator.
+int profiler_guest_set_map(struct profiler_guest *guest,
+                           const struct profiler_guest_range *ranges,
+                           size_t count);
+
+// Like profiler_guest_set_map, with a function in place of the ranges.
+int profiler_guest_set_translator(struct profiler_guest *guest,
+                                  profiler_translate_fn translate,
+                                  void *argument);
+
+// Counts the calling thread's time from now on. A thread is inside one profile at most, or gets -EALREADY.
+// After a thread's first call, this makes no system call unless the profile has a shorter interval than any before.
+int profiler_guest_enter(struct profiler_guest *guest);
+
+// Stops counting the calling thread's time. It makes no system call.
+int profiler_guest_leave(struct profiler_guest *guest);
+
+// Writes all samples so far, and goes on.
+int profiler_guest_flush(struct profiler_guest *guest);
+
+// Completes the file and ends the profile, even if the file could not be written.
+// While a thread is inside, it fails with -EBUSY and changes nothing.
+int profiler_guest_destroy(struct profiler_guest *guest);
 
 #ifdef __cplusplus
 }  // extern "C"
@@ -100,6 +161,25 @@ public:
   int status() const noexcept { return status_; }
 
 private:
+  int status_;
+};
+
+// The thread is inside a guest's profile for as long as it lives. If it could not enter, it leaves nothing.
+class GuestScope {
+public:
+  explicit GuestScope(profiler_guest *guest) noexcept : guest_(guest), status_(profiler_guest_enter(guest)) {}
+  GuestScope(const GuestScope &) = delete;
+  GuestScope &operator=(const GuestScope &) = delete;
+
+  ~GuestScope() {
+    if (status_ == 0) profiler_guest_leave(guest_);
+  }
+
+  // What profiler_guest_enter returned.
+  int status() const noexcept { return status_; }
+
+private:
+  profiler_guest *guest_;
   int status_;
 };
 

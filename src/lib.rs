@@ -22,8 +22,10 @@ mod session;
 
 mod entry;
 
+pub use entry::guest_rust::{Guest, GuestScope};
 pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
+pub use sampler::guest::GuestRange;
 pub use sampler::run::Engine;
 pub use session::Statistics;
 

@@ -15,6 +15,8 @@ fn generate() -> String {
     let builder = cbindgen::Builder::new()
         .with_config(cbindgen::Config::from_file(source("cbindgen.toml")).unwrap())
         .with_src(source("src/entry/c.rs"))
+        .with_src(source("src/entry/guest_c.rs"))
+        .with_src(source("src/sampler/guest/range.rs"))
         .with_src(source("src/session/statistics.rs"));
     let mut text = Vec::new();
     builder.generate().unwrap().write(&mut text);

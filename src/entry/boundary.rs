@@ -1,21 +1,14 @@
 //! Where C calls Rust: no panic gets out, and errno is as it was.
 
 use crate::error::Error;
+pub use crate::sampler::run::keeping_errno;
 use crate::sampler::threads::excused;
-use nix::errno::Errno;
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
-}
-
-pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    let errno = Errno::last_raw();
-    let result = work();
-    Errno::set_raw(errno);
-    result
 }
 
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::options::{FileName, Options};
 use crate::sampler::output::Naming;
 use crate::session::stderr::Stderr;
-use crate::session::{self, Collector, Manner, control, other_copy};
+use crate::session::{self, Collector, Manner, other_copy};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -36,7 +36,7 @@ extern "C" fn on_load() {
 }
 
 extern "C" fn on_exit() {
-    control::stop_and_warn();
+    session::at_exit();
 }
 
 fn start_from_options(text: &[u8]) -> Result<(), Error> {

@@ -5,6 +5,8 @@ mod c;
 mod environment;
 mod gperftools;
 mod gperftools_variables;
+mod guest_c;
+pub mod guest_rust;
 mod load;
 pub mod rust;
 mod toggle;

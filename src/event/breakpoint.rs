@@ -4,11 +4,10 @@ use super::symbols::{self, Symbol};
 use super::{Place, Source};
 use crate::error::{Error, Quoted};
 use crate::sampler::arch::ADDRESS_BITS;
+use crate::sampler::os::perf::attributes::{BREAK_ON_EXECUTION as EXECUTE, TYPE_BREAKPOINT};
 
-pub const TYPE_BREAKPOINT: u32 = 5;
 const WRITE: u32 = 2;
 const READ_OR_WRITE: u32 = 3;
-const EXECUTE: u32 = 4;
 const LENGTHS: [u64; 4] = [8, 4, 2, 1];
 
 fn source(address: u64, length: u64, access: u32) -> Source {

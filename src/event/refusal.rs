@@ -1,10 +1,9 @@
 //! Why an event cannot be had, and what would help.
 
-use super::breakpoint::TYPE_BREAKPOINT;
 use super::counters::is_hardware;
 use crate::error::{Error, Quoted};
 use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_TRACEPOINT};
+use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_BREAKPOINT, TYPE_TRACEPOINT};
 use crate::sampler::os::process;
 use crate::sampler::run::Engine;
 use libc::{EACCES, EINVAL, ENODEV, ENOENT, ENOSPC, ENOSYS, EOPNOTSUPP, EPERM};

@@ -26,6 +26,17 @@ pub struct Options {
     pub space: Space,
     /// The argument that a call counts for, from 1. With 0, each counts once.
     pub argument: Option<usize>,
+    pub guest: GuestOptions,
+}
+
+/// What only a guest's profile has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GuestOptions {
+    /// How many stacks its table holds.
+    pub traces: usize,
+    /// Words of 32 bits.
+    pub is_narrow: bool,
+    pub module: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +63,7 @@ impl Default for Options {
             depth: 1024,
             space: Space::User,
             argument: None,
+            guest: GuestOptions { traces: 1000, is_narrow: false, module: None },
         }
     }
 }

@@ -3,10 +3,13 @@
 use super::{FileName, Interval, Options, Space};
 use crate::error::{Error, Quoted};
 use crate::sampler::arch::ARGUMENT_REGISTERS;
+use crate::sampler::guest::MAX_TRACES;
 use crate::sampler::run::Engine;
 
 const MAX_BYTES: usize = 16 << 10;
 const KEYS: [&str; 8] = ["file", "event", "freq", "interval", "engine", "depth", "space", "arg"];
+const GUEST_KEYS: [&str; 9] =
+    ["file", "event", "freq", "interval", "engine", "depth", "table", "words", "module"];
 const ENGINES: [(&str, Engine); 4] =
     [("auto", Engine::Auto), ("perf", Engine::Perf), ("timer", Engine::Timer), ("thread", Engine::Thread)];
 const SPACES: [(&str, Space); 3] = [("user", Space::User), ("kernel", Space::Kernel), ("both", Space::Both)];
@@ -15,8 +18,16 @@ const TIME_UNITS: [(&str, f64); 6] =
     [("ns", 1.0), ("us", 1e3), ("\u{b5}s", 1e3), ("\u{3bc}s", 1e3), ("ms", 1e6), ("s", 1e9)];
 
 impl Options {
-    /// A key that is given twice takes its last value.
     pub fn parse(text: &[u8]) -> Result<Self, Error> {
+        Self::parse_with(text, &KEYS)
+    }
+
+    pub fn parse_for_guest(text: &[u8]) -> Result<Self, Error> {
+        Self::parse_with(text, &GUEST_KEYS)
+    }
+
+    /// A key that is given twice takes its last value.
+    fn parse_with(text: &[u8], keys: &[&'static str]) -> Result<Self, Error> {
         if text.len() > MAX_BYTES {
             return Err(Error::invalid(format!(
                 "the options are {} bytes long; the limit is {MAX_BYTES}",
@@ -28,7 +39,7 @@ impl Options {
             items(trim(text)).iter().map(|item| trim(item)).enumerate().filter(|(_, item)| !item.is_empty())
         {
             let (key, value) = match item.iter().position(|&byte| byte == b'=') {
-                Some(at) => (known_key(trim(&item[..at]))?, trim(&item[at + 1..])),
+                Some(at) => (known_key(trim(&item[..at]), keys)?, trim(&item[at + 1..])),
                 None if index == 0 => ("file", item),
                 None => {
                     return Err(Error::invalid(format!(
@@ -78,6 +89,13 @@ impl Options {
                         .ok_or_else(|| expected("an argument's number from 1 to 6, or 0 to count calls"))?,
                 );
             }
+            "table" => {
+                let traces = text.parse().ok().filter(|traces| (1..=MAX_TRACES).contains(traces));
+                self.guest.traces = traces.ok_or_else(|| expected(&format!("1 to {MAX_TRACES} stacks")))?;
+            }
+            "words" if matches!(&*text, "32" | "64") => self.guest.is_narrow = text == "32",
+            "words" => return Err(expected("32 or 64")),
+            "module" => self.guest.module = Some(value.into()),
             _ => self.event = String::from_utf8_lossy(value).into(),
         }
         Ok(())
@@ -109,11 +127,12 @@ fn items(text: &[u8]) -> Vec<Vec<u8>> {
     items
 }
 
-fn known_key(given: &[u8]) -> Result<&'static str, Error> {
+fn known_key(given: &[u8], keys: &[&'static str]) -> Result<&'static str, Error> {
     let name = String::from_utf8_lossy(given).to_lowercase();
-    KEYS.into_iter().find(|key| *key == name).ok_or_else(|| {
+    keys.iter().copied().find(|key| *key == name).ok_or_else(|| {
         let likeness = |key: &str| strsim::jaro_winkler(key, &name);
-        let nearest = KEYS.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
+        let nearest =
+            keys.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
         Error::invalid(format!("unknown option {}; did you mean '{nearest}'?", Quoted(given)))
     })
 }

@@ -12,7 +12,7 @@ use super::run::{Measure, RUN};
 use super::signals::{self, Origin, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
 use super::totals::TOTALS;
-use super::{events, saving};
+use super::{events, guest_sample, saving};
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.
@@ -54,10 +54,7 @@ fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
             (Some(mut current), Origin::Host) => {
                 is_held_back = current.yield_signal(signal, &mut interrupted.mask)
             }
-            (Some(mut current), _) if RUN.measure() == Measure::Events => {
-                is_after_hosts_event = events::on_signal(&mut current, origin, details, interrupted)
-            }
-            (Some(mut current), _) => sample(&mut current, origin, details, interrupted),
+            (Some(mut current), _) => is_after_hosts_event = take(&mut current, origin, details, interrupted),
         };
         // SAFETY: only this thread uses its stacks, and the work stack only with signals blocked.
         unsafe { arch::on_stack(stack, work) };
@@ -76,7 +73,9 @@ fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
 #[inline]
 fn find_thread(origin: Origin, info: &Info, context: &Context) -> Option<&'static Thread> {
     match origin {
-        Origin::Perf | Origin::Tick => Thread::above(&context.stack).or_else(|| find_by_id(info)),
+        Origin::Perf | Origin::Tick | Origin::GuestTick | Origin::GuestWait => {
+            Thread::above(&context.stack).or_else(|| find_by_id(info))
+        }
         Origin::Invitation | Origin::Watchdog => find_or_adopt(),
         Origin::Host => actions::is_claimed(info.signal).then(registry::current)?,
     }
@@ -92,6 +91,24 @@ fn find_by_id(info: &Info) -> Option<&'static Thread> {
 #[cold]
 fn find_or_adopt() -> Option<&'static Thread> {
     registry::current().or_else(|| registry::bind(RUN.is_running().then(registry::claim)??, true))
+}
+
+/// Takes a signal of ours. Returns whether it followed a counted event of the host's.
+#[inline]
+fn take(current: &mut Current, origin: Origin, info: &Info, context: &mut Context) -> bool {
+    let seat = current.thread.seat();
+    let is_seats = seat.is_some_and(|seat| guest_sample::on_signal(current, seat, origin, info, context))
+        || matches!(origin, Origin::GuestTick | Origin::GuestWait);
+    match RUN.measure() {
+        Measure::Events if !is_seats => return events::on_signal(current, origin, info, context),
+        // The event's own signal may have merged with this one.
+        Measure::Events if current.thread.is_in_run() => {
+            return events::on_signal(current, Origin::Perf, info, context);
+        }
+        _ if !is_seats => sample(current, origin, info, context),
+        _ => {}
+    }
+    false
 }
 
 #[inline]

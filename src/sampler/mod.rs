@@ -9,6 +9,8 @@ pub mod cfi;
 pub mod counting;
 pub mod delivery;
 mod events;
+pub mod guest;
+mod guest_sample;
 pub mod handler;
 pub mod jit;
 pub mod lane;
@@ -28,3 +30,8 @@ pub mod threads;
 pub mod totals;
 pub mod try_lock;
 pub mod unwind;
+
+/// Whether any thread may be sampled, for the whole process or for a guest.
+pub fn is_active() -> bool {
+    run::RUN.is_running() || guest::any_in_use()
+}

@@ -94,6 +94,11 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Whether wall time is measured by signals, which end waits early.
+    pub fn signals_sleepers(&self) -> bool {
+        self.measure == Measure::Wall && matches!(self.engine, Engine::Timer | Engine::Thread)
+    }
+
     pub fn weight_of(&self, samples: u64) -> Weight {
         Weight { samples, value: samples.wrapping_mul(self.sample_value) }
     }
@@ -275,9 +280,8 @@ impl Run {
         Weight { samples, value: samples.wrapping_mul(self.sample_value()) }
     }
 
-    /// Whether wall time is measured by signals, which end waits early.
     pub fn signals_sleepers(&self) -> bool {
-        self.measure() == Measure::Wall && (self.has_engine(Engine::Timer) || self.has_engine(Engine::Thread))
+        self.shape().signals_sleepers()
     }
 
     /// Thread 0 is the caller.
@@ -304,17 +308,22 @@ impl Run {
     /// Call it while holding a lane, so that stopping waits for the filter to return.
     pub fn passes_filter(&self) -> bool {
         // SAFETY: `configure` stored such a function or 0, and whoever gave it promised that it is
-        // safe in a handler. A host with a filter has a C library on this thread, and so an errno.
+        // safe in a handler.
         unsafe {
-            let Some(filter) =
-                core::mem::transmute::<usize, Option<FilterFunction>>(self.filter.load(Relaxed))
-            else {
-                return true;
-            };
-            let errno = *libc::__errno_location();
-            let passes = filter(self.filter_argument.load(Relaxed) as *mut c_void) != 0;
-            *libc::__errno_location() = errno;
-            passes
+            core::mem::transmute::<usize, Option<FilterFunction>>(self.filter.load(Relaxed))
+                .is_none_or(|filter| keeping_errno(|| filter(self.filter_argument.load(Relaxed) as _)) != 0)
         }
+    }
+}
+
+/// For calling the host's code. A host that gave us a function has a C library on this thread.
+#[inline]
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: libc returns the address of this thread's errno.
+    unsafe {
+        let errno = *libc::__errno_location();
+        let result = work();
+        *libc::__errno_location() = errno;
+        result
     }
 }

@@ -52,6 +52,7 @@ impl<const TRACES: usize, const BLOCKS: usize> Tally<TRACES, BLOCKS> {
     /// Writes what is new since the last save. A trace that the file has already gets its count updated.
     pub fn save(&mut self, output: &mut ProfileFile) {
         let (Self { table, batch }, shape, totals) = (self, output.subject.shape, output.subject.totals);
+        let lost_frame = output.subject.lost_frame.unwrap_or_else(marker::lost_samples);
         let lost = totals.lost().saturating_sub(output.lost_written);
         if lost == 0 && batch.is_empty() && !table.has_unsaved() && !output.lacks_names() {
             return;
@@ -84,7 +85,7 @@ impl<const TRACES: usize, const BLOCKS: usize> Tally<TRACES, BLOCKS> {
         if lost != 0 {
             batch.push(&shape, shape.weight_of(lost), 1 + thread_words(shape.format), |words| {
                 words.fill(0);
-                words.iter_mut().take(1).for_each(|frame| *frame = marker::lost_samples());
+                words.iter_mut().take(1).for_each(|frame| *frame = lost_frame);
             });
             match writer.append(batch) {
                 Ok(()) => output.lost_written += lost,

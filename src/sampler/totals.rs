@@ -50,10 +50,14 @@ pub struct Totals {
 const COUNTERS: usize = core::mem::offset_of!(Totals, refusal) / size_of::<Counter>() + 1;
 
 /// Of the profile of the whole process.
-// SAFETY: all zeros is a valid atomic.
-pub static TOTALS: Totals = unsafe { core::mem::zeroed() };
+pub static TOTALS: Totals = Totals::new();
 
 impl Totals {
+    pub const fn new() -> Self {
+        // SAFETY: all zeros is a valid atomic.
+        unsafe { core::mem::zeroed() }
+    }
+
     pub fn reset(&self) {
         // SAFETY: it is nothing but counters, which all have the same size and alignment.
         let counters = unsafe { &*(&raw const *self).cast::<[Counter; COUNTERS]>() };

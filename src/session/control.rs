@@ -15,7 +15,10 @@ use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
 use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
-use crate::sampler::{delivery, handler};
+use crate::sampler::{self, delivery, handler};
+
+/// They stand in for holders that have been preempted.
+const EXTRA_LANES: usize = 2;
 
 pub struct Plan<'a> {
     pub settings: Settings,
@@ -53,7 +56,9 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     paused_at_ns: 0,
 });
 
-fn locked<T>(work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
+pub(super) fn locked<T>(
+    work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>,
+) -> Result<T, Failure> {
     if actions::has_claimed() && !RUN.is_own_process() {
         return Err(Failure::RawChild);
     }
@@ -86,9 +91,11 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
             return Err(Failure::AlreadyRunning);
         }
         trial::check(&plan.settings)?;
-        // The extra lanes stand in for holders that have been preempted. With an exact event, a thread may be in one most of the time.
-        lane::allocate(plan.host.cpus + if plan.settings.measure == Measure::Events { 62 } else { 2 })
-            .map_err(Failure::Memory)?;
+        // With an exact event, a thread may be in a lane most of the time.
+        lane::allocate(
+            plan.host.cpus + if plan.settings.measure == Measure::Events { 62 } else { EXTRA_LANES },
+        )
+        .map_err(Failure::Memory)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         output.destination.name(plan.pattern, plan.manner.naming);
         if plan.manner.naming == Naming::First {
@@ -123,13 +130,29 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
     })
 }
 
+fn claim_signals() {
+    RUN.take_ownership();
+    // SAFETY: it is the sampling handler. Both signals can be caught, so this cannot fail.
+    let _ = unsafe { actions::claim_sampling_signals(handler::handle as *const () as usize) };
+}
+
 impl Session {
+    /// Installs the handler, if no profile has.
+    pub(super) fn make_ready_for_guests(&mut self, host: Host) -> Result<(), Failure> {
+        lane::allocate(host.cpus + EXTRA_LANES).map_err(Failure::Memory)?;
+        if !sampler::is_active() {
+            self.host = host;
+            delivery::look_for_go();
+            RUN.set_wraps_libc(host.wraps_libc);
+            claim_signals();
+        }
+        Ok(())
+    }
+
     /// Begins to sample, once the settings and the output are ready. `mask` is the caller's, to set it up.
     pub(super) fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
         TOTALS.reset();
-        RUN.take_ownership();
-        // SAFETY: it is the sampling handler. Both signals can be caught, so this cannot fail.
-        let _ = unsafe { actions::claim_sampling_signals(handler::handle as *const () as usize) };
+        claim_signals();
         RUN.advance();
         if let Some(mask) = mask {
             thread_life::attach_caller(mask);
@@ -172,16 +195,11 @@ impl Session {
                 _ => outcome = Err(Failure::Stuck),
             }
         }
-        if output.destination.exists() {
-            output.error = output.writer().err().or(output.error);
-        }
-        output.destination.rest();
-        let failure: fn(Errno) -> Failure =
-            if output.destination.exists() { Failure::Write } else { Failure::Open };
+        let written = Failure::of_saving(output);
         let refused = if RUN.measure() == Measure::Wall { Failure::Watcher } else { Failure::Refused };
         let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);
         outcome = outcome.and(refusal.map_or(Ok(()), |cause| Err(refused(Errno(cause)))));
-        output.error.or(output.loss).map_or(outcome, |error| Err(failure(error)))
+        written.and(outcome)
     }
 
     fn end(&self, mask: &mut u64, warns: bool) -> Result<(), Failure> {
@@ -191,9 +209,7 @@ impl Session {
             discovery.stop();
         }
         registry::all().for_each(|thread| thread.stop_sources());
-        if let Some(mut current) = registry::current().and_then(|thread| thread.enter()) {
-            current.refresh(mask);
-        }
+        thread_life::refresh_caller(mask);
 
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         let outcome = self.save(&mut output, Lane::abandon);

@@ -1,7 +1,7 @@
 //! What `exec` would lose or pass on.
 
 use super::quiet::{quietly, quietly_on, wait_for};
-use super::{control, thread_life};
+use super::{control, guests, thread_life};
 use crate::sampler::os::signal::{self, Action};
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::actions;
@@ -19,6 +19,7 @@ pub fn around<T>(exec: impl FnOnce() -> T) -> T {
     if RUN.is_running() {
         let _ = control::flush(None);
     }
+    guests::flush_all();
     let thread = registry::current();
     if thread.is_none() && !RUN.is_own_process() {
         // A child of `vfork` has its parent's mask, and only reads its parent's record.

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Quoted};
 use crate::sampler::os::Errno;
-use crate::sampler::output::PID_MARK;
+use crate::sampler::output::{PID_MARK, ProfileFile};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +21,31 @@ pub enum Failure {
     Memory(Errno),
     Open(Errno),
     Write(Errno),
+    /// The rest are about a guest's profile.
+    Trap(Errno),
+    Destroyed,
+    Occupied,
+    Inside,
+    NoModule,
+    NoAddresses,
 }
 
 impl Failure {
+    /// Ends a round of saving, and says how it went.
+    pub(super) fn of_saving(output: &mut ProfileFile) -> Result<(), Self> {
+        if output.destination.exists() {
+            output.error = output.writer().err().or(output.error);
+        }
+        output.destination.rest();
+        let failure = if output.destination.exists() { Self::Write } else { Self::Open };
+        output.error.or(output.loss).map_or(Ok(()), |error| Err(failure(error)))
+    }
+
     pub fn errno(self) -> i32 {
         match self {
-            Self::AlreadyRunning => libc::EALREADY,
+            Self::AlreadyRunning | Self::Inside => libc::EALREADY,
+            Self::Destroyed | Self::NoModule | Self::NoAddresses => libc::EINVAL,
+            Self::Occupied => libc::EBUSY,
             Self::NotRunning => libc::ESRCH,
             Self::Stuck => libc::ETIMEDOUT,
             Self::RawChild | Self::OwnEvent => libc::ENOTSUP,
@@ -36,6 +55,7 @@ impl Failure {
             | Self::Watcher(cause)
             | Self::Timer(cause)
             | Self::Memory(cause)
+            | Self::Trap(cause)
             | Self::Open(cause)
             | Self::Write(cause) => cause.0,
         }
@@ -96,7 +116,10 @@ impl Failure {
                 write!(out, "cannot map the trace tables: {cause}; raise the limit on memory (ulimit -v)")
             }
             Self::Open(Errno(libc::EBUSY)) => {
-                write!(out, "another process is writing {path}; choose another file, or put %p in the name")
+                write!(
+                    out,
+                    "another profile is being written to {path}; choose another file, or put %p in the name"
+                )
             }
             Self::Open(Errno(libc::ESPIPE | libc::ENXIO)) => {
                 write!(out, "cannot write {path}: it is a pipe or a terminal; choose a regular file")
@@ -110,6 +133,20 @@ impl Failure {
                 "cannot write {path}: {cause}; samples are missing, so free some space or choose another file"
             ),
             Self::Write(_) => write!(out, "cannot write {path}: {cause}; samples are missing"),
+            Self::Trap(_) => write!(
+                out,
+                "cannot set a breakpoint to find where a guest waits: {cause}; add engine=thread, whose signals can end those waits early"
+            ),
+            Self::Destroyed => write!(out, "that guest's profile has been destroyed; create another"),
+            Self::Occupied => write!(out, "a thread is inside that guest's profile; have it leave first"),
+            Self::Inside => write!(out, "this thread is inside a guest's profile already; leave that first"),
+            Self::NoModule => {
+                write!(out, "the guest's addresses belong to no file; create the profile with module=FILE")
+            }
+            Self::NoAddresses => write!(
+                out,
+                "the profile has a module but no way to its addresses; set a map, a translator or a backtrace first"
+            ),
         })
     }
 }

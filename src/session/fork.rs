@@ -2,7 +2,7 @@
 
 use super::control::SESSION;
 use super::quiet::{quietly_on, shut};
-use super::{exec, thread_life, watcher};
+use super::{exec, guests, thread_life, watcher};
 use crate::error::Error;
 use crate::sampler::os::{gate, signal};
 use crate::sampler::output::{Naming, OUTPUT};
@@ -10,7 +10,7 @@ use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::framehop_rules;
-use crate::sampler::{lane, modules};
+use crate::sampler::{guest, lane, modules};
 
 pub(super) fn install_handlers() -> Result<(), Error> {
     // SAFETY: the library is never unloaded, and each function is fit for its moment.
@@ -44,6 +44,7 @@ extern "C" fn in_child() {
             exec::after_fork();
             registry::after_fork(survivor);
             watcher::after_fork();
+            guests::after_fork();
             modules::after_fork();
             framehop_rules::after_fork();
             DISCOVERY.seize().after_fork();
@@ -55,6 +56,8 @@ extern "C" fn in_child() {
         };
         if was_running {
             session.run(Some(mask), true);
+        } else if guest::any_in_use() {
+            thread_life::refresh_caller(mask);
         }
     });
 }

@@ -3,6 +3,7 @@
 //! Many handlers block every signal, which would charge their time to the code they interrupted, so
 //! the sampling signals are taken out of their masks. And each goes behind a relay, which hides our stack.
 
+use crate::sampler;
 use crate::sampler::delivery::{self, relay};
 use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
 use crate::sampler::run::RUN;
@@ -26,7 +27,7 @@ pub fn to_real(hosts: &Action) -> Action {
         return *hosts;
     }
     // If the host handles a sampling signal too, its mask may be keeping the two handlers apart.
-    let is_unused = |&signal: &i32| RUN.is_running() && !actions::hosts(signal).has_handler();
+    let is_unused = |&signal: &i32| sampler::is_active() && !actions::hosts(signal).has_handler();
     let unused: u64 = [signals::primary(), signals::spare()].into_iter().filter(is_unused).map(bit).sum();
     let handler = if RUN.wraps_libc() { relay::in_front_of(hosts.handler) } else { hosts.handler };
     Action { handler, mask: hosts.mask & !unused, ..*hosts }

@@ -7,6 +7,7 @@ pub mod control;
 pub mod exec;
 mod failure;
 mod fork;
+pub mod guests;
 pub mod host_handlers;
 pub mod other_copy;
 pub mod prepare;
@@ -72,6 +73,12 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     })?;
     thread_life::remember_caller();
     Ok(number)
+}
+
+/// It does not allocate.
+pub fn at_exit() {
+    control::stop_and_warn();
+    guests::flush_all();
 }
 
 /// Runs one of `control`'s functions, and gives its failure a message.

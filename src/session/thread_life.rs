@@ -2,10 +2,11 @@
 
 use super::quiet::{quietly_on, wait_until};
 use crate::error::Error;
+use crate::sampler;
 use crate::sampler::os::process;
 use crate::sampler::os::signal;
 use crate::sampler::run::{Measure, RUN};
-use crate::sampler::threads::{Current, Launch, Thread, excused, registry};
+use crate::sampler::threads::{Current, Launch, Seat, Thread, excused, registry};
 use crate::sampler::unwind::KnownStack;
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
@@ -35,6 +36,7 @@ pub(super) fn create_key() -> Result<(), Error> {
 }
 
 /// The record of a thread that announced itself. Unlike its tid, this survives `fork`.
+#[inline]
 pub(super) fn remembered() -> Option<&'static Thread> {
     // SAFETY: the key only ever holds a record, and records are never freed.
     unsafe {
@@ -63,6 +65,13 @@ pub(super) fn attach_caller(mask: &mut u64) {
     }
 }
 
+/// Call it with all signals blocked.
+pub(super) fn refresh_caller(mask: &mut u64) {
+    if let Some(mut current) = registry::current().and_then(Thread::enter) {
+        current.refresh(mask);
+    }
+}
+
 fn set_up(current: &mut Current, mask: &mut u64) {
     take_alternate_stack(current);
     current.refresh(mask);
@@ -78,7 +87,7 @@ pub fn take_alternate_stack(current: &mut Current) {
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.
 pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Thread> {
-    (RUN.is_running() && RUN.is_own_process()).then_some(())?;
+    (sampler::is_active() && RUN.is_own_process()).then_some(())?;
     let (creator, (thread, launch)) =
         (registry::current(), excused(|| Some((registry::claim()?, launch())))?);
     quietly_on(creator, |_| {
@@ -125,6 +134,7 @@ extern "C" fn goodbye(value: *mut c_void) {
     quietly_on(None, |mask| {
         let Some(mut current) = thread.enter() else { return };
         thread.excused(|| current.stop_sources());
+        thread.seat().into_iter().for_each(Seat::retire);
         *mask = current.host_mask(*mask);
         let is_free = current.restore_alternate_stack();
         drop(current);

@@ -2,6 +2,7 @@
 //! profile has for a moment, and that thread would then close the host's file, or write to it.
 
 use super::next;
+use crate::sampler;
 use crate::sampler::os::gate::DESCRIPTORS;
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::run::RUN;
@@ -9,7 +10,7 @@ use crate::session::quiet::shut;
 use libc::c_int;
 
 fn in_turn(call: impl FnOnce() -> c_int) -> c_int {
-    if !RUN.is_running() || !RUN.is_own_process() {
+    if !sampler::is_active() || !RUN.is_own_process() {
         return call();
     }
     // A handler that jumped out would leave the gate shut.

@@ -4,7 +4,7 @@
 use super::next::{self, Strings};
 use crate::sampler::arch::list_to_array;
 use crate::sampler::run::RUN;
-use crate::session::{control, exec};
+use crate::session::{self, control, exec, guests};
 use libc::{c_char, c_int};
 
 macro_rules! exec_functions {
@@ -52,7 +52,7 @@ list_functions! {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn _exit(status: c_int) {
-    control::stop_and_warn();
+    session::at_exit();
     // SAFETY: no memory is involved.
     unsafe { next::_exit(status) };
 }
@@ -64,7 +64,7 @@ pub extern "C-unwind" fn _Exit(status: c_int) {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn quick_exit(status: c_int) {
-    control::stop_and_warn();
+    session::at_exit();
     // SAFETY: no memory is involved.
     unsafe { next::quick_exit(status) };
 }
@@ -75,6 +75,7 @@ pub extern "C-unwind" fn daemon(keeps_directory: c_int, keeps_streams: c_int) ->
     if RUN.is_running() {
         let _ = control::flush(None);
     }
+    guests::flush_all();
     // SAFETY: no memory is involved.
     unsafe { next::daemon(keeps_directory, keeps_streams) }
 }

@@ -2,8 +2,8 @@
 //! unsampled, and find our signals with `sigwait`.
 
 use super::next;
+use crate::sampler;
 use crate::sampler::os::signal::bit;
-use crate::sampler::run::RUN;
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::registry;
 use crate::session::quiet::quietly_on;
@@ -17,8 +17,9 @@ pub(super) fn change(how: c_int, set: Option<u64>) -> Option<u64> {
     if !actions::has_claimed() || set.is_some() && ![SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK].contains(&how) {
         return None;
     }
-    let blocks_primary =
-        RUN.is_running() && how != SIG_UNBLOCK && set.is_some_and(|set| set & bit(signals::primary()) != 0);
+    let blocks_primary = sampler::is_active()
+        && how != SIG_UNBLOCK
+        && set.is_some_and(|set| set & bit(signals::primary()) != 0);
     let thread = registry::current().filter(|thread| blocks_primary || thread.may_be_on_spare())?;
     quietly_on(Some(thread), |mask| {
         let mut current = thread.enter()?;

@@ -2,14 +2,14 @@
 //! not care who calls it.
 
 use super::next;
+use crate::sampler;
 use crate::sampler::os::gate::UNLOADS;
-use crate::sampler::run::RUN;
 use crate::session::quiet::shut;
 use libc::{c_int, c_void};
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
-    let is_shut = RUN.is_running() && shut(&UNLOADS);
+    let is_shut = sampler::is_active() && shut(&UNLOADS);
     // SAFETY: the host's argument.
     let status = unsafe { next::dlclose(library) };
     if is_shut {

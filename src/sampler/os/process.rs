@@ -82,6 +82,13 @@ pub fn read_thread_file<T>(tid: i32, name: &[u8], parse: impl FnOnce(&[u8]) -> O
     parse(text.get(..length)?.trim_ascii_end())
 }
 
+/// From a thread's `syscall` file: its pc and stack pointer, unless it is running.
+pub fn sleeper_in(line: &[u8]) -> Option<(u64, u64)> {
+    let words = line.trim_ascii_end().rsplit(|&byte| byte == b' ');
+    let mut last_numbers = words.map(|word| parse_number::<16>(word.strip_prefix(b"0x")?));
+    Some((last_numbers.next()??, last_numbers.next()??))
+}
+
 fn field<'a>(status: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
     status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key))
 }

@@ -134,6 +134,14 @@ pub fn send_again(info: &Info, this_thread: bool) {
     };
 }
 
+/// Sends one of our threads a signal that looks like a timer's.
+pub fn send_like_timer(tid: i32, signal: i32, value: usize) {
+    let code = libc::SI_TIMER;
+    let info = Info { signal, errno: 0, code, padding: 0, timer: 0, overruns: 0, value, rest: [0; 12] };
+    // SAFETY: the kernel reads `info`.
+    let _ = unsafe { syscall!(SYS_rt_tgsigqueueinfo, process::pid(), tid, signal, &raw const info) };
+}
+
 pub const NO_ALTERNATE_STACK: libc::stack_t =
     libc::stack_t { ss_sp: core::ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
 

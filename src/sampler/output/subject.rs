@@ -12,6 +12,8 @@ pub struct Subject {
     /// The name of the event.
     pub metric: Text<257>,
     pub program_name: Text<129>,
+    /// Stands in for the usual marker of lost samples.
+    pub lost_frame: Option<u64>,
     /// Stands in for the process's maps, if the addresses are a guest's.
     pub own_maps: Text<{ libc::PATH_MAX as usize + 64 }>,
 }
@@ -29,6 +31,7 @@ impl Subject {
         totals: &TOTALS,
         metric: Text::new(),
         program_name: Text::new(),
+        lost_frame: None,
         own_maps: Text::new(),
     };
 

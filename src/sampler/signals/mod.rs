@@ -16,6 +16,8 @@ pub const USUAL_SPARE: i32 = libc::SIGSTKFLT;
 pub const TICK: usize = 0x7369_6770_726f_6601;
 pub const INVITATION: usize = TICK + 1;
 pub const WATCHDOG: usize = TICK + 2;
+pub const GUEST_TICK: usize = TICK + 3;
+pub const GUEST_WAIT: usize = TICK + 4;
 
 const POLL_IN: i32 = 1;
 const TRAP_PERF: i32 = 6;
@@ -34,6 +36,8 @@ pub enum Origin {
     Tick,
     Invitation,
     Watchdog,
+    GuestTick,
+    GuestWait,
     Host,
 }
 
@@ -46,6 +50,8 @@ impl Origin {
             (libc::SI_TIMER, TICK) => Self::Tick,
             (libc::SI_TIMER, INVITATION) => Self::Invitation,
             (libc::SI_TIMER, WATCHDOG) => Self::Watchdog,
+            (libc::SI_TIMER, GUEST_TICK) => Self::GuestTick,
+            (libc::SI_TIMER, GUEST_WAIT) => Self::GuestWait,
             _ => Self::Host,
         }
     }
@@ -106,8 +112,8 @@ pub fn discard_ours(signal: i32) {
     if signal == 0 || signal::pending() & signal::bit(signal) == 0 {
         return;
     }
-    // One from perf and one from the timer, at most, can be ahead of the host's.
-    let mut taken = (0..3).map_while(|_| signal::take_pending(signal));
+    // One from perf and one from each timer, at most, can be ahead of the host's.
+    let mut taken = (0..4).map_while(|_| signal::take_pending(signal));
     if let Some(hosts) = taken.find(|info| Origin::of(info) == Origin::Host) {
         make_pending_again(&hosts);
     }

@@ -68,6 +68,10 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
         self.withheld = (ENTRIES - 1).saturating_sub(traces.max(1)) as u16;
     }
 
+    pub fn limit(&self) -> usize {
+        ENTRIES - 1 - usize::from(self.withheld)
+    }
+
     /// Starts loading what a new trace will need.
     #[inline]
     pub fn prefetch(&mut self) {

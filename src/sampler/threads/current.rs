@@ -3,6 +3,7 @@
 use super::ledger::Ledger;
 use super::record::{Launch, Own, Thread};
 use super::registry;
+use super::seat::Seat;
 use super::sources::{Pacing, random_up_to};
 use crate::sampler::counting::lent;
 use crate::sampler::os::clock::Clock;
@@ -41,6 +42,20 @@ impl Thread {
         self.owed_ns.fetch_add(ns, Relaxed);
     }
 
+    #[inline]
+    pub fn seat(&self) -> Option<&'static Seat> {
+        // SAFETY: seats are never freed.
+        unsafe { self.seat.load(SeqCst).as_ref() }
+    }
+
+    /// Only the thread itself calls it.
+    pub fn seat_or(&self, make: impl FnOnce() -> Option<&'static mut Seat>) -> Option<&'static Seat> {
+        if self.seat().is_none() {
+            self.seat.store(make()?, SeqCst);
+        }
+        self.seat()
+    }
+
     pub fn may_be_on_spare(&self) -> bool {
         self.may_be_on_spare.load(Relaxed)
     }
@@ -59,21 +74,24 @@ impl Current {
 
     /// Makes the sources suit this mask of the host's, and returns the real mask to go with it.
     pub fn apply_mask(&mut self, host_mask: u64) -> u64 {
-        let epoch = RUN.epoch();
+        let (epoch, seat) = (RUN.epoch(), self.thread.seat());
         let (blocks_primary, blocks_spare) =
             (host_mask & bit(signals::primary()) != 0, host_mask & bit(spare()) != 0);
         let own = &mut *self.own;
-        own.is_on_spare = epoch.is_some()
+        own.is_on_spare = (epoch.is_some() || seat.is_some_and(Seat::is_in_use))
             && (own.is_on_spare || blocks_primary || host_handles_primary() || signals::uses_traps());
         self.thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
         own.spare_differs = is_mostly_full(host_mask) != blocks_spare;
         own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(spare()) != 0;
         let is_masking = own.is_on_spare && !own.is_parked;
         let wanted = if own.is_on_spare { spare() } else { signals::primary() };
+        if let Some(seat) = seat {
+            seat.use_signal((!own.is_parked).then_some(wanted));
+        }
         match epoch {
             Some(_) if own.is_parked => self.park(),
             Some(epoch) => self.start_sources(epoch, wanted),
-            None => self.stop_sources(),
+            None => self.stop_runs_sources(),
         }
         if is_masking { host_mask & !bit(spare()) } else { host_mask }
     }
@@ -105,7 +123,7 @@ impl Current {
     fn start_sources(&mut self, epoch: u32, signal: i32) {
         let is_new_run = self.thread.epoch.swap(epoch, SeqCst) != epoch;
         if is_new_run || self.own.pacing.signal != signal {
-            self.stop_sources();
+            self.stop_runs_sources();
             if is_new_run {
                 self.thread.owed_ns.store(0, Relaxed);
                 let carry = random_up_to(RUN.period_ns()) - 1;
@@ -121,11 +139,16 @@ impl Current {
     /// Stopping a run ends the epoch and then the sources, so one of us sees the other.
     fn stop_if_run_ended(&mut self) {
         if !self.thread.is_in_run() {
-            self.stop_sources();
+            self.stop_runs_sources();
         }
     }
 
     pub fn stop_sources(&mut self) {
+        self.thread.seat().into_iter().for_each(|seat| seat.use_signal(None));
+        self.stop_runs_sources();
+    }
+
+    fn stop_runs_sources(&mut self) {
         self.thread.stop_sources();
         lent::end(self.thread.tid());
         let signal = core::mem::take(&mut self.own.pacing).signal;

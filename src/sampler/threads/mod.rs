@@ -7,10 +7,12 @@ mod excuse;
 mod ledger;
 mod record;
 pub mod registry;
+mod seat;
 pub mod sources;
 mod tid_map;
 
 pub use current::Current;
 pub use excuse::excused;
 pub use record::{Launch, Thread};
+pub use seat::Seat;
 pub use tid_map::TidMap;

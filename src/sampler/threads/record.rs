@@ -3,11 +3,12 @@
 //! From low to high, a slot is a guard page, our work stack, the alternate signal stack and the record.
 
 use super::ledger::Ledger;
+use super::seat::Seat;
 use super::sources::{Pacing, Sources};
 use crate::sampler::arch::PAGE;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};
 
 pub const SLOT_BYTES: usize = 320 << 10;
 const WORK_STACK_END: usize = 64 << 10;
@@ -37,6 +38,8 @@ pub struct Thread {
     /// For wall time: see `owe`.
     pub(super) owed_ns: AtomicI64,
     pub sources: Sources,
+    /// Null until one of its threads enters a guest's profile.
+    pub(super) seat: AtomicPtr<Seat>,
     pub(super) own: TryLock<Own>,
 }
 

@@ -1,6 +1,7 @@
 //! Hands out thread records and finds them again. Anyone may call these at any time.
 
 use super::record::{Own, SLOT_BYTES, Thread};
+use super::seat::Seat;
 use super::tid_map::TidMap;
 use crate::sampler::os::signal::NO_ALTERNATE_STACK;
 use crate::sampler::os::{memory, process};
@@ -95,6 +96,7 @@ pub fn bind(thread: &'static Thread, is_adopted: bool) -> Option<&'static Thread
 pub fn release(thread: &Thread, tid: i32) {
     if thread.tid.compare_exchange(tid, 0, SeqCst, Relaxed).is_ok() {
         thread.sources.stop();
+        thread.seat().into_iter().for_each(Seat::retire);
         thread.epoch.store(0, Relaxed);
         SLOT_OF_TID.remove(tid);
         unclaim(thread);
@@ -144,11 +146,14 @@ pub unsafe fn after_fork(survivor: Option<&'static Thread>) {
     let mut is_adopted = false;
     for thread in all() {
         thread.sources.forget();
+        // SAFETY: the caller's promise.
+        thread.seat().into_iter().for_each(|seat| unsafe { seat.after_fork() });
         thread.epoch.store(0, Relaxed);
         thread.tid.store(0, Relaxed);
         if survivor.is_some_and(|survivor| core::ptr::eq(survivor, thread)) {
             is_adopted = thread.is_adopted.load(Relaxed);
         } else {
+            thread.seat().into_iter().for_each(Seat::retire);
             unclaim(thread);
         }
     }

@@ -29,6 +29,10 @@ pub struct Sources {
 }
 
 impl Sources {
+    pub(super) const fn none() -> Self {
+        Self { ring: AtomicUsize::new(0), timer_plus_1: AtomicU32::new(0) }
+    }
+
     pub fn has_perf(&self) -> bool {
         self.ring.load(Relaxed) != 0
     }
@@ -39,11 +43,18 @@ impl Sources {
 
     /// For a thread with no source: has `signal` bring it back to the handler soon after it next runs.
     pub(super) fn invite_again(&self, signal: i32) {
-        self.start_timer(signal, signals::INVITATION, RUN.tick_ns(), 0);
+        self.start_timer(RUN.timer_clock(0), signal, signals::INVITATION, RUN.tick_ns(), 0);
     }
 
-    fn start_timer(&self, signal: i32, value: usize, first_ns: u64, interval_ns: u64) {
-        if let Ok(timer) = Timer::create(RUN.timer_clock(0), signal, value, Some(process::tid())) {
+    pub(super) fn start_timer(
+        &self,
+        clock: Clock,
+        signal: i32,
+        value: usize,
+        first_ns: u64,
+        interval_ns: u64,
+    ) {
+        if let Ok(timer) = Timer::create(clock, signal, value, Some(process::tid())) {
             timer.set(first_ns, interval_ns);
             self.timer_plus_1.store((timer.0 as u32).wrapping_add(1), SeqCst);
         }
@@ -56,7 +67,7 @@ impl Sources {
         }
     }
 
-    fn stop_perf(&self) {
+    pub(super) fn stop_perf(&self) {
         self.take_ring().into_iter().for_each(Ring::end);
     }
 
@@ -92,8 +103,12 @@ pub struct Pacing {
 }
 
 /// A period that divided the tick would keep landing in the tick's own signal.
+pub(super) fn stretched(period_ns: u64) -> u64 {
+    period_ns + period_ns * 31 / 1000
+}
+
 fn perf_period_ns() -> u64 {
-    RUN.period_ns() + RUN.period_ns() * 31 / 1000
+    stretched(RUN.period_ns())
 }
 
 /// From 1 to `most`. Without a random phase, threads shorter than a period would never be sampled.
@@ -104,7 +119,7 @@ pub fn random_up_to(most: u64) -> u64 {
 }
 
 /// From 1 to `most`. Steps of the golden ratio spread the phases of many threads more evenly than chance.
-fn next_phase(most: u64) -> u64 {
+pub(super) fn next_phase(most: u64) -> u64 {
     static PHASE: AtomicU64 = AtomicU64::new(0);
     let start = murmur_hash_64a(&[process::pid() as u64], &raw const PHASE as u64);
     let fraction = PHASE.fetch_add(0x9e37_79b9_7f4a_7c15, Relaxed).wrapping_add(start);
@@ -119,12 +134,12 @@ impl Pacing {
             // The ticker sets the timer each time.
             let (first_ns, interval_ns) =
                 if RUN.has_engine(Engine::Thread) { (0, 0) } else { (phase_ns, period_ns) };
-            sources.start_timer(signal, signals::TICK, first_ns, interval_ns);
+            sources.start_timer(RUN.timer_clock(0), signal, signals::TICK, first_ns, interval_ns);
             // On average, half a period goes by after its last signal.
             pacing.credited_at = Clock::MONOTONIC.now_ns().saturating_sub(period_ns / 2);
             TOTALS.timer_starts.add(1);
         } else {
-            sources.start_timer(signal, signals::TICK, phase_ns, period_ns);
+            sources.start_timer(RUN.timer_clock(0), signal, signals::TICK, phase_ns, period_ns);
             pacing.start_first_period(sources);
         }
         pacing

@@ -12,7 +12,6 @@ use crate::sampler::os::memory::Plain;
 use crate::sampler::os::process;
 use crate::sampler::output::{State, with_thread};
 use crate::sampler::run::RUN;
-use crate::sampler::text::parse_number;
 use crate::sampler::threads::registry;
 use crate::sampler::totals::TOTALS;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
@@ -114,13 +113,9 @@ impl Watched {
     fn look(&mut self, shortcuts: &mut Shortcuts) -> Seen {
         let mut line = [0; 200];
         let Some(line) = self.read_state(&mut line) else { return Seen::Unclear };
-        let mut last_numbers = line
-            .trim_ascii_end()
-            .rsplit(|&byte| byte == b' ')
-            .map(|word| parse_number::<16>(word.strip_prefix(b"0x")?));
-        let (pc, sp) = match (last_numbers.next().flatten(), last_numbers.next().flatten()) {
-            (Some(0), _) => return Seen::Ended,
-            (Some(pc), Some(sp)) if !RUN.signals_sleepers() => (pc, sp),
+        let (pc, sp) = match process::sleeper_in(line) {
+            Some((0, _)) => return Seen::Ended,
+            Some(registers) if !RUN.signals_sleepers() => registers,
             _ => return Seen::Running,
         };
         let (mut stack, tid) = (Stack::of_another_thread(), self.tid);

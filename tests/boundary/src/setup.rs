@@ -6,7 +6,7 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, lane, modules, names, output, run, totals, unwind};
+use crate::sampler::{counting, guest, lane, modules, names, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -22,6 +22,9 @@ extern "C" fn probe_setup() {
         file::set_private_thread as _,
         process::hold_tasks as _,
         signals::set_uses_traps as _,
+        guest::Guest::add_to_list as _,
+        guest::Guest::set_phase as _,
+        guest::any_in_use as _,
         lane::all as _,
         lane::allocate as _,
         modules::Module::make_permanent as _,

@@ -2,7 +2,9 @@
 
 pub const TYPE_SOFTWARE: u32 = 1;
 pub const TYPE_TRACEPOINT: u32 = 2;
+pub const TYPE_BREAKPOINT: u32 = 5;
 pub const TASK_CLOCK: u64 = 1;
+pub const BREAK_ON_EXECUTION: u32 = 4;
 
 pub const DISABLED: u64 = 1 << 0;
 pub const EXCLUDE_USER: u64 = 1 << 4;

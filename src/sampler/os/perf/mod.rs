@@ -9,7 +9,8 @@ pub use ring::{MAX_KERNEL_FRAMES, Record, Ring};
 use super::file::File;
 use super::{Errno, Result};
 use attributes::{
-    DISABLED, EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, REMOVE_ON_EXEC, TASK_CLOCK, TRAP, TYPE_SOFTWARE,
+    BREAK_ON_EXECUTION, DISABLED, EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, REMOVE_ON_EXEC, TASK_CLOCK, TRAP,
+    TYPE_BREAKPOINT, TYPE_SOFTWARE,
 };
 use core::ffi::CStr;
 
@@ -51,6 +52,20 @@ impl Event {
             ..Attributes::default()
         };
         Self::open(&clock, 0)
+    }
+
+    /// It fires each time the thread is about to run this instruction.
+    pub fn at_instruction(address: u64, tid: i32) -> Result<Self> {
+        let breakpoint = Attributes {
+            kind: TYPE_BREAKPOINT,
+            period: 1,
+            flags: EXCLUDE_KERNEL,
+            breakpoint_type: BREAK_ON_EXECUTION,
+            breakpoint_address: address,
+            breakpoint_length: size_of::<usize>() as u64,
+            ..Attributes::default()
+        };
+        Self::open(&breakpoint, tid)
     }
 
     /// For a tracepoint.

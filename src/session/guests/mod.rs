@@ -1,0 +1,235 @@
+//! The life of a guest's profile: create, change, save and destroy, all under the session's lock.
+
+mod creation;
+mod ticker;
+pub mod visits;
+
+pub use creation::create;
+
+use super::control::locked;
+use super::quiet::wait_for;
+use super::stderr::Stderr;
+use super::{Failure, thread_life};
+use crate::error::Error;
+use crate::sampler::guest::{
+    self, Backtrace, Guest, GuestRange, GuestTally, LAST_ADDRESS, Phase, Setup, Translate, Translation,
+};
+use crate::sampler::os::memory;
+use crate::sampler::output::Naming;
+use crate::sampler::text::Path;
+use crate::sampler::threads::sources::random_up_to;
+use crate::sampler::threads::{Seat, Thread, registry};
+use std::sync::atomic::Ordering::Relaxed;
+
+const MAX_RANGES: usize = 1 << 26;
+/// Credit that waits for the next sample is not lost.
+const PERIODS_IN_HAND: u64 = 4;
+
+fn seats() -> impl Iterator<Item = &'static Seat> {
+    registry::all().filter_map(Thread::seat)
+}
+
+/// Runs `work` under the lock, for a guest that exists.
+fn with_guest<T>(guest: &Guest, work: impl FnOnce(&mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
+    locked(|_, mask| if guest.phase() == Phase::Free { Err(Failure::Destroyed) } else { work(mask) })
+}
+
+/// Leaves the guest shut, with nobody inside.
+fn shut(guest: &Guest) -> Result<(), Failure> {
+    let phase = guest.phase();
+    guest.set_phase(Phase::Shut);
+    // A thread that ended by a raw system call is not inside.
+    registry::reap();
+    if seats().any(|seat| seat.is_inside(guest)) {
+        guest.set_phase(phase);
+        return Err(Failure::Occupied);
+    }
+    Ok(())
+}
+
+/// Installs a setup in a guest that is shut and empty, and returns the old translation.
+///
+/// # Safety
+/// As for `Guest::replace_setup`.
+unsafe fn install(guest: &Guest, setup: Setup) -> Translation {
+    // SAFETY: the caller's promise.
+    let old = unsafe { guest.replace_setup(setup) };
+    guest.set_phase(if setup.is_complete() { Phase::Open } else { Phase::Shut });
+    old.translation
+}
+
+/// # Safety
+/// No guest has it, and a map came from `set_map`.
+unsafe fn free(translation: Translation) {
+    if let Translation::Map(ranges) = translation {
+        // SAFETY: the caller's promise.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(ranges).cast_mut()) });
+    }
+}
+
+fn change(guest: &Guest, edit: impl FnOnce(Setup) -> Result<Setup, Failure>) -> Result<Translation, Error> {
+    // SAFETY: we hold the lock, and `shut` has seen nobody inside.
+    let changed = with_guest(guest, |_| unsafe {
+        let setup = edit(*guest.setup())?;
+        shut(guest).map(|()| install(guest, setup))
+    });
+    changed.map_err(|failure| failure.into_error(b""))
+}
+
+pub fn set_backtrace(guest: &Guest, backtrace: Backtrace, argument: usize) -> Result<(), Error> {
+    change(guest, |setup| Ok(Setup { backtrace: Some((backtrace, argument)), ..setup })).map(drop)
+}
+
+fn set_translation(guest: &Guest, translation: Translation) -> Result<(), Error> {
+    let edit =
+        |setup: Setup| setup.has_module.then_some(Setup { translation, ..setup }).ok_or(Failure::NoModule);
+    let outcome = change(guest, edit);
+    // SAFETY: the guest has the other one.
+    unsafe { free(*outcome.as_ref().unwrap_or(&translation)) };
+    outcome.map(drop)
+}
+
+pub fn set_translator(guest: &Guest, translate: Translate, argument: usize) -> Result<(), Error> {
+    set_translation(guest, Translation::Callback(translate, argument))
+}
+
+pub fn check_range_count(count: usize) -> Result<(), Error> {
+    if !(1..=MAX_RANGES).contains(&count) {
+        return Err(Error::invalid(format!("the map has {count} ranges; give 1 to {MAX_RANGES}")));
+    }
+    Ok(())
+}
+
+pub fn set_map(guest: &Guest, ranges: &[GuestRange]) -> Result<(), Error> {
+    check_range_count(ranges.len())?;
+    for (index, range) in ranges.iter().enumerate() {
+        if range.start >= range.end {
+            return Err(Error::invalid(format!(
+                "range {index} of the map is empty; give an end above its start"
+            )));
+        }
+        if !(1..=LAST_ADDRESS).contains(&range.guest_address) {
+            return Err(Error::invalid(format!(
+                "range {index} of the map has the guest address {:#x}; give 1 to {LAST_ADDRESS:#x}",
+                range.guest_address
+            )));
+        }
+    }
+    let mut sorted = Vec::new();
+    sorted.try_reserve_exact(ranges.len()).map_err(|_| {
+        Error::new(libc::ENOMEM, "there is no memory for a copy of the map; use a translator")
+    })?;
+    sorted.extend(ranges);
+    sorted.sort_unstable_by_key(|range: &GuestRange| range.start);
+    if let Some([_, later]) = sorted.array_windows().find(|[earlier, later]| earlier.end > later.start) {
+        return Err(Error::invalid(format!(
+            "two ranges of the map hold {:#x}; give each address once",
+            later.start
+        )));
+    }
+    set_translation(guest, Translation::Map(Box::leak(sorted.into_boxed_slice())))
+}
+
+/// Also leaves the file's name in `path`. With `is_last`, the table and the file are given up.
+fn save(guest: &Guest, is_last: bool, path: &mut Path) -> Result<(), Failure> {
+    let mut file = wait_for(&guest.file).ok_or(Failure::Stuck)?;
+    let mut guard = wait_for(&guest.tally).ok_or(Failure::Stuck)?;
+    let (tally, totals) = (guard.as_deref_mut().ok_or(Failure::Destroyed)?, &guest.totals);
+    if is_last {
+        let placed = totals.recorded.get() + totals.filtered.get();
+        let unplaced = (guest.seen_ns.load(Relaxed) / guest.period_ns()).saturating_sub(placed);
+        totals.missed.set(if unplaced > PERIODS_IN_HAND { unplaced } else { 0 });
+    }
+    file.error = None;
+    tally.save(&mut file);
+    let outcome = Failure::of_saving(&mut file);
+    path.truncate(0).push(file.destination.path().as_bytes());
+    if is_last {
+        file.destination.close();
+        file.reset();
+        // SAFETY: the table is a mapping of its own, and this was the only way to it.
+        guard.take().into_iter().for_each(|tally| unsafe { unmap(tally) });
+    }
+    outcome
+}
+
+/// # Safety
+/// Nothing uses it afterwards.
+unsafe fn unmap(tally: &mut GuestTally) {
+    // SAFETY: the caller's promise.
+    unsafe { memory::unmap(&raw mut *tally as usize, size_of::<GuestTally>()) }
+}
+
+pub fn flush(guest: &Guest) -> Result<(), Error> {
+    let mut path = Path::new();
+    with_guest(guest, |_| save(guest, false, &mut path))
+        .map_err(|failure| failure.into_error(path.as_bytes()))
+}
+
+/// For a program that is ending, or about to run another. It does not allocate.
+pub fn flush_all() {
+    if guest::any_in_use() {
+        let _ = locked(|_, _| {
+            let mut path = Path::new();
+            for guest in guest::in_use() {
+                if let Err(failure) = save(guest, false, &mut path) {
+                    Stderr::now().warn(failure.message(path.as_bytes()));
+                }
+            }
+            Ok(())
+        });
+    }
+}
+
+/// It is destroyed even if its file could not be written, but not while a thread is inside.
+pub fn destroy(guest: &Guest) -> Result<(), Error> {
+    let (mut path, mut translation) = (Path::new(), Translation::None);
+    let outcome = with_guest(guest, |mask| {
+        shut(guest)?;
+        let outcome = save(guest, true, &mut path);
+        // SAFETY: we hold the lock, and `shut` has seen nobody inside.
+        translation = unsafe { guest.replace_setup(Setup::NONE) }.translation;
+        guest.set_phase(Phase::Free);
+        if !guest::in_use().any(Guest::is_wall) {
+            seats().for_each(Seat::stop_watching);
+        }
+        if !guest::any_in_use() {
+            seats().for_each(Seat::retire);
+            thread_life::refresh_caller(mask);
+        }
+        outcome
+    });
+    // SAFETY: the guest has let go of it.
+    unsafe { free(translation) };
+    outcome.map_err(|failure| failure.into_error(path.as_bytes()))
+}
+
+fn reset_counts(guest: &Guest) {
+    guest.totals.reset();
+    guest.seen_ns.store(0, Relaxed);
+    // A random start makes the rounding fair to a short profile.
+    [&guest.running, &guest.waiting]
+        .iter()
+        .for_each(|credit| credit.set(random_up_to(guest.period_ns()) - 1));
+}
+
+/// Each profile begins again, in a file of the child's own.
+///
+/// # Safety
+/// The caller is the only thread of a new child.
+pub(super) unsafe fn after_fork() {
+    ticker::after_fork();
+    for guest in guest::all() {
+        // SAFETY: the caller's promise.
+        let (mut file, mut tally) = unsafe { (guest.file.seize(), guest.tally.seize()) };
+        if let Some(tally) = tally.as_deref_mut() {
+            let limit = tally.table.limit();
+            // SAFETY: the table is a mapping of its own, and we have it exclusively.
+            unsafe { memory::discard(&raw mut *tally as usize, size_of::<GuestTally>()) };
+            tally.table.limit_to(limit);
+            file.destination.rename(Naming::Descendant);
+            file.reset();
+            reset_counts(guest);
+        }
+    }
+}
