@@ -41,8 +41,12 @@ pub fn on_signal(
             cpu_ns != 0 && record(current, guest, &guest.running, Some(State::Running), context)
         };
         // Lets the host run. If a callback always outlasted the period, a signal would always be waiting.
-        if has_recorded && (seat.take_expiries() != 0 || !seat.has_perf()) {
-            signals::discard_ours(seat.signal().unwrap_or(0));
+        if let Some(signal) = seat.signal().filter(|_| has_recorded) {
+            if !seat.has_perf() {
+                signals::discard(signal, |origin| origin == Origin::GuestTick);
+            } else if seat.take_expiries() != 0 {
+                signals::discard(signal, |origin| origin == Origin::Perf);
+            }
         }
     }
     if ticks != 0 {

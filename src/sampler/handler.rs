@@ -98,7 +98,7 @@ fn find_or_adopt() -> Option<&'static Thread> {
 fn take(current: &mut Current, origin: Origin, info: &Info, context: &mut Context) -> bool {
     let seat = current.thread.seat();
     let is_seats = seat.is_some_and(|seat| guest_sample::on_signal(current, seat, origin, info, context))
-        || matches!(origin, Origin::GuestTick | Origin::GuestWait);
+        || origin.is_guests();
     match RUN.measure() {
         Measure::Events if !is_seats => return events::on_signal(current, origin, info, context),
         // The event's own signal may have merged with this one.

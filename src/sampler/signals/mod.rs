@@ -42,6 +42,10 @@ pub enum Origin {
 }
 
 impl Origin {
+    pub fn is_guests(self) -> bool {
+        matches!(self, Self::GuestTick | Self::GuestWait)
+    }
+
     #[inline]
     pub fn of(info: &Info) -> Self {
         match (info.code, info.value) {
@@ -109,12 +113,22 @@ pub fn make_pending_again(info: &Info) {
 
 /// Drops what this thread's sources left pending, so that the host never sees it.
 pub fn discard_ours(signal: i32) {
+    discard(signal, |_| true);
+}
+
+/// Drops only some of ours. The timers of a guest and of the whole process often fire on the same tick.
+pub fn discard(signal: i32, is_stale: fn(Origin) -> bool) {
     if signal == 0 || signal::pending() & signal::bit(signal) == 0 {
         return;
     }
-    // One from perf and one from each timer, at most, can be ahead of the host's.
-    let mut taken = (0..4).map_while(|_| signal::take_pending(signal));
-    if let Some(hosts) = taken.find(|info| Origin::of(info) == Origin::Host) {
-        make_pending_again(&hosts);
+    // One from perf and one from each timer, at most, can be ahead of the host's. Only one can be sent again.
+    let mut kept = None;
+    for info in (0..4).map_while(|_| signal::take_pending(signal)) {
+        match Origin::of(&info) {
+            Origin::Host => return make_pending_again(&info),
+            origin if !is_stale(origin) => kept = Some(info),
+            _ => {}
+        }
     }
+    kept.iter().for_each(|info| signal::send_again(info, true));
 }

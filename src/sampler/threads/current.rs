@@ -160,7 +160,7 @@ impl Current {
     /// Lets the host run. If handling always outlasted the period, a signal would always be waiting.
     #[cold]
     pub fn skip_pending_sample(&self) {
-        signals::discard_ours(self.own.pacing.signal);
+        signals::discard(self.own.pacing.signal, |origin| !origin.is_guests());
     }
 
     /// Makes way for a sampling signal that the host sent. Returns whether the host has it blocked,

@@ -235,7 +235,7 @@ impl Seat {
             if core::mem::take(&mut pace.is_first_period) {
                 // With its descriptor closed, an event's period can only be changed by replacing it.
                 self.clock.stop_perf();
-                signals::discard_ours(signal);
+                signals::discard(signal, |origin| origin == signals::Origin::Perf);
                 self.start_perf(pace, signal);
             }
         }
