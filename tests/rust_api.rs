@@ -5,11 +5,11 @@
 mod profile;
 
 use profile::Profile;
-use sigprof::{Builder, Engine, Profiler};
+use sigprof::{Builder, Engine, Guest, Profiler};
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A process has one profile at a time, so the tests take turns.
 struct Turn {
@@ -56,9 +56,26 @@ fn thread_seconds() -> f64 {
 #[inline(never)]
 fn work() {
     let end = thread_seconds() + WORK_SECONDS;
-    while thread_seconds() < end {
-        (0..200_000).for_each(|round| _ = black_box(round));
+    // It reads the CPU clock rarely, for the reason in `tests/programs/stage.h`.
+    while let Ok(left) = Duration::try_from_secs_f64(end - thread_seconds()) {
+        let began = Instant::now();
+        while began.elapsed() <= left {
+            (0..200_000).for_each(|round| _ = black_box(round));
+        }
     }
+}
+
+#[test]
+fn a_guest_has_only_the_time_in_its_scope() {
+    let turn = Turn::take();
+    let guest = Guest::new(&format!("{},freq=1000", turn.file().display())).unwrap();
+    let scope = guest.enter().unwrap();
+    assert_eq!(guest.enter().unwrap_err().errno(), libc::EALREADY);
+    work();
+    drop(scope);
+    work();
+    guest.finish().unwrap();
+    turn.assert_work(1);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod examples;
 mod gperftools_functions;
 mod gperftools_linking;
 mod gperftools_variables;
+mod guests;
 mod linking;
 mod readers;
 mod stacks;
