@@ -134,6 +134,15 @@ int profiler_guest_flush(struct profiler_guest *guest);
 // While a thread is inside, it fails with -EBUSY and changes nothing.
 int profiler_guest_destroy(struct profiler_guest *guest);
 
+// Names `size` bytes of generated code, in this profile and in later ones. Call it before the code runs.
+// It replaces any range that it overlaps. Samples keep the name that their address had at the time.
+int profiler_code_add(const void *start,
+                      size_t size,
+                      const char *name);
+
+// Forgets the range that begins at `start`. If there is none, it returns -ENOENT.
+int profiler_code_remove(const void *start);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

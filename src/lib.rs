@@ -23,6 +23,7 @@ mod session;
 mod entry;
 
 pub use entry::guest_rust::{Guest, GuestScope};
+pub use entry::jit::{add_code, remove_code};
 pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
 pub use sampler::guest::GuestRange;

@@ -4,7 +4,9 @@ use super::environment::{claim_name, variable};
 use super::{boundary, gperftools_variables, toggle, wrap};
 use crate::error::Error;
 use crate::options::{FileName, Options};
+use crate::sampler::jit::perf_map;
 use crate::sampler::output::Naming;
+use crate::sampler::run::RUN;
 use crate::session::stderr::Stderr;
 use crate::session::{self, Collector, Manner, other_copy};
 use std::ffi::OsStr;
@@ -87,6 +89,10 @@ fn start(options: &Options, manner: Manner) -> Result<(), Error> {
             session::start(options, Manner { naming: Naming::Descendant, ..manner })
         }
         outcome => outcome,
+    }?;
+    // Otherwise we came by `dlopen`, and the program has been running.
+    if RUN.wraps_libc() {
+        perf_map::disown();
     }
-    .map(drop)
+    Ok(())
 }

@@ -7,6 +7,7 @@ mod gperftools;
 mod gperftools_variables;
 mod guest_c;
 pub mod guest_rust;
+pub mod jit;
 mod load;
 pub mod rust;
 mod toggle;

@@ -4,6 +4,7 @@ use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::{Failure, Manner, Statistics, host_handlers, thread_life, trial, watcher};
+use crate::sampler::jit::perf_map;
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::os::{Errno, gate, process};
@@ -153,6 +154,7 @@ impl Session {
     pub(super) fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
         TOTALS.reset();
         claim_signals();
+        perf_map::begin();
         RUN.advance();
         if let Some(mask) = mask {
             thread_life::attach_caller(mask);

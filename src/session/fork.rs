@@ -10,7 +10,7 @@ use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::framehop_rules;
-use crate::sampler::{guest, lane, modules};
+use crate::sampler::{guest, jit, lane, modules};
 
 pub(super) fn install_handlers() -> Result<(), Error> {
     // SAFETY: the library is never unloaded, and each function is fit for its moment.
@@ -46,6 +46,7 @@ extern "C" fn in_child() {
             watcher::after_fork();
             guests::after_fork();
             modules::after_fork();
+            jit::after_fork();
             framehop_rules::after_fork();
             DISCOVERY.seize().after_fork();
             lane::all().iter().for_each(|lock| lock.0.seize().iter_mut().for_each(|lane| lane.clear()));
@@ -56,6 +57,7 @@ extern "C" fn in_child() {
         };
         if was_running {
             session.run(Some(mask), true);
+            jit::perf_map::disown();
         } else if guest::any_in_use() {
             thread_life::refresh_caller(mask);
         }

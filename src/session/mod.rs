@@ -3,6 +3,7 @@
 //! `start` and `prepare` allocate. The rest is async-signal-safe, because hosts exit, fork and exec from
 //! their handlers. Unlike the sampler, it may wait for other threads.
 
+pub mod code_ranges;
 pub mod control;
 pub mod exec;
 mod failure;

@@ -2,8 +2,12 @@
 
 use super::Statistics;
 use super::prepare::{is_ours, is_same_object, symbol};
+use once_cell::race::OnceBox;
+use std::ffi::{CString, c_char};
 
 type GetStats = unsafe extern "C" fn(*mut Statistics) -> i32;
+type AddCode = unsafe extern "C" fn(usize, usize, *const c_char) -> i32;
+type RemoveCode = extern "C" fn(usize) -> i32;
 
 fn first_in_line() -> Option<GetStats> {
     // Any one of our names could be a program's own.
@@ -23,4 +27,32 @@ pub fn is_running() -> bool {
     let mut statistics = Statistics { size: size_of::<Statistics>(), ..Statistics::default() };
     // SAFETY: it fills as much as the size says.
     first_in_line().is_some_and(|get_stats| unsafe { get_stats(&mut statistics) } == 0 && statistics.running)
+}
+
+/// The other copy may be the one that samples, so it is told of named code too.
+fn code_functions() -> Option<(AddCode, RemoveCode)> {
+    static FUNCTIONS: OnceBox<Option<(AddCode, RemoveCode)>> = OnceBox::new();
+    let find = || {
+        let [add, remove] = [c"profiler_code_add", c"profiler_code_remove"].map(symbol);
+        let copy = first_in_line()? as _;
+        // SAFETY: those are the functions' types in every version that has them.
+        (is_same_object(copy, add) && is_same_object(copy, remove)).then(|| unsafe {
+            (std::mem::transmute::<_, AddCode>(add), std::mem::transmute::<_, RemoveCode>(remove))
+        })
+    };
+    *FUNCTIONS.get_or_init(|| Box::new(find()))
+}
+
+pub fn add_code(start: usize, size: usize, name: &[u8]) {
+    if let Some((add, _)) = code_functions() {
+        let name: Vec<u8> = name.iter().map(|&byte| if byte == 0 { b' ' } else { byte }).collect();
+        // SAFETY: it reads the string, and nothing at `start`.
+        unsafe { add(start, size, CString::new(name).unwrap_or_default().as_ptr()) };
+    }
+}
+
+pub fn remove_code(start: usize) {
+    if let Some((_, remove)) = code_functions() {
+        remove(start);
+    }
 }

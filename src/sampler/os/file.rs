@@ -192,6 +192,11 @@ pub fn path_status(path: &CStr) -> Result<libc::stat> {
     status_at(libc::AT_FDCWD, path, 0)
 }
 
+/// Of a symbolic link itself.
+pub fn link_status(path: &CStr) -> Result<libc::stat> {
+    status_at(libc::AT_FDCWD, path, libc::AT_SYMLINK_NOFOLLOW)
+}
+
 pub fn descriptor_status(fd: i32) -> Result<libc::stat> {
     status_at(fd, c"", libc::AT_EMPTY_PATH)
 }

@@ -1,6 +1,8 @@
 //! Legacy records waiting to be written: `count depth frame...`, leaf first.
 //! For profile.proto, the last word of each is its value.
+//! In the legacy format, a trace's stamp follows it as a record of count 0, which other readers ignore.
 
+use crate::sampler::jit::perf_map;
 use crate::sampler::run::{MAX_DEPTH, Shape, Weight};
 
 /// Worth writing from this many words on.
@@ -10,6 +12,8 @@ pub(super) const TRAILER: [u64; 3] = [0, 1, 0];
 const NEWLINES: u64 = u64::from_ne_bytes([b'\n'; 8]);
 /// Both pprofs delete a caller that 31 of 32 records share. Empty records of one frame prevent that.
 const RECORDS_PER_FILLER: usize = 30;
+/// The count and the depth of a stamp's record.
+const STAMP_HEAD: [u64; 2] = [0, 1];
 
 /// All zeros is an empty batch. It belongs to one lane. A batch that is not empty starts with a filler.
 #[repr(C)]
@@ -51,8 +55,11 @@ impl Batch {
         let is_legacy = shape.format.is_legacy();
         let words = depth + usize::from(!is_legacy);
         let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
-        let (start, end) = (self.length + filler_words, self.length + filler_words + 2 + words);
-        let room = self.words.get_mut(self.length..end).filter(|_| end + TRAILER.len() < CAPACITY)?;
+        let (start, mut end) = (self.length + filler_words, self.length + filler_words + 2 + words);
+        let room = self
+            .words
+            .get_mut(self.length..end)
+            .filter(|_| end + STAMP_HEAD.len() + TRAILER.len() < CAPACITY)?;
         let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
             return None;
         };
@@ -69,6 +76,11 @@ impl Batch {
         }
         if let [count, length, leaf] = filler {
             (*count, *length, *leaf) = (0, 1, *frames.first()?);
+        }
+        if let Some(&stamp) = frames.last().filter(|&&word| is_legacy && perf_map::is_stamp(word)) {
+            *length -= 1;
+            *self.words.get_mut(end - 1..)?.first_chunk_mut()? = [STAMP_HEAD[0], STAMP_HEAD[1], stamp];
+            end += STAMP_HEAD.len();
         }
         (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight.samples);
         Some(start as u64)

@@ -12,6 +12,7 @@ use super::{Subject, legacy_names};
 use crate::sampler::arch::PAGE;
 use crate::sampler::names;
 use crate::sampler::os::Result;
+use crate::sampler::os::clock::Clock;
 use crate::sampler::os::memory::as_bytes;
 use crate::sampler::run::{Format, Measure, Unit};
 use crate::sampler::text::Text;
@@ -36,8 +37,8 @@ pub struct Writer<'a> {
     layout: &'a mut Layout,
     names: &'a mut UsedNames,
     subject: &'a Subject,
-    /// The text begins with this comment, unless the profile is of CPU time.
-    preface: Text<300>,
+    /// The comments that the text begins with. Their length never changes.
+    preface: Text<400>,
 }
 
 impl Layout {
@@ -57,6 +58,15 @@ impl<'a> Writer<'a> {
         subject: &'a Subject,
     ) -> Result<Self> {
         let mut writer = Self { sink, layout, names, subject, preface: Text::new() };
+        let origin = subject.perf_map();
+        writer.preface.push(b"# [perf map]");
+        let numbers =
+            origin.map_or([0; 4], |[pid, stamp, start]| [pid, stamp, start, Clock::REALTIME.now_ns()]);
+        numbers.into_iter().for_each(|number| _ = writer.preface.push(b" ").hex(number, 16));
+        writer.preface.push(b"\n");
+        if origin.is_some() && writer.layout.text_length != 0 {
+            writer.sink.write_at(writer.preface.as_bytes(), writer.layout.text_at)?;
+        }
         if subject.shape.measure != Measure::Cpu {
             let (unit, metric) = (subject.shape.unit.name().as_bytes(), subject.metric.as_bytes());
             writer.preface.push(b"# metric ").push(unit).push(b" ").push(metric).push(b"\n");

@@ -8,6 +8,8 @@ mod profile_file;
 pub mod proto;
 mod sink;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod trace_end;
 mod used_names;
 

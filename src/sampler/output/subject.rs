@@ -1,5 +1,6 @@
 //! What a file is a profile of.
 
+use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;
 use crate::sampler::run::{Engine, Format, Measure, Shape, Unit};
 use crate::sampler::text::Text;
@@ -34,6 +35,11 @@ impl Subject {
         lost_frame: None,
         own_maps: Text::new(),
     };
+
+    /// A guest's addresses are not those of the process's perf map.
+    pub(super) fn perf_map(&self) -> Option<[u64; 3]> {
+        perf_map::origin().filter(|_| core::ptr::eq(self.totals, &TOTALS))
+    }
 
     /// It only grows.
     pub(super) fn maps(&self) -> &[u8] {

@@ -40,6 +40,8 @@ pub struct Walk {
     pub has_guesses: bool,
     /// Some frame is outside every module.
     pub has_generated_code: bool,
+    /// Some caller was found by searching the stack.
+    pub has_scanned: bool,
     /// It may have taken longer than a short sampling period.
     pub was_slow: bool,
 }
@@ -93,6 +95,7 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         is_whole,
         has_guesses,
         has_generated_code: walker.has_generated_code,
+        has_scanned: walker.trust == Trust::Scanned,
         was_slow,
     }
 }

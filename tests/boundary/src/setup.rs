@@ -6,12 +6,13 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, guest, lane, modules, names, output, run, totals, unwind};
+use crate::sampler::{counting, guest, jit, lane, modules, names, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
     black_box((&run::RUN, &totals::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
+    black_box(&jit::ranges::FIRST);
     black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),
@@ -25,6 +26,9 @@ extern "C" fn probe_setup() {
         guest::Guest::add_to_list as _,
         guest::Guest::set_phase as _,
         guest::any_in_use as _,
+        jit::perf_map::begin as _,
+        jit::perf_map::disown as _,
+        jit::ranges::turn_phase as _,
         lane::all as _,
         lane::allocate as _,
         modules::Module::make_permanent as _,

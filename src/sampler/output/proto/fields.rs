@@ -79,6 +79,7 @@ fixed_strings! {
     ThreadId = "tid",
     ThreadName = "thread",
     State = "state",
+    PerfMap = "perf_map",
     Running = "running",
     Waiting = "waiting",
     CutStack = "profiler_cut_stack",

@@ -6,7 +6,7 @@
 //! which leads to its function once that is in the file.
 
 mod chunk;
-mod crc;
+pub mod crc;
 mod fields;
 mod ids;
 mod writer;

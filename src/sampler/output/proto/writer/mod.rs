@@ -8,6 +8,7 @@ use super::fields::{
 };
 use super::ids::Ids;
 use crate::sampler::arch::PAGE;
+use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;
 use crate::sampler::names::{NameId, PerName};
 use crate::sampler::os::clock::Clock;
@@ -17,6 +18,7 @@ use crate::sampler::output::sink::Sink;
 use crate::sampler::output::used_names::UsedNames;
 use crate::sampler::output::{State, Subject};
 use crate::sampler::run::{Engine, Format, RUN, Weight};
+use crate::sampler::text::Text;
 use crate::sampler::unwind::marker;
 use core::sync::atomic::AtomicU64;
 
@@ -52,6 +54,7 @@ struct Counts {
     mappings: usize,
     maps_text: usize,
     engines: [bool; 2],
+    has_perf_map: bool,
 }
 
 /// What lasts between rounds of writes.
@@ -83,8 +86,15 @@ pub struct Writer<'a> {
 }
 
 impl Counts {
-    const NONE: Self =
-        Self { strings: 0, locations: 0, functions: 0, mappings: 0, maps_text: 0, engines: [false; 2] };
+    const NONE: Self = Self {
+        strings: 0,
+        locations: 0,
+        functions: 0,
+        mappings: 0,
+        maps_text: 0,
+        engines: [false; 2],
+        has_perf_map: false,
+    };
 }
 
 impl Layout {
@@ -166,6 +176,7 @@ impl<'a> Writer<'a> {
             writer.sink.write_at(&totals, (writer.head_bytes() + HEADER_CELL) as u64)?;
         }
         writer.add_engines();
+        writer.add_perf_map();
         writer.add_mappings();
         writer.finish().map(|()| writer)
     }
@@ -272,6 +283,17 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn add_perf_map(&mut self) {
+        if let Some(numbers) = self.subject.perf_map().filter(|_| !self.counts.has_perf_map) {
+            let mut text = Text::<64>::new();
+            text.push(b"[perf map]");
+            numbers.into_iter().for_each(|number| _ = text.push(b" ").hex(number, 1));
+            let comment = self.add_string(text.as_bytes(), true);
+            self.scratch.chunk.number(profile::COMMENT, comment);
+            self.counts.has_perf_map = true;
+        }
+    }
+
     fn add_mappings(&mut self) {
         while let Some((entry, end)) = maps_text::entry_at(self.subject.maps(), self.counts.maps_text) {
             self.room_for(entry.path.len() + entry.build_id.len() + MESSAGE_BYTES);
@@ -341,6 +363,10 @@ impl<'a> Writer<'a> {
             state if state == State::Waiting as u64 => Fixed::Waiting,
             _ => Fixed::Running,
         };
+        let (frames, stamp) = match frames {
+            [frames @ .., stamp] if perf_map::is_stamp(*stamp) => (frames, *stamp),
+            frames => (frames, 0),
+        };
         for (index, frame) in frames.iter_mut().enumerate() {
             *frame = self.location_id(*frame, index == 0);
         }
@@ -348,6 +374,7 @@ impl<'a> Writer<'a> {
             (Fixed::ProcessId, label::NUMBER, RUN.pid() as u64),
             (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
             (Fixed::ThreadId, label::NUMBER, tid),
+            (Fixed::PerfMap, label::NUMBER, stamp),
             (Fixed::State, label::TEXT, state as u64),
             (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
         ];
