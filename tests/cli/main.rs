@@ -6,6 +6,7 @@ mod events;
 mod flame;
 mod formats;
 mod install;
+mod jits;
 mod library_proto;
 mod record;
 mod report;

@@ -30,7 +30,7 @@ fn read_all(paths: &[PathBuf]) -> Result<Profile> {
     let progress = Progress::start("reading");
     let read = |path: &Path| {
         progress.set(format!("reading {}", path.display()));
-        formats::read(path)
+        symbols::perf_map::add_names(formats::read(path)?, path)
     };
     if let [only] = paths {
         return read(only);

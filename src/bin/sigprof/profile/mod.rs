@@ -24,6 +24,10 @@ pub const PROCESS_NAME: &str = "process";
 pub const THREAD_ID: &str = "tid";
 pub const THREAD_NAME: &str = "thread";
 
+/// What the library says of `/tmp/perf-PID.map`: a comment with this start, and a label with a stamp.
+pub const PERF_MAP_COMMENT: &str = "[perf map] ";
+pub const PERF_MAP_STAMP: &str = "perf_map";
+
 pub type MappingId = u32;
 pub type FunctionId = u32;
 pub type LocationId = u32;

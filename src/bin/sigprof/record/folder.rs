@@ -2,6 +2,7 @@
 
 use crate::formats;
 use crate::profile::{Merger, Metric, Profile};
+use crate::symbols::perf_map;
 use crate::terminal::{Progress, warn};
 use anyhow::{Context, Result};
 use nix::unistd::geteuid;
@@ -62,7 +63,8 @@ impl Folder {
         let (mut merger, progress) = (Merger::default(), Progress::start("collecting"));
         for (index, file) in files.iter().enumerate() {
             progress.set(format!("collecting process {} of {}", index + 1, files.len()));
-            if let Err(error) = formats::read(file).and_then(|profile| merger.add(profile)) {
+            let named = formats::read(file).and_then(|profile| perf_map::add_names(profile, file));
+            if let Err(error) = named.and_then(|profile| merger.add(profile)) {
                 warn(format_args!("a process is left out: {error:#}"));
             }
         }

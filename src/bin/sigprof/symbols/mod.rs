@@ -18,6 +18,8 @@ mod module;
 mod kernel;
 mod wasm;
 
+pub mod perf_map;
+
 use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};
 use foldhash::fast::RandomState;

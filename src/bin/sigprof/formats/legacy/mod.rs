@@ -4,6 +4,7 @@
 
 mod maps;
 mod names;
+mod perf_map;
 mod words;
 
 mod address_space;

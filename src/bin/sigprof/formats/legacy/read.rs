@@ -2,11 +2,11 @@
 
 use super::maps::{self, Maps};
 use super::names::{self, AddressNames};
-use super::signal_frame;
 use super::words::Words;
+use super::{perf_map, signal_frame};
 use crate::formats::limits;
 use crate::formats::source::Source;
-use crate::profile::{Function, Labels, Line, Location, LocationId, Metric, Profile, Sample, Samples};
+use crate::profile::{Function, Line, Location, LocationId, Metric, Profile, Sample, Samples};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -18,6 +18,7 @@ const METRIC_COMMENT: &str = "# metric ";
 struct Records {
     addresses: IndexSet<u64, RandomState>,
     samples: Samples,
+    stamps: perf_map::Stamps,
     /// Only writers that leave no signal frame have them.
     has_fillers: bool,
 }
@@ -40,9 +41,10 @@ pub fn read(source: &mut Source) -> Result<Profile> {
         period => (Metric::cpu(), period),
     };
     let (mut records, mut maps) = (Records::default(), Maps::default());
+    let mut comment = None;
     // Callers have return addresses, but in the symbolized form they have been moved back already.
     match records.read(source, words, period, (!is_symbolized).into())? {
-        Ending::Trailer => read_text(source, &mut maps, &mut names, &mut metric)?,
+        Ending::Trailer => read_text(source, &mut maps, &mut names, &mut metric, &mut comment)?,
         // `google-pprof --raw` writes no trailer.
         Ending::Torn if is_symbolized && source.peek(1)?.is_empty() => {}
         Ending::Torn => source.tear(),
@@ -57,9 +59,19 @@ pub fn read(source: &mut Source) -> Result<Profile> {
     }
     let mappings = maps.finish();
     let (locations, functions) = locate(&records.addresses, maps::finder(&mappings), names);
-    let (label_sets, samples) = (vec![Labels::default()], records.samples);
-    let mut profile =
-        Profile { metric, period, mappings, functions, locations, label_sets, samples, ..Profile::default() };
+    let (label_sets, samples) = records.stamps.label(records.samples)?;
+    let comments = Vec::from_iter(comment);
+    let mut profile = Profile {
+        metric,
+        period,
+        comments,
+        mappings,
+        functions,
+        locations,
+        label_sets,
+        samples,
+        ..Profile::default()
+    };
     if !records.has_fillers {
         signal_frame::remove(&mut profile)?;
     }
@@ -102,8 +114,10 @@ impl Records {
             }
             let mut addresses = words.decode(&source.take(bytes)[2 * words.size..]);
             if count == 0 {
-                if depth == 1 && addresses.next() == Some(0) {
-                    return Ok(Ending::Trailer);
+                match addresses.next().filter(|_| depth == 1) {
+                    Some(0) => return Ok(Ending::Trailer),
+                    Some(word) => self.stamps.add(self.samples.len(), word),
+                    None => {}
                 }
                 self.has_fillers = true;
                 continue;
@@ -129,6 +143,7 @@ fn read_text(
     maps: &mut Maps,
     names: &mut AddressNames,
     metric: &mut Metric,
+    perf_map_comment: &mut Option<String>,
 ) -> Result<()> {
     // A writer that was killed may leave a hole, or records, before the text.
     let is_end = |byte| byte == b'\n' || byte == 0;
@@ -137,6 +152,7 @@ fn read_text(
         if is_end(last) {
             maps.add_line(line)?;
             names.add_comment(line)?;
+            *perf_map_comment = perf_map::comment(line).or(perf_map_comment.take());
             let comment = line.strip_prefix(METRIC_COMMENT.as_bytes()).map(String::from_utf8_lossy);
             if let Some((unit, name)) = comment.as_deref().and_then(|text| text.split_once(' ')) {
                 *metric = Metric { name: name.into(), unit: unit.into() };

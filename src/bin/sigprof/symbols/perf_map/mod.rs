@@ -1,0 +1,117 @@
+//! Names generated code from `/tmp/perf-PID.map`, as it was at the time of each sample.
+
+mod file;
+mod history;
+
+use crate::profile::{
+    Function, FunctionId, LabelValue, Labels, LabelsId, Line, Location, LocationId, PERF_MAP_COMMENT,
+    PERF_MAP_STAMP, Profile, Sample, Samples,
+};
+use crate::terminal::warn;
+use anyhow::Result;
+use file::{Map, Origin, Stamp};
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use history::Question;
+use indexmap::IndexSet;
+use std::path::Path;
+
+/// For one process's profile, just read from `source`. A map that cannot be trusted gives a warning.
+/// What the library said of the map is taken out, since it holds for no sum of profiles.
+pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
+    let comments = profile.comments.extract_if(.., |comment| comment.starts_with(PERF_MAP_COMMENT));
+    let comments: Vec<String> = comments.collect();
+    let stamps: Vec<Option<Stamp>> = profile.label_sets.iter_mut().map(take_stamp).collect();
+    // Another tool may have added up several processes.
+    if let [comment] = &comments[..]
+        && let Some(origin) = Origin::parse(&comment[PERF_MAP_COMMENT.len()..], &profile)
+    {
+        match answers(&profile, &stamps, &origin, source) {
+            Ok(answers) => rename(&mut profile, &stamps, &answers)?,
+            Err(error) => warn(format_args!("no names from {}: {error:#}", origin.path().display())),
+        }
+    }
+    if stamps.iter().any(Option::is_some) {
+        join_label_sets(&mut profile)?;
+    }
+    Ok(profile)
+}
+
+fn take_stamp(labels: &mut Labels) -> Option<Stamp> {
+    let &LabelValue::Number(number, _) = labels.get(PERF_MAP_STAMP)? else { return None };
+    let stamp = Stamp::new(number as u64)?;
+    labels.0.retain(|(key, _)| key != PERF_MAP_STAMP);
+    Some(stamp)
+}
+
+fn is_unnamed(location: &Location) -> bool {
+    location.mapping.is_none() && location.lines.is_empty()
+}
+
+/// The name of each address, by the stamp of its sample.
+type Answers = HashMap<(Option<Stamp>, u64), String>;
+
+fn answers(profile: &Profile, stamps: &[Option<Stamp>], origin: &Origin, source: &Path) -> Result<Answers> {
+    let mut asked = HashSet::default();
+    for sample in profile.samples.iter() {
+        let locations = sample.stack.iter().map(|&id| &profile.locations[id as usize]);
+        let addresses = locations.filter(|location| is_unnamed(location)).map(|location| location.address);
+        asked.extend(addresses.map(|address| (stamps[sample.labels as usize], address)));
+    }
+    let Some(map) = (!asked.is_empty()).then(|| Map::open(origin, source)).transpose()?.flatten() else {
+        return Ok(Answers::default());
+    };
+    let trust = map.trust(origin, asked.iter().map(|&(stamp, _)| stamp))?;
+    if trust.is_partial {
+        warn(format_args!(
+            "{} has been rewritten, so some samples get no names from it",
+            origin.path().display()
+        ));
+    }
+    let question =
+        |key @ (stamp, address)| Some((key, Question { length: *trust.lengths.get(&stamp)?, address }));
+    let (keys, questions): (Vec<_>, Vec<_>) = asked.into_iter().filter_map(question).unzip();
+    let names = history::answer(&questions, map.lines(trust.bytes)?)?;
+    Ok(keys.into_iter().zip(names).filter_map(|(key, name)| Some((key, name?))).collect())
+}
+
+/// An address becomes one location for each name that it has had.
+fn rename(profile: &mut Profile, stamps: &[Option<Stamp>], answers: &Answers) -> Result<()> {
+    if answers.is_empty() {
+        return Ok(());
+    }
+    let mut functions = IndexSet::<&str, RandomState>::default();
+    let mut locations = IndexSet::<(u64, usize), RandomState>::default();
+    let (mut samples, mut stack) = (Samples::default(), Vec::new());
+    for sample in profile.samples.iter() {
+        stack.clear();
+        stack.extend(sample.stack.iter().map(|&id| {
+            let location = &profile.locations[id as usize];
+            let key = is_unnamed(location).then_some((stamps[sample.labels as usize], location.address));
+            key.and_then(|key| answers.get(&key)).map_or(id, |name| {
+                let (index, _) = locations.insert_full((location.address, functions.insert_full(name).0));
+                (profile.locations.len() + index) as LocationId
+            })
+        }));
+        samples.push(Sample { stack: &stack, ..sample })?;
+    }
+    let line = |function| Line { function: (profile.functions.len() + function) as FunctionId, number: 0 };
+    let location = |(address, function)| Location { mapping: None, address, lines: vec![line(function)] };
+    profile.locations.extend(locations.into_iter().map(location));
+    profile
+        .functions
+        .extend(functions.into_iter().map(|name| Function { name: name.into(), ..Function::default() }));
+    profile.samples = samples;
+    Ok(())
+}
+
+/// Without their stamps, many are equal.
+fn join_label_sets(profile: &mut Profile) -> Result<()> {
+    let mut distinct = IndexSet::<Labels, RandomState>::default();
+    let ids: Vec<_> = profile.label_sets.drain(..).map(|labels| distinct.insert_full(labels).0).collect();
+    profile.label_sets.extend(distinct);
+    for sample in std::mem::take(&mut profile.samples).iter() {
+        profile.samples.push(Sample { labels: ids[sample.labels as usize] as LabelsId, ..sample })?;
+    }
+    Ok(())
+}
