@@ -6,6 +6,7 @@ mod parse;
 mod tests;
 
 pub use file_name::{FileName, Pattern, program_name};
+pub use parse::is_key;
 
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;

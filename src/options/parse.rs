@@ -127,6 +127,10 @@ fn items(text: &[u8]) -> Vec<Vec<u8>> {
     items
 }
 
+pub fn is_key(text: &[u8]) -> bool {
+    known_key(text, &KEYS).is_ok()
+}
+
 fn known_key(given: &[u8], keys: &[&'static str]) -> Result<&'static str, Error> {
     let name = String::from_utf8_lossy(given).to_lowercase();
     keys.iter().copied().find(|key| *key == name).ok_or_else(|| {
