@@ -10,7 +10,9 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
 const PANIC: &str = "probe_panic";
-const ALLOWED_FUNCTIONS: &str = "__errno_location bcmp memcmp memcpy memmove memset strlen";
+/// `pthread_getspecific` only reads the thread's descriptor, and is called only in a JVM.
+const ALLOWED_FUNCTIONS: &str =
+    "__errno_location bcmp memcmp memcpy memmove memset pthread_getspecific strlen";
 /// None waits for another thread. `flock` is called with `LOCK_NB`, and `rt_sigtimedwait` and `ppoll` with no time to wait.
 const ALLOWED_SYSTEM_CALLS: &str = "
     arch_prctl getpid gettid prctl prlimit64

@@ -8,6 +8,7 @@ mod gperftools_variables;
 mod guest_c;
 pub mod guest_rust;
 pub mod jit;
+mod jvm;
 mod load;
 pub mod rust;
 mod toggle;

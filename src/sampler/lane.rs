@@ -3,7 +3,6 @@
 //! There are more lanes than CPUs. A handler takes any that is free, so none ever waits.
 
 use super::arch::Context;
-use super::jit;
 use super::os::perf::MAX_KERNEL_FRAMES;
 use super::os::{Result, memory, process};
 use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, with_thread};
@@ -14,6 +13,7 @@ use super::threads::Current;
 use super::totals::TOTALS;
 use super::try_lock::{Guard, TryLock};
 use super::unwind::{self, Shortcuts, Style, Walk};
+use super::{java, jit};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -32,6 +32,7 @@ pub struct Lane {
     shortcuts: Shortcuts,
     frames: [u64; TRACE_WORDS],
     tally: Tally<TRACES, BLOCKS>,
+    java_calls: java::Calls,
 }
 
 /// Apart from the lanes, whose pages are given back between runs.
@@ -99,12 +100,10 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         return None;
     }
     let mut stack = current.own.stack.reaching(context.sp());
-    let walk = unwind::walk(
-        &context.registers(),
-        &mut stack,
-        lane.frames.get_mut(kernel_depth..kernel_depth + RUN.depth() + 1)?,
-        Style::Profile(&mut lane.shortcuts),
-    );
+    let frames = lane.frames.get_mut(kernel_depth..kernel_depth + RUN.depth() + 1)?;
+    let mut walk =
+        unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut lane.shortcuts));
+    java::complete(&mut walk, context, &mut stack, frames, &mut lane.java_calls);
     let depth = jit::annotate(lane.frames.get_mut(kernel_depth..)?, &walk);
     if kernel_depth != 0 {
         lane.frames.iter_mut().zip(sample.kernel_frames).for_each(|(slot, &frame)| *slot = frame);
@@ -117,7 +116,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         kernel_depth + depth,
         current.thread.tid(),
         sample.state,
-        process::thread_name,
+        || java::thread_names::of(current.thread.tid()).unwrap_or_else(process::thread_name),
     )?;
     lane.tally.add(trace, sample.weight, outlet);
     if walk.was_slow {

@@ -12,6 +12,7 @@ mod events;
 pub mod guest;
 mod guest_sample;
 pub mod handler;
+pub mod java;
 pub mod jit;
 pub mod lane;
 pub mod modules;

@@ -13,6 +13,8 @@ pub unsafe trait Zeroed: Sync {}
 unsafe impl Zeroed for AtomicU32 {}
 // SAFETY: an integer.
 unsafe impl Zeroed for AtomicU64 {}
+// SAFETY: each of its items is.
+unsafe impl<T: Zeroed, const N: usize> Zeroed for [T; N] {}
 
 /// Any thread or handler may use it at any time. Segments are never unmapped.
 pub struct Sparse<T, const PER_SEGMENT: usize, const SEGMENTS: usize>(

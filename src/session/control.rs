@@ -185,6 +185,7 @@ impl Session {
     /// Saves every lane, and then gives it to `afterwards`.
     fn save(&self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
         self.count_unsampled_time();
+        super::jvm::settle();
         // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
         output.error = None;
         let mut outcome = Ok(());

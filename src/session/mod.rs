@@ -10,6 +10,7 @@ mod failure;
 mod fork;
 pub mod guests;
 pub mod host_handlers;
+pub mod jvm;
 pub mod other_copy;
 pub mod prepare;
 pub mod quiet;
@@ -66,6 +67,7 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     if settings.counting.has_kernel_frames() {
         prepare::add_kernel();
     }
+    let awaits_jvm = jvm::join_now();
     let (metric, prefix_length) = (&metric, pattern.prefix_length);
     let plan = Plan { settings, metric, pattern: &[&pattern.bytes], prefix_length, manner, host };
     let number = control::begin(&plan, true).map_err(|failure| match failure {
@@ -73,6 +75,9 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
         _ => failure.into_error(&pattern.bytes),
     })?;
     thread_life::remember_caller();
+    if awaits_jvm {
+        jvm::join_later();
+    }
     Ok(number)
 }
 

@@ -3,7 +3,7 @@
 use super::Statistics;
 use super::prepare::{is_ours, is_same_object, symbol};
 use once_cell::race::OnceBox;
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 
 type GetStats = unsafe extern "C" fn(*mut Statistics) -> i32;
 type AddCode = unsafe extern "C" fn(usize, usize, *const c_char) -> i32;
@@ -21,6 +21,12 @@ fn first_in_line() -> Option<GetStats> {
 /// If so, the variables are for that one.
 pub fn exists() -> bool {
     first_in_line().is_some()
+}
+
+/// The other copy's function of this name.
+pub fn function(name: &CStr) -> Option<usize> {
+    let (known, address) = (first_in_line()?, symbol(name));
+    is_same_object(known as *const c_void, address).then_some(address as usize)
 }
 
 pub fn is_running() -> bool {

@@ -30,9 +30,14 @@ impl Host {
 }
 
 pub(super) fn symbol(name: &CStr) -> *mut c_void {
+    symbol_in(libc::RTLD_DEFAULT, name)
+}
+
+/// `library` is a handle of the loader's.
+pub fn symbol_in(library: *mut c_void, name: &CStr) -> *mut c_void {
     // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
     unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        let address = libc::dlsym(library, name.as_ptr());
         if address.is_null() {
             libc::dlerror();
         }
@@ -81,7 +86,7 @@ pub(super) fn add_kernel() {
         .get_or_try_init(|| wait_until(|| with_all_blocked(|_| modules::add_kernel(&boot_id))).ok_or(()));
 }
 
-fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
+pub(super) fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
     // SAFETY: `Dl_info` is plain pointers, which `dladdr` fills.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();

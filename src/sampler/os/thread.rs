@@ -57,23 +57,31 @@ impl OwnThread {
 
     /// For the thread itself. Returns whether to go on.
     pub fn sleep(&self, ns: u64) -> bool {
-        let time = timespec(ns);
-        // SAFETY: the kernel reads the word and the time.
-        let _ =
-            unsafe { syscall!(SYS_futex, self.is_stopping.as_ptr(), libc::FUTEX_WAIT, 0, &raw const time) };
+        wait_while(&self.is_stopping, 0, ns);
         self.is_stopping.load(SeqCst) == 0
     }
 
     pub fn ask_to_stop(&self) {
         self.is_stopping.store(1, SeqCst);
-        // SAFETY: the kernel only uses the address.
-        let _ = unsafe { syscall!(SYS_futex, self.is_stopping.as_ptr(), libc::FUTEX_WAKE, 1) };
+        wake(&self.is_stopping);
     }
 
     /// For a new child, which it did not follow.
     pub fn forget(&self) {
         self.tid.store(0, SeqCst);
     }
+}
+
+/// Returns after `ns` at the latest, and may return early.
+pub fn wait_while(word: &AtomicI32, value: i32, ns: u64) {
+    let time = timespec(ns);
+    // SAFETY: the kernel reads the word and the time.
+    let _ = unsafe { syscall!(SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, value, &raw const time) };
+}
+
+pub fn wake(word: &AtomicI32) {
+    // SAFETY: the kernel only uses the address.
+    let _ = unsafe { syscall!(SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, 1) };
 }
 
 /// For the calling thread. It has at most 15 bytes.

@@ -11,7 +11,7 @@ const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;
 
 /// The three registers that most frames need.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Frame {
     pub pc: u64,
     pub sp: u64,

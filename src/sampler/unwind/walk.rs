@@ -5,7 +5,7 @@
 
 use super::guess::{self, Frame, Trust};
 use super::rule::Rule;
-use super::{Shortcuts, Stack, frame_base, learn, marker};
+use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker};
 use crate::sampler::arch::{Context, Registers};
 use crate::sampler::cfi::Stuck;
 use crate::sampler::modules::Module;
@@ -44,6 +44,8 @@ pub struct Walk {
     pub has_scanned: bool,
     /// It may have taken longer than a short sampling period.
     pub was_slow: bool,
+    /// The frame of a virtual machine at which it was cut.
+    pub foreign: Option<Position>,
 }
 
 /// Fills `frames`, leaf first. In a profile, the last slot is kept for a marker.
@@ -73,10 +75,15 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         trust: Trust::Sure,
         pass: None,
     };
+    let mut foreign = None;
     let is_whole = loop {
         match walker.run(start) {
             End::Root => break true,
             End::Cut => break false,
+            End::Foreign(position) => {
+                foreign = Some(position);
+                break false;
+            }
             // Doubling keeps the repeated work in proportion to the depth.
             End::NeedsRegisters => walker.tracked_depth = walker.depth.max(2 * walker.tracked_depth),
         }
@@ -97,12 +104,14 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
         has_generated_code: walker.has_generated_code,
         has_scanned: walker.trust == Trust::Scanned,
         was_slow,
+        foreign,
     }
 }
 
 enum End {
     Root,
     Cut,
+    Foreign(Position),
     NeedsRegisters,
 }
 
@@ -131,10 +140,10 @@ struct Walker<'a> {
 }
 
 /// A frame, and whether it was interrupted rather than making a call.
-#[derive(Clone, Copy)]
-struct Position {
-    frame: Frame,
-    was_interrupted: bool,
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Position {
+    pub frame: Frame,
+    pub was_interrupted: bool,
 }
 
 impl Position {
@@ -143,7 +152,7 @@ impl Position {
     }
 
     /// A return address may be past the end of the function that made the call.
-    fn address(&self) -> u64 {
+    pub fn address(&self) -> u64 {
         self.frame.pc.wrapping_sub((!self.was_interrupted).into())
     }
 }
@@ -162,6 +171,9 @@ impl Walker<'_> {
         let mut callee: Option<Position> = None;
         loop {
             let Found { rule, alias, is_permanent } = self.rule_at(here);
+            if rule == Rule::NO_MODULE && is_foreign_code(here.frame.pc) && !self.style.is_plain() {
+                return End::Foreign(here);
+            }
             let is_nonsense = rule == Rule::NO_MODULE
                 && !here.was_interrupted
                 && !self.may_return_to(here.frame.pc, callee.is_some());

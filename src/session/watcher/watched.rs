@@ -4,7 +4,6 @@
 //! A running thread takes its own samples, and is only told how much time they should stand for.
 
 use crate::sampler::arch::Registers;
-use crate::sampler::jit;
 use crate::sampler::lane::{self, TRACE_WORDS};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::file::File;
@@ -15,6 +14,8 @@ use crate::sampler::run::RUN;
 use crate::sampler::threads::registry;
 use crate::sampler::totals::TOTALS;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
+use crate::sampler::{java, jit};
+use crate::session::jvm;
 use std::mem::{ManuallyDrop, replace, take};
 
 const ATTEMPTS: usize = 3;
@@ -39,6 +40,8 @@ enum Seen {
 pub struct Watched {
     tid: i32,
     seen: Seen,
+    /// The stack lacks Java frames that may be had next time.
+    is_provisional: bool,
     /// Its `syscall` file, among the watcher's own descriptors.
     file: ManuallyDrop<Option<File>>,
     cpu_ns: u64,
@@ -83,7 +86,10 @@ impl Watched {
     pub fn visit(&mut self, now: u64, shortcuts: &mut Shortcuts) -> Option<()> {
         let (earlier_ns, is_first) = (replace(&mut self.cpu_ns, 0), self.seen == Seen::NotYet);
         self.cpu_ns = self.clock_ns()?;
-        if self.cpu_ns != earlier_ns || matches!(self.seen, Seen::NotYet | Seen::Unclear) {
+        if take(&mut self.is_provisional)
+            || self.cpu_ns != earlier_ns
+            || matches!(self.seen, Seen::NotYet | Seen::Unclear)
+        {
             self.settle();
             // The walk would overwrite a trace that no lane has taken.
             TOTALS.missed.add(take(&mut self.waited));
@@ -122,13 +128,15 @@ impl Watched {
         let frames = &mut self.trace[..RUN.depth() + 1];
         self.walk =
             unwind::walk(&Registers::of_sleeper(pc, sp), &mut stack, frames, Style::Profile(shortcuts));
+        self.is_provisional = !jvm::complete_sleeper(tid, &mut self.walk, frames);
         let depth = jit::annotate(&mut self.trace, &self.walk);
         let now_ns = self.clock_ns().unwrap_or(self.cpu_ns);
         if replace(&mut self.cpu_ns, now_ns) != now_ns {
             return Seen::Unclear;
         }
-        let trace =
-            with_thread(RUN.format(), &mut self.trace, depth, tid, Some(State::Waiting), || name_of(tid));
+        let trace = with_thread(RUN.format(), &mut self.trace, depth, tid, Some(State::Waiting), || {
+            java::thread_names::of(tid).unwrap_or_else(|| name_of(tid))
+        });
         self.length = trace.map_or(0, <[u64]>::len);
         Seen::Waiting
     }

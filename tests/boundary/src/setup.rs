@@ -6,7 +6,7 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, guest, jit, lane, modules, names, output, run, totals, unwind};
+use crate::sampler::{counting, guest, java, jit, lane, modules, names, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -29,6 +29,12 @@ extern "C" fn probe_setup() {
         jit::perf_map::begin as _,
         jit::perf_map::disown as _,
         jit::ranges::turn_phase as _,
+        java::Hotspot::publish as _,
+        java::code::add_stub as _,
+        java::methods::close as _,
+        java::thread_names::set as _,
+        (|| black_box(java::thread_names::take_sampled().count())) as fn() -> usize as _,
+        unwind::set_foreign_code as _,
         lane::all as _,
         lane::allocate as _,
         modules::Module::make_permanent as _,

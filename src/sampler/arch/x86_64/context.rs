@@ -30,6 +30,16 @@ pub struct Context {
 }
 
 impl Context {
+    /// With nothing but these registers.
+    pub fn at(pc: u64, sp: u64, fp: u64) -> Self {
+        // SAFETY: it is all integers and raw pointers.
+        let mut context: Self = unsafe { core::mem::zeroed() };
+        for (index, value) in [(REG_RIP, pc), (REG_RSP, sp), (REG_RBP, fp)] {
+            context.general[index as usize] = value;
+        }
+        context
+    }
+
     fn register(&self, index: libc::c_int) -> u64 {
         self.general.get(index as usize).copied().unwrap_or(0)
     }

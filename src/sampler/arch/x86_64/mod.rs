@@ -1,6 +1,7 @@
 mod cache;
 mod code;
 mod context;
+pub mod hotspot;
 mod jump;
 mod registers;
 mod sampled;

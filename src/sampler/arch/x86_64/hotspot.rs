@@ -1,0 +1,40 @@
+//! How HotSpot's generated code builds its frames.
+
+/// r13, in the interpreter.
+pub const BYTECODE_REGISTER: usize = 13;
+/// In an interpreted frame.
+pub const SAVED_BYTECODE_BELOW_FP: u64 = 64;
+pub const CALLERS_SP_BELOW_FP: u64 = 8;
+/// A frame is complete within this many bytes of its first push.
+pub const PROLOGUE_BYTES: usize = 32;
+
+/// What a compiled method has on the stack, below its return address.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Built {
+    Nothing,
+    SavedFp,
+    /// The whole frame, with the caller's frame pointer perhaps still in its register alone.
+    Room,
+    All,
+}
+
+/// Given the bytes before the pc.
+pub fn built_in_prologue(code: &[u8; PROLOGUE_BYTES]) -> Built {
+    let subtracts = |start| matches!(code.get(start..), Some([0x48, 0x81 | 0x83, 0xec, ..]));
+    match code {
+        _ if (0..code.len()).any(subtracts) => Built::Room,
+        // `push %rbp`, and perhaps `mov %rsp,%rbp`.
+        [.., 0x55] | [.., 0x55, 0x48, 0x8b, 0xec] => Built::SavedFp,
+        _ => Built::Nothing,
+    }
+}
+
+/// Given the bytes from the pc on. A method ends by freeing its frame, `pop %rbp`, a safepoint poll, and `ret`.
+pub fn built_in_body(code: &[u8; 7]) -> Built {
+    match code {
+        [0x5d, ..] => Built::SavedFp,
+        // `ret`, and before it `cmp offset(%r15),%rsp` and `ja`.
+        [0xc3, ..] | [0x49, 0x3b, 0x67 | 0xa7, ..] | [0x0f, 0x87, .., 0xc3] => Built::Nothing,
+        _ => Built::All,
+    }
+}

@@ -1,0 +1,92 @@
+//! Steps out of the frames that `AsyncGetCallTrace` cannot start from: stubs, and methods whose frame is
+//! half built or half gone.
+
+use super::code::{self, Blob};
+use super::hotspot::Layout;
+use crate::sampler::arch::hotspot::{self as cpu, Built};
+use crate::sampler::arch::{CALL_BYTES, Callee, callee};
+use crate::sampler::unwind::{Frame, Position, Stack};
+
+/// No stub pushes more without setting up a frame pointer.
+const MOST_PUSHES: u64 = 8;
+const MOST_STUB_FRAME_BYTES: u64 = 4096;
+
+/// How surely an address is where a blob's code returns to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    /// It follows a call of something else, which may have jumped on, or is in the interpreter.
+    Possible,
+    /// It follows a call through a pointer.
+    Likely,
+    /// It follows a call of that blob.
+    Sure,
+}
+
+fn fit(layout: &Layout, callee_blob: Option<&Blob>, pc: u64) -> Option<Fit> {
+    if code::is_in_interpreter(layout, pc) {
+        return Some(Fit::Possible);
+    }
+    let call = pc.wrapping_sub(CALL_BYTES as u64);
+    Some(match callee(&code::blob_at(layout, call)?.bytes(call)?, pc)? {
+        Callee::At(target) if callee_blob.is_some_and(|blob| blob.contains(target)) => Fit::Sure,
+        Callee::At(_) => Fit::Possible,
+        Callee::Unknown => Fit::Likely,
+    })
+}
+
+/// The caller, if its address is in the word `bytes` above the stack pointer.
+fn above(frame: Frame, bytes: u64, has_saved_fp: bool, stack: &Stack) -> Option<Frame> {
+    let slot = frame.sp.wrapping_add(bytes);
+    let has_moved_fp = frame.fp == slot.wrapping_sub(8);
+    let fp = if has_saved_fp || has_moved_fp { stack.read_known(slot.wrapping_sub(8))? } else { frame.fp };
+    Some(Frame { pc: stack.read_known(slot)?, sp: slot.wrapping_add(8), fp })
+}
+
+fn by_frame_pointer(frame: Frame, stack: &Stack) -> Option<Frame> {
+    let bytes = frame.fp.checked_sub(frame.sp).filter(|&bytes| bytes < MOST_STUB_FRAME_BYTES)?;
+    above(frame, bytes + 8, true, stack)
+}
+
+/// None if HotSpot should start from `top` itself.
+pub fn caller(layout: &Layout, blob: &Blob, top: Position, stack: &Stack) -> Option<Position> {
+    let fits = |least: Fit| move |caller: &Frame| fit(layout, Some(blob), caller.pc) >= Some(least);
+    let frame = top.frame;
+    let caller = if blob.is_method {
+        top.was_interrupted.then_some(())?;
+        let built = match frame.pc < blob.body {
+            true => cpu::built_in_prologue(&blob.bytes(frame.pc.wrapping_sub(cpu::PROLOGUE_BYTES as u64))?),
+            false => cpu::built_in_body(&blob.bytes(frame.pc)?),
+        };
+        let at_top = || above(frame, 0, false, stack).filter(fits(Fit::Possible));
+        match built {
+            Built::Nothing => at_top(),
+            // A byte of another instruction can look like the push.
+            Built::SavedFp => above(frame, 8, true, stack).filter(fits(Fit::Possible)).or_else(at_top),
+            Built::Room => {
+                above(frame, blob.frame_bytes.wrapping_sub(8), false, stack).filter(fits(Fit::Possible))
+            }
+            Built::All => None,
+        }
+    } else {
+        let pushed =
+            |words: u64| above(frame, 8 * words, false, stack).filter(|_| top.was_interrupted || words != 0);
+        (by_frame_pointer(frame, stack).filter(fits(Fit::Likely)))
+            .or_else(|| pushed(0).filter(fits(Fit::Possible)))
+            .or_else(|| (1..MOST_PUSHES).filter_map(pushed).find(fits(Fit::Sure)))
+            .or_else(|| {
+                pushed(1).filter(|_| stack.read_known(frame.sp) == Some(frame.fp)).filter(fits(Fit::Possible))
+            })
+            .or_else(|| by_frame_pointer(frame, stack).filter(fits(Fit::Possible)))
+    };
+    caller.map(|frame| Position { frame, was_interrupted: false })
+}
+
+/// For an interpreted method that is still filling in its frame.
+pub fn caller_of_interpreter(layout: &Layout, top: Position, stack: &Stack) -> Option<Position> {
+    let caller =
+        by_frame_pointer(top.frame, stack).filter(|caller| fit(layout, None, caller.pc).is_some())?;
+    // The arguments and locals lie between the two frames.
+    let sp = stack.read_known(top.frame.fp.wrapping_sub(cpu::CALLERS_SP_BELOW_FP))?;
+    let is_saved = top.frame.sp < top.frame.fp && sp >= caller.sp && stack.is_known(sp);
+    is_saved.then_some(Position { frame: Frame { sp, ..caller }, was_interrupted: false })
+}
