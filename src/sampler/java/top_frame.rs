@@ -67,6 +67,10 @@ pub fn caller(layout: &Layout, blob: &Blob, top: Position, stack: &Stack) -> Opt
             }
             Built::All => None,
         }
+    } else if blob.frame_bytes != 0 && !top.was_interrupted {
+        // It may return to a safepoint's poll, which is no call.
+        above(frame, blob.frame_bytes - 8, true, stack)
+            .filter(|caller| code::blob_at(layout, caller.pc).is_some())
     } else {
         let pushed =
             |words: u64| above(frame, 8 * words, false, stack).filter(|_| top.was_interrupted || words != 0);
