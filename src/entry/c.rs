@@ -4,7 +4,7 @@ use super::boundary::{self, status};
 use crate::error::Error;
 use crate::options::Options;
 use crate::session::{self, Manner, Statistics, control, explained};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 /// Starts profiling every thread. `options` is like "file=cpu.prof,freq=1000", or NULL for the defaults.
 #[unsafe(no_mangle)]
@@ -24,6 +24,34 @@ pub extern "C" fn profiler_stop() -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn profiler_flush() -> c_int {
     status(|| explained(control::flush(None)))
+}
+
+/// Gives the running profile so far, or else the last one, as its file has it. The caller frees `*bytes` with free(3).
+/// With "file=:memory:" there is no file, and the bytes are a gzip profile.proto.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn profiler_snapshot(bytes: *mut *mut c_void, size: *mut usize) -> c_int {
+    status(|| {
+        if bytes.is_null() || size.is_null() {
+            return Err(Error::invalid(
+                "bytes or size is NULL; pass the addresses of a pointer and a size_t",
+            ));
+        }
+        let snapshot = explained(session::snapshot(None))?;
+        let source = snapshot.bytes();
+        // SAFETY: the caller gives two places, and the new block has that size.
+        unsafe {
+            let copy = libc::malloc(source.len());
+            if copy.is_null() {
+                return Err(Error::new(
+                    libc::ENOMEM,
+                    "there is no memory for a copy of the profile; write it to a file",
+                ));
+            }
+            copy.copy_from_nonoverlapping(source.as_ptr().cast(), source.len());
+            (*bytes, *size) = (copy, source.len());
+        }
+        Ok(())
+    })
 }
 
 /// Drops the samples of all threads until profiler_resume. Pauses do not nest.

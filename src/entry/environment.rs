@@ -1,7 +1,7 @@
 //! Environment variables, and which process of a tree gets the file name that they give.
 
 use crate::error::Error;
-use crate::options::{Options, Pattern};
+use crate::options::Options;
 use crate::sampler::os::file::File;
 use crate::sampler::output::{Naming, PID_MARK, proto};
 use std::ffi::{CStr, CString, OsStr, c_char};
@@ -65,9 +65,7 @@ pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
                 set_variable(OWNER, &[pid.as_bytes(), b":", name].concat());
                 Naming::First
             }
-            Some(owner)
-                if owner == pid.as_bytes() && take_over_from_launcher(&options.file.pattern()?, &pid) =>
-            {
+            Some(owner) if owner == pid.as_bytes() && take_over_from_launcher(options, &pid)? => {
                 Naming::First
             }
             Some(_) => Naming::Descendant,
@@ -77,14 +75,19 @@ pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
 
 /// After `exec`: whether the name is free, because the previous program recorded next to nothing.
 /// What it did record moves to a descendant's name.
-fn take_over_from_launcher(pattern: &Pattern, pid: &str) -> bool {
-    let path = pattern.bytes.split(|&byte| byte == PID_MARK).collect::<Vec<_>>().join(pid.as_bytes());
+fn take_over_from_launcher(options: &Options, pid: &str) -> Result<bool, Error> {
+    // A window replaces no file.
+    if options.schedule.rotation_ns.is_some() {
+        return Ok(true);
+    }
+    let path =
+        options.pattern()?.bytes.split(|&byte| byte == PID_MARK).collect::<Vec<_>>().join(pid.as_bytes());
     let name = OsStr::from_bytes(&path);
     let is_idle = CString::new(path.clone())
         .is_ok_and(|path| File::open(&path, libc::O_RDONLY).is_ok_and(|file| file.try_lock()));
     let is_small =
         std::fs::metadata(name).is_ok_and(|status| status.is_file() && status.len() <= LAUNCHER_FILE_BYTES);
-    match (is_idle && is_small).then(|| recorded_microseconds(&std::fs::read(name).ok()?)).flatten() {
+    Ok(match (is_idle && is_small).then(|| recorded_microseconds(&std::fs::read(name).ok()?)).flatten() {
         Some(0) => true,
         Some(1..=LAUNCHER_MICROSECONDS) => {
             let suffixes = (0..100)
@@ -94,7 +97,7 @@ fn take_over_from_launcher(pattern: &Pattern, pid: &str) -> bool {
             free.is_some_and(|free| std::fs::rename(name, OsStr::from_bytes(&free)).is_ok())
         }
         _ => false,
-    }
+    })
 }
 
 fn recorded_microseconds(profile: &[u8]) -> Option<u64> {

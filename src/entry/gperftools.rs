@@ -57,7 +57,7 @@ unsafe fn start(name: *const c_char, options: Option<&ProfilerOptions>) -> c_int
         let filter = options
             .and_then(|options| Some((options.filter_in_thread?, options.filter_in_thread_arg as usize)));
         session::start(
-            &Options { file, ..gperftools_variables::options()? },
+            &Options { file: Some(file), ..gperftools_variables::options()? },
             Manner { announces: true, filter, ..Manner::PLAIN },
         )
     });

@@ -43,15 +43,18 @@ extern "C" fn on_exit() {
 
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
-    let (FileName::Template(name) | FileName::Literal(name)) = &options.file;
+    let name = options.file_name();
     // It holds the monotonic time at which the recording ends, or 0.
     let collector = variable("SIGPROF_RECORD").map(|text| Collector {
         deadline_ns: String::from_utf8_lossy(&text).parse().ok().filter(|&time| time != 0),
     });
-    match start(&options, Manner { naming: claim_name(name, &options)?, collector, ..Manner::PLAIN }) {
+    match start(
+        &options,
+        Manner { naming: claim_name(name.as_bytes(), &options)?, collector, ..Manner::PLAIN },
+    ) {
         // Few of a command's processes may have the event's symbol. And the recording may be over, with its folder gone.
         Err(error) if collector.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
-            let file = options.file.pattern()?.bytes;
+            let file = options.pattern()?.bytes;
             let _ = std::fs::write(
                 Path::new(OsStr::from_bytes(&file)).with_file_name("refusal"),
                 error.to_string(),
@@ -66,7 +69,7 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
     let mut options = gperftools_variables::options()?;
     let chosen = gperftools_variables::stop_real_one();
     options.file =
-        FileName::Literal(chosen.clone().unwrap_or_else(|| gperftools_variables::with_rank(base_name)));
+        Some(FileName::Literal(chosen.clone().unwrap_or_else(|| gperftools_variables::with_rank(base_name))));
     let key: Vec<u8> =
         gperftools_variables::with_rank(base_name).into_iter().filter(|&byte| byte != 0).collect();
     let naming = match claim_name(&key, &options)? {

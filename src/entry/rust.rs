@@ -19,7 +19,7 @@ pub struct Builder(Options);
 impl Builder {
     /// Where to write. `%p` is the process id, `%e` the program's name and `%t` the time. The default is `%e-%p.prof`.
     pub fn file(self, name: impl AsRef<Path>) -> Self {
-        Self(Options { file: FileName::Template(name.as_ref().as_os_str().as_bytes().into()), ..self.0 })
+        Self(Options { file: Some(FileName::of_users(name.as_ref().as_os_str().as_bytes())), ..self.0 })
     }
 
     /// What to measure: `cpu`, which is the default, `wall`, or any event that `sigprof events` lists.
@@ -79,6 +79,11 @@ impl Profiler {
     /// Writes all samples so far, and goes on. The file is then a whole profile.
     pub fn flush(&self) -> Result<(), Error> {
         explained(control::flush(Some(self.start)))
+    }
+
+    /// The profile so far, as its file has it. With the file `:memory:`, that is a gzip profile.proto.
+    pub fn snapshot(&self) -> Result<Vec<u8>, Error> {
+        excused(|| Ok(explained(session::snapshot(Some(self.start)))?.bytes().into()))
     }
 
     /// Drops the samples of all threads until [`resume`](Self::resume). Pauses do not nest.

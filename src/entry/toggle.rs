@@ -1,7 +1,7 @@
 //! `CPUPROFILESIGNAL`: each signal starts a numbered profile or stops it.
 
 use crate::error::Error;
-use crate::options::{Options, Pattern};
+use crate::options::{Options, Pattern, Schedule};
 use crate::sampler::os::process;
 use crate::sampler::os::signal::Action;
 use crate::sampler::output::{Naming, PID_MARK};
@@ -40,7 +40,7 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
     let _ = PREPARED.set(Prepared {
         settings,
         metric,
-        pattern: options.file.pattern()?,
+        pattern: options.pattern()?,
         first_pid: (naming == Naming::First).then(process::pid),
         host: session::prepare()?,
         stderr: Stderr::now(),
@@ -70,6 +70,7 @@ extern "C" fn toggle(_signal: i32) {
         prefix_length: pattern.prefix_length,
         manner: Manner { announces: true, ..Manner::PLAIN },
         host: *host,
+        schedule: Schedule::NONE,
     };
     if let Err(failure) = control::begin(&plan, false) {
         stderr.warn(failure.message(&pattern.bytes));

@@ -93,7 +93,7 @@ fn base(options: &Options, measure: Measure, period_ns: u64) -> Result<Settings,
         counting: Counting::default(),
         depth: options.checked_depth()?,
         engine: options.engine,
-        format: options.file.format(),
+        format: options.file_name().format(),
         filter: None,
         deadline_ns: None,
     })

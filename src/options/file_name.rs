@@ -4,11 +4,16 @@ use crate::error::{Error, Quoted};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::output::PID_MARK;
 use crate::sampler::run::Format;
+use crate::sampler::text::Text;
 use std::ffi::{CStr, c_char};
 use std::os::unix::ffi::OsStringExt;
 
 /// Leaves room for the process id and a number.
 const MAX_PATH_BYTES: usize = libc::PATH_MAX as usize - 64;
+
+/// In a pattern, these stand for a window's number and time.
+pub const NUMBER_MARK: u8 = 1;
+pub const TIME_MARK: u8 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FileName {
@@ -16,9 +21,11 @@ pub enum FileName {
     Template(Vec<u8>),
     /// As it is, but for any `PID_MARK`.
     Literal(Vec<u8>),
+    /// No file at all.
+    Memory,
 }
 
-/// An absolute path in which only the process id is still open.
+/// An absolute path in which only marks are still open.
 #[derive(Clone)]
 pub struct Pattern {
     pub bytes: Vec<u8>,
@@ -27,17 +34,36 @@ pub struct Pattern {
 }
 
 impl FileName {
+    pub fn of_users(name: &[u8]) -> Self {
+        if name == b":memory:" { Self::Memory } else { Self::Template(name.into()) }
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Template(name) | Self::Literal(name) => name,
+            Self::Memory => b":memory:",
+        }
+    }
+
+    pub(super) fn has_field(&self, letter: u8) -> bool {
+        let mut bytes = self.as_bytes().iter();
+        std::iter::from_fn(|| bytes.find(|&&byte| byte == b'%').and_then(|_| bytes.next()))
+            .any(|&field| field == letter)
+    }
+
     pub fn format(&self) -> Format {
         match self {
             Self::Template(name) | Self::Literal(name) if name.ends_with(b".pb") => Format::Proto,
             Self::Template(name) | Self::Literal(name) if name.ends_with(b".pb.gz") => Format::GzipProto,
+            Self::Memory => Format::GzipProto,
             _ => Format::Legacy,
         }
     }
 
-    pub fn pattern(&self) -> Result<Pattern, Error> {
+    pub(super) fn pattern(&self, has_windows: bool) -> Result<Pattern, Error> {
         let name = match self {
-            Self::Template(template) => expand(template)?,
+            Self::Template(template) => expand(template, has_windows)?,
+            Self::Memory => return Ok(Pattern { bytes: self.as_bytes().into(), prefix_length: 0 }),
             Self::Literal(name) => name.clone(),
         };
         if name.is_empty() {
@@ -46,6 +72,11 @@ impl FileName {
         // The host may change directory later.
         let mut bytes = if name.starts_with(b"/") { Vec::new() } else { working_directory()? };
         let prefix_length = bytes.len();
+        if has_windows && bytes.iter().any(|byte| [NUMBER_MARK, TIME_MARK].contains(byte)) {
+            return Err(Error::invalid(
+                "the working directory has a control character; give the file an absolute path",
+            ));
+        }
         bytes.extend(name);
         if bytes.len() > MAX_PATH_BYTES {
             let message =
@@ -56,16 +87,21 @@ impl FileName {
     }
 }
 
-fn expand(template: &[u8]) -> Result<Vec<u8>, Error> {
+fn expand(template: &[u8], has_windows: bool) -> Result<Vec<u8>, Error> {
     let refuse = |problem: &str| Error::invalid(format!("the file name {} {problem}", Quoted(template)));
     let (mut name, mut bytes) = (Vec::new(), template.iter());
     while let Some(&byte) = bytes.next() {
         match byte {
             0 => return Err(refuse("holds a NUL byte; remove it")),
+            NUMBER_MARK | TIME_MARK if has_windows => {
+                return Err(refuse("holds a control character; remove it"));
+            }
             b'%' => match bytes.next() {
                 Some(b'p') => name.push(PID_MARK),
                 Some(b'e') => name.extend(program_name()),
-                Some(b't') => name.extend(utc_time(Clock::REALTIME.now_ns() / NANOS_PER_SECOND).bytes()),
+                Some(b't') if has_windows => name.push(TIME_MARK),
+                Some(b'n') if has_windows => name.push(NUMBER_MARK),
+                Some(b't') => name.extend(utc_time(Clock::REALTIME.now_ns() / NANOS_PER_SECOND).as_bytes()),
                 Some(b'n') => name.push(b'0'),
                 Some(b'%') => name.push(b'%'),
                 _ => {
@@ -101,7 +137,7 @@ pub fn program_name() -> Vec<u8> {
 }
 
 /// `20261225-053000`. libc's `gmtime` would load the host's time zone as a side effect.
-pub(super) fn utc_time(seconds: u64) -> String {
+pub fn utc_time(seconds: u64) -> Text<24> {
     let is_leap =
         |year: u64| year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
     let (mut year, mut month, mut day) = (1970, 1, seconds / 86_400);
@@ -116,11 +152,8 @@ pub(super) fn utc_time(seconds: u64) -> String {
         }
         (year, month, day) = (year + month / 12, month % 12 + 1, day - length);
     }
-    format!(
-        "{year}{month:02}{:02}-{:02}{:02}{:02}",
-        day + 1,
-        seconds / 3600 % 24,
-        seconds / 60 % 60,
-        seconds % 60
-    )
+    let (mut text, time) =
+        (Text::new(), seconds / 3600 % 24 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60);
+    text.decimal(year * 10_000 + month * 100 + day + 1).push(b"-").padded_decimal(time, 6);
+    text
 }

@@ -2,11 +2,13 @@
 
 mod file_name;
 mod parse;
+mod schedule;
 #[cfg(test)]
 mod tests;
 
-pub use file_name::{FileName, Pattern, program_name};
 pub use parse::is_key;
+pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc_time};
+pub use schedule::Schedule;
 
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;
@@ -18,7 +20,7 @@ const MAX_PERIOD_NS: u64 = 3600 * NANOS_PER_SECOND;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
-    pub file: FileName,
+    pub file: Option<FileName>,
     pub event: String,
     /// None is the event's default.
     pub interval: Option<Interval>,
@@ -27,6 +29,7 @@ pub struct Options {
     pub space: Space,
     /// The argument that a call counts for, from 1. With 0, each counts once.
     pub argument: Option<usize>,
+    pub schedule: Schedule,
     pub guest: GuestOptions,
 }
 
@@ -57,13 +60,14 @@ pub enum Space {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            file: FileName::Template(b"%e-%p.prof".into()),
+            file: None,
             event: "cpu".into(),
             interval: None,
             engine: Engine::Auto,
             depth: 1024,
             space: Space::User,
             argument: None,
+            schedule: Schedule::NONE,
             guest: GuestOptions { traces: 1000, is_narrow: false, module: None },
         }
     }
@@ -77,6 +81,17 @@ impl Interval {
 }
 
 impl Options {
+    pub fn file_name(&self) -> FileName {
+        let default: &[u8] =
+            if self.schedule.rotation_ns.is_some() { b"%e-%p-%n.prof" } else { b"%e-%p.prof" };
+        self.file.clone().unwrap_or_else(|| FileName::Template(default.into()))
+    }
+
+    /// With rotation, it has marks for each window's number and time.
+    pub fn pattern(&self) -> Result<Pattern, Error> {
+        self.file_name().pattern(self.schedule.rotation_ns.is_some())
+    }
+
     /// For an event that is time.
     pub fn period_ns(&self) -> Result<u64, Error> {
         match self.interval {

@@ -1,5 +1,6 @@
 //! The option string: `file=cpu-%p.prof,freq=1000`.
 
+use super::schedule::MAX_KEPT;
 use super::{FileName, Interval, Options, Space};
 use crate::error::{Error, Quoted};
 use crate::sampler::arch::ARGUMENT_REGISTERS;
@@ -7,7 +8,10 @@ use crate::sampler::guest::MAX_TRACES;
 use crate::sampler::run::Engine;
 
 const MAX_BYTES: usize = 16 << 10;
-const KEYS: [&str; 8] = ["file", "event", "freq", "interval", "engine", "depth", "space", "arg"];
+const KEYS: [&str; 12] = [
+    "file", "event", "freq", "interval", "engine", "depth", "space", "arg", "delay", "duration", "rotate",
+    "keep",
+];
 const GUEST_KEYS: [&str; 9] =
     ["file", "event", "freq", "interval", "engine", "depth", "table", "words", "module"];
 const ENGINES: [(&str, Engine); 4] =
@@ -16,6 +20,9 @@ const SPACES: [(&str, Space); 3] = [("user", Space::User), ("kernel", Space::Ker
 const FREQUENCY_UNITS: [(&str, f64); 4] = [("", 1.0), ("hz", 1.0), ("k", 1e3), ("khz", 1e3)];
 const TIME_UNITS: [(&str, f64); 6] =
     [("ns", 1.0), ("us", 1e3), ("\u{b5}s", 1e3), ("\u{3bc}s", 1e3), ("ms", 1e6), ("s", 1e9)];
+const SPAN_UNITS: [(&str, f64); 6] =
+    [("", 1e9), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("min", 6e10), ("h", 3.6e12)];
+const MAX_SPAN_NS: f64 = 366.0 * 24.0 * 3.6e12;
 
 impl Options {
     pub fn parse(text: &[u8]) -> Result<Self, Error> {
@@ -59,8 +66,13 @@ impl Options {
     fn set(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
         let text = String::from_utf8_lossy(value).to_lowercase();
         let expected = |what: &str| Error::invalid(format!("{key} cannot be {}; give {what}", Quoted(value)));
+        let span_ns = || {
+            let ns = quantity(&text, &SPAN_UNITS).filter(|&ns| ns <= MAX_SPAN_NS);
+            ns.map(|ns| ns.round() as u64)
+                .ok_or_else(|| expected("a time of up to a year, such as 30s, 5m or 1h"))
+        };
         match key {
-            "file" => self.file = FileName::Template(value.into()),
+            "file" => self.file = Some(FileName::of_users(value)),
             "freq" => {
                 let frequency = quantity(&text, &FREQUENCY_UNITS)
                     .ok_or_else(|| expected("samples a second, such as 1000"))?;
@@ -88,6 +100,13 @@ impl Options {
                     number
                         .ok_or_else(|| expected("an argument's number from 1 to 6, or 0 to count calls"))?,
                 );
+            }
+            "delay" => self.schedule.delay_ns = span_ns()?,
+            "duration" => self.schedule.duration_ns = Some(span_ns()?),
+            "rotate" => self.schedule.rotation_ns = Some(span_ns()?),
+            "keep" => {
+                let keep = text.parse().ok().filter(|keep| (1..=MAX_KEPT).contains(keep));
+                self.schedule.keep = Some(keep.ok_or_else(|| expected(&format!("1 to {MAX_KEPT} files")))?);
             }
             "table" => {
                 let traces = text.parse().ok().filter(|traces| (1..=MAX_TRACES).contains(traces));

@@ -4,12 +4,13 @@ fn parse(text: &str) -> Result<Options, Error> {
     let options = Options::parse(text.as_bytes())?;
     options.period_ns()?;
     options.checked_depth()?;
-    options.file.pattern()?;
+    options.checked_schedule()?;
+    options.pattern()?;
     Ok(options)
 }
 
-fn file(name: &str) -> FileName {
-    FileName::Template(name.into())
+fn file(name: &str) -> Option<FileName> {
+    Some(FileName::Template(name.into()))
 }
 
 #[test]
@@ -56,6 +57,15 @@ fn errors_name_the_cause() {
         ("engine=turbo", "auto, perf, timer or thread"),
         ("space=ker\nnel", r"'ker\nnel'"),
         ("arg=7", "from 1 to 6"),
+        ("delay=soon", "such as 30s"),
+        ("duration=0", "duration is 0"),
+        ("duration=99999h", "up to a year"),
+        ("keep=3", "add rotate"),
+        ("rotate=1s,keep=0", "1 to 100000"),
+        ("rotate=1ms", "too short"),
+        ("a-%%n.prof,rotate=1s", "put %n or %t"),
+        ("a-%t.prof,rotate=0.5", "whole seconds"),
+        (":memory:,rotate=1", "windows are files"),
         ("file=", "empty"),
         ("file=%x", "unknown % field"),
         (&long, "the limit is 16384"),
@@ -68,7 +78,7 @@ fn errors_name_the_cause() {
 
 #[test]
 fn fields_are_expanded() {
-    assert_eq!(file("/a/%p-%n-%%p").pattern().unwrap().bytes, b"/a/\0-0-%p");
-    assert_eq!(file_name::utc_time(1_709_251_199), "20240229-235959");
-    assert_eq!(file_name::utc_time(1_735_689_600), "20250101-000000");
+    assert_eq!(parse("/a/%p-%n-%%p").unwrap().pattern().unwrap().bytes, b"/a/\0-0-%p");
+    assert_eq!(file_name::utc_time(1_709_251_199).as_bytes(), b"20240229-235959");
+    assert_eq!(file_name::utc_time(1_735_689_600).as_bytes(), b"20250101-000000");
 }

@@ -95,7 +95,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         let late = TOTALS.filtered.add(samples);
         return (late.leading_zeros() != late.wrapping_sub(samples).leading_zeros()).then_some(u64::MAX);
     }
-    if !RUN.passes_filter() {
+    if !RUN.writes() || !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
         return None;
     }
@@ -129,8 +129,10 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
 pub fn record_trace(trace: &[u64], walk: &Walk, samples: u64) -> bool {
     let mut guard = take_any(&mut 0);
     let Some(Some(lane)) = guard.as_deref_mut() else { return false };
-    lane.tally.add(trace, RUN.weight_of(samples), outlet);
-    add_to_totals(walk, samples);
+    if RUN.is_running() && RUN.writes() {
+        lane.tally.add(trace, RUN.weight_of(samples), outlet);
+        add_to_totals(walk, samples);
+    }
     true
 }
 

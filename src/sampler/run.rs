@@ -147,6 +147,8 @@ pub struct Run {
     unit: AtomicU8,
     sample_value: AtomicU64,
     is_paused: AtomicBool,
+    /// False during a delay, and in a run that only serves requests.
+    writes: AtomicBool,
     wraps_libc: AtomicBool,
     filter: AtomicUsize,
     filter_argument: AtomicUsize,
@@ -295,6 +297,14 @@ impl Run {
 
     pub fn is_past_deadline(&self) -> bool {
         self.deadline_ns().is_some_and(|deadline_ns| Clock::MONOTONIC.now_ns() > deadline_ns)
+    }
+
+    pub fn writes(&self) -> bool {
+        self.writes.load(Relaxed)
+    }
+
+    pub fn set_writes(&self, writes: bool) {
+        self.writes.store(writes, Relaxed);
     }
 
     pub fn is_paused(&self) -> bool {

@@ -48,7 +48,7 @@ fn save(plan_next: impl FnOnce()) {
     let Some(_pass) = gate::DESCRIPTORS.pass() else { return };
     let Some(mut output) = OUTPUT.try_lock().filter(|_| RUN.is_running()) else { return };
     plan_next();
-    for mut guard in lane::all().iter().filter_map(|lock| lock.0.try_lock()) {
+    for mut guard in lane::all().iter().filter(|_| RUN.writes()).filter_map(|lock| lock.0.try_lock()) {
         if let Some(lane) = guard.as_deref_mut() {
             lane.save(&mut output);
         }

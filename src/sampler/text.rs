@@ -35,6 +35,10 @@ impl<const N: usize> Text<N> {
         self.number::<10>(number, 1)
     }
 
+    pub fn padded_decimal(&mut self, number: u64, least_digits: usize) -> &mut Self {
+        self.number::<10>(number, least_digits)
+    }
+
     pub fn hex(&mut self, number: u64, least_digits: usize) -> &mut Self {
         self.number::<16>(number, least_digits)
     }

@@ -3,8 +3,10 @@
 use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
+use super::windows::{Due, Windows};
 use super::{Failure, Manner, Statistics, host_handlers, thread_life, trial, watcher};
 use crate::sampler::jit::perf_map;
+use crate::options::Schedule;
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::os::{Errno, gate, process};
@@ -29,6 +31,7 @@ pub struct Plan<'a> {
     pub prefix_length: usize,
     pub manner: Manner,
     pub host: Host,
+    pub schedule: Schedule,
 }
 
 /// Touched only under its lock, which comes before the output's.
@@ -43,6 +46,9 @@ pub(super) struct Session {
     /// The process's CPU time that the profile does not answer for: before it started, and in pauses.
     excused_ns: u64,
     paused_at_ns: u64,
+    windows: Windows,
+    /// How a profile went that ended by its duration, until somebody has been told.
+    untold: Option<Result<(), Failure>>,
 }
 
 pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
@@ -55,6 +61,8 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     started_at: 0,
     excused_ns: 0,
     paused_at_ns: 0,
+    windows: Windows::NONE,
+    untold: None,
 });
 
 pub(super) fn locked<T>(
@@ -77,7 +85,7 @@ fn while_running<T>(
     work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     locked(|session, mask| {
-        if RUN.is_running() && start.is_none_or(|start| start == session.starts) {
+        if RUN.is_running() && session.is_latest(start) {
             work(session, mask)
         } else {
             Err(Failure::NotRunning)
@@ -91,6 +99,8 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         if RUN.is_running() {
             return Err(Failure::AlreadyRunning);
         }
+        // It may still be on its way out of a profile that it ended.
+        watcher::stop();
         trial::check(&plan.settings)?;
         // With an exact event, a thread may be in a lane most of the time.
         lane::allocate(
@@ -98,11 +108,10 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         )
         .map_err(Failure::Memory)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
-        output.destination.name(plan.pattern, plan.manner.naming);
-        if plan.manner.naming == Naming::First {
-            output.destination.replace().map_err(Failure::Open)?;
-        }
+        session.windows.begin(plan.schedule, plan.pattern, plan.manner.naming, &mut output)?;
 
+        session.untold = None;
+        RUN.set_writes(!session.windows.has_delay());
         RUN.configure(&plan.settings);
         signals::set_uses_traps(plan.settings.counting.uses_traps());
         delivery::look_for_go();
@@ -115,6 +124,9 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
             let _ = output.writer();
+        }
+        if session.windows.forbids_holding() {
+            output.destination.stop_holding();
         }
         drop(output);
         (session.host, session.announces, session.prefix_length) =
@@ -138,6 +150,20 @@ fn claim_signals() {
 }
 
 impl Session {
+    /// Whether `start` is None, or the number of the running profile or else the last.
+    pub(super) fn is_latest(&self, start: Option<u32>) -> bool {
+        start.is_none_or(|start| start == self.starts)
+    }
+
+    pub(super) fn after_fork(&mut self, output: &mut ProfileFile) {
+        self.untold = None;
+        self.windows.after_fork(output);
+    }
+
+    fn start_watcher(&self) {
+        watcher::start(self.windows.next().map(|(_, due_ns)| (due_ns, keep_time as _)));
+    }
+
     /// Installs the handler, if no profile has.
     pub(super) fn make_ready_for_guests(&mut self, host: Host) -> Result<(), Failure> {
         lane::allocate(host.cpus + EXTRA_LANES).map_err(Failure::Memory)?;
@@ -162,7 +188,7 @@ impl Session {
         if let Some(mut discovery) = wait_for(&DISCOVERY) {
             discovery.start(self.host.wraps_libc, is_alone, self.host.cpus);
         }
-        watcher::start();
+        self.start_watcher();
         self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
         self.excused_ns = Clock::PROCESS.now_ns();
         self.paused_at_ns = self.excused_ns;
@@ -199,14 +225,18 @@ impl Session {
             }
         }
         let written = Failure::of_saving(output);
-        let refused = if RUN.measure() == Measure::Wall { Failure::Watcher } else { Failure::Refused };
+        let refused = if RUN.measure() == Measure::Events { Failure::Refused } else { Failure::Watcher };
         let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);
         outcome = outcome.and(refusal.map_or(Ok(()), |cause| Err(refused(Errno(cause)))));
         written.and(outcome)
     }
 
-    fn end(&self, mask: &mut u64, warns: bool) -> Result<(), Failure> {
+    fn end(&mut self, mask: &mut u64) -> Result<(), Failure> {
         watcher::stop();
+        self.end_unwatched(mask)
+    }
+
+    fn end_unwatched(&mut self, mask: &mut u64) -> Result<(), Failure> {
         RUN.advance();
         if let Some(mut discovery) = wait_for(&DISCOVERY) {
             discovery.stop();
@@ -216,20 +246,49 @@ impl Session {
 
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         let outcome = self.save(&mut output, Lane::abandon);
+        let outcome = outcome.and(self.windows.publish(&mut output));
         output.destination.close();
         if self.announces && output.destination.exists() {
             let (samples, evictions, bytes) = (TOTALS.recorded.get(), TOTALS.evictions.get(), output.bytes());
             self.stderr
                 .print(format_args!("PROFILE: interrupts/evictions/bytes = {samples}/{evictions}/{bytes}"));
         }
-        // A process may outlive the recording, and its folder.
-        let is_left_behind =
-            self.is_collected && outcome.is_err_and(|failure| failure.errno() == libc::ENOENT);
-        if let (true, Err(failure)) = (warns && !is_left_behind, outcome) {
-            self.stderr.warn(failure.message(output.destination.path().as_bytes()));
-        }
         outcome
     }
+
+    fn warn_of(&self, failure: Failure) {
+        // A process may outlive the recording, and its folder.
+        let is_left_behind = self.is_collected && failure.errno() == libc::ENOENT;
+        if let Some(output) = wait_for(&OUTPUT).filter(|_| !is_left_behind) {
+            self.stderr.warn(failure.message(output.destination.path().as_bytes()));
+        }
+    }
+
+    /// Saves the window and begins the next. What cannot be written waits for that, or is reported at the end.
+    fn turn_window(&mut self) {
+        let Some(mut output) = wait_for(&OUTPUT) else { return };
+        let _ = self.save(&mut output, |_| {});
+        if let Err(Failure::Write(cause)) = self.windows.publish(&mut output) {
+            output.loss = Some(cause);
+        }
+        self.windows.turn(&mut output);
+    }
+}
+
+/// The watcher calls it when something is due. Returns when to call it again.
+fn keep_time() -> Option<u64> {
+    // Whoever has the lock may be waiting for the watcher to end.
+    let Some(mut session) = SESSION.try_lock() else { return Some(0) };
+    watcher::catch_up();
+    match session.windows.next().filter(|_| RUN.is_running())?.0 {
+        Due::Start => RUN.set_writes(true),
+        Due::NextWindow => session.turn_window(),
+        Due::End => {
+            session.untold = Some(session.end_unwatched(&mut 0));
+            return None;
+        }
+    }
+    session.windows.next().map(|(_, due_ns)| due_ns)
 }
 
 pub fn flush(start: Option<u32>) -> Result<(), Failure> {
@@ -239,36 +298,57 @@ pub fn flush(start: Option<u32>) -> Result<(), Failure> {
     })
 }
 
+/// For a process that may be gone after its next call. A window then has its name.
+pub fn before_leaving() {
+    if RUN.is_running() && flush(None) != Err(Failure::RawChild) {
+        let _ = while_running(None, |session, _| {
+            session.windows.publish(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?)
+        });
+    }
+}
+
 /// Saves, and keeps the file open from now on.
 pub fn hold_file() {
-    if RUN.is_running()
-        && quietly(|_| {
-            RUN.is_own_process() && wait_for(&OUTPUT).is_some_and(|mut output| output.destination.hold())
-        })
-    {
+    let hold = |session: &mut Session, _: &mut u64| {
+        Ok(!session.windows.forbids_holding()
+            && wait_for(&OUTPUT).is_some_and(|mut output| output.destination.hold()))
+    };
+    if RUN.is_running() && while_running(None, hold) == Ok(true) {
         let _ = flush(None);
     }
 }
 
-/// None unless a profile of wall time is running.
+/// None unless the watcher is running.
 pub fn without_watcher<T>(work: impl FnOnce() -> T) -> Option<T> {
-    (RUN.is_running() && RUN.measure() == Measure::Wall).then_some(())?;
-    let outcome = while_running(None, |_, _| {
+    watcher::is_running().then_some(())?;
+    let outcome = locked(|session, _| {
         watcher::stop();
         let result = work();
-        watcher::start();
+        if RUN.is_running() {
+            session.start_watcher();
+        }
         Ok(result)
     });
     outcome.ok()
 }
 
+/// A profile that has ended by its duration can be stopped once more.
 pub fn stop(start: Option<u32>) -> Result<(), Failure> {
-    while_running(start, |session, mask| session.end(mask, false))
+    locked(|session, mask| match session.is_latest(start) {
+        true if RUN.is_running() => session.end(mask),
+        true => session.untold.take().unwrap_or(Err(Failure::NotRunning)),
+        false => Err(Failure::NotRunning),
+    })
 }
 
 /// Stops any running profile, for a caller that cannot take an error. Returns whether there was one.
 pub fn stop_and_warn() -> bool {
-    RUN.is_running() && while_running(None, |session, mask| Ok(session.end(mask, true))).is_ok()
+    let stop = |session: &mut Session, mask: &mut u64| {
+        let outcome = if RUN.is_running() { Some(session.end(mask)) } else { session.untold.take() };
+        outcome.and_then(Result::err).into_iter().for_each(|failure| session.warn_of(failure));
+        Ok(outcome.is_some())
+    };
+    actions::has_claimed() && locked(stop) == Ok(true)
 }
 
 pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {

@@ -16,9 +16,7 @@ pub fn around<T>(exec: impl FnOnce() -> T) -> T {
     if !actions::has_claimed() {
         return exec();
     }
-    if RUN.is_running() {
-        let _ = control::flush(None);
-    }
+    control::before_leaving();
     guests::flush_all();
     let thread = registry::current();
     if thread.is_none() && !RUN.is_own_process() {

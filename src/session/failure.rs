@@ -21,6 +21,7 @@ pub enum Failure {
     Memory(Errno),
     Open(Errno),
     Write(Errno),
+    Read(Errno),
     /// The rest are about a guest's profile.
     Trap(Errno),
     Destroyed,
@@ -55,6 +56,7 @@ impl Failure {
             | Self::Watcher(cause)
             | Self::Timer(cause)
             | Self::Memory(cause)
+            | Self::Read(cause)
             | Self::Trap(cause)
             | Self::Open(cause)
             | Self::Write(cause) => cause.0,
@@ -102,7 +104,7 @@ impl Failure {
             Self::Watcher(_) => {
                 write!(
                     out,
-                    "cannot watch sleeping threads: {cause}; it takes one more thread and this namespace's /proc, or else engine=timer"
+                    "cannot keep time: {cause}; windows and wall time take one more thread and this namespace's /proc, but wall time with engine=timer does not"
                 )
             }
             Self::Perf(_) => write!(
@@ -133,6 +135,9 @@ impl Failure {
                 "cannot write {path}: {cause}; samples are missing, so free some space or choose another file"
             ),
             Self::Write(_) => write!(out, "cannot write {path}: {cause}; samples are missing"),
+            Self::Read(_) => {
+                write!(out, "cannot read {path} back: {cause}; use file=:memory: if only the bytes matter")
+            }
             Self::Trap(_) => write!(
                 out,
                 "cannot set a breakpoint to find where a guest waits: {cause}; add engine=thread, whose signals can end those waits early"

@@ -5,7 +5,7 @@ use super::quiet::{quietly_on, shut};
 use super::{exec, guests, thread_life, watcher};
 use crate::error::Error;
 use crate::sampler::os::{gate, signal};
-use crate::sampler::output::{Naming, OUTPUT};
+use crate::sampler::output::OUTPUT;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
@@ -51,9 +51,11 @@ extern "C" fn in_child() {
             DISCOVERY.seize().after_fork();
             lane::all().iter().for_each(|lock| lock.0.seize().iter_mut().for_each(|lane| lane.clear()));
             let mut output = OUTPUT.seize();
-            output.destination.rename(Naming::Descendant);
+            output.destination.leave_parents();
             output.reset();
-            SESSION.seize()
+            let mut session = SESSION.seize();
+            session.after_fork(&mut output);
+            session
         };
         if was_running {
             session.run(Some(mask), true);

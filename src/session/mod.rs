@@ -14,19 +14,22 @@ pub mod jvm;
 pub mod other_copy;
 pub mod prepare;
 pub mod quiet;
+mod snapshot;
 mod statistics;
 pub mod stderr;
 pub mod thread_life;
 mod trial;
 mod watcher;
+mod windows;
 
 pub use failure::Failure;
 pub use prepare::{Host, connect_loader, prepare};
+pub use snapshot::snapshot;
 pub use statistics::Statistics;
 
 use crate::error::Error;
 use crate::event;
-use crate::options::Options;
+use crate::options::{FileName, Options};
 use crate::sampler::output::Naming;
 use crate::sampler::run::{Engine, FilterFunction, Measure};
 use control::Plan;
@@ -53,7 +56,10 @@ impl Manner {
 
 /// Returns the profile's number.
 pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
-    let ((mut settings, metric), pattern) = (event::settings(options)?, options.file.pattern()?);
+    let ((mut settings, metric), pattern) = (event::settings(options)?, options.pattern()?);
+    let schedule = options.checked_schedule()?;
+    let naming = if options.file == Some(FileName::Memory) { Naming::Memory } else { manner.naming };
+    let manner = Manner { naming, ..manner };
     settings.filter = manner.filter;
     // A filter must run in the thread that it is about.
     if manner.filter.is_some() && settings.measure == Measure::Wall {
@@ -69,7 +75,7 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     }
     let awaits_jvm = jvm::join_now();
     let (metric, prefix_length) = (&metric, pattern.prefix_length);
-    let plan = Plan { settings, metric, pattern: &[&pattern.bytes], prefix_length, manner, host };
+    let plan = Plan { settings, metric, pattern: &[&pattern.bytes], prefix_length, manner, host, schedule };
     let number = control::begin(&plan, true).map_err(|failure| match failure {
         Failure::Event(cause) => event::explain(cause.0, &settings.counting, metric),
         _ => failure.into_error(&pattern.bytes),

@@ -3,7 +3,6 @@
 
 use super::next::{self, Strings};
 use crate::sampler::arch::list_to_array;
-use crate::sampler::run::RUN;
 use crate::session::{self, control, exec, guests};
 use libc::{c_char, c_int};
 
@@ -72,9 +71,7 @@ pub extern "C-unwind" fn quick_exit(status: c_int) {
 /// Its parent leaves through an `_exit` inside libc.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn daemon(keeps_directory: c_int, keeps_streams: c_int) -> c_int {
-    if RUN.is_running() {
-        let _ = control::flush(None);
-    }
+    control::before_leaving();
     guests::flush_all();
     // SAFETY: no memory is involved.
     unsafe { next::daemon(keeps_directory, keeps_streams) }

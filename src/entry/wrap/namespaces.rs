@@ -1,4 +1,4 @@
-//! Calls that the kernel refuses to a process with a second thread, as it has for wall time.
+//! Calls that the kernel refuses to a process with a second thread, as it has for wall time and windows.
 
 use super::next;
 use crate::session::control;

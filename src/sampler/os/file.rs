@@ -206,6 +206,23 @@ pub fn rename(from: &CStr, to: &CStr) -> Result<()> {
     unsafe { syscall!(SYS_renameat, libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr()) }.map(drop)
 }
 
+/// Fails with EEXIST if the new name is taken.
+pub fn rename_to_free(from: &CStr, to: &CStr) -> Result<()> {
+    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_NOREPLACE);
+    // SAFETY: the kernel reads both paths.
+    match unsafe { syscall!(SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), flags) } {
+        // Not every file system has the flag.
+        Err(Errno(libc::EINVAL | libc::ENOSYS)) if link_status(to).is_ok() => Err(Errno(libc::EEXIST)),
+        Err(Errno(libc::EINVAL | libc::ENOSYS)) => rename(from, to),
+        outcome => outcome.map(drop),
+    }
+}
+
+pub fn remove(path: &CStr) -> Result<()> {
+    // SAFETY: the kernel reads the path.
+    unsafe { syscall!(SYS_unlinkat, libc::AT_FDCWD, path.as_ptr(), 0) }.map(drop)
+}
+
 /// Returns the length of the target.
 pub fn read_link(path: &CStr, target: &mut [u8]) -> Result<usize> {
     // SAFETY: the kernel reads the path and writes within `target`.

@@ -4,6 +4,8 @@
 //! checked before each use, and the path is the fallback for a host that closes it. A descendant opens
 //! the file for each write, because its parent may have decided which descriptors it has.
 
+use super::memory_file::MemoryFile;
+use super::sink::Sink;
 use crate::sampler::os::file::{self, File, Identity};
 use crate::sampler::os::{Errno, Result, gate, process};
 use crate::sampler::text::Path;
@@ -19,6 +21,8 @@ pub enum Naming {
     First,
     /// A name with the process id in it. The file is made at the first sample, and replaces nothing.
     Descendant,
+    /// No file at all.
+    Memory,
 }
 
 pub struct Destination {
@@ -30,12 +34,14 @@ pub struct Destination {
     is_held: bool,
     /// Open for one round of writes by the thread that has descriptors of its own.
     private_file: Option<File>,
+    /// It stays after the profile has stopped.
+    memory: Option<MemoryFile>,
 }
 
 /// What `reach` found.
 pub enum Reached<'a> {
-    Same(&'a File),
-    Empty(&'a File),
+    Same(Sink<'a>),
+    Empty(Sink<'a>),
 }
 
 impl Destination {
@@ -46,6 +52,7 @@ impl Destination {
         identity: None,
         is_held: false,
         private_file: None,
+        memory: None,
     };
 
     pub fn path(&self) -> &Path {
@@ -53,18 +60,43 @@ impl Destination {
     }
 
     pub fn exists(&self) -> bool {
-        self.identity.is_some()
+        self.identity.is_some() || self.memory.is_some()
     }
 
     /// `pattern` is an absolute path, given in pieces.
     pub fn name(&mut self, pattern: &[&[u8]], naming: Naming) {
+        self.memory = None;
         self.pattern.truncate(0);
         pattern.iter().for_each(|piece| _ = self.pattern.push(piece));
         self.rename(naming);
     }
 
-    /// Lets go of any file without changing it, and takes this process's name.
-    pub fn rename(&mut self, naming: Naming) {
+    /// The file is made at the next write, and is open only during writes.
+    pub fn name_exactly(&mut self, path: &Path) {
+        self.name(&[path.as_bytes()], Naming::First);
+        self.is_held = false;
+    }
+
+    pub fn name_memory(&mut self) -> Result<()> {
+        let memory = MemoryFile::new()?;
+        self.name(&[b":memory:"], Naming::Memory);
+        self.memory = Some(memory);
+        Ok(())
+    }
+
+    /// For a file that has been renamed.
+    pub fn follow_to(&mut self, path: &Path) {
+        self.path.truncate(0).push(path.as_bytes());
+    }
+
+    /// For a new child: lets go of the parent's file without changing it.
+    pub fn leave_parents(&mut self) {
+        if self.memory.is_none() || self.name_memory().is_err() {
+            self.rename(Naming::Descendant);
+        }
+    }
+
+    fn rename(&mut self, naming: Naming) {
         self.drop_stale_descriptor();
         self.private_file.take().into_iter().for_each(File::abandon);
         (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First);
@@ -103,6 +135,27 @@ impl Destination {
         !core::mem::replace(&mut self.is_held, true)
     }
 
+    /// From now on the descriptor is open only during writes.
+    pub fn stop_holding(&mut self) {
+        self.is_held = false;
+        self.rest();
+    }
+
+    /// Fills `buffer` from the start of the file.
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<()> {
+        if let Some(memory) = &mut self.memory {
+            buffer.iter_mut().zip(memory.bytes()).for_each(|(slot, byte)| *slot = *byte);
+            return Ok(());
+        }
+        let (file, mut done) = (self.reopen(libc::O_RDONLY)?, 0);
+        while let Some(rest @ [_, ..]) = buffer.get_mut(done..) {
+            done += Some(file.read_at(rest, done as u64)?)
+                .filter(|&length| length != 0)
+                .ok_or(Errno(libc::ENODATA))?;
+        }
+        Ok(())
+    }
+
     /// Call it after a round of writes.
     pub fn rest(&mut self) {
         if file::has_private_descriptors() {
@@ -114,6 +167,13 @@ impl Destination {
 
     /// Returns the file, open for writing.
     pub fn reach(&mut self) -> Result<Reached<'_>> {
+        if self.memory.is_some() {
+            return self
+                .memory
+                .as_ref()
+                .map(|memory| Reached::Same(Sink::Memory(memory)))
+                .ok_or(Errno(libc::EBADF));
+        }
         if file::has_private_descriptors() {
             return self.reach_privately().map_err(|_| Errno(libc::EAGAIN));
         }
@@ -129,7 +189,7 @@ impl Destination {
                 _ => return self.move_to_new_file(),
             }
         }
-        self.file.as_ref().map(Reached::Same).ok_or(Errno(libc::EBADF))
+        self.file.as_ref().map(Sink::new).map(Reached::Same).ok_or(Errno(libc::EBADF))
     }
 
     /// Whatever goes wrong is left for a thread of the host's to mend or report.
@@ -142,7 +202,7 @@ impl Destination {
             None => self.reopen(libc::O_WRONLY)?,
         };
         self.identity = Some(identity_of(&file)?);
-        Ok(if is_new { Reached::Empty } else { Reached::Same }(self.private_file.insert(file)))
+        Ok(if is_new { Reached::Empty } else { Reached::Same }(Sink::new(self.private_file.insert(file))))
     }
 
     fn keep(&mut self, file: File) -> Result<&File> {
@@ -172,7 +232,7 @@ impl Destination {
         if paths.is_none_or(|(new, old)| file::rename(new, old).is_err()) {
             self.path = path;
         }
-        self.keep(file).map(if is_copied { Reached::Same } else { Reached::Empty })
+        self.keep(file).map(Sink::new).map(if is_copied { Reached::Same } else { Reached::Empty })
     }
 }
 

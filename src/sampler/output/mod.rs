@@ -4,6 +4,7 @@ mod batch;
 mod destination;
 mod legacy;
 mod legacy_names;
+mod memory_file;
 mod profile_file;
 pub mod proto;
 mod sink;

@@ -2,7 +2,6 @@
 
 use super::batch::{Batch, legacy_count};
 use super::destination::{Destination, Reached};
-use super::sink::Sink;
 use super::used_names::UsedNames;
 use super::{Subject, legacy, proto};
 use crate::sampler::os::{Errno, Result};
@@ -59,6 +58,13 @@ impl ProfileFile {
         (self.error, self.loss, self.lost_written) = (None, None, 0);
     }
 
+    /// For when the destination has been given the next window's name.
+    pub fn begin_window(&mut self) {
+        (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + self.bytes());
+        self.proto.begin_run();
+        self.names.clear();
+    }
+
     pub fn bytes(&self) -> u64 {
         self.legacy.bytes() + self.proto.bytes()
     }
@@ -71,15 +77,15 @@ impl ProfileFile {
     /// Makes the file if need be, and brings its maps and names up to date.
     pub fn writer(&mut self) -> Result<Writer<'_>> {
         let bytes = self.bytes();
-        let sink = Sink::new(match self.destination.reach()? {
-            Reached::Same(file) => file,
-            Reached::Empty(file) => {
+        let sink = match self.destination.reach()? {
+            Reached::Same(sink) => sink,
+            Reached::Empty(sink) => {
                 (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + bytes);
                 self.proto.begin_file();
                 self.names.clear();
-                file
+                sink
             }
-        });
+        };
         let (subject, shape) = (&self.subject, self.subject.shape);
         let format = if shape.format.is_legacy() {
             FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, &mut self.names, subject)?)

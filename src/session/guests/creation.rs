@@ -3,7 +3,7 @@
 use super::{install, reset_counts, unmap};
 use crate::error::{Error, Quoted};
 use crate::event;
-use crate::options::Options;
+use crate::options::{FileName, Options};
 use crate::sampler::guest::{self, Guest, GuestTally, Phase, Setup};
 use crate::sampler::os::perf::Event;
 use crate::sampler::os::{Errno, memory, process};
@@ -59,6 +59,9 @@ fn plan(options: &Options) -> Result<Plan, Error> {
     if !["cpu", "wall"].iter().any(|name| options.event.eq_ignore_ascii_case(name)) {
         return Err(Error::invalid("a guest's profile measures only time; give event=cpu or event=wall"));
     }
+    if options.file == Some(FileName::Memory) {
+        return Err(Error::invalid("a guest's profile cannot be kept in memory; give a file"));
+    }
     let (mut settings, metric) = event::settings(options)?;
     if options.guest.is_narrow {
         if settings.format != Format::Legacy {
@@ -80,7 +83,7 @@ fn plan(options: &Options) -> Result<Plan, Error> {
     let has_module = options.guest.module.is_some();
     let setup = Setup { shape: settings.shape(), depth: settings.depth, has_module, ..Setup::NONE };
     let maps = options.guest.module.as_deref().map_or(Ok(Vec::new()), |module| maps_of(module, &setup))?;
-    let (pattern, traces) = (options.file.pattern()?.bytes, options.guest.traces);
+    let (pattern, traces) = (options.pattern()?.bytes, options.guest.traces);
     Ok(Plan { settings, setup, metric, pattern, maps, traces, host: prepare()? })
 }
 

@@ -15,7 +15,6 @@ use crate::sampler::guest::{
     self, Backtrace, Guest, GuestRange, GuestTally, LAST_ADDRESS, Phase, Setup, Translate, Translation,
 };
 use crate::sampler::os::memory;
-use crate::sampler::output::Naming;
 use crate::sampler::text::Path;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{Seat, Thread, registry};
@@ -227,7 +226,7 @@ pub(super) unsafe fn after_fork() {
             // SAFETY: the table is a mapping of its own, and we have it exclusively.
             unsafe { memory::discard(&raw mut *tally as usize, size_of::<GuestTally>()) };
             tally.table.limit_to(limit);
-            file.destination.rename(Naming::Descendant);
+            file.destination.leave_parents();
             file.reset();
             reset_counts(guest);
         }

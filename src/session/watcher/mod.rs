@@ -1,5 +1,5 @@
-//! The thread that measures wall time. It looks at sleeping threads without waking them, or with
-//! `engine=thread` it signals them all.
+//! The thread that measures wall time, and keeps the time of windows. It looks at sleeping threads
+//! without waking them, or with `engine=thread` it signals them all.
 //!
 //! It runs with all signals blocked and without libc, so like the sampler it never allocates.
 
@@ -15,6 +15,7 @@ use crate::sampler::saving;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::totals::TOTALS;
+use crate::sampler::try_lock::TryLock;
 use roster::ROSTER;
 use std::mem::replace;
 
@@ -22,14 +23,36 @@ use std::mem::replace;
 const REST_PER_WORK: u64 = 40;
 const MAX_REST_NS: u64 = 100_000_000;
 
+/// How soon it follows a change of user, or notices that it is the last thread, if it has nothing else to do.
+const IDLE_REST_NS: u64 = 250_000_000;
+const LEAST_REST_NS: u64 = 1_000_000;
+
+/// When to call the function, on the monotonic clock. That returns the next time.
+pub(super) type Appointment = (u64, fn() -> Option<u64>);
+
 static THREAD: OwnThread = OwnThread::new();
+/// Left for the thread by whoever starts it.
+static APPOINTMENT: TryLock<Option<Appointment>> = TryLock::new(None);
+
+fn measures_wall() -> bool {
+    RUN.is_running() && RUN.measure() == Measure::Wall && !RUN.has_engine(Engine::Timer)
+}
 
 /// Call it with all signals blocked, once the run has begun. It does nothing unless the run needs it.
-pub(super) fn start() {
-    if RUN.measure() == Measure::Wall && !RUN.has_engine(Engine::Timer) {
-        // SAFETY: it has stopped, and `watch` uses only the sampler.
-        report(stop().ok_or(Errno(libc::EBUSY)).and_then(|()| unsafe { THREAD.start(watch) }));
+pub(super) fn start(appointment: Option<Appointment>) {
+    if measures_wall() || appointment.is_some() {
+        report(stop().ok_or(Errno(libc::EBUSY)).and_then(|()| {
+            // SAFETY: it has stopped, so nobody has the lock. `watch` and the appointment use nothing of libc's.
+            unsafe {
+                *APPOINTMENT.seize() = appointment;
+                THREAD.start(watch)
+            }
+        }));
     }
+}
+
+pub(super) fn is_running() -> bool {
+    THREAD.tid() != 0
 }
 
 fn report(outcome: Result<()>) {
@@ -74,14 +97,18 @@ extern "C" fn watch() -> i32 {
     if let Some(mut roster) = wait_for(&ROSTER) {
         roster.finish();
     }
+    file::set_private_thread(0);
     if THREAD.sleep(0) { process::exit_code().unwrap_or(0) } else { 0 }
 }
 
 fn go_round() -> Result<()> {
     let (mut owner, mut work_ns, mut clock_ns) = (process::threads_and_owner()?.1, 0, 0);
     let mut credentials = process::read_thread_file(process::tid(), b"status", process::credentials_in);
-    wait_for(&ROSTER).ok_or(Errno(libc::EBUSY))?.begin();
-    while THREAD.sleep(rest_ns(work_ns)) {
+    let mut appointment = APPOINTMENT.try_lock().and_then(|mut slot| slot.take());
+    if measures_wall() {
+        wait_for(&ROSTER).ok_or(Errno(libc::EBUSY))?.begin();
+    }
+    while (measures_wall() || appointment.is_some()) && THREAD.sleep(rest_ns(work_ns, appointment)) {
         let (threads, new_owner) = process::threads_and_owner()?;
         // libc changes the user only of the threads that it knows.
         if replace(&mut owner, new_owner) != new_owner || saving::is_time() {
@@ -92,8 +119,17 @@ fn go_round() -> Result<()> {
                 thread::set_credentials(new);
             }
         }
+        if let Some((_, keep)) = appointment.filter(|&(due_ns, _)| due_ns <= Clock::MONOTONIC.now_ns()) {
+            appointment = keep().map(|due_ns| (due_ns, keep));
+        }
+        // If the host's threads have all made the raw call to end, the process should.
+        if !measures_wall() {
+            if threads <= 2 && has_ended(process::pid()) {
+                break;
+            }
+            continue;
+        }
         let Some(mut roster) = ROSTER.try_lock() else { continue };
-        // The host's threads have all made the raw call to end, and the process should.
         if !roster.visit_all(threads) {
             break;
         }
@@ -114,8 +150,23 @@ fn go_round() -> Result<()> {
     Ok(())
 }
 
+fn has_ended(tid: i32) -> bool {
+    let is_zombie = |stat: &[u8]| Some(stat.rsplit(|&byte| byte == b')').next()?.starts_with(b" Z"));
+    process::read_thread_file(tid, b"stat", is_zombie) == Some(true)
+}
+
+fn rest_ns(work_ns: u64, appointment: Option<Appointment>) -> u64 {
+    let until_due_ns =
+        appointment.map_or(u64::MAX, |(due_ns, _)| due_ns.saturating_sub(Clock::MONOTONIC.now_ns()));
+    until_due_ns.max(LEAST_REST_NS).min(if measures_wall() {
+        rest_from_wall_ns(work_ns)
+    } else {
+        IDLE_REST_NS
+    })
+}
+
 /// Until a random moment of a later period, so that it does not keep step with the host's own timers.
-fn rest_ns(work_ns: u64) -> u64 {
+fn rest_from_wall_ns(work_ns: u64) -> u64 {
     let (period_ns, age_ns) = (RUN.period_ns(), Clock::MONOTONIC.now_ns().saturating_sub(RUN.began_ns()));
     let periods = ((work_ns * REST_PER_WORK).min(MAX_REST_NS) / period_ns).max(1);
     (periods - 1) * period_ns + (period_ns - age_ns % period_ns) + random_up_to(period_ns) - 1

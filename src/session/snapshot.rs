@@ -1,0 +1,46 @@
+//! The profile so far, as bytes.
+
+use super::Failure;
+use super::control::{self, locked};
+use super::quiet::wait_for;
+use crate::sampler::os::memory;
+use crate::sampler::output::OUTPUT;
+
+/// A mapping of its own, because the allocator may not be called under the session's lock.
+pub struct Snapshot {
+    address: usize,
+    length: usize,
+}
+
+/// Of the running profile, or else of the last one. `start` restricts it to the profile of that number.
+pub fn snapshot(start: Option<u32>) -> Result<Snapshot, Failure> {
+    match control::flush(start) {
+        Err(Failure::NotRunning) | Ok(()) => {}
+        Err(failure) => return Err(failure),
+    }
+    locked(|session, _| {
+        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        let length = output.bytes() as usize;
+        if length == 0 || !session.is_latest(start) {
+            return Err(Failure::NotRunning);
+        }
+        let copy = Snapshot { address: memory::map(length).map_err(Failure::Memory)?, length };
+        // SAFETY: the mapping is new, and that long.
+        let buffer = unsafe { std::slice::from_raw_parts_mut(copy.address as *mut u8, length) };
+        output.destination.read(buffer).map(|()| copy).map_err(Failure::Read)
+    })
+}
+
+impl Snapshot {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the mapping lasts as long as `self`.
+        unsafe { std::slice::from_raw_parts(self.address as *const u8, self.length) }
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours alone.
+        unsafe { memory::unmap(self.address, self.length) }
+    }
+}
