@@ -24,6 +24,7 @@ mod entry;
 
 pub use entry::guest_rust::{Guest, GuestScope};
 pub use entry::jit::{add_code, remove_code};
+pub use entry::labels_rust::{LabelScope, Labels};
 pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
 pub use sampler::guest::GuestRange;

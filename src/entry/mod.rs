@@ -9,6 +9,8 @@ mod guest_c;
 pub mod guest_rust;
 pub mod jit;
 mod jvm;
+mod labels_c;
+pub mod labels_rust;
 mod load;
 pub mod rust;
 mod toggle;

@@ -6,8 +6,8 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 
-pub use parse::is_key;
 pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc_time};
+pub use parse::is_key;
 pub use schedule::Schedule;
 
 use crate::error::Error;

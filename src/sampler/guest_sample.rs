@@ -5,7 +5,7 @@ use super::guest::{Credit, Guest};
 use super::lane;
 use super::os::process;
 use super::os::signal::Info;
-use super::output::{State, with_thread};
+use super::output::{State, for_format, with_thread};
 use super::signals::{self, Origin};
 use super::threads::{Current, Seat};
 use core::sync::atomic::Ordering::Relaxed;
@@ -68,7 +68,7 @@ fn record(
         return false;
     }
     // SAFETY: this thread is inside, and has seen the guest open.
-    let (setup, tid) = (unsafe { guest.setup() }, current.thread.tid());
+    let (setup, whose) = (unsafe { guest.setup() }, current.thread.whose(state));
     let mut stack = current.own.stack.reaching(context.sp());
     let outcome = lane::with_scratch(&mut current.own.lane, |frames, shortcuts| {
         let depth = setup.collect(context, &mut stack, frames, shortcuts)?;
@@ -76,8 +76,9 @@ fn record(
             guest.totals.filtered.add(samples);
             return Some(());
         }
-        let trace = with_thread(setup.shape.format, frames, depth, tid, state, process::thread_name)?;
-        guest.add(setup.shape, trace, samples)
+        let format = setup.shape.format;
+        let name = if format.is_legacy() { [0; 2] } else { process::thread_name() };
+        guest.add(setup.shape, for_format(with_thread(frames, depth, whose, name)?, format), samples)
     });
     if outcome.is_none() {
         // Something was busy, so the next sample gets the time.

@@ -5,7 +5,7 @@
 use super::arch::Context;
 use super::os::perf::MAX_KERNEL_FRAMES;
 use super::os::{Result, memory, process};
-use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, with_thread};
+use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, for_format, with_thread};
 use super::run::{MAX_DEPTH, RUN, Weight};
 use super::table::TraceTable;
 use super::tally::{Outlet, Tally};
@@ -13,7 +13,7 @@ use super::threads::Current;
 use super::totals::TOTALS;
 use super::try_lock::{Guard, TryLock};
 use super::unwind::{self, Shortcuts, Style, Walk};
-use super::{java, jit};
+use super::{feed, java, jit};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -95,7 +95,7 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         let late = TOTALS.filtered.add(samples);
         return (late.leading_zeros() != late.wrapping_sub(samples).leading_zeros()).then_some(u64::MAX);
     }
-    if !RUN.writes() || !RUN.passes_filter() {
+    if !RUN.writes() && !feed::is_on() || !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
         return None;
     }
@@ -110,41 +110,52 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
         // Readers step back a byte from every caller, though this one made no call.
         *lane.frames.get_mut(kernel_depth)? += 1;
     }
-    let trace = with_thread(
-        RUN.format(),
-        &mut lane.frames,
-        kernel_depth + depth,
-        current.thread.tid(),
-        sample.state,
-        || java::thread_names::of(current.thread.tid()).unwrap_or_else(process::thread_name),
-    )?;
-    lane.tally.add(trace, sample.weight, outlet);
+    let name = thread_name(current.thread.tid(), process::thread_name);
+    let trace =
+        with_thread(&mut lane.frames, kernel_depth + depth, current.thread.whose(sample.state), name)?;
+    let total = deliver(&mut lane.tally, trace, &walk, sample.weight);
     if walk.was_slow {
         current.skip_pending_sample();
     }
-    Some(add_to_totals(&walk, samples))
+    total
+}
+
+/// Asking the kernel takes a system call, so it is done only if the name has a use.
+#[inline]
+pub fn thread_name(tid: i32, ask_kernel: impl FnOnce() -> [u64; 2]) -> [u64; 2] {
+    let is_wanted = !RUN.format().is_legacy() || feed::is_on();
+    if is_wanted { java::thread_names::of(tid).unwrap_or_else(ask_kernel) } else { [0; 2] }
 }
 
 /// Records a trace that `with_thread` made. False if every lane is busy.
 pub fn record_trace(trace: &[u64], walk: &Walk, samples: u64) -> bool {
     let mut guard = take_any(&mut 0);
     let Some(Some(lane)) = guard.as_deref_mut() else { return false };
-    if RUN.is_running() && RUN.writes() {
-        lane.tally.add(trace, RUN.weight_of(samples), outlet);
-        add_to_totals(walk, samples);
+    if RUN.is_running() {
+        deliver(&mut lane.tally, trace, walk, RUN.weight_of(samples));
     }
     true
 }
 
+/// Returns the run's total if the trace went to its table.
 #[inline]
-fn add_to_totals(walk: &Walk, samples: u64) -> u64 {
+fn deliver(tally: &mut Tally<TRACES, BLOCKS>, trace: &[u64], walk: &Walk, weight: Weight) -> Option<u64> {
+    let samples = weight.samples;
+    if feed::is_on() {
+        feed::push(trace, weight);
+    }
+    if !RUN.writes() {
+        TOTALS.filtered.add(samples);
+        return None;
+    }
+    tally.add(for_format(trace, RUN.format()), weight, outlet);
     if !walk.is_whole {
         TOTALS.cut.add(samples);
     }
     if walk.has_guesses {
         TOTALS.guessed.add(samples);
     }
-    TOTALS.recorded.add(samples)
+    Some(TOTALS.recorded.add(samples))
 }
 
 fn outlet() -> Outlet<'static> {

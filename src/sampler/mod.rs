@@ -9,6 +9,7 @@ pub mod cfi;
 pub mod counting;
 pub mod delivery;
 mod events;
+pub mod feed;
 pub mod guest;
 mod guest_sample;
 pub mod handler;

@@ -7,6 +7,10 @@ use core::sync::atomic::Ordering::Relaxed;
 pub struct Counter(AtomicU64);
 
 impl Counter {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
     /// Returns the new total.
     pub fn add(&self, amount: u64) -> u64 {
         self.0.fetch_add(amount, Relaxed).wrapping_add(amount)

@@ -1,7 +1,7 @@
 //! A forked child leaves its parent's profile and starts its own.
 
-use super::control::SESSION;
 use super::quiet::{quietly_on, shut};
+use super::state::SESSION;
 use super::{exec, guests, thread_life, watcher};
 use crate::error::Error;
 use crate::sampler::os::{gate, signal};
@@ -10,7 +10,7 @@ use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::framehop_rules;
-use crate::sampler::{guest, jit, lane, modules};
+use crate::sampler::{feed, guest, jit, lane, modules};
 
 pub(super) fn install_handlers() -> Result<(), Error> {
     // SAFETY: the library is never unloaded, and each function is fit for its moment.
@@ -44,6 +44,7 @@ extern "C" fn in_child() {
             exec::after_fork();
             registry::after_fork(survivor);
             watcher::after_fork();
+            feed::after_fork();
             guests::after_fork();
             modules::after_fork();
             jit::after_fork();
@@ -57,10 +58,10 @@ extern "C" fn in_child() {
             session.after_fork(&mut output);
             session
         };
-        if was_running {
+        if was_running && !session.is_serving {
             session.run(Some(mask), true);
             jit::perf_map::disown();
-        } else if guest::any_in_use() {
+        } else if was_running || guest::any_in_use() {
             thread_life::refresh_caller(mask);
         }
     });

@@ -1,8 +1,9 @@
 //! The profile so far, as bytes.
 
 use super::Failure;
-use super::control::{self, locked};
+use super::control;
 use super::quiet::wait_for;
+use super::state::locked;
 use crate::sampler::os::memory;
 use crate::sampler::output::OUTPUT;
 

@@ -40,7 +40,7 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(super) fn now(file_bytes: u64) -> Self {
+    pub(super) fn now(running: bool, file_bytes: u64) -> Self {
         let perf_threads = registry::all().filter(|thread| thread.sources.has_perf()).count() as u32;
         let timer_threads = registry::all()
             .filter(|thread| !thread.sources.has_perf() && thread.sources.timer().is_some())
@@ -56,8 +56,8 @@ impl Statistics {
             file_bytes,
             perf_threads,
             timer_threads,
-            running: RUN.is_running(),
-            paused: RUN.is_running() && RUN.is_paused(),
+            running,
+            paused: running && RUN.is_paused(),
             reserved: [0; 6],
         }
     }

@@ -6,6 +6,7 @@ use crate::sampler;
 use crate::sampler::os::process;
 use crate::sampler::os::signal;
 use crate::sampler::run::{Measure, RUN};
+use crate::sampler::signals::actions;
 use crate::sampler::threads::{Current, Launch, Seat, Thread, excused, registry};
 use crate::sampler::unwind::KnownStack;
 use std::ffi::c_void;
@@ -22,7 +23,9 @@ pub struct Destination {
     pub argument: usize,
 }
 
-static KEY: AtomicU32 = AtomicU32::new(0);
+const NO_KEY: u32 = u32::MAX;
+
+static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
 pub(super) fn create_key() -> Result<(), Error> {
     // SAFETY: the call writes one key.
@@ -38,10 +41,9 @@ pub(super) fn create_key() -> Result<(), Error> {
 /// The record of a thread that announced itself. Unlike its tid, this survives `fork`.
 #[inline]
 pub(super) fn remembered() -> Option<&'static Thread> {
+    let key = Some(KEY.load(Relaxed)).filter(|&key| key != NO_KEY)?;
     // SAFETY: the key only ever holds a record, and records are never freed.
-    unsafe {
-        ((libc::pthread_getspecific(KEY.load(Relaxed)) as usize & !LAST_ROUND) as *const Thread).as_ref()
-    }
+    unsafe { ((libc::pthread_getspecific(key) as usize & !LAST_ROUND) as *const Thread).as_ref() }
 }
 
 fn remember(value: usize) {
@@ -59,10 +61,35 @@ pub(super) fn remember_caller() {
 
 /// Call it with all signals blocked.
 pub(super) fn attach_caller(mask: &mut u64) {
-    let thread = registry::current().or_else(|| registry::bind(registry::claim()?, true));
-    if let Some(mut current) = thread.and_then(Thread::enter) {
+    if let Some(mut current) = callers_record().and_then(Thread::enter) {
         set_up(&mut current, mask);
     }
+}
+
+/// Makes one if need be. Call it with all signals blocked.
+pub(super) fn callers_record() -> Option<&'static Thread> {
+    registry::current().or_else(|| registry::bind(registry::claim()?, true))
+}
+
+/// Gives the calling thread a record that `remembered` finds, whether or not a profile is running.
+pub(super) fn register_caller() -> Option<&'static Thread> {
+    (KEY.load(Relaxed) != NO_KEY && (!actions::has_claimed() || RUN.is_own_process())).then_some(())?;
+    let thread = quietly_on(None, |mask| {
+        // Those who look for new threads would take it for one that is being sampled.
+        RUN.is_running().then(|| attach_caller(mask));
+        callers_record()
+    });
+    remember_caller();
+    thread
+}
+
+/// Keeps the calling thread out of every profile. It has all signals blocked.
+pub(super) fn become_service() {
+    if let Some(mut current) = callers_record().and_then(Thread::enter) {
+        current.thread.become_service();
+        current.stop_sources();
+    }
+    remember_caller();
 }
 
 /// Call it with all signals blocked.
@@ -87,7 +114,8 @@ pub fn take_alternate_stack(current: &mut Current) {
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.
 pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Thread> {
-    (sampler::is_active() && RUN.is_own_process()).then_some(())?;
+    (sampler::is_active() && RUN.is_own_process() && !remembered().is_some_and(Thread::is_service))
+        .then_some(())?;
     let (creator, (thread, launch)) =
         (registry::current(), excused(|| Some((registry::claim()?, launch())))?);
     quietly_on(creator, |_| {

@@ -3,14 +3,11 @@
 
 use super::next;
 use crate::sampler;
-use crate::sampler::os::signal::bit;
+use crate::sampler::os::signal::{GLIBC_SIGNALS, bit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::registry;
 use crate::session::quiet::quietly_on;
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, c_int, sigset_t};
-
-/// libc never lets a program block the signals that it uses itself.
-const GLIBC_SIGNALS: u64 = bit(32) | bit(33);
 
 /// Changes the mask as the host sees it, and returns the old one. None if libc can do it alone.
 pub(super) fn change(how: c_int, set: Option<u64>) -> Option<u64> {

@@ -2,6 +2,7 @@
 
 use super::GuestRange;
 use crate::sampler::arch::{ADDRESS_BITS, Context};
+use crate::sampler::jit;
 use crate::sampler::output::Subject;
 use crate::sampler::run::{MAX_DEPTH, Shape, keeping_errno};
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, marker};
@@ -88,6 +89,9 @@ impl Setup {
         };
         let (kept, ends_in_guest) = self.keep_guests(frames.get_mut(..found)?);
         let depth = kept.min(self.depth);
+        if !self.has_module {
+            jit::name_frames(frames.get_mut(..depth)?);
+        }
         if kept == depth && (is_whole || !ends_in_guest) {
             return Some(depth);
         }

@@ -3,8 +3,10 @@
 //! Names are only added, and last as long as the process, through every profile and into a forked child.
 //! Any thread or handler may do anything here at any time. No memory is mapped before the first name.
 
+mod labels;
 mod strings;
 
+pub use labels::{LabelSet, MAX_LABELS};
 pub use strings::{MAX_STRING_BYTES, StringId};
 
 use super::sparse::{Sparse, Zeroed};

@@ -55,6 +55,14 @@ impl StringId {
 
 /// None if there is no room.
 pub(super) fn intern(text: &[u8]) -> Option<StringId> {
+    search(text, store)
+}
+
+pub(super) fn find(text: &[u8]) -> Option<StringId> {
+    search(text, |_| None)
+}
+
+fn search(text: &[u8], store: fn(&[u8]) -> Option<StringId>) -> Option<StringId> {
     let text = text.get(..MAX_STRING_BYTES).unwrap_or(text);
     let (mut link, mut path, mut stored) = (&ROOT, hash(text), None);
     loop {

@@ -6,6 +6,8 @@ use crate::sampler::arch;
 
 const SA_RESTORER: u64 = 0x0400_0000;
 const MASK_BYTES: usize = 8;
+/// libc never lets a program block the signals that it uses itself.
+pub const GLIBC_SIGNALS: u64 = bit(32) | bit(33);
 pub const LAST_SIGNAL: i32 = 64;
 
 /// A signal's bit in a mask.

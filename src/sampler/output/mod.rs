@@ -18,7 +18,7 @@ pub use batch::Batch;
 pub use destination::{Naming, PID_MARK};
 pub use profile_file::ProfileFile;
 pub use subject::Subject;
-pub use trace_end::{State, THREAD_WORDS, thread_words, with_thread};
+pub use trace_end::{State, THREAD_WORDS, Whose, for_format, thread_words, with_thread};
 
 use super::try_lock::TryLock;
 

@@ -6,13 +6,16 @@ use super::registry;
 use super::seat::Seat;
 use super::sources::{Pacing, random_up_to};
 use crate::sampler::counting::lent;
+use crate::sampler::names::LabelSet;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::perf::Ring;
 use crate::sampler::os::signal::{self, bit};
+use crate::sampler::output::{State, Whose};
 use crate::sampler::run::RUN;
 use crate::sampler::signals::{self, actions, spare};
 use crate::sampler::try_lock::Guard;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
 
 /// Held by the thread itself, with all signals blocked.
 pub struct Current {
@@ -56,6 +59,35 @@ impl Thread {
         self.seat()
     }
 
+    pub fn is_service(&self) -> bool {
+        self.is_service.load(Relaxed)
+    }
+
+    pub fn become_service(&self) {
+        self.is_service.store(true, Relaxed);
+        self.epoch.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub fn labels(&self) -> LabelSet {
+        LabelSet(self.labels.load(Relaxed))
+    }
+
+    /// Only the thread itself calls it. The fences keep the host's work on its side of the change.
+    #[inline]
+    pub fn swap_labels(&self, labels: LabelSet) -> LabelSet {
+        let old = self.labels();
+        compiler_fence(SeqCst);
+        self.labels.store(labels.0, Relaxed);
+        compiler_fence(SeqCst);
+        old
+    }
+
+    #[inline]
+    pub fn whose(&self, state: Option<State>) -> Whose {
+        Whose { tid: self.tid(), state, labels: self.labels() }
+    }
+
     pub fn may_be_on_spare(&self) -> bool {
         self.may_be_on_spare.load(Relaxed)
     }
@@ -74,7 +106,7 @@ impl Current {
 
     /// Makes the sources suit this mask of the host's, and returns the real mask to go with it.
     pub fn apply_mask(&mut self, host_mask: u64) -> u64 {
-        let (epoch, seat) = (RUN.epoch(), self.thread.seat());
+        let (epoch, seat) = (RUN.epoch().filter(|_| !self.thread.is_service()), self.thread.seat());
         let (blocks_primary, blocks_spare) =
             (host_mask & bit(signals::primary()) != 0, host_mask & bit(spare()) != 0);
         let own = &mut *self.own;

@@ -171,5 +171,5 @@ impl Discovery {
 }
 
 fn is_sampled(tid: i32) -> bool {
-    registry::of_tid(tid).is_some_and(|thread| thread.is_in_run())
+    registry::of_tid(tid).is_some_and(|thread| thread.is_in_run() || thread.is_service())
 }

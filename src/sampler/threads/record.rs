@@ -33,6 +33,10 @@ pub struct Thread {
     pub(super) may_be_on_spare: AtomicBool,
     /// It is doing work of ours. Only the thread itself sets it.
     pub(super) is_excused: AtomicBool,
+    /// It is a thread of ours, which is in no profile. Only the thread itself sets it.
+    pub(super) is_service: AtomicBool,
+    /// The number of a set. Only the thread itself sets it.
+    pub(super) labels: AtomicU32,
     /// The address and size of the host's alternate stack. Only the thread itself touches them.
     pub(super) hosts_stack: [AtomicUsize; 2],
     /// For wall time: see `owe`.

@@ -59,6 +59,8 @@ pub fn claim() -> Option<&'static Thread> {
     }
     thread.set_hosts_stack(&NO_ALTERNATE_STACK);
     thread.is_excused.store(false, Relaxed);
+    thread.is_service.store(false, Relaxed);
+    thread.labels.store(0, Relaxed);
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
     *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
     Some(thread)

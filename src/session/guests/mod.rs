@@ -6,8 +6,8 @@ pub mod visits;
 
 pub use creation::create;
 
-use super::control::locked;
 use super::quiet::wait_for;
+use super::state::locked;
 use super::stderr::Stderr;
 use super::{Failure, thread_life};
 use crate::error::Error;

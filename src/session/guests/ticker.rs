@@ -7,19 +7,18 @@ use super::seats;
 use crate::error::Error;
 use crate::sampler::guest::Guest;
 use crate::sampler::os::clock::Clock;
-use crate::sampler::os::signal::{self, bit};
-use crate::sampler::os::{process, thread};
+use crate::sampler::os::process;
+use crate::sampler::os::signal;
 use crate::sampler::signals;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{Seat, registry};
+use crate::session::service;
 use std::mem::replace;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// It notices this soon that it has other work, or none.
 const LONGEST_REST_NS: u64 = 20_000_000;
-/// glibc's `setuid` waits for every thread to take one of these.
-const GLIBC_SIGNALS: u64 = bit(32) | bit(33);
 
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
 
@@ -28,15 +27,7 @@ pub(super) fn start() -> Result<(), Error> {
     if IS_RUNNING.swap(true, SeqCst) {
         return Ok(());
     }
-    // It must never take a signal that is meant for the host.
-    let mask = signal::set_mask(!GLIBC_SIGNALS);
-    let spawned = std::thread::Builder::new().stack_size(256 << 10).spawn(run);
-    signal::set_mask(mask);
-    spawned.map(drop).map_err(|error| {
-        IS_RUNNING.store(false, SeqCst);
-        let message = format!("cannot start the thread that measures wall time: {error}; raise ulimit -u");
-        Error::new(error.raw_os_error().unwrap_or(libc::EAGAIN), message)
-    })
+    service::spawn(c"sigprof", 256 << 10, run).map(drop).inspect_err(|_| IS_RUNNING.store(false, SeqCst))
 }
 
 pub(super) fn after_fork() {
@@ -44,7 +35,6 @@ pub(super) fn after_fork() {
 }
 
 fn run() {
-    thread::set_name(c"sigprof");
     let shortest_ns = || seats().filter_map(Seat::watch_ns).min();
     let mut looked_at = Clock::MONOTONIC.now_ns();
     loop {

@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::sampler::guest::Guest;
 use crate::sampler::os::{Errno, process};
 use crate::sampler::run::Engine;
-use crate::sampler::threads::{Seat, registry};
+use crate::sampler::threads::Seat;
 use crate::session::{Failure, thread_life};
 
 #[inline]
@@ -31,8 +31,8 @@ pub fn enter(guest: &'static Guest) -> Result<(), Error> {
     // The allocator may not be called under the lock.
     let mut spare = Some(Box::new(Seat::new()));
     let seat = with_guest(guest, |mask| {
-        let thread = registry::current().or_else(|| registry::bind(registry::claim()?, true));
-        let seat = thread.and_then(|thread| thread.seat_or(|| Some(Box::leak(spare.take()?))));
+        let seat = thread_life::callers_record()
+            .and_then(|thread| thread.seat_or(|| Some(Box::leak(spare.take()?))));
         let seat = seat.ok_or(Failure::Memory(Errno(libc::ENOMEM)))?;
         if seat.inside().is_some() {
             return Err(Failure::Inside);

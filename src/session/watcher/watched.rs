@@ -4,17 +4,18 @@
 //! A running thread takes its own samples, and is only told how much time they should stand for.
 
 use crate::sampler::arch::Registers;
+use crate::sampler::jit;
 use crate::sampler::lane::{self, TRACE_WORDS};
+use crate::sampler::names::LabelSet;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::file::File;
 use crate::sampler::os::memory::Plain;
 use crate::sampler::os::process;
-use crate::sampler::output::{State, with_thread};
+use crate::sampler::output::{State, Whose, with_thread};
 use crate::sampler::run::RUN;
-use crate::sampler::threads::registry;
+use crate::sampler::threads::{Thread, registry};
 use crate::sampler::totals::TOTALS;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
-use crate::sampler::{java, jit};
 use crate::session::jvm;
 use std::mem::{ManuallyDrop, replace, take};
 
@@ -79,7 +80,8 @@ impl Watched {
     fn take_periods(&mut self, now: u64) -> u64 {
         let periods = now.saturating_sub(self.credited_to);
         self.credited_to += periods;
-        if RUN.is_paused() || RUN.signals_sleepers() { 0 } else { periods }
+        let is_ours = registry::of_tid(self.tid).is_some_and(Thread::is_service);
+        if RUN.is_paused() || RUN.signals_sleepers() || is_ours { 0 } else { periods }
     }
 
     /// None once the thread is gone.
@@ -134,9 +136,10 @@ impl Watched {
         if replace(&mut self.cpu_ns, now_ns) != now_ns {
             return Seen::Unclear;
         }
-        let trace = with_thread(RUN.format(), &mut self.trace, depth, tid, Some(State::Waiting), || {
-            java::thread_names::of(tid).unwrap_or_else(|| name_of(tid))
-        });
+        let labels = registry::of_tid(tid).map_or(LabelSet::NONE, Thread::labels);
+        let name = lane::thread_name(tid, || name_of(tid));
+        let trace =
+            with_thread(&mut self.trace, depth, Whose { tid, state: Some(State::Waiting), labels }, name);
         self.length = trace.map_or(0, <[u64]>::len);
         Seen::Waiting
     }

@@ -6,7 +6,7 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{file, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, guest, java, jit, lane, modules, names, output, run, totals, unwind};
+use crate::sampler::{counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -23,6 +23,10 @@ extern "C" fn probe_setup() {
         file::set_private_thread as _,
         process::hold_tasks as _,
         signals::set_uses_traps as _,
+        feed::turn_on as _,
+        (|| feed::drain(|trace, _| _ = black_box(trace))) as fn() as _,
+        (|| black_box(feed::DROPPED.get())) as fn() -> _ as _,
+        names::LabelSet::of as _,
         guest::Guest::add_to_list as _,
         guest::Guest::set_phase as _,
         guest::any_in_use as _,

@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 
 #[derive(clap::Args)]
 pub struct Grouping {
-    /// Group the samples. `process` and `thread` join those of the same name; `pid` and `tid` keep them apart. `state` is for wall time
-    #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = ["process", "pid", "thread", "tid", "state"])]
+    /// Group the samples by a label. `process` and `thread` join those of the same name; `pid` and `tid` keep them apart. `state` is for wall time
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
     by: Vec<String>,
 }
 

@@ -1,7 +1,11 @@
 //! What the labels of a sample say about it.
 
 use crate::profile::{Labels, PROCESS_ID, PROCESS_NAME, Profile, THREAD_ID, THREAD_NAME};
-use anyhow::{Result, ensure};
+use crate::terminal::printable;
+use anyhow::{Result, bail};
+use std::collections::BTreeSet;
+
+const MAX_LISTED_KEYS: usize = 20;
 
 /// Something to filter or group by. Any label can be one, with its key as `name` and no `id`.
 #[derive(Clone, Copy)]
@@ -27,11 +31,15 @@ impl Attribute<'_> {
 
     pub fn require_in(self, profile: &Profile) -> Result<()> {
         let is_there = profile.label_sets.iter().any(|labels| self.values(labels).next().is_some());
-        ensure!(
-            is_there || profile.is_empty(),
-            "the profile does not say which {} a sample is from; a .pb.gz file from `sigprof record` does",
-            self.name
-        );
-        Ok(())
+        if is_there || profile.is_empty() {
+            return Ok(());
+        }
+        let keys: BTreeSet<_> =
+            profile.label_sets.iter().flat_map(|labels| &labels.0).map(|(key, _)| printable(key)).collect();
+        let remedy = match Vec::from_iter(keys.into_iter().take(MAX_LISTED_KEYS)).join(", ") {
+            keys if keys.is_empty() => "a .pb.gz file from `sigprof record` does".into(),
+            keys => format!("its labels are {keys}"),
+        };
+        bail!("the profile does not say which {} a sample is from; {remedy}", self.name)
     }
 }

@@ -10,6 +10,7 @@ use crate::profile::{Names, Profile, Sample, Samples};
 use anyhow::Result;
 use labels::{Attribute, PROCESS, THREAD};
 use pattern::Pattern;
+use std::collections::BTreeMap;
 
 /// A sample must pass every kind of filter. The values of one kind are alternatives.
 #[derive(clap::Args)]
@@ -27,6 +28,9 @@ pub struct Selection {
     /// Keep only the processes with this name or id
     #[arg(long, value_name = "NAME|PID")]
     process: Vec<String>,
+    /// Keep only the samples with this label. Values of one key are alternatives
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    label: Vec<(String, String)>,
     #[command(flatten)]
     pub grouping: Grouping,
 }
@@ -35,7 +39,13 @@ pub struct Selection {
 pub struct Filter<'a> {
     focus: Vec<Pattern>,
     ignore: Vec<Pattern>,
-    labels: Vec<(Attribute<'a>, &'a [String])>,
+    labels: Vec<(Attribute<'a>, Vec<String>)>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("give one like route=/search")?;
+    Ok((key.into(), value.into()))
 }
 
 impl Selection {
@@ -46,11 +56,15 @@ impl Selection {
             profiles.iter().filter(|_| has_patterns).map(|profile| Names::of(profile)).collect();
         let patterns =
             |texts: &[String]| texts.iter().map(|text| Pattern::new(text, &names)).collect::<Result<_>>();
-        let labels = [(THREAD, &self.thread[..]), (PROCESS, &self.process[..])];
+        let mut by_key = BTreeMap::<&str, Vec<String>>::new();
+        self.label.iter().for_each(|(key, value)| by_key.entry(key).or_default().push(value.clone()));
+        let others = by_key.into_iter().map(|(name, values)| (Attribute { name, id: None }, values));
+        let labels =
+            [(THREAD, self.thread.clone()), (PROCESS, self.process.clone())].into_iter().chain(others);
         Ok(Filter {
             focus: patterns(&self.focus)?,
             ignore: patterns(&self.ignore)?,
-            labels: labels.into_iter().filter(|(_, values)| !values.is_empty()).collect(),
+            labels: labels.filter(|(_, values)| !values.is_empty()).collect(),
         })
     }
 }

@@ -10,13 +10,13 @@ use super::ids::Ids;
 use crate::sampler::arch::PAGE;
 use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;
-use crate::sampler::names::{NameId, PerName};
+use crate::sampler::names::{MAX_LABELS, NameId, PerName};
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::{Errno, Result, memory};
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
 use crate::sampler::output::used_names::UsedNames;
-use crate::sampler::output::{State, Subject};
+use crate::sampler::output::{State, Subject, Whose};
 use crate::sampler::run::{Engine, Format, RUN, Weight};
 use crate::sampler::text::Text;
 use crate::sampler::unwind::marker;
@@ -26,6 +26,7 @@ use core::sync::atomic::AtomicU64;
 const MAX_MAPPINGS: usize = 8192;
 /// Enough for any message but its strings and its stack, and then for a chunk of padding.
 const MESSAGE_BYTES: usize = 136;
+const LABEL_BYTES: usize = 14;
 /// These follow the fixed strings.
 const PROGRAM_NAME: u64 = FIXED_STRINGS.len() as u64;
 const METRIC: u64 = PROGRAM_NAME + 1;
@@ -357,11 +358,11 @@ impl<'a> Writer<'a> {
     /// Returns the offset of its values.
     fn add_sample(&mut self, count: u64, words: &mut [u64]) -> u64 {
         let [frames @ .., thread, name_start, name_end, value] = words else { return 0 };
-        let (tid, weight) = (u64::from(*thread as u32), Weight { samples: count, value: *value });
-        let state = match *thread >> 32 {
-            0 => Fixed::Empty,
-            state if state == State::Waiting as u64 => Fixed::Waiting,
-            _ => Fixed::Running,
+        let (whose, weight) = (Whose::of_word(*thread), Weight { samples: count, value: *value });
+        let state = match whose.state {
+            None => Fixed::Empty,
+            Some(State::Waiting) => Fixed::Waiting,
+            Some(State::Running) => Fixed::Running,
         };
         let (frames, stamp) = match frames {
             [frames @ .., stamp] if perf_map::is_stamp(*stamp) => (frames, *stamp),
@@ -373,24 +374,31 @@ impl<'a> Writer<'a> {
         let labels = [
             (Fixed::ProcessId, label::NUMBER, RUN.pid() as u64),
             (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
-            (Fixed::ThreadId, label::NUMBER, tid),
+            (Fixed::ThreadId, label::NUMBER, whose.tid as u64),
             (Fixed::PerfMap, label::NUMBER, stamp),
             (Fixed::State, label::TEXT, state as u64),
             (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
         ];
+        let (mut hosts_labels, mut label_bytes) = ([(0, 0); MAX_LABELS], 0);
+        for (slot, (key, value)) in hosts_labels.iter_mut().zip(whose.labels.pairs()) {
+            *slot = (self.name_string_index(key), self.name_string_index(value));
+            label_bytes += LABEL_BYTES;
+        }
+        let labels = labels.into_iter().map(|(key, field, value)| (key as u64, field, value));
+        let labels = labels.chain(hosts_labels.into_iter().map(|(key, value)| (key, label::TEXT, value)));
         let mut in_chunk = 0;
-        let stack_bytes = frames.iter().map(|&id| chunk::varint_bytes(id)).sum();
-        self.room_for(stack_bytes).message::<3>(profile::SAMPLE, |chunk| {
+        let stack_bytes: usize = frames.iter().map(|&id| chunk::varint_bytes(id)).sum();
+        self.room_for(stack_bytes + label_bytes).message::<3>(profile::SAMPLE, |chunk| {
             chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
             in_chunk = chunk.len();
             chunk.raw(&values(weight));
-            for (key, field, value) in labels.into_iter().filter(|&(_, _, value)| value != 0) {
-                chunk.numbers(sample::LABEL, &[(label::KEY, key as u64), (field, value)]);
+            for (key, field, value) in labels.filter(|&(_, _, value)| value != 0) {
+                chunk.numbers(sample::LABEL, &[(label::KEY, key), (field, value)]);
             }
         });
         // Samples of no thread have been counted as lost already.
-        self.chunk_weight += if tid == 0 { 0 } else { count };
+        self.chunk_weight += if whose.tid == 0 { 0 } else { count };
         *self.length + (self.head_bytes() + in_chunk) as u64
     }
 }
