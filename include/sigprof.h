@@ -73,6 +73,14 @@ struct profiler_guest_range {
 // It runs in the signal handler too.
 typedef uint64_t (*profiler_translate_fn)(void *argument, size_t address);
 
+// Such as {"route", "/search"}.
+struct profiler_label {
+  // It is not empty, nor one of pid, process, tid, thread, state and perf_map.
+  const char *key;
+  // An empty value leaves the label out.
+  const char *value;
+};
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -85,6 +93,11 @@ int profiler_stop(void);
 
 // Writes all samples so far, and goes on. The file is then a whole profile.
 int profiler_flush(void);
+
+// Gives the running profile so far, or else the last one, as its file has it. The caller frees `*bytes` with free(3).
+// With "file=:memory:" there is no file, and the bytes are a gzip profile.proto.
+int profiler_snapshot(void **bytes,
+                      size_t *size);
 
 // Drops the samples of all threads until profiler_resume. Pauses do not nest.
 int profiler_pause(void);
@@ -143,6 +156,16 @@ int profiler_code_add(const void *start,
 // Forgets the range that begins at `start`. If there is none, it returns -ENOENT.
 int profiler_code_remove(const void *start);
 
+// Prepares a set of labels, and stores its number in `*set`. It lasts as long as the process, and equal
+// sets have one number. Past the limits on their number and size, it is the set {"overflow", "labels"}.
+int profiler_labels_create(const struct profiler_label *labels,
+                           size_t count,
+                           uint32_t *set);
+
+// Has the calling thread's samples carry a set of labels, or none for 0, and returns the set that they had.
+// After a thread's first call it makes no system call. A new thread has no labels.
+uint32_t profiler_labels_swap(uint32_t set);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -190,6 +213,19 @@ public:
 private:
   profiler_guest *guest_;
   int status_;
+};
+
+// The thread has a set of labels for as long as it lives, and then the set that it had before.
+class LabelScope {
+public:
+  explicit LabelScope(uint32_t set) noexcept : earlier_(profiler_labels_swap(set)) {}
+  LabelScope(const LabelScope &) = delete;
+  LabelScope &operator=(const LabelScope &) = delete;
+
+  ~LabelScope() { profiler_labels_swap(earlier_); }
+
+private:
+  uint32_t earlier_;
 };
 
 }  // namespace sigprof
