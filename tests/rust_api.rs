@@ -168,3 +168,19 @@ fn a_guard_whose_profile_c_has_stopped_leaves_the_next_one_alone() {
     current.stop().unwrap();
     turn.assert_work(1);
 }
+
+#[test]
+fn a_named_range_wins_over_the_symbol_until_it_is_removed() {
+    let (turn, start) = (Turn::take(), work as *const u8);
+    assert_eq!(sigprof::add_code(start, 0, "empty").unwrap_err().errno(), libc::EINVAL);
+    // It may reach into the next function, which does no harm.
+    sigprof::add_code(start, 4096, "generated work").unwrap();
+    let profiler = turn.builder().start().unwrap();
+    work();
+    sigprof::remove_code(start).unwrap();
+    work();
+    profiler.stop().unwrap();
+    assert_eq!(sigprof::remove_code(start).unwrap_err().errno(), libc::ENOENT);
+    turn.assert_work(1);
+    assert!(String::from_utf8_lossy(&std::fs::read(turn.file()).unwrap()).contains(" generated work\n"));
+}
