@@ -43,7 +43,10 @@ fn code_functions() -> Option<(AddCode, RemoveCode)> {
         let copy = first_in_line()? as _;
         // SAFETY: those are the functions' types in every version that has them.
         (is_same_object(copy, add) && is_same_object(copy, remove)).then(|| unsafe {
-            (std::mem::transmute::<_, AddCode>(add), std::mem::transmute::<_, RemoveCode>(remove))
+            (
+                std::mem::transmute::<*mut c_void, AddCode>(add),
+                std::mem::transmute::<*mut c_void, RemoveCode>(remove),
+            )
         })
     };
     *FUNCTIONS.get_or_init(|| Box::new(find()))

@@ -38,6 +38,7 @@ enum FormatWriter<'a> {
 }
 
 impl ProfileFile {
+    #[expect(clippy::declare_interior_mutable_const, reason = "each use is meant to be a new one")]
     pub const CLOSED: Self = Self {
         subject: Subject::NONE,
         destination: Destination::NONE,

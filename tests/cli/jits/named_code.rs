@@ -80,3 +80,22 @@ fn a_killed_process_leaves_the_names_of_all_that_it_saved() {
         workspace.go_pprof(&["-top", "-symbolize=none", file]);
     }
 }
+
+#[test]
+fn a_name_whose_write_failed_is_written_again() {
+    let workspace = built();
+    for file in FILES {
+        // The program finds the file's size through this link.
+        let _ = std::fs::remove_file(workspace.path("out"));
+        workspace.run(workspace.unprivileged("ln").args(["-s", file, "out"])).success();
+        run(&workspace, "failing_writes", &format!("{file},freq=10000")).success();
+        let stacks = workspace.folded(file);
+        assert!(
+            seconds_in(&stacks, "outer;function ") > 0.02
+                && seconds_in(&stacks, "profiler_lost_samples") > 0.0
+        );
+        let leaves = stacks.iter().filter_map(|(stack, _)| stack.split_once(";run;outer;"));
+        leaves.for_each(|(_, leaf)| assert!(leaf.starts_with("function 0") && leaf.len() == 159, "{leaf}"));
+        workspace.go_pprof(&["-top", "-symbolize=none", file]);
+    }
+}

@@ -3,6 +3,8 @@
 #include "jit/jit.h"
 #include <malloc.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { MANY = 200000, FIRST_SPARE = 2 };
 
@@ -97,6 +99,23 @@ static void many_names(void) {
     raise(SIGKILL);
 }
 
+// Every other save runs into a limit on the file's size. Its names are then used again.
+static void failing_writes(void) {
+    char name[200];
+    for (int round = 0; round < 40; round++) {
+        struct stat status;
+        CHECK(stat("out", &status) == 0);
+        struct rlimit limit = {round % 2 ? RLIM_INFINITY : (rlim_t)status.st_size + 37 * round, RLIM_INFINITY};
+        CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+        for (int index = 0; index < 10; index++) {
+            snprintf(name, sizeof name, "function %0150d", round / 2 * 10 + index);
+            run(outer, compile(1, name), 0.0005);
+        }
+        profiler_flush();
+    }
+    exit(0);
+}
+
 int main(int count, char **arguments) {
     CHECK(count == 3);
     space = code_space(FIRST_SPARE + MANY);
@@ -106,7 +125,7 @@ int main(int count, char **arguments) {
         const char *name;
         void (*run)(void);
     } scenarios[] = {{"reuse", reuse}, {"sleep", sleep_inside}, {"bad_input", bad_input},
-                     {"churn", churn}, {"many_names", many_names}};
+                     {"churn", churn}, {"many_names", many_names}, {"failing_writes", failing_writes}};
     for (size_t i = 0; i < COUNT(scenarios); i++)
         if (strcmp(arguments[1], scenarios[i].name) == 0)
             scenarios[i].run();

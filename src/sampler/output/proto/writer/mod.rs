@@ -99,6 +99,7 @@ impl Counts {
 }
 
 impl Layout {
+    #[expect(clippy::declare_interior_mutable_const, reason = "each use is meant to be a new one")]
     pub const EMPTY: Self =
         Self { started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None, name_cells: PerName::new() };
 
