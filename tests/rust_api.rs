@@ -5,7 +5,7 @@
 mod profile;
 
 use profile::Profile;
-use sigprof::{Builder, Engine, Guest, Profiler};
+use sigprof::{Builder, Engine, Guest, Labels, Profiler};
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -63,6 +63,21 @@ fn work() {
             (0..200_000).for_each(|round| _ = black_box(round));
         }
     }
+}
+
+#[test]
+fn a_snapshot_has_the_labels_that_a_guard_has_set() {
+    let _turn = Turn::take();
+    let [used, unused] = ["/used", "/unused"].map(|route| Labels::new(&[("route", route)]).unwrap());
+    let profiler = Profiler::builder().file(":memory:").frequency(1000).start().unwrap();
+    let outer = used.enter();
+    drop(unused.enter());
+    work();
+    drop(outer);
+    // Its blocks are stored, and not compressed.
+    let bytes = profiler.snapshot().unwrap();
+    let holds = |text: &str| bytes.windows(text.len()).any(|piece| piece == text.as_bytes());
+    assert!(bytes.starts_with(&[0x1f, 0x8b]) && holds("/used") && !holds("/unused"));
 }
 
 #[test]

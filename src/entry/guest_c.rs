@@ -56,13 +56,10 @@ pub unsafe extern "C" fn profiler_guest_set_backtrace(
     backtrace: BacktraceFunction,
     argument: *mut c_void,
 ) -> c_int {
-    // SAFETY: the caller gives a guest or NULL.
     status(|| {
-        guests::set_backtrace(
-            unsafe { checked(guest) }?,
-            given(backtrace, "backtrace", "a function")?,
-            argument as _,
-        )
+        // SAFETY: the caller gives a guest or NULL.
+        let guest = unsafe { checked(guest) }?;
+        guests::set_backtrace(guest, given(backtrace, "backtrace", "a function")?, argument as _)
     })
 }
 
@@ -89,13 +86,10 @@ pub unsafe extern "C" fn profiler_guest_set_translator(
     translate: TranslateFunction,
     argument: *mut c_void,
 ) -> c_int {
-    // SAFETY: the caller gives a guest or NULL.
     status(|| {
-        guests::set_translator(
-            unsafe { checked(guest) }?,
-            given(translate, "translate", "a function")?,
-            argument as _,
-        )
+        // SAFETY: the caller gives a guest or NULL.
+        let guest = unsafe { checked(guest) }?;
+        guests::set_translator(guest, given(translate, "translate", "a function")?, argument as _)
     })
 }
 

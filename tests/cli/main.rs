@@ -6,7 +6,9 @@ mod events;
 mod flame;
 mod formats;
 mod install;
+mod interpreter;
 mod jits;
+mod labels;
 mod library_proto;
 mod record;
 mod report;
@@ -14,3 +16,4 @@ mod report;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod symbols;
+mod windows;

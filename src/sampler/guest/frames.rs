@@ -125,8 +125,8 @@ impl Setup {
                 let range = ranges.get(ranges.partition_point(|range| range.end <= native));
                 range.filter(|range| range.start <= native)?.guest_address
             }
-            // SAFETY: the host promised that it is safe in a handler.
             Translation::Callback(translate, argument) => {
+                // SAFETY: the host promised that it is safe in a handler.
                 keeping_errno(|| unsafe { translate(argument as _, native) })
             }
         };
