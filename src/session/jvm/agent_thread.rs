@@ -41,7 +41,7 @@ extern "C" fn run(_: Jvmti, jni: Jni) {
             threads::refresh(machine, jni);
             let end_ns = Clock::MONOTONIC.now_ns() + pause_ns;
             while let Some(left_ns) = end_ns.checked_sub(Clock::MONOTONIC.now_ns()) {
-                sleepers::serve(machine, left_ns);
+                sleepers::serve(machine, jni, left_ns);
             }
         }
     });

@@ -2,7 +2,7 @@
 //!
 //! The watcher is no Java thread, so it asks the agent's. The buffer is the agent's while `REQUEST` holds a thread's id.
 
-use super::{Machine, threads};
+use super::{Jni, Machine, threads};
 use crate::sampler::java::{self, Failure, Hotspot};
 use crate::sampler::os::thread::{wait_while, wake};
 use crate::sampler::run::{MAX_DEPTH, RUN};
@@ -45,11 +45,12 @@ pub fn complete_sleeper(tid: i32, walk: &mut Walk, frames: &mut [u64]) -> bool {
 }
 
 /// For the agent's thread. Waits for a request for at most this long.
-pub fn serve(machine: &Machine, ns: u64) {
+pub fn serve(machine: &Machine, jni: Jni, ns: u64) {
     wait_while(&REQUEST, 0, ns);
     let tid = REQUEST.load(Acquire);
     if tid != 0 {
-        let calls = threads::kept_thread(tid).map(|thread| machine.jvmti.calls_of(thread, RUN.depth() + 1));
+        let calls =
+            threads::look_up(machine, jni, tid).map(|thread| machine.jvmti.calls_of(thread, RUN.depth() + 1));
         let calls = calls.unwrap_or_default();
         FRAMES.iter().zip(&calls).for_each(|(frame, call)| frame.store(call.frame(), Relaxed));
         DEPTH.store(calls.len(), Relaxed);

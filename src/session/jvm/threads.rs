@@ -6,7 +6,6 @@ use super::method_names::decode;
 use crate::sampler::java::thread_names;
 use crate::sampler::names;
 use crate::sampler::os::process;
-use crate::sampler::run::RUN;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -71,7 +70,7 @@ pub fn add_all(machine: &Machine, jni: Jni) {
 
 pub fn on_start(machine: &Machine, jni: Jni, thread: Object) {
     // Most threads end before they are sampled, so a name is stored early only if the kernel's will not do.
-    let name = RUN.is_running().then(|| name_of(machine, jni, thread)).flatten();
+    let name = name_of(machine, jni, thread);
     if let Some(kept) = jni.keep(thread) {
         roster().add(process::tid(), kept, name.as_deref().filter(|name| name.len() > KERNEL_NAME_BYTES));
     }
@@ -86,12 +85,7 @@ pub fn on_end() {
 /// No event tells of a new name, so the agent's thread asks again for those that are being sampled.
 pub fn refresh(machine: &Machine, jni: Jni) {
     for tid in thread_names::take_sampled() {
-        let Some(thread) = kept_thread(tid) else { continue };
-        let name = name_of(machine, jni, thread);
-        let mut roster = roster();
-        if name.is_some() && roster.threads.get(&tid) == Some(&thread) {
-            roster.name(tid, name.as_deref());
-        }
+        look_up(machine, jni, tid);
     }
     let (pid, mut roster) = (process::pid(), roster());
     roster
@@ -103,7 +97,13 @@ pub fn refresh(machine: &Machine, jni: Jni) {
     unused.into_iter().for_each(|thread| jni.release(thread));
 }
 
-/// For the agent's thread, which can use it until its next `refresh`.
-pub fn kept_thread(tid: i32) -> Option<Object> {
-    roster().threads.get(&tid).copied()
+/// For the agent's thread, which can use the result until its next `refresh`. It also updates the name.
+pub fn look_up(machine: &Machine, jni: Jni, tid: i32) -> Option<Object> {
+    let thread = *roster().threads.get(&tid)?;
+    let name = name_of(machine, jni, thread)?;
+    let mut roster = roster();
+    (roster.threads.get(&tid) == Some(&thread)).then(|| {
+        roster.name(tid, Some(&name));
+        thread
+    })
 }
