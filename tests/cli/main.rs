@@ -8,6 +8,7 @@ mod formats;
 mod install;
 mod interpreter;
 mod jits;
+mod jvm;
 mod labels;
 mod library_proto;
 mod record;
