@@ -187,7 +187,12 @@ impl Jvmti {
 
     fn text(self, get: impl FnOnce(*mut *mut c_char) -> Option<()>) -> Option<Vec<u8>> {
         let mut text = null_mut();
-        get(&mut text).filter(|()| !text.is_null())?;
+        get(&mut text)?;
+        self.take_text(text)
+    }
+
+    fn take_text(self, text: *mut c_char) -> Option<Vec<u8>> {
+        (!text.is_null()).then_some(())?;
         // SAFETY: the machine gave a C string.
         let bytes = unsafe { CStr::from_ptr(text) }.to_bytes().to_vec();
         self.free(text);
@@ -272,8 +277,7 @@ impl Jvmti {
         let mut info =
             ThreadInfo { name: null_mut(), priority: 0, is_daemon: 0, group: none, class_loader: none };
         jvmti!(self, 9, thread => Object, &mut info => *mut ThreadInfo)?;
-        // SAFETY: `text` passes the address of a pointer.
-        self.text(|name| Some(unsafe { name.write(info.name) }))
+        self.take_text(info.name)
     }
 
     /// Leaf first.

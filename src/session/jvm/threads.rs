@@ -39,8 +39,9 @@ fn roster() -> MutexGuard<'static, Roster> {
 impl Roster {
     fn name(&mut self, tid: i32, name: Option<&str>) {
         let name = name.filter(|name| !name.is_empty() && self.names.len() < MAX_NAMES);
-        let id = name
-            .and_then(|name| names::of_function(name[..name.floor_char_boundary(MAX_NAME_BYTES)].as_bytes()));
+        let id = name.and_then(|name| {
+            names::of_function(&name.as_bytes()[..name.floor_char_boundary(MAX_NAME_BYTES)])
+        });
         self.names.extend(id.map(|id| id.index()));
         thread_names::set(tid, id);
     }
