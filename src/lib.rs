@@ -12,6 +12,10 @@
 // Each imports only from those above it.
 mod sampler;
 
+mod shared;
+
+mod elf;
+
 mod error;
 
 mod options;
@@ -19,6 +23,8 @@ mod options;
 mod event;
 
 mod session;
+
+mod endpoint;
 
 mod entry;
 

@@ -1,13 +1,12 @@
 //! Finds a function or a variable in what is loaded: in the program, then among the exports, then in the libraries.
 
 use super::{SIZED, counters, did_you_mean, nearest};
+use crate::elf::Elf;
 use crate::error::{Error, Quoted};
 use findshlibs::{SharedLibrary, TargetSharedLibrary};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
-use object::{LittleEndian, ReadCache, elf};
+use object::elf::{STT_FUNC, STT_OBJECT};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::NonNull;
@@ -175,30 +174,19 @@ fn spellings(symbol: &str) -> Vec<String> {
 impl Loaded {
     /// None if the file cannot be read.
     fn each_symbol(&self, mut visit: impl FnMut(&str, Symbol)) -> Option<()> {
-        let (file, order) = (&ReadCache::new(File::open(&self.0).ok()?), LittleEndian);
-        let sections =
-            elf::FileHeader64::<LittleEndian>::parse(file).ok()?.section_headers(order, file).ok()?;
-        for table in sections
-            .iter()
-            .filter(|section| matches!(section.sh_type(order), elf::SHT_SYMTAB | elf::SHT_DYNSYM))
-        {
-            let strings = sections.get(table.sh_link(order) as usize)?.data(order, file).ok()?;
-            let entries: &[elf::Sym64<LittleEndian>] = table.data_as_array(order, file).ok()?;
-            for entry in entries.iter().filter(|entry| {
-                matches!(entry.st_type(), elf::STT_FUNC | elf::STT_OBJECT) && !entry.is_undefined(order)
-            }) {
-                let name = strings
-                    .get(entry.st_name(order) as usize..)?
-                    .split(|byte| b"\0@".contains(byte))
-                    .next()?;
-                let address = entry.st_value(order).wrapping_add(self.1);
-                let symbol = Symbol {
-                    address,
-                    size: entry.st_size(order),
-                    is_data: entry.st_type() == elf::STT_OBJECT,
-                };
-                visit(&String::from_utf8_lossy(name), symbol);
-            }
+        let file = Elf::open(&self.0)?;
+        for table in file.symbol_tables() {
+            let mut names = file.all_names_of(&table);
+            file.each_symbol(&table, |entry| {
+                if matches!(entry.kind, STT_FUNC | STT_OBJECT)
+                    && let Some(name) =
+                        names.get(entry.name).and_then(|name| name.split(|&byte| byte == b'@').next())
+                {
+                    let address = entry.address.wrapping_add(self.1);
+                    let symbol = Symbol { address, size: entry.size, is_data: entry.kind == STT_OBJECT };
+                    visit(&String::from_utf8_lossy(name), symbol);
+                }
+            });
         }
         Some(())
     }

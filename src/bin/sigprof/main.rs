@@ -1,6 +1,9 @@
 //! The `sigprof` program. It carries the library as data and does not link it, or it would wrap its own libc calls.
 
 // Each imports only from those above it.
+#[path = "../../shared/mod.rs"]
+mod shared;
+
 mod terminal;
 
 mod output_file;

@@ -129,7 +129,12 @@ pub(super) fn forget() {
     INHERITED.store(0, Relaxed);
 }
 
+/// The stamp of the map that an earlier process left, or 0.
+pub fn inherited() -> u64 {
+    INHERITED.load(Relaxed)
+}
+
 /// The process's id, the inherited stamp, and when the run began. None until a sample has had generated code.
 pub fn origin() -> Option<[u64; 3]> {
-    HAS_MET_CODE.load(Relaxed).then(|| [RUN.pid() as u64, INHERITED.load(Relaxed), STARTED_NS.load(Relaxed)])
+    HAS_MET_CODE.load(Relaxed).then(|| [RUN.pid() as u64, inherited(), STARTED_NS.load(Relaxed)])
 }

@@ -1,18 +1,10 @@
 //! What a flame graph shows: one call tree by function name, from one profile or from two.
 
-use crate::profile::{self, CallTree, Labels, LabelsId, Metric, NameId, Names, NodeId, Profile};
+use crate::profile::{CallTree, Labels, LabelsId, Metric, NameId, Names, NodeId, Profile};
+use crate::shared::flame::{ROOT_NAME, title};
 use crate::terminal::printable;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-
-pub const ROOT_NAME: &str = "all";
-
-/// The frames that are not functions, and what each means.
-pub const MARKERS: [(&str, &str); 3] = [
-    (profile::CUT_STACK, "These stacks did not reach their root."),
-    (profile::GUESSED_CALLERS, "The callers of this frame were found without unwind tables."),
-    (profile::LOST_SAMPLES, "These samples could not be recorded."),
-];
 
 /// A sample, by the node at which its stack ends.
 pub struct Weight {
@@ -79,7 +71,12 @@ impl<'a> Graph<'a> {
     }
 
     pub fn title(&self) -> &'static str {
-        if self.is_diff() { "Flame graph of the change" } else { "Flame graph" }
+        title(self.is_diff())
+    }
+
+    /// In the order of their ids.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
     }
 
     /// In the order of their ids, with active characters spelled out.

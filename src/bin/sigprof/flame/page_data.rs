@@ -1,22 +1,16 @@
-//! The profile as JSON for the page's script. `page/data.js` describes the fields.
+//! A graph as the page's data.
 
-use super::graph::{Graph, MARKERS, ROOT_NAME, Side};
+use super::graph::{Graph, Side};
 use crate::profile::{CallTree, Labels, NodeId, PROCESS_NAME, THREAD_NAME};
-use crate::terminal::printable;
-use anyhow::Result;
+use crate::shared::flame::{Data, Place, UNNAMED};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use serde_json::to_string;
 
-/// A process by its name and by its name with its id, then a thread likewise.
-type Place = [String; 4];
-
-/// It holds no `<`, so nothing in it can end or comment out a script element.
-pub fn json(graph: &Graph) -> Result<String> {
+pub fn of<'a>(graph: &'a Graph) -> Data<'a> {
     let order = depth_first(&graph.tree);
     let mut positions = vec![0; order.len()];
     for (position, &(node, _)) in order.iter().enumerate() {
-        positions[node as usize] = position;
+        positions[node as usize] = position as u32;
     }
     let node_names: Vec<_> = order.iter().map(|&(node, _)| graph.tree.node(node).name).collect();
     let caller_distances: Vec<_> =
@@ -36,19 +30,8 @@ pub fn json(graph: &Graph) -> Result<String> {
     };
     let sides: Vec<_> = graph.sides.iter().map(flatten).collect();
 
-    let fields = [
-        ("metric", to_string(&printable(&graph.metric.name))?),
-        ("unit", to_string(&graph.metric.unit)?),
-        ("rootName", to_string(ROOT_NAME)?),
-        ("markers", to_string(&MARKERS)?),
-        ("names", to_string(&graph.printable_names())?),
-        ("nodeNames", to_string(&node_names)?),
-        ("callerDistances", to_string(&caller_distances)?),
-        ("places", to_string(&Vec::from_iter(places))?),
-        ("sides", to_string(&sides)?),
-    ];
-    let fields = fields.map(|(key, value)| format!("\"{key}\":{}", value.replace('<', r"\u003c")));
-    Ok(format!("{{{}}}", fields.join(",")))
+    let (metric, unit, names) = (&graph.metric.name, &graph.metric.unit, graph.names().collect());
+    Data { metric, unit, names, node_names, caller_distances, places: Vec::from_iter(places), sides }
 }
 
 /// Each node with its caller, and followed at once by all that it calls.
@@ -71,5 +54,5 @@ fn place(labels: &Labels, is_diff: bool) -> Place {
     } else {
         [process, labels.process(), thread, labels.thread()]
     };
-    parts.map(|part| printable(part.as_deref().unwrap_or("(unnamed)")).into())
+    parts.map(|part| part.unwrap_or_else(|| UNNAMED.into()))
 }

@@ -1,9 +1,10 @@
 //! The flame graph as a picture. It has no script, so it reads the same in an `<img>`.
 
-use super::graph::{Graph, MARKERS};
+use super::graph::Graph;
 use super::svg_layout::{Frame, Layout, MAX_FRAMES};
 use super::svg_paint;
 use crate::profile::{CallTree, NodeId};
+use crate::shared::flame::MARKERS;
 use crate::terminal::{percent, printable, quantity};
 use anyhow::Result;
 use std::io::Write;

@@ -3,12 +3,11 @@
 use super::dwarf::Frame;
 use super::functions::Functions;
 use super::module::{Answer, Request};
+use crate::shared::kallsyms::{MAX_FUNCTION_BYTES, symbol};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 
-pub const PATH: &str = "[kernel.kallsyms]";
-/// Symbols have no sizes here. Past this, the address is in a gap between modules or generated code.
-const MAX_FUNCTION_BYTES: u64 = 128 << 10;
+pub use crate::shared::kallsyms::PATH;
 
 pub fn answer(request: &Request) -> Answer {
     let (text, warnings) = match read(request.build_id) {
@@ -41,12 +40,4 @@ fn read(recorded_boot: &str) -> Result<String> {
         "/proc/kallsyms hides its addresses; run as root"
     );
     Ok(text)
-}
-
-/// One that is not code has no name, and only ends the one before it.
-fn symbol(line: &str) -> Option<(u64, Option<&str>)> {
-    let mut words = line.split_whitespace();
-    let address = u64::from_str_radix(words.next()?, 16).ok().filter(|&address| address != 0)?;
-    let (kind, name) = (words.next()?, words.next()?);
-    Some((address, ["t", "T", "w", "W"].contains(&kind).then_some(name)))
 }

@@ -3,8 +3,6 @@
 // Each imports only from those above it.
 mod elf;
 
-mod demangle;
-
 mod tables;
 
 mod sources;

@@ -16,7 +16,12 @@ fn remainder(start: u32, bytes: &[u8]) -> u32 {
 }
 
 pub fn checksum(bytes: &[u8]) -> u32 {
-    !remainder(!0, bytes)
+    extended(0, bytes)
+}
+
+/// The checksum of what had `checksum`, and then these bytes.
+pub fn extended(checksum: u32, bytes: &[u8]) -> u32 {
+    !remainder(!checksum, bytes)
 }
 
 /// Four bytes to follow these. Any bytes of one length, with their guard, count the same in a checksum.

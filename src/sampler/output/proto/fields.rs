@@ -40,6 +40,7 @@ pub mod mapping {
     pub const FILE_OFFSET: u32 = 4;
     pub const PATH: u32 = 5;
     pub const BUILD_ID: u32 = 6;
+    pub const HAS_FUNCTIONS: u32 = 7;
 }
 
 pub mod location {
@@ -55,6 +56,7 @@ pub mod line {
 
 pub mod function {
     pub const NAME: u32 = 2;
+    pub const SYMBOL: u32 = 3;
     pub const FILE: u32 = 4;
 }
 

@@ -7,7 +7,7 @@
 
 mod chunk;
 pub mod crc;
-mod fields;
+pub mod fields;
 mod ids;
 mod writer;
 

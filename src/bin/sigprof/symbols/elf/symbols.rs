@@ -1,6 +1,7 @@
 //! Reads symbol tables and relocations.
 
 use super::{Elf, c_string};
+use crate::shared::aliases::split_version;
 use addr2line::gimli::{Reader, RunTimeEndian};
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, GnuHashTable, HashTable, Rela, Sym};
@@ -43,11 +44,7 @@ impl<'a> Symbol<'a> {
     /// The name without its version, and whether it is only kept for old programs.
     pub fn name(&self) -> (&'a [u8], bool) {
         let name = c_string(self.name_onwards).unwrap_or_default();
-        // A version has no slash, and the path of a Go module may have an @.
-        match name.iter().position(|&byte| byte == b'@').filter(|_| !name.contains(&b'/')) {
-            Some(at) => (&name[..at], !name[at..].starts_with(b"@@")),
-            None => (name, self.has_old_version),
-        }
+        split_version(name).unwrap_or((name, self.has_old_version))
     }
 }
 

@@ -1,20 +1,21 @@
 //! Names generated code from `/tmp/perf-PID.map`, as it was at the time of each sample.
 
-mod file;
-mod history;
-
 use crate::profile::{
     Function, FunctionId, LabelValue, Labels, LabelsId, Line, Location, LocationId, PERF_MAP_COMMENT,
     PERF_MAP_STAMP, Profile, Sample, Samples,
 };
+use crate::shared::perf_map::history::{self, Question};
+use crate::shared::perf_map::{Map, Origin, Stamp};
 use crate::terminal::warn;
 use anyhow::Result;
-use file::{Map, Origin, Stamp};
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
-use history::Question;
 use indexmap::IndexSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::rc::Rc;
+
+const MAX_BYTES: u64 = 4 << 30;
 
 /// For one process's profile, just read from `source`. A map that cannot be trusted gives a warning.
 /// What the library said of the map is taken out, since it holds for no sum of profiles.
@@ -24,7 +25,7 @@ pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
     let stamps: Vec<Option<Stamp>> = profile.label_sets.iter_mut().map(take_stamp).collect();
     // Another tool may have added up several processes.
     if let [comment] = &comments[..]
-        && let Some(origin) = Origin::parse(&comment[PERF_MAP_COMMENT.len()..], &profile)
+        && let Some(origin) = parse_origin(&comment[PERF_MAP_COMMENT.len()..], &profile)
     {
         match answers(&profile, &stamps, &origin, source) {
             Ok(answers) => rename(&mut profile, &stamps, &answers)?,
@@ -35,6 +36,19 @@ pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
         join_label_sets(&mut profile)?;
     }
     Ok(profile)
+}
+
+fn parse_origin(text: &str, profile: &Profile) -> Option<Origin> {
+    let numbers: Option<Vec<_>> = text.split(' ').map(|word| u64::from_str_radix(word, 16).ok()).collect();
+    let [pid, inherited, started_ns, ref rest @ ..] = numbers?[..] else { return None };
+    let saved_ns = rest.first().copied().unwrap_or(profile.started_ns.saturating_add(profile.duration_ns));
+    Some(Origin { pid, inherited: Stamp::new(inherited), time_ns: started_ns..saved_ns })
+}
+
+fn checksum(bytes: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum()
 }
 
 fn take_stamp(labels: &mut Labels) -> Option<Stamp> {
@@ -49,7 +63,7 @@ fn is_unnamed(location: &Location) -> bool {
 }
 
 /// The name of each address, by the stamp of its sample.
-type Answers = HashMap<(Option<Stamp>, u64), String>;
+type Answers = HashMap<(Option<Stamp>, u64), Rc<str>>;
 
 fn answers(profile: &Profile, stamps: &[Option<Stamp>], origin: &Origin, source: &Path) -> Result<Answers> {
     let mut asked = HashSet::default();
@@ -58,7 +72,9 @@ fn answers(profile: &Profile, stamps: &[Option<Stamp>], origin: &Origin, source:
         let addresses = locations.filter(|location| is_unnamed(location)).map(|location| location.address);
         asked.extend(addresses.map(|address| (stamps[sample.labels as usize], address)));
     }
-    let Some(map) = (!asked.is_empty()).then(|| Map::open(origin, source)).transpose()?.flatten() else {
+    // The process wrote the profile, which so has its user.
+    let open = || Map::open(origin, source.metadata().ok().map(|status| status.uid()), MAX_BYTES, checksum);
+    let Some(map) = (!asked.is_empty()).then(open).transpose()?.flatten() else {
         return Ok(Answers::default());
     };
     let trust = map.trust(origin, asked.iter().map(|&(stamp, _)| stamp))?;

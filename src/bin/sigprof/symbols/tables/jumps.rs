@@ -1,21 +1,12 @@
 //! Names that a jump proves, in x86-64 code: of a PLT stub, and of the body of a vDSO function.
 
-use super::{aliases, ranges};
+use super::aliases;
+use crate::shared::jumps::{PLT_SECTIONS, STUB_SIZES, slot_of_stub, target_of_wrapper};
+use crate::shared::ranges;
 use crate::symbols::elf::{Elf, Relocation, Section, Symbol};
 use object::elf::{EM_X86_64, STT_GNU_IFUNC};
 use std::collections::HashMap;
 use std::ops::Range;
-
-const PLT_SECTIONS: [&str; 4] = [".plt", ".plt.sec", ".plt.got", ".iplt"];
-const STUB_SIZES: [usize; 2] = [8, 16];
-
-const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
-const BND: &[u8] = &[0xf2];
-/// `push %rbp; mov %rsp, %rbp; pop %rbp`
-const EMPTY_FRAME: &[u8] = &[0x55, 0x48, 0x89, 0xe5, 0x5d];
-const JUMP_THROUGH_SLOT: &[u8] = &[0xff, 0x25];
-const JUMP: &[u8] = &[0xe9];
-const SHORT_JUMP: u8 = 0xeb;
 
 pub struct Plt<'a> {
     sections: Vec<&'a Section<'a>>,
@@ -49,11 +40,9 @@ impl<'a> Plt<'a> {
         let section = self.sections.iter().find(|section| span(section).contains(&address))?;
         let offset = (address - section.address) as usize;
         STUB_SIZES.into_iter().find_map(|size| {
-            let stub = &section.data[offset - offset % size..];
-            let operand = skip(stub, &[ENDBR64, BND]).strip_prefix(JUMP_THROUGH_SLOT)?;
-            let (distance, rest) = operand.split_first_chunk()?;
-            let next = span(section).end.wrapping_sub(rest.len() as u64);
-            self.targets.get(&next.wrapping_add_signed(i32::from_le_bytes(*distance).into())).copied()
+            let start = offset - offset % size;
+            let slot = slot_of_stub(&section.data[start..], section.address + start as u64)?;
+            self.targets.get(&slot).copied()
         })
     }
 }
@@ -63,11 +52,7 @@ impl<'a> Plt<'a> {
 pub fn targets_of_wrappers<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Vec<Symbol<'a>> {
     let target = |symbol: &Symbol| {
         let code = elf.bytes_from(symbol.address)?.get(..symbol.size as usize)?;
-        let distance = match skip(code, &[ENDBR64, EMPTY_FRAME]) {
-            &[SHORT_JUMP, distance] => i64::from(distance as i8),
-            jump => i32::from_le_bytes(jump.strip_prefix(JUMP)?.try_into().ok()?).into(),
-        };
-        (symbol.address + symbol.size).checked_add_signed(distance)
+        target_of_wrapper(code, symbol.address)
     };
     let wrappers = symbols.iter().filter(|_| elf.machine == EM_X86_64);
     let jumps: Vec<(u64, &Symbol)> = wrappers.filter_map(|symbol| Some((target(symbol)?, symbol))).collect();
@@ -81,10 +66,6 @@ pub fn targets_of_wrappers<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Vec<Sym
         body
     };
     jumps.iter().filter(is_proof).map(body).collect()
-}
-
-fn skip<'a>(code: &'a [u8], optional: &[&[u8]]) -> &'a [u8] {
-    optional.iter().fold(code, |code, &prefix| code.strip_prefix(prefix).unwrap_or(code))
 }
 
 fn span(section: &Section) -> Range<u64> {

@@ -3,13 +3,12 @@
 mod aliases;
 mod go;
 mod jumps;
-mod ranges;
 mod unwind;
 
 use super::elf::{Elf, Symbol};
+use crate::shared::ranges::{self, Ranges};
 use jumps::Plt;
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
-use ranges::Ranges;
 use std::cell::OnceCell;
 use std::path::Path;
 

@@ -39,7 +39,7 @@ impl Present {
 pub fn answer(
     questions: &[Question],
     listings: impl Iterator<Item = io::Result<Listing>>,
-) -> io::Result<Vec<Option<String>>> {
+) -> io::Result<Vec<Option<Rc<str>>>> {
     let asked: BTreeSet<u64> = questions.iter().map(|question| question.address).collect();
     let mut in_order: Vec<usize> = (0..questions.len()).collect();
     in_order.sort_by_key(|&index| questions[index].length);
@@ -61,13 +61,18 @@ pub fn answer(
     }
     in_order.for_each(|index| names[index] = present.get(questions[index].address));
 
-    let listed_late = |address| {
+    let mut joined = BTreeMap::new();
+    let mut listed_late = |address| {
         let (first, last) = (first_names.get(&address)?, present.get(address)?);
-        Some(if *first == last { first.to_string() } else { format!("{first} or {last}") })
+        let join = |(first, last): &(_, Rc<str>)| Rc::from(format!("{first} or {last}"));
+        Some(if *first == last {
+            last
+        } else {
+            Rc::clone(joined.entry((first, last)).or_insert_with_key(join))
+        })
     };
-    let name = |(name, question): (Option<Rc<str>>, &Question)| {
-        name.map(|name| name.to_string()).or_else(|| listed_late(question.address))
-    };
+    let name =
+        |(name, question): (Option<Rc<str>>, &Question)| name.or_else(|| listed_late(question.address));
     Ok(names.into_iter().zip(questions).map(name).collect())
 }
 
@@ -94,6 +99,6 @@ mod tests {
             (40, 210, None),
         ];
         let questions = cases.map(|(length, address, _)| Question { length, address });
-        assert_eq!(answer(&questions, listings).unwrap(), cases.map(|(.., name)| name.map(String::from)));
+        assert_eq!(answer(&questions, listings).unwrap(), cases.map(|(.., name)| name.map(Rc::from)));
     }
 }

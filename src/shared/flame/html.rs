@@ -1,11 +1,10 @@
 //! The flame graph as one page that holds its style, script and data, and may load nothing else.
 
-use super::graph::Graph;
-use super::page_data;
-use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use sha2::{Digest, Sha256};
-use std::io::Write;
+use super::{Data, title};
+
+/// These let the script and the style, and no other text, be one. A test says what to put here after a change.
+const SCRIPT_HASH: &str = "sha256-dsoVifUZ8U+2e6t8KRknieQm4c4mGaLfgsBUNMVyMwM=";
+const STYLE_HASH: &str = "sha256-9TvRiMMc2Z/it9Lnx+0nyEWu0JX+Z+Hg69l1VHrqgXo=";
 
 const BODY: &str = include_str!("page/body.html");
 const STYLE: &str = concat!(
@@ -16,7 +15,7 @@ const STYLE: &str = concat!(
 );
 
 /// Each imports only from those above it. They become one module, so their top-level names must differ.
-const MODULES: [&str; 13] = [
+const MODULES: &str = concat!(
     include_str!("page/dom.js"),
     include_str!("page/data.js"),
     include_str!("page/totals.js"),
@@ -30,18 +29,15 @@ const MODULES: [&str; 13] = [
     include_str!("page/picker.js"),
     include_str!("page/table.js"),
     include_str!("page/main.js"),
-];
+);
 
-pub fn write(graph: &Graph, out: &mut dyn Write) -> Result<()> {
-    let (title, data, script) = (graph.title(), page_data::json(graph)?, script());
+pub fn page(data: &Data) -> String {
+    let (title, script) = (title(data.sides.len() == 2), script());
     let policy = format!(
-        "default-src 'none'; script-src {}; style-src {}; base-uri 'none'; form-action 'none'; \
-         require-trusted-types-for 'script'",
-        allowance(&script),
-        allowance(STYLE)
+        "default-src 'none'; script-src '{SCRIPT_HASH}'; style-src '{STYLE_HASH}'; base-uri 'none'; \
+         form-action 'none'; require-trusted-types-for 'script'"
     );
-    Ok(writeln!(
-        out,
+    format!(
         r#"<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -55,17 +51,26 @@ pub fn write(graph: &Graph, out: &mut dyn Write) -> Result<()> {
 {BODY}<script id="data" type="application/json">{data}</script>
 <script type="module">{script}</script>
 </body>
-</html>"#
-    )?)
+</html>
+"#
+    )
 }
 
 /// The modules without their imports, each of which takes one line.
 fn script() -> String {
-    let lines = MODULES.iter().flat_map(|module| module.lines());
+    let lines = MODULES.lines();
     lines.filter(|line| !line.starts_with("import ")).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// Lets this text, and no other, be a script or a style.
-fn allowance(text: &str) -> String {
-    format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)))
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use sha2::{Digest, Sha256};
+
+    #[test]
+    fn the_hashes_are_those_of_the_script_and_the_style() {
+        let hash = |text: &str| format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(text)));
+        assert_eq!([hash(&script()), hash(STYLE)], [SCRIPT_HASH, STYLE_HASH], "put the left ones in html.rs");
+    }
 }

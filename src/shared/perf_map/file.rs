@@ -3,17 +3,13 @@
 //! Anyone can write to `/tmp`, maps are left there for good, and process ids come round again.
 
 use super::history::Listing;
-use crate::profile::Profile;
-use anyhow::{Context, Result, bail, ensure};
-use foldhash::HashMap;
-use nix::unistd::geteuid;
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-const MAX_BYTES: u64 = 4 << 30;
 const MAX_LINE_BYTES: u64 = 64 << 10;
 /// These three are as in the library's `sampler/jit/perf_map.rs`.
 const STAMP_TAG: u64 = 3;
@@ -45,23 +41,14 @@ impl Stamp {
 
 /// What the profile says of its process.
 pub struct Origin {
-    pid: u64,
+    pub pid: u64,
     /// Of the map that an earlier process left.
-    inherited: Option<Stamp>,
+    pub inherited: Option<Stamp>,
     /// From the start of the profile to its last save.
-    time_ns: Range<u64>,
+    pub time_ns: Range<u64>,
 }
 
 impl Origin {
-    pub fn parse(text: &str, profile: &Profile) -> Option<Self> {
-        let numbers: Option<Vec<_>> =
-            text.split(' ').map(|word| u64::from_str_radix(word, 16).ok()).collect();
-        let [pid, inherited, started_ns, ref rest @ ..] = numbers?[..] else { return None };
-        let saved_ns =
-            rest.first().copied().unwrap_or(profile.started_ns.saturating_add(profile.duration_ns));
-        Some(Self { pid, inherited: Stamp::new(inherited), time_ns: started_ns..saved_ns })
-    }
-
     pub fn path(&self) -> PathBuf {
         format!("/tmp/perf-{}.map", self.pid).into()
     }
@@ -70,6 +57,14 @@ impl Origin {
 pub struct Map {
     file: File,
     status: Metadata,
+    checksum: Checksum,
+}
+
+/// gzip's.
+type Checksum = fn(&[u8]) -> u32;
+
+fn refuse<T>(reason: impl Into<String>) -> io::Result<T> {
+    Err(io::Error::other(reason.into()))
 }
 
 pub struct Trust {
@@ -82,41 +77,50 @@ pub struct Trust {
 }
 
 impl Map {
-    /// None if there is none. `profile` is the file that the process wrote, and so has its user.
-    pub fn open(origin: &Origin, profile: &Path) -> Result<Option<Self>> {
-        let status = match fs::symlink_metadata(origin.path()) {
+    /// None if there is none. It must belong to root, to this user or to `owner`, who made the profile.
+    pub fn open(
+        origin: &Origin,
+        owner: Option<u32>,
+        max_bytes: u64,
+        checksum: Checksum,
+    ) -> io::Result<Option<Self>> {
+        let regular =
+            |status: Metadata| if status.is_file() { Ok(status) } else { refuse("it is not a regular file") };
+        match fs::symlink_metadata(origin.path()) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            status => status?,
+            status => regular(status?)?,
         };
-        ensure!(status.is_file(), "it is not a regular file");
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
         let file = File::options().read(true).custom_flags(flags).open(origin.path())?;
-        let status = file.metadata()?;
-        ensure!(status.is_file(), "it is not a regular file");
-        let owners =
-            [Some(0), Some(geteuid().as_raw()), fs::metadata(profile).ok().map(|status| status.uid())];
-        ensure!(
-            owners.contains(&Some(status.uid())),
-            "it belongs to user {}, and neither to you nor to the profile's owner",
-            status.uid()
-        );
-        ensure!(status.len() <= MAX_BYTES, "it is over the size limit of {} GiB", MAX_BYTES >> 30);
-        Ok(Some(Self { file, status }).filter(|map| map.status.len() != 0))
+        let status = regular(file.metadata()?)?;
+        // SAFETY: no memory is involved.
+        let (user, uid) = (unsafe { libc::geteuid() }, status.uid());
+        if ![Some(0), Some(user), owner].contains(&Some(uid)) {
+            return refuse(format!(
+                "it belongs to user {uid}, and neither to you nor to the profile's owner"
+            ));
+        }
+        if status.len() > max_bytes {
+            return refuse(format!(
+                "it is over the size limit of {} GiB",
+                max_bytes as f64 / f64::from(1 << 30)
+            ));
+        }
+        Ok(Some(Self { file, status, checksum }).filter(|map| map.status.len() != 0))
     }
 
     /// Whether it still has the bytes that it had then. None if the stamp cannot tell.
     fn fits(&self, stamp: Stamp) -> Option<bool> {
-        let (expected, mut crc) = (stamp.checksum()?, flate2::Crc::new());
+        let expected = stamp.checksum()?;
         let start = stamp.length().saturating_sub(CHECKED_BYTES);
         let mut bytes = vec![0; (stamp.length() - start) as usize];
         let is_long_enough = self.file.read_exact_at(&mut bytes, start).is_ok();
-        crc.update(&bytes);
-        Some(is_long_enough && crc.sum() >> 8 == expected)
+        Some(is_long_enough && (self.checksum)(&bytes) >> 8 == expected)
     }
 
     /// Stamps vouch for the bytes before them. Only the time of the last write can vouch for the rest.
-    pub fn trust(&self, origin: &Origin, stamps: impl Iterator<Item = Option<Stamp>>) -> Result<Trust> {
-        let mut fits = HashMap::default();
+    pub fn trust(&self, origin: &Origin, stamps: impl Iterator<Item = Option<Stamp>>) -> io::Result<Trust> {
+        let mut fits = HashMap::new();
         stamps.for_each(|stamp| _ = fits.entry(stamp).or_insert_with(|| self.fits(stamp?)));
         let length = |stamp: &Option<Stamp>| stamp.map_or(0, Stamp::length);
         let vouched = || fits.iter().filter(|&(_, &fits)| fits == Some(true)).map(|(stamp, _)| length(stamp));
@@ -128,14 +132,18 @@ impl Map {
         let is_late = written_ns > origin.time_ns.end.saturating_add(EXIT_NS);
         let end = match vouched().max() {
             Some(end) if is_late => end,
-            None if is_early => bail!("an earlier process with the same id wrote it"),
-            None if is_late || is_partial => bail!("it has been written since the profile was saved"),
+            None if is_early => return refuse("an earlier process with the same id wrote it"),
+            None if is_late || is_partial => {
+                return refuse("it has been written since the profile was saved");
+            }
             _ => self.status.len(),
         };
         // A stamp within the inherited part shows that the process wrote the same lines again.
         let is_kept = |old: &Stamp| self.fits(*old) != Some(false) && vouched().all(|end| end > old.length());
         let start = origin.inherited.filter(is_kept).map_or(0, Stamp::length);
-        ensure!(start < end, "an earlier process with the same id wrote it");
+        if start >= end {
+            return refuse("an earlier process with the same id wrote it");
+        }
 
         let is_usable = |fits: Option<bool>| fits.unwrap_or(!is_partial);
         let lengths =
@@ -144,8 +152,8 @@ impl Map {
     }
 
     /// Lines of no known form are left out, and so is a last one with no end.
-    pub fn lines(mut self, bytes: Range<u64>) -> Result<impl Iterator<Item = io::Result<Listing>>> {
-        self.file.seek(SeekFrom::Start(bytes.start)).context("cannot read it")?;
+    pub fn lines(mut self, bytes: Range<u64>) -> io::Result<impl Iterator<Item = io::Result<Listing>>> {
+        self.file.seek(SeekFrom::Start(bytes.start))?;
         let mut reader = BufReader::with_capacity(1 << 16, self.file.take(bytes.end - bytes.start));
         let (mut line, mut offset, mut is_within_line) = (Vec::new(), bytes.start, false);
         Ok(std::iter::from_fn(move || {

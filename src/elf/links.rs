@@ -1,0 +1,55 @@
+//! What ties a binary to its debug file.
+
+use super::{Elf, Header, ORDER, PIECE_BYTES, c_string, zeros};
+use crate::sampler::output::proto::crc;
+use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_NOTE, SHT_NOTE};
+use object::read::elf::NoteIterator;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+const MAX_NOTE_BYTES: u64 = 4096;
+const MAX_LINK_BYTES: u64 = 4096;
+const MAX_CHECKED_BYTES: u64 = 256 << 20;
+
+impl Elf {
+    /// In hex, or empty.
+    pub fn build_id(&self) -> String {
+        // A debug file's segments may point at what has been taken out of it.
+        let sections = self.sections.iter().filter(|section| section.kind == SHT_NOTE);
+        let segments = self
+            .segments_of(PT_NOTE)
+            .map(|segment| (segment.p_offset.get(ORDER), segment.p_filesz.get(ORDER)));
+        let id = sections.map(|section| (section.offset, section.size)).chain(segments).find_map(
+            |(offset, size)| {
+                let bytes = self.bytes_at(offset, size.min(MAX_NOTE_BYTES) as usize);
+                let mut notes = NoteIterator::<Header>::new(ORDER, 4, &bytes).ok()?.map_while(Result::ok);
+                let note = notes
+                    .find(|note| note.name() == ELF_NOTE_GNU && note.n_type(ORDER) == NT_GNU_BUILD_ID)?;
+                Some(note.desc().iter().map(|byte| format!("{byte:02x}")).collect())
+            },
+        );
+        id.unwrap_or_default()
+    }
+
+    /// The debug file's name, with no folder, and its checksum.
+    pub fn debug_link(&self) -> Option<(OsString, u32)> {
+        let section = self.section(".gnu_debuglink")?;
+        let bytes = self.bytes_at(section.offset, section.size.min(MAX_LINK_BYTES) as usize);
+        let name = c_string(&bytes)?;
+        let checksum = u32::from_ne_bytes(*bytes.get((name.len() + 1).next_multiple_of(4)..)?.first_chunk()?);
+        Some((Path::new(OsStr::from_bytes(name)).file_name()?.into(), checksum))
+    }
+
+    /// None if the file is too long.
+    pub fn checksum(&self) -> Option<u32> {
+        let (mut buffer, mut offset, mut checksum) = (zeros(PIECE_BYTES), 0, 0);
+        self.value_at::<u8>(MAX_CHECKED_BYTES).is_none().then_some(())?;
+        while let piece @ [_, ..] = self.read(offset, &mut buffer)
+            && offset < MAX_CHECKED_BYTES
+        {
+            (offset, checksum) = (offset + piece.len() as u64, crc::extended(checksum, piece));
+        }
+        Some(checksum)
+    }
+}

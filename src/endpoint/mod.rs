@@ -1,0 +1,3 @@
+//! pprof's HTTP endpoint.
+
+pub mod profile;

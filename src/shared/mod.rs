@@ -1,0 +1,13 @@
+//! What both the library and the `sigprof` program compile, so that they name and show code alike.
+//!
+//! It imports nothing from either.
+
+pub mod aliases;
+pub mod demangle;
+pub mod jumps;
+pub mod kallsyms;
+pub mod perf_map;
+pub mod ranges;
+pub mod text;
+
+pub mod flame;
