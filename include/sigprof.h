@@ -86,9 +86,11 @@ extern "C" {
 #endif // __cplusplus
 
 // Starts profiling every thread. `options` is like "file=cpu.prof,freq=1000", or NULL for the defaults.
+// With "listen=6060" it serves pprof's HTTP endpoint, and then writes a file only if one is named.
 int profiler_start(const char *options);
 
 // Stops the profile and completes its file. It is stopped even if the file could not be written.
+// It also closes an endpoint that profiler_start opened, unless a later profiler_start began the profile.
 int profiler_stop(void);
 
 // Writes all samples so far, and goes on. The file is then a whole profile.

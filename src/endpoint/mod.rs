@@ -1,3 +1,144 @@
-//! pprof's HTTP endpoint.
+//! pprof's HTTP endpoint. A process has at most one, and nothing here runs without it.
 
-pub mod profile;
+// Each imports only from those above it.
+mod profile;
+
+mod response;
+
+mod access;
+mod listener;
+mod query;
+mod vigil;
+
+mod routes;
+
+mod connection;
+mod post;
+
+mod server;
+
+mod threads;
+
+use crate::error::Error;
+use crate::event;
+use crate::options::Options;
+use crate::sampler::os::process;
+use crate::sampler::run::keeping_errno;
+use crate::sampler::try_lock::TryLock;
+use crate::session::quiet::wait_for;
+use crate::session::{Failure, jvm, taps};
+use access::Access;
+use listener::Place;
+use once_cell::sync::OnceCell;
+use routes::Site;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use threads::Threads;
+
+/// What the program had begun when it opened an endpoint.
+#[derive(Clone, Copy)]
+pub struct Owner {
+    pub latest_profile: u32,
+    /// The same call began that profile.
+    pub has_profile: bool,
+}
+
+struct Endpoint {
+    number: u32,
+    pid: i32,
+    /// None if the variable asked for it.
+    owner: Option<Owner>,
+    site: Arc<Site>,
+    threads: Threads,
+}
+
+/// Held while one opens or closes. Its own threads never take it.
+static ENDPOINT: TryLock<Option<Box<Endpoint>>> = TryLock::new(None);
+
+/// Returns its number, once it listens. The file's token comes before `token`.
+pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> Result<u32, Error> {
+    static OPENED: AtomicU32 = AtomicU32::new(0);
+    let address = options.listen.as_ref().ok_or_else(|| Error::invalid("there is no address; add listen"))?;
+    event::settings(options)?;
+    profile::remember_debug_folders();
+    let access = Access::new(address, options.token_file.as_deref(), token)?;
+    let site = Site { place: Place::of(address)?, access, defaults: options.clone() };
+    let (number, awaits_jvm) = (OPENED.fetch_add(1, Relaxed) + 1, jvm::join_now());
+    begin(number, owner, Arc::new(site))?;
+    if awaits_jvm {
+        jvm::join_later();
+    }
+    Ok(number)
+}
+
+fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error> {
+    static FORK_HANDLER: OnceCell<i32> = OnceCell::new();
+    crate::session::prepare()?;
+    // SAFETY: the library is never unloaded now, and the function is fit for a new child.
+    FORK_HANDLER.get_or_init(|| unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
+    let mut slot = wait_for(&ENDPOINT).ok_or_else(|| Failure::Stuck.into_error(b""))?;
+    if let Some(other) = &*slot {
+        let message = format!("the endpoint is open already, on {}; a process has one", other.site.place);
+        return Err(Error::new(libc::EALREADY, message));
+    }
+    let threads = Threads::start(site.clone())?;
+    *slot = Some(Box::new(Endpoint { number, pid: process::pid(), owner, site, threads }));
+    taps::expect(true);
+    Ok(())
+}
+
+/// Its threads did not come along, and they alone had its descriptors.
+extern "C" fn forget_in_child() {
+    // SAFETY: this is the child's only thread, and nothing forks while it holds the lock.
+    std::mem::forget(unsafe { ENDPOINT.seize() }.take());
+    taps::expect(false);
+}
+
+pub fn is_open() -> bool {
+    taps::are_expected()
+}
+
+fn with_own<T>(work: impl FnOnce(&mut Option<Box<Endpoint>>) -> Option<T>) -> Option<T> {
+    let mut slot = is_open().then(|| wait_for(&ENDPOINT))??;
+    (slot.as_ref()?.pid == process::pid()).then(|| work(&mut slot))?
+}
+
+/// The number and the owner of an endpoint that the program opened.
+pub fn of_program() -> Option<(u32, Owner)> {
+    with_own(|slot| slot.as_ref().and_then(|endpoint| Some((endpoint.number, endpoint.owner?))))
+}
+
+fn end_if(is_meant: impl FnOnce(&Endpoint) -> bool) -> Option<(u32, Option<Owner>, Arc<Site>)> {
+    with_own(|slot| {
+        let Endpoint { number, owner, site, threads, .. } = *slot.take_if(|endpoint| is_meant(endpoint))?;
+        threads.stop();
+        taps::expect(false);
+        Some((number, owner, site))
+    })
+}
+
+/// Requests in progress are dropped.
+pub fn close(number: u32) {
+    end_if(|endpoint| endpoint.number == number);
+}
+
+/// Closes any endpoint for the while, and opens it again in the process in which `work` returns.
+pub fn without_threads<T>(work: impl FnOnce() -> T) -> T {
+    let closed = keeping_errno(|| end_if(|_| true));
+    let result = work();
+    if let Some((number, owner, site)) = closed {
+        // The program's stderr may be anything by now.
+        let _ = keeping_errno(|| begin(number, owner, site));
+    }
+    result
+}
+
+/// Removes a Unix socket's file. It neither allocates nor waits.
+pub fn at_exit() {
+    if let Some(slot) = is_open().then(|| ENDPOINT.try_lock()).flatten()
+        && let Some(endpoint) = slot.as_ref().filter(|endpoint| endpoint.pid == process::pid())
+    {
+        endpoint.site.place.remove_file();
+    }
+}

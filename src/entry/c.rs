@@ -1,23 +1,26 @@
 //! The C API. `include/sigprof.h` is generated from this file, comments included.
 
 use super::boundary::{self, status};
+use super::program;
 use crate::error::Error;
 use crate::options::Options;
-use crate::session::{self, Manner, Statistics, control, explained};
+use crate::session::{self, Statistics, control, explained};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 /// Starts profiling every thread. `options` is like "file=cpu.prof,freq=1000", or NULL for the defaults.
+/// With "listen=6060" it serves pprof's HTTP endpoint, and then writes a file only if one is named.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn profiler_start(options: *const c_char) -> c_int {
     // SAFETY: the caller gives a C string or NULL.
     let text = if options.is_null() { c"" } else { unsafe { CStr::from_ptr(options) } };
-    status(|| session::start(&Options::parse(text.to_bytes())?, Manner::PLAIN))
+    status(|| program::start(&Options::parse(text.to_bytes())?))
 }
 
 /// Stops the profile and completes its file. It is stopped even if the file could not be written.
+/// It also closes an endpoint that profiler_start opened, unless a later profiler_start began the profile.
 #[unsafe(no_mangle)]
 pub extern "C" fn profiler_stop() -> c_int {
-    status(|| explained(control::stop(None)))
+    status(|| explained(program::stop_latest()))
 }
 
 /// Writes all samples so far, and goes on. The file is then a whole profile.

@@ -1,7 +1,7 @@
-//! Environment variables, and which process of a tree gets the file name that they give.
+//! Environment variables, and which process of a tree gets the file name and the address that they give.
 
 use crate::error::Error;
-use crate::options::Options;
+use crate::options::{Address, Options};
 use crate::sampler::os::file::File;
 use crate::sampler::output::{Naming, PID_MARK, proto};
 use std::ffi::{CStr, CString, OsStr, c_char};
@@ -11,6 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 /// `PID:NAME`: the first process to be given that file name.
 const OWNER: &str = "SIGPROF_OWNER";
+/// `PID:ADDRESS`: the first process to be told to listen there, or 0 if it could not.
+const LISTENER: &str = "SIGPROF_LISTENER";
 /// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
 const LAUNCHER_MICROSECONDS: u64 = 10_000;
 const LAUNCHER_FILE_BYTES: u64 = 1 << 20;
@@ -51,26 +53,39 @@ fn set_variable(name: &str, value: &[u8]) {
     }
 }
 
+pub fn token() -> Option<Vec<u8>> {
+    variable("SIGPROF_TOKEN")
+}
+
+/// The process that the variable names for `thing`. If there is none, it names this one from now on.
+fn claim(name: &str, thing: &[u8]) -> Option<u32> {
+    let value = variable(name).unwrap_or_default();
+    let digits = value.strip_suffix(thing).and_then(|rest| rest.strip_suffix(b":"));
+    let owner = digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
+    if owner.is_none() {
+        set_variable(name, &[std::process::id().to_string().as_bytes(), b":", thing].concat());
+    }
+    owner
+}
+
+/// Whether this process is the first to be told to listen there. It stays so after `exec`.
+pub fn claim_address(address: &Address) -> bool {
+    claim(LISTENER, address.to_string().as_bytes()).is_none_or(|owner| owner == std::process::id())
+}
+
+/// So that the next program, after `exec`, does not warn again.
+pub fn give_up_address(address: &Address) {
+    set_variable(LISTENER, format!("0:{address}").as_bytes());
+}
+
 /// Whether this process is the first to be told to write to `name`. Its descendants are then not.
 pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
-    let pid = std::process::id().to_string();
-    let owner = variable(OWNER).unwrap_or_default();
-    Ok(
-        match owner
-            .strip_suffix(name)
-            .and_then(|rest| rest.strip_suffix(b":"))
-            .filter(|pid| pid.iter().all(u8::is_ascii_digit))
-        {
-            None => {
-                set_variable(OWNER, &[pid.as_bytes(), b":", name].concat());
-                Naming::First
-            }
-            Some(owner) if owner == pid.as_bytes() && take_over_from_launcher(options, &pid)? => {
-                Naming::First
-            }
-            Some(_) => Naming::Descendant,
-        },
-    )
+    let pid = std::process::id();
+    Ok(match claim(OWNER, name) {
+        None => Naming::First,
+        Some(owner) if owner == pid && take_over_from_launcher(options, &pid.to_string())? => Naming::First,
+        Some(_) => Naming::Descendant,
+    })
 }
 
 /// After `exec`: whether the name is free, because the previous program recorded next to nothing.

@@ -89,7 +89,7 @@ pub extern "C" fn ProfilerRegisterThread() {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn ProfilingIsEnabledForAllThreads() -> c_int {
-    RUN.is_running().into()
+    (RUN.is_running() && RUN.writes()).into()
 }
 
 #[unsafe(no_mangle)]

@@ -1,6 +1,7 @@
 //! What a Java virtual machine calls: an agent's two entry points, and one function of its own that we stand in front of.
 
 use super::boundary::guarded;
+use super::program;
 use super::wrap::next;
 use crate::error::{Error, Quoted};
 use crate::options::{Options, is_key};
@@ -8,7 +9,7 @@ use crate::sampler::run::RUN;
 use crate::session::jvm::{self, Jni, Vm};
 use crate::session::prepare::symbol_in;
 use crate::session::stderr::Stderr;
-use crate::session::{self, Manner, control, explained, other_copy};
+use crate::session::{control, explained, other_copy, taps};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -44,10 +45,10 @@ unsafe fn run(entry: &CStr, vm: Vm, options: *const c_char, reserved: usize) -> 
         Command::Start(options) => {
             // SAFETY: the machine is calling an agent.
             unsafe { jvm::join(vm) }.unwrap_or_else(|error| Stderr::now().warn(error));
-            session::start(&options, Manner::PLAIN).map(drop)
+            program::start(&options).map(drop)
         }
         Command::Flush => explained(control::flush(None)),
-        Command::Stop => explained(control::stop(None)),
+        Command::Stop => explained(program::stop_latest()),
     });
     outcome.map_or_else(
         |error| {
@@ -97,7 +98,7 @@ impl Command {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn JVM_FindClassFromBootLoader(jni: Jni, name: *const c_char) -> usize {
     static REAL: AtomicUsize = AtomicUsize::new(0);
-    if RUN.is_running() && !jvm::is_joined() {
+    if (RUN.is_running() || taps::are_expected()) && !jvm::is_joined() {
         // SAFETY: a thread of the machine is calling from native code. The program's stderr is not for our errors.
         let _ = guarded(|| jni.vm().map_or(Ok(()), |vm| unsafe { jvm::join(vm) }));
     }

@@ -1,7 +1,8 @@
 //! What happens when the library is loaded, and when the process exits.
 
-use super::environment::{claim_name, variable};
+use super::environment::{claim_address, claim_name, give_up_address, token, variable};
 use super::{boundary, gperftools_variables, toggle, wrap};
+use crate::endpoint;
 use crate::error::Error;
 use crate::options::{FileName, Options};
 use crate::sampler::jit::perf_map;
@@ -39,19 +40,29 @@ extern "C" fn on_load() {
 
 extern "C" fn on_exit() {
     session::at_exit();
+    endpoint::at_exit();
 }
 
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
+    let outcome = if options.wants_profile() { start_profile(&options) } else { Ok(()) };
+    if options.listen.as_ref().is_some_and(claim_address)
+        && let Err(error) = endpoint::open(&options, token(), None)
+    {
+        options.listen.iter().for_each(give_up_address);
+        Stderr::now().warn(format_args!("no endpoint: {error}"));
+    }
+    outcome
+}
+
+fn start_profile(options: &Options) -> Result<(), Error> {
     let name = options.file_name();
     // It holds the monotonic time at which the recording ends, or 0.
     let collector = variable("SIGPROF_RECORD").map(|text| Collector {
         deadline_ns: String::from_utf8_lossy(&text).parse().ok().filter(|&time| time != 0),
     });
-    match start(
-        &options,
-        Manner { naming: claim_name(name.as_bytes(), &options)?, collector, ..Manner::PLAIN },
-    ) {
+    match start(options, Manner { naming: claim_name(name.as_bytes(), options)?, collector, ..Manner::PLAIN })
+    {
         // Few of a command's processes may have the event's symbol. And the recording may be over, with its folder gone.
         Err(error) if collector.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
             let file = options.pattern()?.bytes;

@@ -12,6 +12,7 @@ mod jvm;
 mod labels_c;
 pub mod labels_rust;
 mod load;
+mod program;
 pub mod rust;
 mod toggle;
 mod wrap;

@@ -1,10 +1,11 @@
 //! The Rust API.
 
+use super::program::{self, Started};
 use crate::error::Error;
 use crate::options::{FileName, Interval, Options};
 use crate::sampler::run::Engine;
 use crate::sampler::threads::excused;
-use crate::session::{self, Manner, Statistics, control, explained};
+use crate::session::{self, Statistics, control, explained};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -50,7 +51,7 @@ impl Builder {
 
     /// Starts profiling every thread. A process has one profile at a time.
     pub fn start(self) -> Result<Profiler, Error> {
-        excused(move || session::start(&{ self.0 }, Manner::PLAIN).map(|start| Profiler { start }))
+        excused(move || program::start(&{ self.0 }).map(|started| Profiler { started }))
     }
 }
 
@@ -67,7 +68,7 @@ impl FromStr for Builder {
 #[must_use = "dropping it stops the profile"]
 pub struct Profiler {
     /// Keeps it from touching a later profile, if C code has stopped this one.
-    start: u32,
+    started: Started,
 }
 
 impl Profiler {
@@ -78,22 +79,22 @@ impl Profiler {
 
     /// Writes all samples so far, and goes on. The file is then a whole profile.
     pub fn flush(&self) -> Result<(), Error> {
-        explained(control::flush(Some(self.start)))
+        explained(control::flush(Some(self.started.profile)))
     }
 
     /// The profile so far, as its file has it. With the file `:memory:`, that is a gzip profile.proto.
     pub fn snapshot(&self) -> Result<Vec<u8>, Error> {
-        excused(|| Ok(explained(session::snapshot(Some(self.start)))?.bytes().into()))
+        excused(|| Ok(explained(session::snapshot(Some(self.started.profile)))?.bytes().into()))
     }
 
     /// Drops the samples of all threads until [`resume`](Self::resume). Pauses do not nest.
     pub fn pause(&self) -> Result<(), Error> {
-        explained(control::set_paused(Some(self.start), true))
+        explained(control::set_paused(Some(self.started.profile), true))
     }
 
     /// Ends a pause, if there is one.
     pub fn resume(&self) -> Result<(), Error> {
-        explained(control::set_paused(Some(self.start), false))
+        explained(control::set_paused(Some(self.started.profile), false))
     }
 
     /// The numbers so far.
@@ -103,12 +104,12 @@ impl Profiler {
 
     /// Stops the profile, completes its file and returns the final numbers.
     pub fn stop(self) -> Result<Statistics, Error> {
-        explained(control::stop(Some(ManuallyDrop::new(self).start)).and_then(|()| control::statistics()))
+        explained(program::stop(ManuallyDrop::new(self).started).and_then(|()| control::statistics()))
     }
 }
 
 impl Drop for Profiler {
     fn drop(&mut self) {
-        let _ = control::stop(Some(self.start));
+        let _ = program::stop(self.started);
     }
 }

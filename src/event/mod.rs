@@ -84,6 +84,12 @@ pub fn settings(options: &Options) -> Result<(Settings, String), Error> {
     Ok((settings?, name))
 }
 
+/// Whether the name is one of ours, which has no address or symbol of the user's choosing.
+pub fn is_built_in(name: &str) -> bool {
+    ["cpu", "wall"].into_iter().chain(counters::names()).any(|known| known.eq_ignore_ascii_case(name))
+        || SIZED.iter().any(|(function, _)| *function == name)
+}
+
 fn base(options: &Options, measure: Measure, period_ns: u64) -> Result<Settings, Error> {
     Ok(Settings {
         measure,

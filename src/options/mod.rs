@@ -1,11 +1,13 @@
 //! What a user can ask for, and the limits on it.
 
+mod address;
 mod file_name;
 mod parse;
 mod schedule;
 #[cfg(test)]
 mod tests;
 
+pub use address::Address;
 pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc_time};
 pub use parse::is_key;
 pub use schedule::Schedule;
@@ -30,6 +32,8 @@ pub struct Options {
     /// The argument that a call counts for, from 1. With 0, each counts once.
     pub argument: Option<usize>,
     pub schedule: Schedule,
+    pub listen: Option<Address>,
+    pub token_file: Option<Vec<u8>>,
     pub guest: GuestOptions,
 }
 
@@ -68,6 +72,8 @@ impl Default for Options {
             space: Space::User,
             argument: None,
             schedule: Schedule::NONE,
+            listen: None,
+            token_file: None,
             guest: GuestOptions { traces: 1000, is_narrow: false, module: None },
         }
     }
@@ -81,6 +87,11 @@ impl Interval {
 }
 
 impl Options {
+    /// False if they ask only for an endpoint.
+    pub fn wants_profile(&self) -> bool {
+        self.listen.is_none() || self.file.is_some() || self.schedule != Schedule::NONE
+    }
+
     pub fn file_name(&self) -> FileName {
         let default: &[u8] =
             if self.schedule.rotation_ns.is_some() { b"%e-%p-%n.prof" } else { b"%e-%p.prof" };

@@ -1,16 +1,28 @@
 //! The option string: `file=cpu-%p.prof,freq=1000`.
 
 use super::schedule::MAX_KEPT;
-use super::{FileName, Interval, Options, Space};
+use super::{Address, FileName, Interval, Options, Space};
 use crate::error::{Error, Quoted};
 use crate::sampler::arch::ARGUMENT_REGISTERS;
 use crate::sampler::guest::MAX_TRACES;
 use crate::sampler::run::Engine;
 
 const MAX_BYTES: usize = 16 << 10;
-const KEYS: [&str; 12] = [
-    "file", "event", "freq", "interval", "engine", "depth", "space", "arg", "delay", "duration", "rotate",
+const KEYS: [&str; 14] = [
+    "file",
+    "event",
+    "freq",
+    "interval",
+    "engine",
+    "depth",
+    "space",
+    "arg",
+    "delay",
+    "duration",
+    "rotate",
     "keep",
+    "listen",
+    "token_file",
 ];
 const GUEST_KEYS: [&str; 9] =
     ["file", "event", "freq", "interval", "engine", "depth", "table", "words", "module"];
@@ -60,10 +72,14 @@ impl Options {
             }
             options.set(key, value)?;
         }
+        if options.token_file.is_some() && options.listen.is_none() {
+            return Err(Error::invalid("token_file guards the endpoint; add listen, as in listen=6060"));
+        }
         Ok(options)
     }
 
-    fn set(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
+    /// `key` is a known one. The value is never split, so it cannot hold another option.
+    pub fn set(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
         let text = String::from_utf8_lossy(value).to_lowercase();
         let expected = |what: &str| Error::invalid(format!("{key} cannot be {}; give {what}", Quoted(value)));
         let span_ns = || {
@@ -108,6 +124,8 @@ impl Options {
                 let keep = text.parse().ok().filter(|keep| (1..=MAX_KEPT).contains(keep));
                 self.schedule.keep = Some(keep.ok_or_else(|| expected(&format!("1 to {MAX_KEPT} files")))?);
             }
+            "listen" => self.listen = Some(Address::parse(value).map_err(expected)?),
+            "token_file" => self.token_file = Some(value.into()),
             "table" => {
                 let traces = text.parse().ok().filter(|traces| (1..=MAX_TRACES).contains(traces));
                 self.guest.traces = traces.ok_or_else(|| expected(&format!("1 to {MAX_TRACES} stacks")))?;

@@ -66,6 +66,13 @@ fn errors_name_the_cause() {
         ("a-%%n.prof,rotate=1s", "put %n or %t"),
         ("a-%t.prof,rotate=0.5", "whole seconds"),
         (":memory:,rotate=1", "windows are files"),
+        ("listen=0", "from 1 to 65535"),
+        ("listen=127.0.0.1:70000", "from 1 to 65535"),
+        ("listen=::1:6060", "[::1]:6060"),
+        ("listen=http://localhost:6060", "such as 6060"),
+        ("listen=unix:", "a path"),
+        ("listen=unix:@abstract", "a path"),
+        ("token_file=secret", "add listen"),
         ("file=", "empty"),
         ("file=%x", "unknown % field"),
         (&long, "the limit is 16384"),
@@ -81,4 +88,22 @@ fn fields_are_expanded() {
     assert_eq!(parse("/a/%p-%n-%%p").unwrap().pattern().unwrap().bytes, b"/a/\0-0-%p");
     assert_eq!(file_name::utc_time(1_709_251_199).as_bytes(), b"20240229-235959");
     assert_eq!(file_name::utc_time(1_735_689_600).as_bytes(), b"20250101-000000");
+}
+
+#[test]
+fn only_loopback_and_unix_sockets_are_local() {
+    for (text, shown, is_local) in [
+        ("6060", "127.0.0.1:6060", true),
+        (":6060", "127.0.0.1:6060", true),
+        ("LocalHost:6060", "127.0.0.1:6060", true),
+        ("[::1]:6060", "[::1]:6060", true),
+        ("unix:A b.sock", "unix:'A b.sock'", true),
+        ("/run/a.sock", "unix:'/run/a.sock'", true),
+        ("0.0.0.0:6060", "0.0.0.0:6060", false),
+        ("[::]:6060", "[::]:6060", false),
+        ("localhost.example:6060", "localhost.example:6060", false),
+    ] {
+        let address = parse(&format!("listen={text}")).unwrap().listen.unwrap();
+        assert_eq!((&*address.to_string(), address.is_local()), (shown, is_local));
+    }
 }

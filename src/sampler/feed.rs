@@ -20,6 +20,8 @@ struct Buffer {
 /// A handler takes the first that is free and has room, so most are never touched.
 static BUFFERS: [TryLock<Option<&'static mut Buffer>>; 8] = [const { TryLock::new(None) }; 8];
 static IS_ON: AtomicBool = AtomicBool::new(false);
+/// The thread that drains may hold a buffer while the feed is off.
+static WAS_ON: AtomicBool = AtomicBool::new(false);
 /// Samples for which there was no room.
 pub static DROPPED: Counter = Counter::new();
 
@@ -30,6 +32,7 @@ pub fn is_on() -> bool {
 
 /// Call it with all signals blocked.
 pub fn turn_on() -> Result<()> {
+    WAS_ON.store(true, Relaxed);
     for mut slot in BUFFERS.iter().filter_map(TryLock::try_lock).filter(|slot| slot.is_none()) {
         // SAFETY: the mapping is new, zeroed and never unmapped.
         *slot = Some(unsafe { &mut *(memory::map(size_of::<Buffer>())? as *mut Buffer) });
@@ -62,7 +65,7 @@ pub fn push(trace: &[u64], weight: Weight) {
 
 /// Visits the traces so far, but for those of a buffer that is busy. No handler may interrupt it.
 pub fn drain(mut visit: impl FnMut(&[u64], Weight)) {
-    for mut slot in BUFFERS.iter().filter_map(TryLock::try_lock) {
+    for mut slot in BUFFERS.iter().filter(|_| WAS_ON.load(Relaxed)).filter_map(TryLock::try_lock) {
         let Some(buffer) = slot.as_deref_mut() else { continue };
         let mut rest = buffer.words.get(..core::mem::take(&mut buffer.length)).unwrap_or_default();
         while let &[length, samples, value, ref after @ ..] = rest
@@ -77,7 +80,8 @@ pub fn drain(mut visit: impl FnMut(&[u64], Weight)) {
 /// # Safety
 /// The caller is the only thread of a new child.
 pub unsafe fn after_fork() {
-    if IS_ON.swap(false, Relaxed) {
+    if WAS_ON.load(Relaxed) {
+        turn_off();
         // SAFETY: the caller's promise.
         BUFFERS
             .iter()

@@ -65,6 +65,24 @@ pub(super) fn stop_serving() {
     });
 }
 
+/// Has the waits so far counted. That may write to the file, so the caller has the host's descriptors.
+pub fn catch_up() {
+    let _ = while_running(None, |_, _| {
+        watcher::catch_up();
+        Ok(())
+    });
+}
+
+/// The same for a run with no file, which any thread may do.
+pub(super) fn catch_up_if_serving() {
+    let _ = locked(|session, _| Ok((RUN.is_running() && session.is_serving).then(watcher::catch_up)));
+}
+
+/// The number of the running profile or else the last, or 0.
+pub fn latest() -> u32 {
+    locked(|session, _| Ok(session.starts)).unwrap_or(0)
+}
+
 pub fn flush(start: Option<u32>) -> Result<(), Failure> {
     while_running(start, |session, _| {
         watcher::catch_up();
@@ -134,9 +152,7 @@ pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {
 }
 
 pub fn statistics() -> Result<Statistics, Failure> {
-    locked(|session, _| {
-        Ok(Statistics::now(session.has_profile(), wait_for(&OUTPUT).ok_or(Failure::Stuck)?.bytes()))
-    })
+    locked(|session, _| session.statistics())
 }
 
 /// Seconds since 1970.

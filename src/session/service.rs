@@ -1,30 +1,87 @@
 //! Threads of ours that may allocate. They take none of the host's signals, and are in no profile.
+//!
+//! They are plain pthreads. One of Rust's takes the loader's lock as it starts, and a constructor that
+//! waits for it may hold that.
 
 use super::prepare::prepare;
+use super::quiet::wait_until;
 use super::thread_life;
 use crate::error::Error;
+use crate::sampler::os::clock::{Clock, timespec};
 use crate::sampler::os::signal::{self, GLIBC_SIGNALS};
-use crate::sampler::os::thread;
-use std::ffi::CStr;
+use crate::sampler::os::{process, thread};
+use std::ffi::{CStr, c_void};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread::{Builder, JoinHandle};
+use std::ptr::null_mut;
+
+type Launch = (&'static CStr, Box<dyn FnOnce() + Send>);
+
+/// Dropping it leaves the thread to end by itself.
+pub struct Service(libc::pthread_t);
+
+/// Returns the thread's id.
+extern "C" fn run(launch: *mut c_void) -> *mut c_void {
+    // SAFETY: `spawn` gave the box to this thread alone.
+    let (name, body) = *unsafe { Box::from_raw(launch.cast::<Launch>()) };
+    thread::set_name(name);
+    signal::set_mask(u64::MAX);
+    thread_life::become_service();
+    // glibc's `setuid` waits for every thread to take one of its own.
+    signal::set_mask(!GLIBC_SIGNALS);
+    let _ = catch_unwind(AssertUnwindSafe(body));
+    std::ptr::without_provenance_mut(process::tid() as usize)
+}
 
 /// A panic ends only the thread.
 pub fn spawn(
     name: &'static CStr,
     stack_bytes: usize,
     body: impl FnOnce() + Send + 'static,
-) -> Result<JoinHandle<()>, Error> {
+) -> Result<Service, Error> {
     prepare()?;
-    let run = move || {
-        thread::set_name(name);
-        thread_life::become_service();
-        // glibc's `setuid` waits for every thread to take one of its own.
-        signal::set_mask(!GLIBC_SIGNALS);
-        let _ = catch_unwind(AssertUnwindSafe(body));
-    };
-    signal::with_all_blocked(|_| Builder::new().stack_size(stack_bytes).spawn(run)).map_err(|error| {
-        let message = format!("cannot start a thread: {error}; raise the limit on processes (ulimit -u)");
-        Error::new(error.raw_os_error().unwrap_or(libc::EAGAIN), message)
-    })
+    let launch: *mut Launch = Box::into_raw(Box::new((name, Box::new(body) as _)));
+    let (mut thread, mut attributes) = (0, MaybeUninit::uninit());
+    // SAFETY: the attributes are set up before their use, and the box is the thread's only if that starts.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_bytes);
+        let mask = signal::set_mask(!GLIBC_SIGNALS);
+        let errno = libc::pthread_create(&mut thread, attributes.as_ptr(), run, launch.cast());
+        signal::set_mask(mask);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        if errno != 0 {
+            drop(Box::from_raw(launch));
+            let cause = nix::errno::Errno::from_raw(errno).desc();
+            let remedy = "raise the limits on processes and memory (ulimit -u, -v)";
+            return Err(Error::new(errno, format!("cannot start a thread: {cause}; {remedy}")));
+        }
+    }
+    Ok(Service(thread))
+}
+
+impl Service {
+    /// Waits until the kernel no longer counts it. After `patience_ns`, it is left to end by itself.
+    pub fn join(self, patience_ns: Option<u64>) {
+        let deadline = patience_ns.map(|ns| timespec(Clock::REALTIME.now_ns() + ns));
+        let mut tid = null_mut();
+        // SAFETY: the thread is ours, and is joined or detached once.
+        let status = unsafe {
+            match &deadline {
+                Some(deadline) => libc::pthread_timedjoin_np(self.0, &mut tid, deadline),
+                None => libc::pthread_join(self.0, &mut tid),
+            }
+        };
+        if status == 0 {
+            std::mem::forget(self);
+            wait_until(|| (!process::thread_exists(process::pid(), tid as i32)).then_some(()));
+        }
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        // SAFETY: it has not been joined.
+        unsafe { libc::pthread_detach(self.0) };
+    }
 }

@@ -4,7 +4,7 @@ use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
-use super::{Failure, Manner, host_handlers, jvm, thread_life, trial, watcher};
+use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher};
 use crate::options::Schedule;
 use crate::sampler::jit::perf_map;
 use crate::sampler::lane::{self, Lane};
@@ -37,12 +37,14 @@ pub struct Plan<'a> {
 /// Touched only under its lock, which comes before the output's.
 pub(super) struct Session {
     pub host: Host,
-    starts: u32,
+    pub starts: u32,
     announces: bool,
     is_collected: bool,
     stderr: Stderr,
     /// The run has no file, and is there only for requests.
     pub is_serving: bool,
+    /// Those of the last profile, once such a run has taken over the totals.
+    last_statistics: Option<Statistics>,
     pub metric: Text<257>,
     pub prefix_length: usize,
     pub started_at: u64,
@@ -61,6 +63,7 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     is_collected: false,
     stderr: Stderr::NONE,
     is_serving: false,
+    last_statistics: None,
     metric: Text::new(),
     prefix_length: 0,
     started_at: 0,
@@ -153,10 +156,17 @@ impl Session {
     /// The last profile's file is left as it is.
     pub fn begin_serving(&mut self, plan: &Plan) -> Result<(), Failure> {
         check(plan)?;
-        self.is_serving = true;
+        (self.last_statistics, self.is_serving) = (Some(self.statistics()?), true);
         RUN.set_writes(false);
         self.configure_and_run(plan, None);
         Ok(())
+    }
+
+    pub fn statistics(&self) -> Result<Statistics, Failure> {
+        match self.last_statistics {
+            Some(statistics) if self.is_serving => Ok(statistics),
+            _ => Ok(Statistics::now(self.has_profile(), wait_for(&OUTPUT).ok_or(Failure::Stuck)?.bytes())),
+        }
     }
 
     pub fn stop_serving(&mut self, mask: &mut u64) {

@@ -1,20 +1,33 @@
 //! Recordings that listen in on the running profile, or on one of their own while there is none.
 
 use super::control::{self, Plan, Sampling};
-use super::{Failure, Manner, jvm, other_copy, prepare, watcher};
+use super::{Failure, Manner, other_copy, prepare};
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{Options, Schedule};
 use crate::sampler::feed;
+use crate::sampler::os::Errno;
 use crate::sampler::os::clock::Clock;
-use crate::sampler::os::signal::with_all_blocked;
-use crate::sampler::run::{Settings, Shape, Weight};
+use crate::sampler::run::{Measure, Settings, Shape, Weight};
 use crate::sampler::totals::TOTALS;
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// 32 MB. The samples of further stacks count as lost.
 const MAX_WORDS: usize = 4 << 20;
 const ENTRY_WORDS: usize = 8;
+
+static ARE_EXPECTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a request could start a run at any moment.
+pub fn are_expected() -> bool {
+    ARE_EXPECTED.load(Relaxed)
+}
+
+pub fn expect(are_expected: bool) {
+    ARE_EXPECTED.store(are_expected, Relaxed);
+}
 
 pub struct Recording {
     /// The event's name.
@@ -40,7 +53,8 @@ struct Tap {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TapId(u64);
 
-/// A process has one, which a service thread owns.
+/// A process has one, which a service thread owns. It never touches the profile's file, so while the
+/// program has a profile, another thread calls `control::catch_up` before each `open` and `close`.
 #[derive(Default)]
 pub struct Taps {
     open: HashMap<TapId, Tap>,
@@ -93,10 +107,10 @@ impl Taps {
         if settings.counting.has_kernel_frames() {
             prepare::add_kernel();
         }
+        // The waits so far are for the other taps.
+        control::catch_up_if_serving();
         self.pump();
         let sampling = connect(&settings, &metric)?;
-        // The waits so far are for the other taps.
-        self.settle();
         if self.run.is_none_or(|(epoch, _)| epoch != sampling.epoch) {
             self.run = Some((sampling.epoch, TOTALS.missed.get()));
         }
@@ -120,28 +134,40 @@ impl Taps {
         let mut live =
             self.open.values().filter_map(|tap| Some((&tap.settings, tap.recording.as_ref().ok()?)));
         if let Some((settings, recording)) = live.next().filter(|_| !feed::is_on()) {
-            match connect(settings, &recording.metric) {
-                Ok(sampling) => self.run = Some((sampling.epoch, TOTALS.missed.get())),
-                Err(error) => self.open.values_mut().for_each(|tap| tap.recording = Err(error.clone())),
-            }
+            let error = match connect(settings, &recording.metric) {
+                Ok(sampling) if sampling.shape.unit == recording.shape.unit => {
+                    return self.run = Some((sampling.epoch, TOTALS.missed.get()));
+                }
+                Ok(_) => Error::new(libc::EBUSY, "the program has begun to count in another unit; ask again"),
+                Err(error) => error,
+            };
+            self.open.values_mut().for_each(|tap| tap.recording = Err(error.clone()));
         }
     }
 
+    /// If so, it gains nothing more, and `close` says why.
+    pub fn has_failed(&self, id: TapId) -> bool {
+        self.open.get(&id).is_none_or(|tap| tap.recording.is_err())
+    }
+
+    /// Its Java frames have their names after `jvm::settle`.
     pub fn close(&mut self, id: TapId) -> Result<Recording, Error> {
-        self.settle();
-        jvm::settle();
+        control::catch_up_if_serving();
+        self.drain();
+        let refusal = Errno(TOTALS.refusal.get() as i32);
         let tap = self.open.remove(&id).ok_or_else(|| Failure::NotRunning.into_error(b""))?;
         if self.open.is_empty() {
             self.run = None;
             control::stop_serving();
         }
         let duration_ns = Clock::MONOTONIC.now_ns() - tap.began_ns;
-        tap.recording.map(|recording| Recording { duration_ns, ..recording })
-    }
-
-    fn settle(&mut self) {
-        with_all_blocked(|_| watcher::catch_up());
-        self.drain();
+        let recording = Recording { duration_ns, ..tap.recording? };
+        match recording.shape.measure {
+            _ if refusal.0 == 0 || !recording.traces.is_empty() => Ok(recording),
+            Measure::Cpu => Ok(recording),
+            Measure::Wall => Err(Failure::Watcher(refusal).into_error(b"")),
+            Measure::Events => Err(Failure::Refused(refusal).into_error(b"")),
+        }
     }
 
     fn drain(&mut self) {

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod api;
+mod endpoint;
 mod hosts;
 mod soak;
 mod stacks;

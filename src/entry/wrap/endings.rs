@@ -2,6 +2,7 @@
 //! libc's `exec` functions call each other directly, so each is wrapped.
 
 use super::next::{self, Strings};
+use crate::endpoint;
 use crate::sampler::arch::list_to_array;
 use crate::session::{self, control, exec, guests};
 use libc::{c_char, c_int};
@@ -74,5 +75,5 @@ pub extern "C-unwind" fn daemon(keeps_directory: c_int, keeps_streams: c_int) ->
     control::before_leaving();
     guests::flush_all();
     // SAFETY: no memory is involved.
-    unsafe { next::daemon(keeps_directory, keeps_streams) }
+    endpoint::without_threads(|| unsafe { next::daemon(keeps_directory, keeps_streams) })
 }

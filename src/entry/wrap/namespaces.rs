@@ -1,6 +1,7 @@
-//! Calls that the kernel refuses to a process with a second thread, as it has for wall time and windows.
+//! Calls that the kernel refuses to a process with a second thread, as it has for wall time, windows and the endpoint.
 
 use super::next;
+use crate::endpoint;
 use crate::session::control;
 use libc::c_int;
 use nix::errno::Errno;
@@ -11,10 +12,13 @@ fn even_if_watched(call: impl Fn() -> c_int) -> c_int {
         Errno::set_raw(errno);
         call()
     };
-    (status != 0 && Errno::last() == Errno::EINVAL)
-        .then(|| control::without_watcher(again))
-        .flatten()
-        .unwrap_or(status)
+    match status != 0 && Errno::last() == Errno::EINVAL {
+        true if endpoint::is_open() => {
+            endpoint::without_threads(|| control::without_watcher(again).unwrap_or_else(again))
+        }
+        true => control::without_watcher(again).unwrap_or(status),
+        false => status,
+    }
 }
 
 #[unsafe(no_mangle)]

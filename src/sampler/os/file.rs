@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering::Relaxed;
 /// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
 const HIGH_DESCRIPTORS: u64 = 24;
 
-/// The one thread that does not share the host's descriptors, or 0.
+/// The watcher, which does not share the host's descriptors, or 0.
 static PRIVATE_TID: AtomicI32 = AtomicI32::new(0);
 
 pub fn has_private_descriptors() -> bool {
@@ -17,7 +17,7 @@ pub fn has_private_descriptors() -> bool {
 }
 
 /// Gives the calling thread an empty table of descriptors. What it opens then never takes a number of the host's.
-pub fn make_descriptors_private() -> Result<()> {
+pub fn leave_hosts_descriptors() -> Result<()> {
     const CLOSE_RANGE_UNSHARE: u32 = 2;
     // SAFETY: the host's table is left as it is.
     unsafe {
@@ -27,6 +27,12 @@ pub fn make_descriptors_private() -> Result<()> {
             (0..process::limit(libc::RLIMIT_NOFILE).min(1 << 20)).for_each(|fd| _ = syscall!(SYS_close, fd));
         }
     }
+    Ok(())
+}
+
+/// The same, for the one such thread that may write the profile's file.
+pub fn make_descriptors_private() -> Result<()> {
+    leave_hosts_descriptors()?;
     set_private_thread(process::tid());
     Ok(())
 }

@@ -5,6 +5,7 @@ use super::{Vm, is_joined, join};
 use crate::sampler::os::process;
 use crate::sampler::run::RUN;
 use crate::session::prepare::symbol;
+use crate::session::taps;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
@@ -39,11 +40,11 @@ pub fn join_now() -> bool {
     !is_joined()
 }
 
-/// Starts a thread that waits for the machine, for as long as the profile runs.
+/// Starts a thread that waits for the machine, for as long as the profile runs or the endpoint listens.
 pub fn join_later() {
     let Some(list) = lister() else { return };
     let _ = std::thread::Builder::new().name("sigprof".into()).spawn(move || {
-        while RUN.is_running() && !is_joined() {
+        while (RUN.is_running() || taps::are_expected()) && !is_joined() {
             if let Some(vm) = created(list).filter(|_| takes_threads()) {
                 // SAFETY: it has started, and this is one of its threads for the while.
                 unsafe { vm.attached(c"sigprof", || join(vm)) };

@@ -51,7 +51,7 @@ pub(super) fn start(appointment: Option<Appointment>) {
     }
 }
 
-pub(super) fn is_running() -> bool {
+pub fn is_running() -> bool {
     THREAD.tid() != 0
 }
 

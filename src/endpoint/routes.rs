@@ -1,0 +1,116 @@
+//! From the head of a request to what it asks for. The paths are those of Go's net/http/pprof.
+
+use super::access::Access;
+use super::listener::Place;
+use super::response::{HTML, Response, Status, TEXT};
+use super::{profile, query};
+use crate::options::Options;
+use crate::sampler::run::Unit;
+use crate::session::taps::Recording;
+use std::time::Duration;
+
+pub const MAX_HEAD_BYTES: usize = 16 << 10;
+const MAX_HEADERS: usize = 100;
+
+/// What an endpoint was asked to be.
+pub struct Site {
+    pub place: Place,
+    pub access: Access,
+    pub defaults: Options,
+}
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    Proto,
+    FlameGraph,
+}
+
+pub enum Wish {
+    /// With whether to send the body.
+    Answer(Response, bool),
+    Profile(Box<Options>, Duration, Form),
+}
+
+impl Form {
+    fn response(self, body: Vec<u8>) -> Response {
+        match self {
+            Self::Proto => Response::new(Status::OK, "application/octet-stream", body)
+                .with("Content-Disposition", "attachment; filename=\"profile\""),
+            Self::FlameGraph => Response::new(Status::OK, HTML, body),
+        }
+    }
+
+    /// It reads files, and may take seconds.
+    pub fn render(self, recording: &Recording) -> Response {
+        let response = self.response(match self {
+            Self::Proto => profile::proto(recording),
+            Self::FlameGraph => profile::flame_graph(recording).into(),
+        });
+        // A run that was going already has its own rate.
+        match (recording.shape.unit, recording.shape.sample_value) {
+            (_, 0) => response,
+            (Unit::Nanoseconds, ns) => response.with("X-Sigprof-Interval", format_args!("{}us", ns / 1000)),
+            (_, count) => response.with("X-Sigprof-Interval", count),
+        }
+    }
+}
+
+impl Site {
+    /// None until the head is whole.
+    pub fn read(&self, bytes: &[u8]) -> Option<Wish> {
+        let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        let refusal = match request.parse(bytes) {
+            Ok(httparse::Status::Complete(_)) => match self.route(&request) {
+                Ok(wish) => return Some(wish),
+                Err(refusal) => refusal,
+            },
+            Ok(httparse::Status::Partial) if bytes.len() < MAX_HEAD_BYTES => return None,
+            Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => Response::error(
+                Status::TOO_LARGE,
+                format_args!(
+                    "the head is too large; the limits are {MAX_HEAD_BYTES} bytes and {MAX_HEADERS} headers"
+                ),
+            ),
+            Err(error) => Response::error(Status::BAD_REQUEST, format_args!("{error}; send plain HTTP/1.1")),
+        };
+        Some(Wish::Answer(refusal, request.method != Some("HEAD")))
+    }
+
+    fn route(&self, request: &httparse::Request) -> Result<Wish, Response> {
+        let header = |name: &str| {
+            request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name)).map(|it| it.value)
+        };
+        self.access.check(header("host"), header("authorization"))?;
+        let (method, target) = (request.method.unwrap_or_default(), request.path.unwrap_or_default());
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let answer = |response| Ok(Wish::Answer(response, method != "HEAD"));
+        let (form, default_seconds) = match path {
+            // `go tool pprof` asks about any file that we could not name, and gives up if that fails.
+            "/debug/pprof/symbol" => return answer(Response::new(Status::OK, TEXT, "num_symbols: 0\n")),
+            _ if !matches!(method, "GET" | "HEAD") => {
+                return Err(Response::error(Status::BAD_METHOD, "use GET").with("Allow", "GET, HEAD"));
+            }
+            "/" | "/debug/pprof" => {
+                return answer(Response::new(Status::FOUND, TEXT, "").with("Location", "/debug/pprof/"));
+            }
+            "/debug/pprof/" => return answer(Response::new(Status::OK, HTML, include_str!("index.html"))),
+            "/debug/pprof/profile" => (Form::Proto, 30),
+            "/debug/pprof/flamegraph" => (Form::FlameGraph, 5),
+            _ => {
+                let message = "unknown profile; there are /debug/pprof/profile and /debug/pprof/flamegraph";
+                return Err(Response::error(Status::NOT_FOUND, message));
+            }
+        };
+        if header("sec-fetch-site") == Some(b"cross-site") {
+            let message =
+                "another site's page cannot start a profile; open /debug/pprof/ and follow its link";
+            return Err(Response::error(Status::FORBIDDEN, message));
+        }
+        let (options, duration) = query::parse(query, &self.defaults, default_seconds)?;
+        if method == "HEAD" {
+            return answer(form.response(Vec::new()));
+        }
+        Ok(Wish::Profile(Box::new(options), duration, form))
+    }
+}

@@ -1,0 +1,227 @@
+//! The loop that serves all clients. It waits for none of them.
+
+use super::connection::{Connection, READ_TIME, Stage};
+use super::listener;
+use super::post::{Job, Post};
+use super::response::{Response, Status};
+use super::routes::{Form, Site, Wish};
+use super::vigil::Vigil;
+use crate::error::Error;
+use crate::options::Options;
+use crate::sampler::os::process;
+use crate::sampler::run::{Measure, RUN};
+use crate::session::taps::{Recording, TapId, Taps};
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+const MAX_CONNECTIONS: u64 = 128;
+/// Being sampled or rendered.
+const MAX_PROFILES: usize = 16;
+/// Of responses that wait for their readers. The newest may be larger.
+const MAX_UNSENT_BYTES: usize = 64 << 20;
+/// Far fewer than the connections, so that a flood cannot push out a client before its turn.
+const ACCEPTS_PER_ROUND: usize = 8;
+const REST_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+pub struct Server<'a> {
+    site: &'a Site,
+    post: &'a Post,
+    listener: OwnedFd,
+    /// The worker rings it when there is something in the post.
+    bell: &'a File,
+    vigil: Vigil,
+    taps: Taps,
+    /// Oldest first.
+    connections: Vec<Connection>,
+    accepted: u64,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(site: &'a Site, post: &'a Post, bell: &'a File) -> Result<Self, Error> {
+        let (vigil, listener) = (Vigil::new()?, site.place.listen()?);
+        Ok(Self {
+            site,
+            post,
+            listener,
+            bell,
+            vigil,
+            taps: Taps::default(),
+            connections: vec![],
+            accepted: 0,
+        })
+    }
+
+    /// Until it is stopped, or the host is gone.
+    pub fn run(&mut self) {
+        while !self.post.notes().is_stopping {
+            let ready = self.wait();
+            let now = Instant::now();
+            if self.vigil.is_host_gone(now) {
+                return self.post.notes().exit_code = process::exit_code().unwrap_or(0);
+            }
+            if !self.taps.is_empty() {
+                self.taps.pump();
+            }
+            for (index, &is_ready) in ready[2..].iter().enumerate() {
+                self.advance(index, is_ready, now);
+            }
+            if ready[1] {
+                self.deliver();
+            }
+            self.connections.retain(|connection| !matches!(connection.stage, Stage::Done));
+            if ready[0] {
+                self.accept();
+            }
+        }
+    }
+
+    /// Returns which are ready: the listener, the bell, and then each connection.
+    fn wait(&self) -> Vec<bool> {
+        let own = [self.listener.as_raw_fd(), self.bell.as_raw_fd()];
+        let own = own.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+        let mut all: Vec<_> =
+            own.into_iter().chain(self.connections.iter().map(Connection::interest)).collect();
+        let now = Instant::now();
+        let pump = (!self.taps.is_empty()).then(|| now + Duration::from_nanos(Taps::PUMP_EVERY_NS));
+        let deadlines = self.connections.iter().filter_map(|connection| connection.deadline).chain(pump);
+        let time = deadlines.fold(self.vigil.due, Instant::min).saturating_duration_since(now);
+        // SAFETY: the kernel updates `all`.
+        let status =
+            unsafe { libc::poll(all.as_mut_ptr(), all.len() as _, time.as_micros().div_ceil(1000) as i32) };
+        // As when the host has lowered its limit on descriptors.
+        if status < 0 {
+            std::thread::sleep(time.min(REST_AFTER_FAILURE));
+        }
+        all.iter().map(|entry| entry.revents != 0).collect()
+    }
+
+    fn advance(&mut self, index: usize, is_ready: bool, now: Instant) {
+        let connection = &mut self.connections[index];
+        let is_due = connection.deadline.is_some_and(|deadline| deadline <= now);
+        match connection.stage {
+            Stage::Reading(_) if is_due => {
+                let message = format!("the request took more than {READ_TIME:?} to arrive; send it at once");
+                connection.answer(Response::error(Status::TIMEOUT, message), true);
+            }
+            Stage::Reading(_) if is_ready => self.read(index),
+            // The client has gone.
+            Stage::Sampling(tap, _) if is_ready => {
+                connection.stage = Stage::Done;
+                let _ = self.taps.close(tap);
+            }
+            Stage::Rendering if is_ready => {
+                connection.stage = Stage::Done;
+                self.post.notes().jobs.retain(|job| job.connection != connection.number);
+            }
+            Stage::Sampling(tap, form) if is_due || self.taps.has_failed(tap) => {
+                self.catch_up();
+                let recording = self.taps.close(tap);
+                self.hand_over(index, recording, form);
+            }
+            _ if is_due => connection.stage = Stage::Done,
+            Stage::Writing(..) if is_ready => connection.send(),
+            Stage::Lingering(_) if is_ready => _ = connection.receive(),
+            _ => {}
+        }
+    }
+
+    fn read(&mut self, index: usize) {
+        match self.connections[index].receive().and_then(|head| self.site.read(head)) {
+            None => {}
+            Some(Wish::Answer(response, has_body)) => self.connections[index].answer(response, has_body),
+            Some(Wish::Profile(options, duration, form)) => match self.open_tap(&options) {
+                Ok(tap) => self.connections[index].enter(Stage::Sampling(tap, form), Some(duration)),
+                Err(refusal) => self.connections[index].answer(refusal, true),
+            },
+        }
+    }
+
+    fn open_tap(&mut self, options: &Options) -> Result<TapId, Response> {
+        let is_busy = |it: &&Connection| matches!(it.stage, Stage::Sampling(..) | Stage::Rendering);
+        if self.connections.iter().filter(is_busy).count() >= MAX_PROFILES {
+            let message = format!("{MAX_PROFILES} profiles are being taken, which is the limit; ask later");
+            return Err(Response::error(Status::BUSY, message).with("Retry-After", 5));
+        }
+        self.catch_up();
+        Ok(self.taps.open(options)?)
+    }
+
+    /// Has the keeper do it, which can reach the profile's file.
+    fn catch_up(&self) {
+        if RUN.is_running() && RUN.measure() == Measure::Wall {
+            self.post.tell(|notes| notes.wants_catch_up = true);
+            self.post.wait_for(|notes| (!notes.wants_catch_up).then_some(()));
+        }
+    }
+
+    fn hand_over(&mut self, index: usize, recording: Result<Recording, Error>, form: Form) {
+        let connection = &mut self.connections[index];
+        match recording {
+            Ok(recording) => {
+                connection.enter(Stage::Rendering, None);
+                self.post.tell(|notes| {
+                    notes.jobs.push_back(Job { connection: connection.number, recording, form })
+                });
+            }
+            Err(error) => connection.answer(error.into(), true),
+        }
+    }
+
+    fn deliver(&mut self) {
+        let _ = self.bell.read(&mut [0; 8]);
+        let rendered = std::mem::take(&mut self.post.notes().rendered);
+        for (number, response) in rendered {
+            let mut unsent = 0;
+            for connection in self.connections.iter_mut().rev() {
+                if let Stage::Writing(bytes, _) = &connection.stage {
+                    unsent += bytes.len();
+                    if unsent > MAX_UNSENT_BYTES {
+                        connection.stage = Stage::Done;
+                    }
+                }
+            }
+            if let Some(connection) = self.connections.iter_mut().find(|it| it.number == number) {
+                connection.answer(response, true);
+            }
+        }
+    }
+
+    fn accept(&mut self) {
+        // The worker needs descriptors too.
+        let limit = MAX_CONNECTIONS.min(process::limit(libc::RLIMIT_NOFILE) / 2) as usize;
+        for _ in 0..ACCEPTS_PER_ROUND {
+            match listener::accept(self.listener.as_raw_fd()).map_err(|error| error.raw_os_error()) {
+                Ok(socket) if self.connections.len() < limit || self.make_room() => {
+                    self.accepted += 1;
+                    self.connections.push(Connection::new(self.accepted, socket));
+                    self.read(self.connections.len() - 1);
+                }
+                Ok(_) | Err(Some(libc::ECONNABORTED | libc::EINTR)) => {}
+                Err(Some(libc::EAGAIN)) => return,
+                // The listener stays ready, so the loop would spin.
+                Err(_) => return std::thread::sleep(REST_AFTER_FAILURE),
+            }
+        }
+    }
+
+    /// Drops the oldest of those who have least to lose. Returns whether there was one.
+    fn make_room(&mut self) -> bool {
+        let worth = |stage: &Stage| match stage {
+            Stage::Done => Some(0),
+            Stage::Lingering(_) | Stage::Reading(_) => Some(1),
+            Stage::Writing(..) => Some(2),
+            Stage::Sampling(..) | Stage::Rendering => None,
+        };
+        let rated =
+            self.connections.iter().enumerate().filter_map(|(index, it)| Some((worth(&it.stage)?, index)));
+        rated.min().map(|(_, index)| self.connections.remove(index)).is_some()
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        self.site.place.remove_file();
+    }
+}

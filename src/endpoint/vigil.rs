@@ -1,0 +1,49 @@
+//! Notices that the host's threads have all ended. Ours would keep the process alive.
+
+use crate::error::Error;
+use crate::session;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant};
+
+/// The keeper, the server and the worker.
+const OWN_THREADS: usize = 3;
+const PAUSE: Duration = Duration::from_secs(1);
+const PAUSE_WITHOUT_MAIN: Duration = Duration::from_millis(200);
+/// In `stat`, after the name.
+const THREADS_FIELD: usize = 17;
+
+pub struct Vigil {
+    /// It stays within reach after a `chroot`.
+    stat: File,
+    pub due: Instant,
+}
+
+impl Vigil {
+    pub fn new() -> Result<Self, Error> {
+        let stat = File::open("/proc/self/stat").map_err(|error| {
+            let message = format!("cannot open /proc/self/stat: {error}; the endpoint needs /proc mounted");
+            Error::new(error.raw_os_error().unwrap_or(libc::ENOENT), message)
+        })?;
+        Ok(Self { stat, due: Instant::now() + PAUSE })
+    }
+
+    pub fn is_host_gone(&mut self, now: Instant) -> bool {
+        if now < self.due {
+            return false;
+        }
+        let had_watcher = session::has_watcher();
+        let threads = self.threads_if_main_has_ended();
+        self.due = now + if threads.is_some() { PAUSE_WITHOUT_MAIN } else { PAUSE };
+        // The main thread is counted to the end.
+        let idle = 1 + OWN_THREADS + usize::from(had_watcher && session::has_watcher());
+        threads.is_some_and(|threads| threads <= idle)
+    }
+
+    fn threads_if_main_has_ended(&self) -> Option<usize> {
+        let mut text = [0; 1024];
+        let length = self.stat.read_at(&mut text, 0).ok()?;
+        let fields = str::from_utf8(text[..length].rsplit(|&byte| byte == b')').next()?).ok()?;
+        fields.starts_with(" Z").then(|| fields.split_whitespace().nth(THREADS_FIELD)?.parse().ok())?
+    }
+}
