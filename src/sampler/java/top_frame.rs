@@ -16,7 +16,7 @@ const MOST_STUB_FRAME_BYTES: u64 = 4096;
 enum Fit {
     /// It follows a call of something else, which may have jumped on, or is in the interpreter.
     Possible,
-    /// It follows a call through a pointer.
+    /// It follows a compiled method's call through a pointer.
     Likely,
     /// It follows a call of that blob.
     Sure,
@@ -27,10 +27,11 @@ fn fit(layout: &Layout, callee_blob: Option<&Blob>, pc: u64) -> Option<Fit> {
         return Some(Fit::Possible);
     }
     let call = pc.wrapping_sub(CALL_BYTES as u64);
-    Some(match callee(&code::blob_at(layout, call)?.bytes(call)?, pc)? {
+    let caller = code::blob_at(layout, call)?;
+    Some(match callee(&caller.bytes(call)?, pc)? {
         Callee::At(target) if callee_blob.is_some_and(|blob| blob.contains(target)) => Fit::Sure,
-        Callee::At(_) => Fit::Possible,
-        Callee::Unknown => Fit::Likely,
+        Callee::Unknown if caller.is_method => Fit::Likely,
+        _ => Fit::Possible,
     })
 }
 
@@ -74,7 +75,9 @@ pub fn caller(layout: &Layout, blob: &Blob, top: Position, stack: &Stack) -> Opt
     } else {
         let pushed =
             |words: u64| above(frame, 8 * words, false, stack).filter(|_| top.was_interrupted || words != 0);
-        (by_frame_pointer(frame, stack).filter(fits(Fit::Likely)))
+        // In a stub with no frame, the frame pointer may be left from any outer one.
+        (pushed(0).filter(fits(Fit::Sure)))
+            .or_else(|| by_frame_pointer(frame, stack).filter(fits(Fit::Likely)))
             .or_else(|| pushed(0).filter(fits(Fit::Possible)))
             .or_else(|| (1..MOST_PUSHES).filter_map(pushed).find(fits(Fit::Sure)))
             .or_else(|| {

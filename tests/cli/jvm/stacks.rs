@@ -42,6 +42,16 @@ fn java_and_zlib_share_one_stack_and_split_the_time_as_they_did() {
     assert!(top.contains(&format!("Main.mix Main.java:{line}")), "{top}");
 }
 
+/// Its code leaves the frame pointer alone, which then points at a frame far outside.
+#[test]
+fn stubs_lead_to_their_callers_under_the_first_compiler_too() {
+    let workspace = Workspace::new();
+    workspace.profile_java("file=cpu.pb.gz,freq=2000", &["-XX:TieredStopAtLevel=1", "Main", "500"]);
+    let mut stacks = workspace.folded("cpu.pb.gz");
+    stacks.retain(|(stack, _)| stack.ends_with(";itable stub"));
+    assert!(seconds_in(&stacks, "Main.main;Main.dispatch;") > 0.5 * seconds_in(&stacks, ""), "{stacks:?}");
+}
+
 #[test]
 fn the_interpreter_gives_the_line_that_is_running() {
     let workspace = Workspace::new();
