@@ -22,6 +22,7 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
         if info.is_null() || context.as_ref().is_none_or(is_forwarded) {
             return;
         }
+        (*context).allow_unaligned_access();
         // A handler that replaced ours and calls it may have left signals open.
         let is_chained = Context::restorer(context) != arch::signal_restorer();
         let mask = is_chained.then(|| signal::set_mask(u64::MAX));

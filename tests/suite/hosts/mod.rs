@@ -20,6 +20,7 @@ macro_rules! hosts {
 }
 
 hosts! {
+    alignment_check
     alternate_stack_autodisarm
     alternate_stack_hidden
     alternate_stack_inherited

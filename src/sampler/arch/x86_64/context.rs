@@ -63,6 +63,19 @@ impl Context {
         Some(Registers::all(values))
     }
 
+    /// A handler inherits the flag that makes unaligned accesses fault, which HotSpot sets to tell CPUs apart.
+    /// Returning restores it.
+    #[inline(always)]
+    pub fn allow_unaligned_access(&self) {
+        const ALIGNMENT_CHECK: u64 = 1 << 18;
+        if self.register(REG_EFL) & ALIGNMENT_CHECK != 0 {
+            // SAFETY: it clears that one flag.
+            unsafe {
+                core::arch::asm!("pushfq", "btr qword ptr [rsp], {}", "popfq", const ALIGNMENT_CHECK.ilog2())
+            };
+        }
+    }
+
     /// Whether the thread is coming back from a system call or a fault, and not from an interrupt.
     ///
     /// `syscall` leaves its return address in rcx, and a restarted one backs up two bytes.
