@@ -14,12 +14,13 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 6] = [
+    let all: [(&str, Section); 7] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
         ("wall", sections::wall),
         ("calls", sections::calls),
+        ("switches", sections::switches),
         ("report", report::report),
     ];
     let wanted: Vec<String> =

@@ -177,6 +177,17 @@ pub fn calls(bench: &Bench) {
     }
 }
 
+pub fn switches(bench: &Bench) {
+    bench.workspace.compile_linked("benches/programs/switches.c", "switches", &[]);
+    let all = bench.in_turns(&[bench.prefix(Profiler::None, 100, false)], &words("./switches"), ROUNDS);
+    heading("CPU time of a switch, in nanoseconds", &["Call", "Time"], &[]);
+    let calls =
+        [("change labels", "labels"), ("enter and leave a guest", "guest"), ("`getppid`", "system_call")];
+    for (name, key) in calls {
+        println!("{}", row(name, all.iter().map(|runs| Some(format!("{:.1}", runs.printed(key)?)))));
+    }
+}
+
 pub fn wall(bench: &Bench) {
     bench.workspace.compile("benches/programs/idle_threads.c", "idle_threads", &[]);
     let with_wall = |profiler: Profiler, engine: &str| -> Vec<String> {
