@@ -60,7 +60,7 @@ unsafe fn run(entry: &CStr, vm: Vm, options: *const c_char, reserved: usize) -> 
 }
 
 enum Command {
-    Start(Options),
+    Start(Box<Options>),
     Flush,
     Stop,
 }
@@ -89,7 +89,7 @@ impl Command {
                 Quoted(last)
             )));
         }
-        Options::parse(options).map(Self::Start)
+        Ok(Self::Start(Options::parse(options)?.into()))
     }
 }
 
