@@ -199,3 +199,21 @@ fn a_named_range_wins_over_the_symbol_until_it_is_removed() {
     turn.assert_work(1);
     assert!(String::from_utf8_lossy(&std::fs::read(turn.file()).unwrap()).contains(" generated work\n"));
 }
+
+#[test]
+fn the_guard_holds_an_endpoint() {
+    use std::io::Write;
+    let turn = Turn::take();
+    let socket = turn.dir.path().join("pprof.sock");
+    let endpoint = format!("listen=unix:{}", socket.display()).parse::<Builder>().unwrap().start().unwrap();
+    let profiler = turn.builder().start().unwrap();
+    let mut stream = std::os::unix::net::UnixStream::connect(&socket).unwrap();
+    stream.write_all(b"GET /debug/pprof/flamegraph?seconds=0.1 HTTP/1.0\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.1 200 OK"));
+    assert_eq!(endpoint.flush().unwrap_err().errno(), libc::ESRCH);
+    drop(endpoint);
+    assert!(!socket.exists());
+    work();
+    profiler.stop().unwrap();
+    turn.assert_work(1);
+}

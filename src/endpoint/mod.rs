@@ -22,6 +22,7 @@ mod threads;
 use crate::error::Error;
 use crate::event;
 use crate::options::Options;
+use crate::sampler::feed;
 use crate::sampler::os::process;
 use crate::sampler::run::keeping_errno;
 use crate::sampler::try_lock::TryLock;
@@ -82,9 +83,13 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error
         let message = format!("the endpoint is open already, on {}; a process has one", other.site.place);
         return Err(Error::new(libc::EALREADY, message));
     }
+    // An address that is taken leaves the host's signals as they were.
     let threads = Threads::start(site.clone())?;
+    if let Err(error) = taps::expect() {
+        threads.stop();
+        return Err(error);
+    }
     *slot = Some(Box::new(Endpoint { number, pid: process::pid(), owner, site, threads }));
-    taps::expect(true);
     Ok(())
 }
 
@@ -92,11 +97,11 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error
 extern "C" fn forget_in_child() {
     // SAFETY: this is the child's only thread, and nothing forks while it holds the lock.
     std::mem::forget(unsafe { ENDPOINT.seize() }.take());
-    taps::expect(false);
+    feed::set_expected(false);
 }
 
 pub fn is_open() -> bool {
-    taps::are_expected()
+    feed::is_expected()
 }
 
 fn with_own<T>(work: impl FnOnce(&mut Option<Box<Endpoint>>) -> Option<T>) -> Option<T> {
@@ -113,7 +118,7 @@ fn end_if(is_meant: impl FnOnce(&Endpoint) -> bool) -> Option<(u32, Option<Owner
     with_own(|slot| {
         let Endpoint { number, owner, site, threads, .. } = *slot.take_if(|endpoint| is_meant(endpoint))?;
         threads.stop();
-        taps::expect(false);
+        feed::set_expected(false);
         Some((number, owner, site))
     })
 }

@@ -3,13 +3,14 @@
 use super::boundary::guarded;
 use super::program;
 use super::wrap::next;
+use crate::endpoint;
 use crate::error::{Error, Quoted};
 use crate::options::{Options, is_key};
 use crate::sampler::run::RUN;
 use crate::session::jvm::{self, Jni, Vm};
 use crate::session::prepare::symbol_in;
 use crate::session::stderr::Stderr;
-use crate::session::{control, explained, other_copy, taps};
+use crate::session::{control, explained, other_copy};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -98,7 +99,7 @@ impl Command {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn JVM_FindClassFromBootLoader(jni: Jni, name: *const c_char) -> usize {
     static REAL: AtomicUsize = AtomicUsize::new(0);
-    if (RUN.is_running() || taps::are_expected()) && !jvm::is_joined() {
+    if (RUN.is_running() || endpoint::is_open()) && !jvm::is_joined() {
         // SAFETY: a thread of the machine is calling from native code. The program's stderr is not for our errors.
         let _ = guarded(|| jni.vm().map_or(Ok(()), |vm| unsafe { jvm::join(vm) }));
     }

@@ -20,6 +20,7 @@ struct Buffer {
 /// A handler takes the first that is free and has room, so most are never touched.
 static BUFFERS: [TryLock<Option<&'static mut Buffer>>; 8] = [const { TryLock::new(None) }; 8];
 static IS_ON: AtomicBool = AtomicBool::new(false);
+static IS_EXPECTED: AtomicBool = AtomicBool::new(false);
 /// The thread that drains may hold a buffer while the feed is off.
 static WAS_ON: AtomicBool = AtomicBool::new(false);
 /// Samples for which there was no room.
@@ -28,6 +29,15 @@ pub static DROPPED: Counter = Counter::new();
 #[inline]
 pub fn is_on() -> bool {
     IS_ON.load(Relaxed)
+}
+
+/// Whether a request could start a run at any moment.
+pub fn is_expected() -> bool {
+    IS_EXPECTED.load(Relaxed)
+}
+
+pub fn set_expected(is_expected: bool) {
+    IS_EXPECTED.store(is_expected, Relaxed);
 }
 
 /// Call it with all signals blocked.

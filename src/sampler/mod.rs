@@ -33,7 +33,7 @@ pub mod totals;
 pub mod try_lock;
 pub mod unwind;
 
-/// Whether any thread may be sampled, for the whole process or for a guest.
+/// Whether any thread may be sampled, for the whole process, for a guest or for the next request.
 pub fn is_active() -> bool {
-    run::RUN.is_running() || guest::any_in_use()
+    run::RUN.is_running() || guest::any_in_use() || feed::is_expected()
 }

@@ -3,7 +3,7 @@
 use super::quiet::wait_for;
 pub use super::state::Plan;
 use super::state::{Session, locked};
-use super::{Failure, Statistics, watcher};
+use super::{Failure, Host, Statistics, host_handlers, thread_life, watcher};
 use crate::sampler::feed;
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::{RUN, Shape};
@@ -40,6 +40,18 @@ pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
         // The requests will listen to the program's profile instead.
         session.stop_serving(mask);
         session.begin(plan, may_attach_caller.then_some(mask))
+    })
+}
+
+pub(super) fn stand_by(host: Host) -> Result<(), Failure> {
+    locked(|session, mask| {
+        session.make_ready(host)?;
+        feed::set_expected(true);
+        thread_life::attach_caller(mask);
+        if host.wraps_libc {
+            host_handlers::fit_all();
+        }
+        Ok(())
     })
 }
 

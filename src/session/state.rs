@@ -216,7 +216,7 @@ impl Session {
     }
 
     /// Installs the handler, if no profile has.
-    pub fn make_ready_for_guests(&mut self, host: Host) -> Result<(), Failure> {
+    pub fn make_ready(&mut self, host: Host) -> Result<(), Failure> {
         lane::allocate(host.cpus + EXTRA_LANES).map_err(Failure::Memory)?;
         if !sampler::is_active() {
             self.host = host;

@@ -1,7 +1,7 @@
 //! Recordings that listen in on the running profile, or on one of their own while there is none.
 
 use super::control::{self, Plan, Sampling};
-use super::{Failure, Manner, other_copy, prepare};
+use super::{Failure, Manner, other_copy, prepare, thread_life};
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{Options, Schedule};
@@ -11,22 +11,17 @@ use crate::sampler::os::clock::Clock;
 use crate::sampler::run::{Measure, Settings, Shape, Weight};
 use crate::sampler::totals::TOTALS;
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// 32 MB. The samples of further stacks count as lost.
 const MAX_WORDS: usize = 4 << 20;
 const ENTRY_WORDS: usize = 8;
 
-static ARE_EXPECTED: AtomicBool = AtomicBool::new(false);
-
-/// Whether a request could start a run at any moment.
-pub fn are_expected() -> bool {
-    ARE_EXPECTED.load(Relaxed)
-}
-
-pub fn expect(are_expected: bool) {
-    ARE_EXPECTED.store(are_expected, Relaxed);
+/// Has threads and handlers set up from now on, as during a profile. A run can then begin at any moment,
+/// with no signal of ours on a stack of the host's. `feed::set_expected` ends that.
+pub fn expect() -> Result<(), Error> {
+    control::stand_by(prepare()?).map_err(|failure| failure.into_error(b""))?;
+    thread_life::remember_caller();
+    Ok(())
 }
 
 pub struct Recording {

@@ -146,7 +146,7 @@ fn start(thread: &'static Thread) -> Destination {
 
 /// The first thing of ours that runs in a thread which libc started by itself.
 pub fn on_libc_start() {
-    if RUN.is_running() && RUN.is_own_process() {
+    if sampler::is_active() && RUN.is_own_process() {
         excused(|| {
             quietly_on(None, attach_caller);
             remember_caller();

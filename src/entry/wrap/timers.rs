@@ -2,6 +2,7 @@
 
 use super::next;
 use crate::sampler::arch::{numbered_stubs, prepare_then_jump};
+use crate::sampler::feed;
 use crate::sampler::run::RUN;
 use crate::sampler::stubs::Stubs;
 use crate::session::thread_life::{self, Destination};
@@ -50,7 +51,7 @@ pub unsafe extern "C-unwind" fn timer_create(
 ) -> c_int {
     // SAFETY: the host's arguments, with a stub that goes on to the host's function.
     unsafe {
-        if !RUN.is_running()
+        if !(RUN.is_running() || feed::is_expected())
             || event.is_null()
             || (*event).kind != libc::SIGEV_THREAD
             || (*event).function == 0

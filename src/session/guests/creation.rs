@@ -33,7 +33,7 @@ pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
     loop {
         match locked(|session, _| {
             check(&plan.settings)?;
-            session.make_ready_for_guests(plan.host)?;
+            session.make_ready(plan.host)?;
             // The oldest, so that a stale handle stays an error for as long as can be.
             let free = guest::all().filter(|guest| guest.phase() == Phase::Free).last();
             free.map(|guest| open(guest, &plan).map(|()| guest)).transpose()

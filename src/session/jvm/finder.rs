@@ -2,10 +2,10 @@
 
 use super::library::Library;
 use super::{Vm, is_joined, join};
+use crate::sampler::feed;
 use crate::sampler::os::process;
 use crate::sampler::run::RUN;
 use crate::session::prepare::symbol;
-use crate::session::taps;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ pub fn join_now() -> bool {
 pub fn join_later() {
     let Some(list) = lister() else { return };
     let _ = std::thread::Builder::new().name("sigprof".into()).spawn(move || {
-        while (RUN.is_running() || taps::are_expected()) && !is_joined() {
+        while (RUN.is_running() || feed::is_expected()) && !is_joined() {
             if let Some(vm) = created(list).filter(|_| takes_threads()) {
                 // SAFETY: it has started, and this is one of its threads for the while.
                 unsafe { vm.attached(c"sigprof", || join(vm)) };

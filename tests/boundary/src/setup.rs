@@ -24,6 +24,7 @@ extern "C" fn probe_setup() {
         process::hold_tasks as _,
         signals::set_uses_traps as _,
         feed::turn_on as _,
+        feed::set_expected as _,
         (|| feed::drain(|trace, _| _ = black_box(trace))) as fn() as _,
         (|| black_box(feed::DROPPED.get())) as fn() -> _ as _,
         names::LabelSet::of as _,

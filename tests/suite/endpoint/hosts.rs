@@ -2,7 +2,9 @@
 
 use super::common::*;
 use crate::support::{Profile, Workspace, skip};
+use std::io::Write;
 use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
 
 fn assert_serves(port: u16) {
     get(port, "profile?seconds=0.05").expect(200, "application/octet-stream");
@@ -144,4 +146,25 @@ fn it_opens_while_dlopen_holds_the_loaders_lock() {
     eventually("it listens", || is_listening(port));
     assert_serves(port);
     assert_eq!(host.answer(), 0);
+}
+
+#[test]
+fn sampling_comes_and_goes_without_touching_the_hosts_stacks_or_signals() {
+    for name in ["tiny_stacks", "small_alternate_stack", "inherit_vfork"] {
+        let workspace = Workspace::new();
+        let program = workspace.compile(&format!("tests/programs/hosts/{name}.c"), name, &[]);
+        let mut host = Host::spawn(&mut workspace.preloaded(program, "listen=unix:a.sock,freq=1000"));
+        let ask = || {
+            let mut stream = UnixStream::connect(workspace.path("a.sock"))?;
+            stream.write_all(b"GET /debug/pprof/profile?seconds=0.03 HTTP/1.0\r\n\r\n")?;
+            std::io::copy(&mut stream, &mut std::io::sink())
+        };
+        let mut has_asked = false;
+        eventually("the host has ended", || {
+            has_asked |= ask().is_ok();
+            host.child.try_wait().unwrap().is_some()
+        });
+        let (status, output) = host.finish();
+        assert!(status.success() && output == "ok\n" && has_asked, "{name}: {status}: {}", host.stderr());
+    }
 }
