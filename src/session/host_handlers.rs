@@ -61,6 +61,16 @@ pub fn fit_all() {
     (1..=LAST_SIGNAL).filter(|signal| !(32..libc::SIGRTMIN()).contains(signal)).for_each(fit);
 }
 
+/// For a signal that is about to become ours, whose action is then kept as the host's.
+pub fn unfit(signal: i32) {
+    let real = Action::of(signal);
+    let hosts = to_hosts(signal, &real);
+    if hosts != real && !actions::is_claimed(signal) {
+        // SAFETY: the host installed this handler.
+        let _ = unsafe { hosts.install(signal) };
+    }
+}
+
 /// For an action that libc has set by itself.
 pub fn fit(signal: i32) {
     let old = Action::of(signal);

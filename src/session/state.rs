@@ -179,6 +179,9 @@ impl Session {
     fn configure_and_run(&mut self, plan: &Plan, mask: Option<&mut u64>) {
         RUN.configure(&plan.settings);
         signals::set_uses_traps(plan.settings.counting.uses_traps());
+        if signals::uses_traps() {
+            host_handlers::unfit(libc::SIGTRAP);
+        }
         delivery::look_for_go();
         RUN.set_wraps_libc(plan.host.wraps_libc);
         self.host = plan.host;

@@ -150,13 +150,18 @@ fn it_opens_while_dlopen_holds_the_loaders_lock() {
 
 #[test]
 fn sampling_comes_and_goes_without_touching_the_hosts_stacks_or_signals() {
-    for name in ["tiny_stacks", "small_alternate_stack", "inherit_vfork"] {
+    for (name, event) in [
+        ("tiny_stacks", "cpu"),
+        ("small_alternate_stack", "wall"),
+        ("inherit_vfork", "cpu"),
+        ("reset_signals", "page-faults"),
+    ] {
         let workspace = Workspace::new();
         let program = workspace.compile(&format!("tests/programs/hosts/{name}.c"), name, &[]);
         let mut host = Host::spawn(&mut workspace.preloaded(program, "listen=unix:a.sock,freq=1000"));
         let ask = || {
             let mut stream = UnixStream::connect(workspace.path("a.sock"))?;
-            stream.write_all(b"GET /debug/pprof/profile?seconds=0.03 HTTP/1.0\r\n\r\n")?;
+            write!(stream, "GET /debug/pprof/profile?seconds=0.03&event={event} HTTP/1.0\r\n\r\n")?;
             std::io::copy(&mut stream, &mut std::io::sink())
         };
         let mut has_asked = false;
