@@ -24,7 +24,7 @@ fn stop_undoes_the_latest_start() {
     assert_serves(port);
     host.ask("spin 0.1");
     assert_eq!((host.ask("stop"), host.ask("stop"), is_listening(port)), (0, -libc::ESRCH, false));
-    assert_near(Profile::read(&workspace.path("both.prof")).seconds(), 0.1);
+    assert_near(Profile::read(workspace.path("both.prof")).seconds(), 0.1);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn the_process_ends_with_the_hosts_last_thread() {
         let (status, output) = host.finish();
         assert_eq!((status.code(), &*output, &*host.stderr()), (Some(0), "the last words", ""));
         if !options.is_empty() {
-            assert_near(Profile::read(&workspace.path("cpu.prof")).seconds(), 0.1);
+            assert_near(Profile::read(workspace.path("cpu.prof")).seconds(), 0.1);
         }
     }
 }

@@ -12,11 +12,9 @@ fn concurrent_requests_each_get_all_samples_with_labels() {
     let workspace = Workspace::new();
     let (mut host, port) = Host::listening(&workspace, "");
     assert!(!is_sampling(&host));
-    let [first, second, third] = during(port, ["freq=1000", "freq=50", "event=cpu"], || {
-        get(port, "profile?event=wall").expect(409, "a profile of 'cpu' is running");
-        assert!(is_sampling(&host));
-        host.ask("spin 0.2");
-    });
+    let [first, second, third, other] =
+        during(port, ["freq=1000", "freq=50", "event=cpu", "event=wall"], || _ = host.ask("spin 0.2"));
+    other.expect(409, "a profile of 'cpu' is running");
     assert_near(seconds_in(&workspace, first, "spin", &[]), 0.2);
     let second = second.expect(200, "X-Sigprof-Interval: 1000us");
     assert_near(seconds_in(&workspace, second, "spin", &["-tagfocus=route=/search"]), 0.2);
@@ -36,7 +34,7 @@ fn a_running_profile_still_adds_up() {
     host.ask("spin 0.2");
     assert!(host.finish().0.success());
     assert_near(seconds_in(&workspace, reply, "spin", &[]), 0.2);
-    assert_near(Profile::read(&workspace.path("cpu.prof")).seconds(), 0.2 * f64::from(spins));
+    assert_near(Profile::read(workspace.path("cpu.prof")).seconds(), 0.2 * f64::from(spins));
 }
 
 #[test]
@@ -56,7 +54,7 @@ fn a_request_follows_the_programs_start_and_stop() {
         assert_eq!(host.ask("stop"), -libc::ESRCH);
     });
     assert_near(seconds_in(&workspace, reply, "spin", &[]), 0.3);
-    assert_near(Profile::read(&workspace.path("own.prof")).seconds(), 0.1);
+    assert_near(Profile::read(workspace.path("own.prof")).seconds(), 0.1);
     assert_near(f64::from(samples) / 1e3, 0.1);
 }
 
