@@ -25,6 +25,7 @@ extern "C" fn probe_setup() {
         signals::set_uses_traps as _,
         feed::turn_on as _,
         feed::set_expected as _,
+        feed::is_expected as _,
         (|| feed::drain(|trace, _| _ = black_box(trace))) as fn() as _,
         (|| black_box(feed::DROPPED.get())) as fn() -> _ as _,
         names::LabelSet::of as _,
