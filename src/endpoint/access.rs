@@ -3,6 +3,7 @@
 use super::response::{Response, Status};
 use crate::error::{Error, Quoted};
 use crate::options::Address;
+use crate::shared::token;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::ffi::OsStr;
 use std::fs::File;
@@ -11,8 +12,6 @@ use std::io::Read;
 use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
-
-const MAX_TOKEN_BYTES: usize = 4096;
 
 pub enum Access {
     Token(Vec<u8>),
@@ -39,13 +38,7 @@ impl Access {
     }
 
     fn of_token(text: &[u8], source: &str) -> Result<Self, Error> {
-        let token = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
-        if token.is_empty() || text.len() > MAX_TOKEN_BYTES || !token.iter().all(u8::is_ascii_graphic) {
-            return Err(Error::invalid(format!(
-                "{source} does not hold a token; give one word of 1 to {MAX_TOKEN_BYTES} ASCII characters"
-            )));
-        }
-        Ok(Self::Token(token.into()))
+        Ok(Self::Token(token::parse(text, source).map_err(Error::invalid)?.into()))
     }
 
     pub fn check(&self, host: Option<&[u8]>, authorization: Option<&[u8]>) -> Result<(), Response> {
@@ -72,7 +65,7 @@ fn read(path: &[u8]) -> Result<Vec<u8>, Error> {
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(OsStr::from_bytes(path))
-        .and_then(|file| file.take(MAX_TOKEN_BYTES as u64 + 1).read_to_end(&mut text))
+        .and_then(|file| file.take(token::MAX_BYTES as u64 + 1).read_to_end(&mut text))
         .map_err(|error| {
             let message = format!("cannot read {}: {error}; check token_file", Quoted(path));
             Error::new(error.raw_os_error().unwrap_or(libc::EINVAL), message)

@@ -2,6 +2,7 @@
 //!
 //! It imports nothing from either.
 
+pub mod address;
 pub mod aliases;
 pub mod demangle;
 pub mod jumps;
@@ -9,5 +10,6 @@ pub mod kallsyms;
 pub mod perf_map;
 pub mod ranges;
 pub mod text;
+pub mod token;
 
 pub mod flame;

@@ -20,6 +20,8 @@ mod selection;
 
 mod report;
 
+mod remote;
+
 mod library;
 
 mod record;

@@ -8,6 +8,7 @@ mod input;
 mod install;
 mod record;
 mod report;
+mod top;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -24,6 +25,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Arguments),
+    Top(top::Arguments),
     Report(report::Arguments),
     Convert(convert::Arguments),
     Diff(diff::Arguments),
@@ -38,6 +40,7 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
             Command::Record(arguments) => return record::run(arguments),
+            Command::Top(arguments) => top::run(arguments)?,
             Command::Report(arguments) => report::run(arguments)?,
             Command::Convert(arguments) => convert::run(arguments)?,
             Command::Diff(arguments) => diff::run(arguments)?,

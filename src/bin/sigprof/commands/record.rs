@@ -4,7 +4,8 @@ use crate::library::{self, probe};
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
 use crate::record::summary;
-use crate::terminal::{say, warn};
+use crate::remote::{Endpoint, Window};
+use crate::terminal::{Progress, say, warn};
 use crate::{formats, symbols};
 use anyhow::{Context, Result};
 use nix::time::{ClockId, clock_gettime};
@@ -21,15 +22,15 @@ const TIME_TO_SAVE: Duration = Duration::from_millis(100);
 const TIME_TO_START: Duration = Duration::from_secs(1);
 const MAX_SECONDS: f64 = 1e9;
 
-/// Runs a command, and profiles it and all its descendants
+/// Runs a command, and profiles it and all its descendants. Or takes a window from a running program
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where to write. Its ending chooses the format, as for `convert`
     #[arg(short, long, value_name = "FILE", default_value = "profile.pb.gz")]
     output: PathBuf,
-    /// What to measure: see `sigprof events`
-    #[arg(short, long, default_value = "cpu")]
-    event: String,
+    /// What to measure: see `sigprof events` [default: cpu]
+    #[arg(short, long)]
+    event: Option<String>,
     /// Samples a second [default: 1000]
     #[arg(short = 'F', long, value_name = "HZ")]
     frequency: Option<String>,
@@ -51,8 +52,15 @@ pub struct Arguments {
     /// Count each call for as much as this argument, from 1. With 0, count the calls
     #[arg(long, value_name = "N")]
     arg: Option<String>,
+    /// Run nothing, and take the next -d seconds (default 30) from the endpoint at this address or http:// URL.
+    /// The event and the rate then default to the endpoint's
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg"])]
+    from: Option<String>,
+    /// Holds the endpoint's token [default: the SIGPROF_TOKEN variable]
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    token_file: Option<PathBuf>,
     /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    #[arg(required_unless_present = "from", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -63,8 +71,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Arguments {
+    fn event(&self) -> &str {
+        self.event.as_deref().unwrap_or("cpu")
+    }
+
     fn has_event(&self, name: &str) -> bool {
-        self.event.trim().eq_ignore_ascii_case(name)
+        self.event().trim().eq_ignore_ascii_case(name)
     }
 
     /// All but the file.
@@ -72,7 +84,7 @@ impl Arguments {
         let is_time = self.has_event("cpu") || self.has_event("wall");
         let frequency = self.frequency.as_deref().or((is_time && self.interval.is_none()).then_some("1000"));
         let items = [
-            ("event", Some(&*self.event)),
+            ("event", Some(self.event())),
             ("freq", frequency),
             ("interval", self.interval.as_deref()),
             ("engine", self.engine.as_deref()),
@@ -117,8 +129,26 @@ impl Arguments {
     }
 }
 
+fn take_window(address: &str, arguments: Arguments) -> Result<()> {
+    let Arguments { output, duration, event, frequency, interval, token_file, .. } = arguments;
+    let endpoint =
+        Endpoint::new(address, token_file.as_deref(), Window { duration, event, frequency, interval })?;
+    let progress = Progress::start("sampling");
+    progress.set(format!("sampling {} for {} s", endpoint.name(), endpoint.duration().as_secs_f32()));
+    let (profile, warnings) =
+        endpoint.profile().with_context(|| format!("no profile from {}", endpoint.name()))?;
+    drop(progress);
+    warnings.iter().for_each(warn);
+    formats::write(&profile, &output)?;
+    let _ = summary::write(&profile, &output, None, &mut io::stderr());
+    Ok(())
+}
+
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     formats::check_output(&arguments.output)?;
+    if let Some(address) = arguments.from.clone() {
+        return take_window(&address, arguments).map(|()| ExitCode::SUCCESS);
+    }
     let library = library::unpacked()?;
     match probe::try_options(&library, &arguments.library_options()) {
         Err(error) if !error.is::<probe::SymbolProblem>() => return Err(error),

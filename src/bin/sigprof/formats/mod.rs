@@ -16,7 +16,7 @@ mod output;
 mod tests;
 
 pub use folded::write as write_folded;
-pub use input::read;
+pub use input::{parse, read};
 pub use output::{check_output, write};
 
 use crate::terminal::printable;

@@ -17,12 +17,14 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         (profile.samples.total_value(), profile.samples.total_count(), &profile.metric.unit);
     let labels = profile.samples.iter().map(|sample| &profile.label_sets[sample.labels as usize]);
     let processes = labels.filter_map(|labels| labels.get(PROCESS_ID)).collect::<BTreeSet<_>>().len();
+    // Go's samples do not say whose they are.
+    let processes = processes.max((count != 0).into());
     writeln!(
         out,
         "sigprof: wrote {}: {} of {} in {} from {}",
         printable(&file.to_string_lossy()),
         quantity(total, unit),
-        profile.metric.name,
+        printable(&profile.metric.name),
         counted(count, "sample", "samples"),
         counted(processes as u64, "process", "processes"),
     )?;
@@ -49,7 +51,11 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         let [lost, cut, guessed] = [LOST_SAMPLES, CUT_STACK, GUESSED_CALLERS].map(marked);
         let guessed = if guessed == 0 { String::new() } else { format!(", {guessed} with guessed callers") };
         let (lost, cut) = (counted(lost, "sample", "samples"), counted(cut, "stack", "stacks"));
-        writeln!(out, "sigprof: engine {}; {lost} lost, {cut} cut{guessed}", engines.join(" and "))?;
+        writeln!(
+            out,
+            "sigprof: engine {}; {lost} lost, {cut} cut{guessed}",
+            printable(&engines.join(" and "))
+        )?;
     }
     match cpu_ns {
         Some(used) if used.saturating_sub(total) > NOTABLE_NS.max(used / 5).max(4 * profile.period) => {

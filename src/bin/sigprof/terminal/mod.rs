@@ -2,10 +2,12 @@
 
 mod progress;
 mod quantity;
+mod screen;
 
 pub use crate::shared::text::printable;
 pub use progress::Progress;
 pub use quantity::{counted, percent, quantity};
+pub use screen::{Input, Screen};
 
 use anyhow::Context;
 use std::fmt::Display;

@@ -1,0 +1,110 @@
+//! `sigprof top`.
+
+use crate::profile::Profile;
+use crate::remote::{Endpoint, Window};
+use crate::report::{Overview, Scale, Table, Top};
+use crate::terminal::{self, Input, Screen, printable};
+use anyhow::{Context, Result};
+use nix::sys::signal::Signal;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// No screen has more.
+const MAX_ROWS: usize = 1000;
+
+/// Shows the hottest functions of a running program, live, from its HTTP endpoint
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What listen= was given, such as 6060, HOST:PORT or unix:/path, or an http:// URL
+    address: String,
+    /// The seconds that each table covers
+    #[arg(short, long, value_name = "SECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    duration: u64,
+    /// What to measure [default: the endpoint's]
+    #[arg(short, long)]
+    event: Option<String>,
+    /// Samples a second [default: the endpoint's]
+    #[arg(short = 'F', long, value_name = "HZ")]
+    frequency: Option<String>,
+    /// The most rows in a table, or 0 for all [default: what fits the terminal, or else 30]
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    limit: Option<usize>,
+    /// Print this many plain tables, and end
+    #[arg(long, value_name = "TABLES", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// Holds the endpoint's token [default: the SIGPROF_TOKEN variable]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+enum News {
+    Input(Input),
+    Table(Result<String>),
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { address, duration, event, frequency, limit, count, token_file } = arguments;
+    let window = Window { duration: Some(Duration::from_secs(duration)), event, frequency, interval: None };
+    let endpoint = Endpoint::new(&address, token_file.as_deref(), window)?;
+    if count.is_none() && Screen::is_possible() {
+        return show_live(endpoint, limit.unwrap_or(MAX_ROWS));
+    }
+    for (index, table) in (0..count.unwrap_or(u64::MAX)).zip(tables(endpoint, limit)) {
+        let table = table?;
+        terminal::print(|out| Ok(write!(out, "{}{table}", if index == 0 { "" } else { "\n" })?))?;
+    }
+    Ok(())
+}
+
+fn show_live(endpoint: Endpoint, limit: usize) -> Result<()> {
+    let (sender, news) = mpsc::channel();
+    let for_input = sender.clone();
+    let screen = Screen::open(move |input| _ = for_input.send(News::Input(input)))?;
+    let title = format!("{}, every {} s; q quits", printable(endpoint.name()), endpoint.duration().as_secs());
+    std::thread::spawn(move || {
+        tables(endpoint, Some(limit)).try_for_each(|table| sender.send(News::Table(table)))
+    });
+    let mut table = String::from("Sampling...");
+    loop {
+        screen.draw(&format!("{title}\n{table}"))?;
+        match news.recv()? {
+            News::Table(next) => table = next?,
+            News::Input(Input::Key(b'q' | b'Q') | Input::Signal(Signal::SIGINT)) => return Ok(()),
+            News::Input(Input::Key(_) | Input::Signal(Signal::SIGWINCH | Signal::SIGCONT)) => {}
+            News::Input(Input::Signal(signal)) => screen.give_way_to(signal)?,
+        }
+    }
+}
+
+/// One for each window, for ever.
+fn tables(endpoint: Endpoint, limit: Option<usize>) -> impl Iterator<Item = Result<String>> {
+    let mut last_asked: Option<Instant> = None;
+    std::iter::repeat_with(move || {
+        // A server that answers at once is not flooded.
+        last_asked.inspect(|asked| std::thread::sleep(endpoint.duration().saturating_sub(asked.elapsed())));
+        let failure = if last_asked.replace(Instant::now()).is_some() { "lost" } else { "no profile from" };
+        let (profile, warnings) =
+            endpoint.profile().with_context(|| format!("{failure} {}", endpoint.name()))?;
+        let mut text = Vec::new();
+        write_table(&profile, &warnings, limit, &mut text)?;
+        Ok(String::from_utf8(text)?)
+    })
+}
+
+fn write_table(
+    profile: &Profile,
+    warnings: &[String],
+    limit: Option<usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    Overview::of(profile).write("Total", profile, out)?;
+    warnings.iter().try_for_each(|warning| writeln!(out, "  warning: {}", printable(warning)))?;
+    if profile.is_empty() {
+        return writeln!(out, "(no samples; -e wall shows where an idle program waits)");
+    }
+    writeln!(out)?;
+    let all: Vec<usize> = (0..profile.samples.iter().count()).collect();
+    Top::new(profile, &Scale::of(profile, false)).write(&all, limit, out)
+}
