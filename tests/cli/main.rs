@@ -12,6 +12,7 @@ mod jvm;
 mod labels;
 mod library_proto;
 mod record;
+mod remote;
 mod report;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]

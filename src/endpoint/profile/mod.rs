@@ -4,6 +4,7 @@
 
 // Each imports only from those above it.
 mod contain;
+mod demangler;
 mod files;
 mod generated;
 mod kernel;
@@ -13,6 +14,9 @@ mod named;
 
 mod flame;
 mod proto;
+
+#[cfg(test)]
+mod tests;
 
 use crate::session::taps::Recording;
 use named::Named;

@@ -1,10 +1,9 @@
 //! Names the sampled addresses of one module. Its tables go by once, and only the symbols that were hit are kept.
 
-use super::contain::contained;
+use super::demangler::Demangler;
 use super::files::Files;
 use crate::elf::{Elf, Entry, Table};
 use crate::shared::aliases::{self, Alias, split_version};
-use crate::shared::demangle;
 use crate::shared::ranges::{self, Ranges};
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
 use std::collections::HashMap;
@@ -35,15 +34,19 @@ type Hit = (Entry, usize);
 struct Reader<'a> {
     files: &'a Files,
     tables: Vec<(&'a Elf, Table)>,
-    is_go: bool,
+    demangler: Demangler,
     bytes_left: usize,
 }
 
 /// For each of these sorted addresses, which are the linker's.
 pub fn answers(files: &Files, sampled: &[u64]) -> Vec<Answer> {
     let tables = files.both().flat_map(|file| file.symbol_tables().map(move |table| (file, table))).collect();
-    let mut reader =
-        Reader { files, tables, is_go: files.both().any(Elf::is_go), bytes_left: MAX_NAME_BYTES };
+    let mut reader = Reader {
+        files,
+        tables,
+        demangler: Demangler::new(files.both().any(Elf::is_go)),
+        bytes_left: MAX_NAME_BYTES,
+    };
     let functions = files.binary.as_ref().map(|binary| binary.functions_around(sampled)).unwrap_or_default();
     let mut hits = reader.hits(sampled, &functions).unwrap_or_default();
     hits.sort_by_key(|(entry, _)| (entry.address, entry.size));
@@ -151,8 +154,7 @@ impl Reader<'_> {
 
     fn demangled(&mut self, symbol: &[u8]) -> Option<Answer> {
         let symbol = Rc::<str>::from(String::from_utf8_lossy(symbol));
-        let demangle = if self.is_go { demangle::in_go_program } else { demangle::function_name };
-        let name = contained(|| Rc::from(demangle(&symbol))).unwrap_or_else(|| symbol.clone());
+        let name = self.demangler.name(&symbol).map_or_else(|| symbol.clone(), Rc::from);
         self.bytes_left = self.bytes_left.saturating_sub(name.len());
         (self.bytes_left != 0).then_some(Answer::Named { name, symbol })
     }

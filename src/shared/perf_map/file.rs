@@ -73,6 +73,7 @@ pub struct Trust {
     /// How long the map was at each stamp that is of this map. It was empty for a sample with no stamp.
     pub lengths: HashMap<Option<Stamp>, u64>,
     /// Some stamps are of another map.
+    #[allow(dead_code, reason = "the library has nobody to warn")]
     pub is_partial: bool,
 }
 

@@ -2,7 +2,6 @@
 
 use crate::profile::{CallTree, Labels, LabelsId, Metric, NameId, Names, NodeId, Profile};
 use crate::shared::flame::{ROOT_NAME, title};
-use crate::terminal::printable;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
@@ -77,11 +76,6 @@ impl<'a> Graph<'a> {
     /// In the order of their ids.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
-    }
-
-    /// In the order of their ids, with active characters spelled out.
-    pub fn printable_names(&self) -> Vec<std::borrow::Cow<'_, str>> {
-        self.names.iter().map(|name| printable(name)).collect()
     }
 
     pub fn name_of(&self, node: NodeId) -> &str {
