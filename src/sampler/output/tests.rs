@@ -1,6 +1,6 @@
 //! A name that is defined after its frame was saved still reaches the file.
 
-use super::{Naming, ProfileFile, with_thread};
+use super::{Naming, ProfileFile, Whose, for_format, with_thread};
 use crate::sampler::names::{self, NameId};
 use crate::sampler::run::{Format, Weight};
 use crate::sampler::tally::Tally;
@@ -26,7 +26,8 @@ fn save_twice(format: Format, read: impl Fn(&Path) -> String) -> [String; 2] {
     let mut tally = unsafe { Box::<Tally<1024, 2048>>::new_zeroed().assume_init() };
     for id in &ids {
         let mut words = [id.frame(), ids[0].frame(), 0, 0, 0];
-        let trace = with_thread(format, &mut words, 2, 1, None, || [0, thread.frame()]).unwrap();
+        let trace =
+            for_format(with_thread(&mut words, 2, Whose::of_word(1), [0, thread.frame()]).unwrap(), format);
         tally.add(trace, Weight { samples: 1, value: 1_000_000 }, || unreachable!("the table has room"));
     }
     tally.save(&mut file);
