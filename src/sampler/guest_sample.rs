@@ -29,7 +29,7 @@ pub fn on_signal(
     if let Some(guest) = seat.inside().filter(|guest| guest.is_open()) {
         let engine = if seat.has_perf() { &guest.totals.perf_starts } else { &guest.totals.timer_starts };
         engine.set(1);
-        // For wall time the ticker gives the weights, and the CPU's signals only the stacks.
+        // For wall time the watcher gives the weights, and the CPU's signals only the stacks.
         let has_recorded = if !guest.is_wall() {
             guest.seen_ns.fetch_add(cpu_ns, Relaxed);
             guest.running.add(cpu_ns);

@@ -3,7 +3,7 @@
 use super::quiet::wait_for;
 pub use super::state::Plan;
 use super::state::{Session, locked};
-use super::{Failure, Host, Statistics, host_handlers, thread_life, watcher};
+use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher};
 use crate::sampler::feed;
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::{RUN, Shape};
@@ -111,7 +111,7 @@ pub fn before_leaving() {
     }
 }
 
-/// Saves, and keeps the file open from now on.
+/// Saves, and keeps the files open from now on.
 pub fn hold_file() {
     let hold = |session: &mut Session, _: &mut u64| {
         Ok(!session.windows.forbids_holding()
@@ -120,6 +120,7 @@ pub fn hold_file() {
     if RUN.is_running() && while_running(None, hold) == Ok(true) {
         let _ = flush(None);
     }
+    guests::hold_files();
 }
 
 /// None unless the watcher is running.
@@ -128,9 +129,7 @@ pub fn without_watcher<T>(work: impl FnOnce() -> T) -> Option<T> {
     let outcome = locked(|session, _| {
         watcher::stop();
         let result = work();
-        if RUN.is_running() {
-            session.start_watcher();
-        }
+        session.start_watcher();
         Ok(result)
     });
     outcome.ok()

@@ -104,7 +104,7 @@ impl Failure {
             Self::Watcher(_) => {
                 write!(
                     out,
-                    "cannot keep time: {cause}; windows and wall time take one more thread and this namespace's /proc, but wall time with engine=timer does not"
+                    "cannot keep time: {cause}; windows and wall time take one more thread and this namespace's /proc, or for the whole process's wall time, engine=timer"
                 )
             }
             Self::Perf(_) => write!(

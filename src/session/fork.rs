@@ -63,6 +63,7 @@ extern "C" fn in_child() {
             jit::perf_map::disown();
         } else if was_running || guest::any_in_use() {
             thread_life::refresh_caller(mask);
+            session.start_watcher();
         }
     });
 }

@@ -21,6 +21,12 @@ pub fn snapshot(start: Option<u32>) -> Result<Snapshot, Failure> {
     }
     locked(|session, _| {
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        if session.has_profile() && !output.destination.exists() {
+            // A descendant makes its file only when it must.
+            let made = output.writer().map(drop);
+            output.destination.rest();
+            made.map_err(Failure::Open)?;
+        }
         let length = output.bytes() as usize;
         if length == 0 || !session.is_latest(start) {
             return Err(Failure::NotRunning);

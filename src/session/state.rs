@@ -83,7 +83,11 @@ pub(super) fn locked<T>(
         let mut session = wait_for(&SESSION).ok_or(Failure::Stuck)?;
         // Unlike a handler, this cannot leave a file for later.
         let _pass = wait_until(|| gate::DESCRIPTORS.pass());
-        work(&mut session, mask)
+        let outcome = work(&mut session, mask);
+        if !watcher::is_running() && watcher::is_needed_by_guests() {
+            session.start_watcher();
+        }
+        outcome
     })
 }
 
@@ -214,8 +218,14 @@ impl Session {
     }
 
     pub fn start_watcher(&self) {
-        let next = self.windows.next().filter(|_| !self.is_serving);
+        let next = self.windows.next().filter(|_| self.has_profile());
         watcher::start(next.map(|(_, due_ns)| (due_ns, keep_time as _)));
+    }
+
+    /// For when it has gained or lost a reason to run.
+    pub fn restart_watcher(&self) {
+        watcher::stop();
+        self.start_watcher();
     }
 
     /// Installs the handler, if no profile has.

@@ -70,6 +70,15 @@ fn a_child_has_its_own_windows_and_exec_finishes_the_last() {
 }
 
 #[test]
+fn a_failed_exec_and_a_full_disk_leave_the_last_good_windows() {
+    let workspace = Workspace::new();
+    run(&workspace, "troubled", "w-%n.prof,freq=1000,rotate=100ms,keep=2").success();
+    let files = workspace.files("w-");
+    assert_eq!(files.len(), 2, "{files:?}");
+    assert!(legacy_seconds(&workspace, &files, &[]) > 0.0);
+}
+
+#[test]
 fn the_process_ends_with_its_last_thread() {
     assert_eq!(run(&Workspace::new(), "raw_exit", "rotate=1h").status.code(), Some(7));
 }

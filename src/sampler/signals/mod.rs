@@ -49,7 +49,8 @@ impl Origin {
     #[inline]
     pub fn of(info: &Info) -> Self {
         match (info.code, info.value) {
-            (POLL_IN, fd) if is_label(fd as i32) => Self::Perf,
+            // The second is for a signal that has codes of its own, as SIGTRAP does.
+            (POLL_IN | libc::SI_SIGIO, fd) if is_label(fd as i32) => Self::Perf,
             (TRAP_PERF, value) if value >> 32 == TRAP_MARK => Self::Perf,
             (libc::SI_TIMER, TICK) => Self::Tick,
             (libc::SI_TIMER, INVITATION) => Self::Invitation,

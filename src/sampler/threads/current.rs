@@ -101,7 +101,7 @@ impl Thread {
 impl Current {
     /// The mask as the host set it, given the real one.
     pub fn host_mask(&self, real_mask: u64) -> u64 {
-        with_spare(real_mask, self.own.is_on_spare.then_some(self.own.spare_differs))
+        with_spare(real_mask, self.own.spare, self.own.is_on_spare.then_some(self.own.spare_differs))
     }
 
     /// Makes the sources suit this mask of the host's, and returns the real mask to go with it.
@@ -113,12 +113,16 @@ impl Current {
         own.is_on_spare = (epoch.is_some() || seat.is_some_and(Seat::is_in_use))
             && (own.is_on_spare || blocks_primary || host_handles_primary() || signals::uses_traps());
         self.thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
-        own.spare_differs = is_mostly_full(host_mask) != blocks_spare;
+        (own.spare, own.spare_differs) = (spare(), is_mostly_full(host_mask) != blocks_spare);
         own.is_parked = own.is_parked && blocks_spare && signal::pending() & bit(spare()) != 0;
         let is_masking = own.is_on_spare && !own.is_parked;
         let wanted = if own.is_on_spare { spare() } else { signals::primary() };
         if let Some(seat) = seat {
+            let had = seat.signal();
             seat.use_signal((!own.is_parked).then_some(wanted));
+            if seat.signal() != had {
+                ignore_primary_if_unused();
+            }
         }
         match epoch {
             Some(_) if own.is_parked => self.park(),
@@ -164,7 +168,7 @@ impl Current {
             }
             self.own.pacing = Pacing::start(&self.thread.sources, signal);
             self.stop_if_run_ended();
-            actions::ignore_primary_like_host(|| registry::all().all(Thread::may_be_on_spare));
+            ignore_primary_if_unused();
         }
     }
 
@@ -220,7 +224,7 @@ impl Current {
 
     /// Also completes the inherited mask with what only the creator knew.
     pub fn take_launch(&mut self, real_mask: &mut u64) -> Launch {
-        *real_mask = with_spare(*real_mask, self.own.launch.spare_differs);
+        *real_mask = with_spare(*real_mask, spare(), self.own.launch.spare_differs);
         self.own.launch
     }
 
@@ -286,6 +290,15 @@ impl Current {
     }
 }
 
+fn ignore_primary_if_unused() {
+    let is_sampled = |thread: &Thread| {
+        RUN.is_running() && !thread.is_service() || thread.seat().is_some_and(Seat::is_in_use)
+    };
+    actions::ignore_primary_like_host(|| {
+        registry::all().all(|thread| thread.may_be_on_spare() || !is_sampled(thread))
+    });
+}
+
 fn host_handles_primary() -> bool {
     actions::hosts(signals::primary()).handler != libc::SIG_DFL
 }
@@ -294,7 +307,7 @@ fn is_mostly_full(mask: u64) -> bool {
     (mask & !bit(spare())).count_ones() > 32
 }
 
-fn with_spare(real_mask: u64, spare_differs: Option<bool>) -> u64 {
+fn with_spare(real_mask: u64, spare: i32, spare_differs: Option<bool>) -> u64 {
     let is_blocked = spare_differs.is_some_and(|differs| differs != is_mostly_full(real_mask));
-    real_mask | if is_blocked { bit(spare()) } else { 0 }
+    real_mask | if is_blocked { bit(spare) } else { 0 }
 }

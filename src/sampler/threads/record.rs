@@ -58,6 +58,8 @@ pub struct Own {
     pub(super) pacing: Pacing,
     /// It is sampled with the spare signal, which is therefore unblocked whatever the host asked for.
     pub(super) is_on_spare: bool,
+    /// Which signal that was when its mask was last set. A new run can choose another.
+    pub(super) spare: i32,
     /// The host blocked the spare signal but few others, or the reverse. Kept this way, and not as the
     /// spare's own bit, it stays right when `siglongjmp` restores a full or an empty mask.
     pub(super) spare_differs: bool,

@@ -9,28 +9,28 @@ use crate::sampler::guest::Guest;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::perf::{Attributes, Event, Record, Ring};
 use crate::sampler::os::{Errno, Result, gate, process};
+use crate::sampler::run::Engine;
 use crate::sampler::signals;
 use crate::sampler::try_lock::TryLock;
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU64};
+use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU64};
 
 /// Never freed: it stays with a thread's record. Only the thread enters, leaves and starts the clock's
-/// sources, and only the ticker sets a trap. Anyone may stop either.
+/// sources, and only the watcher sets a trap. Anyone may stop either.
 pub struct Seat {
     inside: AtomicPtr<Guest>,
     /// The shortest period of the guests that it has entered, or 0 while it is not in use.
     period_ns: AtomicU64,
-    /// The same for guests of wall time.
-    watch_ns: AtomicU64,
-    may_use_perf: AtomicBool,
+    /// Of the guest for which it was last prepared.
+    engine: AtomicU8,
     /// 0 while it has no sources.
     signal: AtomicI32,
     clock: Sources,
     /// A breakpoint where the sleeping thread will go on.
     trap: Sources,
-    /// The time that the ticker has seen it asleep.
+    /// The time that the watcher has seen it asleep.
     pub waited_ns: AtomicU64,
-    /// The ticker's notes: the thread's CPU clock at the last look, and where the trap is.
+    /// The watcher's notes: the thread's CPU clock at the last look, and where the trap is.
     pub last_cpu_ns: AtomicU64,
     pub trap_address: AtomicU64,
     pace: TryLock<Pace>,
@@ -67,8 +67,7 @@ impl Seat {
         Self {
             inside: AtomicPtr::default(),
             period_ns: AtomicU64::new(0),
-            watch_ns: AtomicU64::new(0),
-            may_use_perf: AtomicBool::new(false),
+            engine: AtomicU8::new(0),
             signal: AtomicI32::new(0),
             clock: Sources::none(),
             trap: Sources::none(),
@@ -97,9 +96,7 @@ impl Seat {
         }
         // Shutting a guest stores its phase and then reads the seats, so one of us sees the other.
         self.inside.store(core::ptr::from_ref(guest).cast_mut(), SeqCst);
-        let suits = |period: &AtomicU64| (1..=guest.period_ns()).contains(&period.load(Relaxed));
-        let may_stay =
-            guest.is_open() && suits(&self.period_ns) && (!guest.is_wall() || suits(&self.watch_ns));
+        let may_stay = guest.is_open() && (1..=guest.period_ns()).contains(&self.period_ns.load(Relaxed));
         if !may_stay {
             self.leave();
         }
@@ -112,16 +109,15 @@ impl Seat {
     }
 
     /// Asks for sources that suit the guest too. The caller holds the session's lock, and then refreshes the thread.
-    pub fn prepare_for(&self, guest: &Guest, may_use_perf: bool) {
-        let shorten = |period: &AtomicU64| {
-            let old = Some(period.load(Relaxed)).filter(|&old| old != 0);
-            period.store(old.unwrap_or(u64::MAX).min(guest.period_ns()), SeqCst);
-        };
-        self.may_use_perf.store(may_use_perf, Relaxed);
-        shorten(&self.period_ns);
-        if guest.is_wall() {
-            shorten(&self.watch_ns);
-        }
+    pub fn prepare_for(&self, guest: &Guest, engine: Engine) {
+        let old = Some(self.period_ns.load(Relaxed)).filter(|&old| old != 0);
+        self.engine.store(engine as u8, Relaxed);
+        self.period_ns.store(old.unwrap_or(u64::MAX).min(guest.period_ns()), SeqCst);
+    }
+
+    /// A seccomp filter, which the caller may have gained since the last time, might kill the host for asking.
+    fn may_open_events(&self) -> bool {
+        self.engine.load(Relaxed) == Engine::Perf as u8 || !process::is_sandboxed()
     }
 
     pub fn is_in_use(&self) -> bool {
@@ -136,15 +132,6 @@ impl Seat {
         self.clock.has_perf()
     }
 
-    pub fn watch_ns(&self) -> Option<u64> {
-        Some(self.watch_ns.load(SeqCst)).filter(|&ns| ns != 0)
-    }
-
-    pub fn stop_watching(&self) {
-        self.watch_ns.store(0, SeqCst);
-        self.trap.stop();
-    }
-
     pub fn signal(&self) -> Option<i32> {
         Some(self.signal.load(SeqCst)).filter(|&signal| signal != 0)
     }
@@ -153,7 +140,6 @@ impl Seat {
     pub fn retire(&self) {
         self.leave();
         self.period_ns.store(0, SeqCst);
-        self.stop_watching();
         self.stop_sources();
     }
 
@@ -173,7 +159,6 @@ impl Seat {
         self.clock.forget();
         self.trap.forget();
         self.signal.store(0, Relaxed);
-        self.watch_ns.store(0, Relaxed);
         // SAFETY: the caller's promise.
         drop(unsafe { self.pace.seize() });
     }
@@ -199,7 +184,7 @@ impl Seat {
 
     fn start_perf(&self, pace: &mut Pace, signal: i32) {
         pace.wants_perf = false;
-        if self.may_use_perf.load(Relaxed) {
+        if self.engine.load(Relaxed) != Engine::Timer as u8 && self.may_open_events() {
             let whole = stretched(pace.period_ns);
             let period = if pace.is_first_period { next_phase(whole) } else { whole };
             match start_event(|| Event::user_clock(period), process::tid(), signal) {
@@ -259,7 +244,7 @@ impl Seat {
     /// Has the thread `tid` signalled when it reaches `address`. Unlike a signal now, that ends no wait.
     pub fn set_trap(&self, tid: i32, address: u64) {
         self.trap.stop();
-        let Some(signal) = self.signal() else { return };
+        let Some(signal) = self.signal().filter(|_| self.may_open_events()) else { return };
         if let Ok(ring) = start_event(|| Event::at_instruction(address, tid), tid, signal) {
             self.trap.put_ring(ring);
             self.trap_address.store(address, Relaxed);

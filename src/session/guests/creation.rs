@@ -1,6 +1,6 @@
 //! From options to a guest's profile.
 
-use super::{install, reset_counts, unmap};
+use super::{destroy, install, keep_forks_out, reset_counts, unmap, wall_guests};
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{FileName, Options};
@@ -12,7 +12,7 @@ use crate::sampler::run::{Engine, Format, Measure, Settings};
 use crate::sampler::unwind::marker;
 use crate::session::quiet::wait_for;
 use crate::session::state::locked;
-use crate::session::{Failure, Host, host_handlers, other_copy, prepare, trial};
+use crate::session::{Failure, Host, host_handlers, other_copy, prepare, trial, watcher};
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
@@ -36,9 +36,18 @@ pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
             session.make_ready(plan.host)?;
             // The oldest, so that a stale handle stays an error for as long as can be.
             let free = guest::all().filter(|guest| guest.phase() == Phase::Free).last();
-            free.map(|guest| open(guest, &plan).map(|()| guest)).transpose()
+            let Some(guest) = free else { return Ok(None) };
+            open(guest, &plan)?;
+            if guest.is_wall() && wall_guests() == 1 {
+                session.restart_watcher();
+            }
+            Ok(Some((guest, !guest.is_wall() || watcher::is_running())))
         }) {
-            Ok(Some(guest)) => return Ok(guest),
+            Ok(Some((guest, true))) => return Ok(guest),
+            Ok(Some((guest, false))) => {
+                let _ = destroy(guest);
+                Err(Failure::Watcher(Errno(libc::EAGAIN)))
+            }
             Ok(None) => add_free_guest(),
             Err(failure) => Err(failure),
         }
@@ -112,6 +121,9 @@ fn maps_of(module: &[u8], setup: &Setup) -> Result<Vec<u8>, Error> {
 
 fn check(settings: &Settings) -> Result<(), Failure> {
     trial::check(settings)?;
+    if settings.measure == Measure::Wall {
+        process::thread_count().map_err(Failure::Watcher)?;
+    }
     if settings.measure == Measure::Wall && !settings.shape().signals_sleepers() {
         if settings.engine == Engine::Auto && process::is_sandboxed() {
             return Err(Failure::Trap(Errno(libc::EPERM)));
@@ -122,6 +134,7 @@ fn check(settings: &Settings) -> Result<(), Failure> {
 }
 
 fn open(guest: &'static Guest, plan: &Plan) -> Result<(), Failure> {
+    let _pass = keep_forks_out();
     let mut file = wait_for(&guest.file).ok_or(Failure::Stuck)?;
     let mut slot = wait_for(&guest.tally).ok_or(Failure::Stuck)?;
     let address = memory::map(size_of::<GuestTally>()).map_err(Failure::Memory)?;

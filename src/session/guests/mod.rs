@@ -1,20 +1,20 @@
 //! The life of a guest's profile: create, change, save and destroy, all under the session's lock.
 
 mod creation;
-mod ticker;
 pub mod visits;
 
 pub use creation::create;
 
-use super::quiet::wait_for;
-use super::state::locked;
+use super::quiet::{wait_for, wait_until};
+use super::state::{Session, locked};
 use super::stderr::Stderr;
 use super::{Failure, thread_life};
 use crate::error::Error;
 use crate::sampler::guest::{
     self, Backtrace, Guest, GuestRange, GuestTally, LAST_ADDRESS, Phase, Setup, Translate, Translation,
 };
-use crate::sampler::os::memory;
+use crate::sampler::os::gate::{self, Pass};
+use crate::sampler::os::{memory, process};
 use crate::sampler::text::Path;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{Seat, Thread, registry};
@@ -29,17 +29,39 @@ fn seats() -> impl Iterator<Item = &'static Seat> {
 }
 
 /// Runs `work` under the lock, for a guest that exists.
-fn with_guest<T>(guest: &Guest, work: impl FnOnce(&mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
-    locked(|_, mask| if guest.phase() == Phase::Free { Err(Failure::Destroyed) } else { work(mask) })
+fn with_guest<T>(
+    guest: &Guest,
+    work: impl FnOnce(&Session, &mut u64) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    locked(
+        |session, mask| {
+            if guest.phase() == Phase::Free { Err(Failure::Destroyed) } else { work(session, mask) }
+        },
+    )
+}
+
+/// A child must not find a guest half changed.
+fn keep_forks_out() -> Option<Pass> {
+    wait_until(|| gate::FORKS.pass())
+}
+
+fn wall_guests() -> usize {
+    guest::in_use().filter(|guest| guest.is_wall()).count()
 }
 
 /// Leaves the guest shut, with nobody inside.
 fn shut(guest: &Guest) -> Result<(), Failure> {
     let phase = guest.phase();
     guest.set_phase(Phase::Shut);
-    // A thread that ended by a raw system call is not inside.
-    registry::reap();
-    if seats().any(|seat| seat.is_inside(guest)) {
+    let visitors = registry::all().filter(|thread| thread.seat().is_some_and(|seat| seat.is_inside(guest)));
+    // A thread that ended by a raw system call has not said so.
+    let is_alive = |thread: &&Thread| {
+        process::thread_exists(process::pid(), thread.tid()) || {
+            registry::release(thread, thread.tid());
+            false
+        }
+    };
+    if visitors.filter(is_alive).count() != 0 {
         guest.set_phase(phase);
         return Err(Failure::Occupied);
     }
@@ -68,7 +90,8 @@ unsafe fn free(translation: Translation) {
 
 fn change(guest: &Guest, edit: impl FnOnce(Setup) -> Result<Setup, Failure>) -> Result<Translation, Error> {
     // SAFETY: we hold the lock, and `shut` has seen nobody inside.
-    let changed = with_guest(guest, |_| unsafe {
+    let changed = with_guest(guest, |_, _| unsafe {
+        let _pass = keep_forks_out();
         let setup = edit(*guest.setup())?;
         shut(guest).map(|()| install(guest, setup))
     });
@@ -161,7 +184,7 @@ unsafe fn unmap(tally: &mut GuestTally) {
 
 pub fn flush(guest: &Guest) -> Result<(), Error> {
     let mut path = Path::new();
-    with_guest(guest, |_| save(guest, false, &mut path))
+    with_guest(guest, |_, _| save(guest, false, &mut path))
         .map_err(|failure| failure.into_error(path.as_bytes()))
 }
 
@@ -180,17 +203,28 @@ pub fn flush_all() {
     }
 }
 
+/// Saves those of a descendant, and keeps their files open from now on.
+pub(super) fn hold_files() {
+    let hold = |guest: &Guest| wait_for(&guest.file).is_some_and(|mut file| file.destination.hold());
+    if guest::any_in_use()
+        && locked(|_, _| Ok(guest::in_use().filter(|guest| hold(guest)).count() != 0)) == Ok(true)
+    {
+        flush_all();
+    }
+}
+
 /// It is destroyed even if its file could not be written, but not while a thread is inside.
 pub fn destroy(guest: &Guest) -> Result<(), Error> {
     let (mut path, mut translation) = (Path::new(), Translation::None);
-    let outcome = with_guest(guest, |mask| {
+    let outcome = with_guest(guest, |session, mask| {
+        let _pass = keep_forks_out();
         shut(guest)?;
         let outcome = save(guest, true, &mut path);
         // SAFETY: we hold the lock, and `shut` has seen nobody inside.
         translation = unsafe { guest.replace_setup(Setup::NONE) }.translation;
         guest.set_phase(Phase::Free);
-        if !guest::in_use().any(Guest::is_wall) {
-            seats().for_each(Seat::stop_watching);
+        if guest.is_wall() && wall_guests() == 0 {
+            session.restart_watcher();
         }
         if !guest::any_in_use() {
             seats().for_each(Seat::retire);
@@ -217,7 +251,6 @@ fn reset_counts(guest: &Guest) {
 /// # Safety
 /// The caller is the only thread of a new child.
 pub(super) unsafe fn after_fork() {
-    ticker::after_fork();
     for guest in guest::all() {
         // SAFETY: the caller's promise.
         let (mut file, mut tally) = unsafe { (guest.file.seize(), guest.tally.seize()) };

@@ -1,10 +1,9 @@
 //! Entering and leaving a guest's profile.
 
-use super::{ticker, with_guest};
+use super::with_guest;
 use crate::error::Error;
 use crate::sampler::guest::Guest;
-use crate::sampler::os::{Errno, process};
-use crate::sampler::run::Engine;
+use crate::sampler::os::Errno;
 use crate::sampler::threads::Seat;
 use crate::session::{Failure, thread_life};
 
@@ -30,7 +29,7 @@ pub fn try_leave(guest: &Guest) -> bool {
 pub fn enter(guest: &'static Guest) -> Result<(), Error> {
     // The allocator may not be called under the lock.
     let mut spare = Some(Box::new(Seat::new()));
-    let seat = with_guest(guest, |mask| {
+    let outcome = with_guest(guest, |_, mask| {
         let seat = thread_life::callers_record()
             .and_then(|thread| thread.seat_or(|| Some(Box::leak(spare.take()?))));
         let seat = seat.ok_or(Failure::Memory(Errno(libc::ENOMEM)))?;
@@ -41,25 +40,14 @@ pub fn enter(guest: &'static Guest) -> Result<(), Error> {
             return Err(Failure::NoAddresses);
         }
         // SAFETY: we hold the lock.
-        let engine = unsafe { guest.setup() }.shape.engine;
-        seat.prepare_for(
-            guest,
-            engine == Engine::Perf || engine != Engine::Timer && !process::is_sandboxed(),
-        );
+        seat.prepare_for(guest, unsafe { guest.setup() }.shape.engine);
         thread_life::attach_caller(mask);
         if seat.signal().is_some() && !seat.has_sources() {
             seat.retire();
             return Err(Failure::Timer(Errno(libc::EAGAIN)));
         }
-        seat.try_enter(guest).then_some(seat).ok_or(Failure::Destroyed)
+        seat.try_enter(guest).then_some(()).ok_or(Failure::Destroyed)
     });
     thread_life::remember_caller();
-    let seat = seat.map_err(|failure| failure.into_error(b""))?;
-    if guest.is_wall() {
-        ticker::start().inspect_err(|_| {
-            seat.leave();
-            seat.stop_watching();
-        })?;
-    }
-    Ok(())
+    outcome.map_err(|failure| failure.into_error(b""))
 }

@@ -3,6 +3,7 @@
 //!
 //! It runs with all signals blocked and without libc, so like the sampler it never allocates.
 
+mod guests;
 mod roster;
 mod watched;
 
@@ -16,6 +17,7 @@ use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
+use guests::Looks;
 use roster::ROSTER;
 use std::mem::replace;
 
@@ -38,9 +40,17 @@ fn measures_wall() -> bool {
     RUN.is_running() && RUN.measure() == Measure::Wall && !RUN.has_engine(Engine::Timer)
 }
 
-/// Call it with all signals blocked, once the run has begun. It does nothing unless the run needs it.
+fn has_work(appointment: Option<Appointment>) -> bool {
+    measures_wall() || appointment.is_some() || is_needed_by_guests()
+}
+
+pub(super) fn is_needed_by_guests() -> bool {
+    guests::period_ns().is_some()
+}
+
+/// Call it with all signals blocked, once any run has begun. It does nothing unless a profile needs it.
 pub(super) fn start(appointment: Option<Appointment>) {
-    if measures_wall() || appointment.is_some() {
+    if has_work(appointment) {
         report(stop().ok_or(Errno(libc::EBUSY)).and_then(|()| {
             // SAFETY: it has stopped, so nobody has the lock. `watch` and the appointment use nothing of libc's.
             unsafe {
@@ -108,7 +118,21 @@ fn go_round() -> Result<()> {
     if measures_wall() {
         wait_for(&ROSTER).ok_or(Errno(libc::EBUSY))?.begin();
     }
-    while (measures_wall() || appointment.is_some()) && THREAD.sleep(rest_ns(work_ns, appointment)) {
+    let mut looks = Looks::new();
+    let mut next_look_ns = looks.look_if_due();
+    let mut next_visit_ns = 0;
+    while has_work(appointment) {
+        let now_ns = Clock::MONOTONIC.now_ns();
+        if next_visit_ns <= now_ns {
+            next_visit_ns = now_ns + rest_ns(work_ns, appointment);
+        }
+        if !THREAD.sleep(next_look_ns.unwrap_or(u64::MAX).min(next_visit_ns).saturating_sub(now_ns)) {
+            break;
+        }
+        next_look_ns = looks.look_if_due();
+        if Clock::MONOTONIC.now_ns() < next_visit_ns {
+            continue;
+        }
         let (threads, new_owner) = process::threads_and_owner()?;
         // libc changes the user only of the threads that it knows.
         if replace(&mut owner, new_owner) != new_owner || saving::is_time() {

@@ -47,6 +47,10 @@ pub(super) fn is_replaceable(path: &Path) -> bool {
         .map_or(true, |status| status.st_mode & libc::S_IFMT == libc::S_IFREG)
 }
 
+pub(super) fn remove(path: &Path) {
+    let _ = c_str(path).and_then(file::remove);
+}
+
 impl Series {
     pub const NONE: Self = Self {
         pattern: Path::new(),
@@ -112,6 +116,10 @@ impl Series {
     /// Returns the file's new name, or None if it has that already. Unless it `replaces`, it takes the first that is free.
     pub fn publish(&mut self, hidden: &Path, replaces: bool) -> Result<Option<Path>> {
         if self.is_published {
+            // An `exec` has failed, and the file has been written since.
+            if let Some((ring, now)) = self.kept.as_deref_mut().zip(Finished::of(self.current, hidden)) {
+                ring[self.finished.wrapping_sub(1) % ring.len()] = now;
+            }
             return Ok(None);
         }
         for _ in 0..MAX_ATTEMPTS {
@@ -143,7 +151,7 @@ impl Series {
         let path = self.path(oldest.name);
         let is_as_left = |now: Finished| (now.identity, now.changed) == (oldest.identity, oldest.changed);
         if was_full && Finished::of(oldest.name, &path).is_some_and(is_as_left) {
-            let _ = c_str(&path).and_then(file::remove);
+            remove(&path);
         }
     }
 }

@@ -111,6 +111,11 @@ impl Windows {
     /// Gives the file its own name. The lanes have been saved.
     pub fn publish(&mut self, output: &mut ProfileFile) -> Result<(), Failure> {
         if self.series.is_some() && output.destination.exists() {
+            // The disk had no room even for a header. An empty file must not push out a good one.
+            if output.bytes() == 0 {
+                files::remove(output.destination.path());
+                return Ok(());
+            }
             let replaces = self.series == Some(Naming::First) && self.schedule.rotation_ns.is_none();
             if let Some(path) =
                 self.files.publish(output.destination.path(), replaces).map_err(Failure::Write)?

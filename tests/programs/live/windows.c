@@ -1,6 +1,7 @@
 // Programs for a delay, a duration and rotation. The first argument chooses one, and the second is its options.
 #include "api/api.h"
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -60,6 +61,13 @@ static void family(void) {
     execl("/bin/true", "true", NULL);
 }
 
+// Six windows have a failed `exec`, and then six have no room.
+static void troubled(void) {
+    FOR_SECONDS(0.6) execl("/no/such/program", "", NULL), burn_cpu(0.01);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0}) == 0);
+    usleep(600000);
+}
+
 static void raw_exit(void) { syscall(SYS_exit, 7); }
 
 static long resident_kb(void) {
@@ -117,7 +125,7 @@ static void snapshots(void) {
 int main(int, char **arguments) {
     const struct { const char *name; void (*run)(void); } programs[] = {
         {"busy", busy}, {"stages", stages}, {"idle", idle}, {"family", family},
-        {"raw_exit", raw_exit}, {"soak", soak}, {"snapshots", snapshots}};
+        {"troubled", troubled}, {"raw_exit", raw_exit}, {"soak", soak}, {"snapshots", snapshots}};
     FAILS(profiler_snapshot(&(void *){0}, &(size_t){0}), ESRCH, "no profile");
     SUCCEEDS(profiler_start(arguments[2]));
     for (size_t i = 0; i < COUNT(programs); i++)

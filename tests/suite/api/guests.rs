@@ -137,3 +137,23 @@ fn a_forked_child_has_its_own_file_and_exec_saves() {
     assert_holds(&workspace, "guest.prof", &[("in_parent", 0.2), ("in_child", 0.0)]);
     assert_holds(&workspace, &format!("guest.prof_{child}"), &[("in_child", 0.2), ("in_parent", 0.0)]);
 }
+
+#[test]
+fn the_host_is_unharmed() {
+    let workspace = Workspace::new();
+    let program = workspace.compile_linked("tests/programs/guests/hosts.c", "program", &[]);
+    let wall = "event=wall,engine=thread";
+    for arguments in [
+        ["counts_faults", ""],
+        ["forbids_perf", ""],
+        ["forbids_perf", wall],
+        ["reuses_descriptor", wall],
+        ["forks_during_changes", "module=m"],
+        ["loses_a_thread", wall],
+        ["unshares", wall],
+        ["ignores_sigprof", ""],
+    ] {
+        println!("{arguments:?}");
+        assert_eq!(workspace.run(workspace.unprivileged(&program).args(arguments)).success().stdout, "ok\n");
+    }
+}
