@@ -1,7 +1,9 @@
 use super::{ADDRESS, Host, compile};
 use crate::support::Workspace;
 use nix::pty::{Winsize, openpty};
+use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::tcgetattr;
+use nix::unistd::Pid;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -50,11 +52,10 @@ fn top_fits_the_terminal_and_restores_it_however_it_ends() {
     assert!(status.success() && shown.contains(r"jitted \u{") && shown.contains("\x1b[7;1H"), "{shown}");
     assert!(!shown.contains("[2J") && !shown.contains("\x1b[8;1H"), "{shown}");
 
-    // SAFETY: the process is our child, and has not been waited for.
     let send =
-        |signal| move |_: &mut File, child: &Child| _ = unsafe { libc::kill(child.id() as i32, signal) };
-    assert!(on_terminal(&workspace, "q quits", send(libc::SIGINT)).0.success());
-    assert_eq!(on_terminal(&workspace, "q quits", send(libc::SIGTERM)).0.signal(), Some(libc::SIGTERM));
+        |signal| move |_: &mut File, child: &Child| kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+    assert!(on_terminal(&workspace, "q quits", send(Signal::SIGINT)).0.success());
+    assert_eq!(on_terminal(&workspace, "q quits", send(Signal::SIGTERM)).0.signal(), Some(libc::SIGTERM));
 
     let (status, shown) = on_terminal(&workspace, "jitted", |_, _| drop(host));
     assert!(
