@@ -15,34 +15,37 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-type Agent = unsafe extern "C" fn(Vm, *const c_char, usize) -> c_int;
+type Agent = unsafe extern "C" fn(Vm, *const c_char, bool) -> c_int;
 
 /// For `-agentpath`. An error would end the machine, so as with bad variables the program runs unprofiled.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn Agent_OnLoad(vm: Vm, options: *const c_char, reserved: usize) -> c_int {
+pub unsafe extern "C" fn Agent_OnLoad(vm: Vm, options: *const c_char, _reserved: usize) -> c_int {
     // SAFETY: the machine's arguments.
-    unsafe { run(c"Agent_OnLoad", vm, options, reserved) };
+    unsafe { profiler_private_agent(vm, options, false) };
     0
 }
 
 /// For `jcmd PID JVMTI.agent_load`, which prints the result.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn Agent_OnAttach(vm: Vm, options: *const c_char, reserved: usize) -> c_int {
+pub unsafe extern "C" fn Agent_OnAttach(vm: Vm, options: *const c_char, _reserved: usize) -> c_int {
     // SAFETY: the machine's arguments.
-    unsafe { run(c"Agent_OnAttach", vm, options, reserved) }
+    unsafe { profiler_private_agent(vm, options, true) }
 }
 
+/// A second copy of the library calls the first one's. That one's `Agent_OnLoad` may be another agent's, which linked it.
+///
 /// # Safety
-/// The machine has called `entry` with these arguments.
-unsafe fn run(entry: &CStr, vm: Vm, options: *const c_char, reserved: usize) -> c_int {
+/// The machine has called an agent with these arguments.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn profiler_private_agent(vm: Vm, options: *const c_char, is_from_jcmd: bool) -> c_int {
     // SAFETY: the other copy's function has this one's type, and the options are a C string or NULL.
     let text = unsafe {
-        if let Some(other) = other_copy::function(entry) {
-            return std::mem::transmute::<usize, Agent>(other)(vm, options, reserved);
+        if let Some(other) = other_copy::function(c"profiler_private_agent") {
+            return std::mem::transmute::<usize, Agent>(other)(vm, options, is_from_jcmd);
         }
         options.as_ref().map_or(c"", |options| CStr::from_ptr(options)).to_bytes()
     };
-    let outcome = guarded(|| match Command::parse(text, entry == c"Agent_OnAttach")? {
+    let outcome = guarded(|| match Command::parse(text, is_from_jcmd)? {
         Command::Start(options) => {
             // SAFETY: the machine is calling an agent.
             unsafe { jvm::join(vm) }.unwrap_or_else(|error| Stderr::now().warn(error));

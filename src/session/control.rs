@@ -125,7 +125,7 @@ pub fn hold_file() {
 
 /// None unless the watcher is running.
 pub fn without_watcher<T>(work: impl FnOnce() -> T) -> Option<T> {
-    watcher::is_running().then_some(())?;
+    watcher::exists().then_some(())?;
     let outcome = locked(|session, _| {
         watcher::stop();
         let result = work();

@@ -30,7 +30,7 @@ pub use failure::Failure;
 pub use prepare::{Host, connect_loader, prepare};
 pub use snapshot::snapshot;
 pub use statistics::Statistics;
-pub use watcher::is_running as has_watcher;
+pub use watcher::exists as has_watcher;
 
 use crate::error::Error;
 use crate::event;

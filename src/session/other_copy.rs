@@ -1,9 +1,11 @@
 //! A program that has its own copy of the library can have a second one preloaded. Only one may sample.
 
 use super::Statistics;
-use super::prepare::{is_ours, is_same_object, symbol};
+use super::prepare::{is_ours, is_same_object, symbol, symbol_in};
+use findshlibs::{SharedLibrary, TargetSharedLibrary};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
 
 type GetStats = unsafe extern "C" fn(*mut Statistics) -> i32;
 type AddCode = unsafe extern "C" fn(usize, usize, *const c_char) -> i32;
@@ -23,10 +25,26 @@ pub fn exists() -> bool {
     first_in_line().is_some()
 }
 
-/// The other copy's function of this name.
+/// The function of this name in the copy that came first, even one that was loaded for itself, as an agent is.
 pub fn function(name: &CStr) -> Option<usize> {
-    let (known, address) = (first_in_line()?, symbol(name));
-    is_same_object(known as *const c_void, address).then_some(address as usize)
+    if let Some(known) = first_in_line() {
+        return Some(symbol(name))
+            .filter(|&address| is_same_object(known as _, address))
+            .map(|address| address as usize);
+    }
+    let mut paths = Vec::new();
+    TargetSharedLibrary::each(|library| paths.extend(CString::new(library.name().as_bytes())));
+    let in_copy = |path: &CString| {
+        // SAFETY: the library is loaded already, so no code runs. A copy that has started stays loaded.
+        unsafe {
+            let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            (!handle.is_null()).then_some(())?;
+            let [address, marker] = [name, c"profiler_get_stats"].map(|name| symbol_in(handle, name));
+            libc::dlclose(handle);
+            is_same_object(address, marker).then_some(address)
+        }
+    };
+    paths.iter().find_map(in_copy).filter(|&address| !is_ours(address)).map(|address| address as usize)
 }
 
 pub fn is_running() -> bool {

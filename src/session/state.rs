@@ -222,12 +222,6 @@ impl Session {
         watcher::start(next.map(|(_, due_ns)| (due_ns, keep_time as _)));
     }
 
-    /// For when it has gained or lost a reason to run.
-    pub fn restart_watcher(&self) {
-        watcher::stop();
-        self.start_watcher();
-    }
-
     /// Installs the handler, if no profile has.
     pub fn make_ready(&mut self, host: Host) -> Result<(), Failure> {
         lane::allocate(host.cpus + EXTRA_LANES).map_err(Failure::Memory)?;
@@ -275,7 +269,6 @@ impl Session {
     /// Saves every lane, and then gives it to `afterwards`.
     pub fn save(&self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
         self.count_unsampled_time();
-        jvm::settle();
         // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
         output.error = None;
         let mut outcome = Ok(());
@@ -288,6 +281,8 @@ impl Session {
                 _ => outcome = Err(Failure::Stuck),
             }
         }
+        // Only now is it known which Java frames the file needs names for.
+        jvm::settle();
         let written = Failure::of_saving(output);
         let refused = if RUN.measure() == Measure::Events { Failure::Refused } else { Failure::Watcher };
         let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);

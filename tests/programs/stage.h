@@ -5,7 +5,7 @@
 // Counts CPU time, so that a loaded machine does no less work. It reads that clock rarely:
 // each reading lets the scheduler switch threads, and a thread that is always switched
 // before the tick never has its timer checked.
-static inline void burn_cpu(double seconds) {
+__attribute__((always_inline)) static inline void burn_cpu(double seconds) {
     double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds;
     for (double left = seconds; left > 0; left = end - read_clock(CLOCK_THREAD_CPUTIME_ID))
         FOR_SECONDS(left) burn(200000);

@@ -12,18 +12,21 @@ use core::sync::atomic::{AtomicI32, AtomicUsize};
 const STACK_BYTES: usize = 256 << 10;
 /// Zeros stand in for thread-local storage, which code outside ours may read, as for a stack protector.
 const TLS_BYTES: usize = 1 << 20;
+const STOP: i32 = 1;
+const WAKE: i32 = 2;
 
 /// One caller at a time starts and stops it.
 pub struct OwnThread {
     /// The kernel clears it when the thread is gone.
     tid: AtomicI32,
-    is_stopping: AtomicI32,
+    /// Anything but 0 ends its sleep.
+    request: AtomicI32,
     memory: AtomicUsize,
 }
 
 impl OwnThread {
     pub const fn new() -> Self {
-        Self { tid: AtomicI32::new(0), is_stopping: AtomicI32::new(0), memory: AtomicUsize::new(0) }
+        Self { tid: AtomicI32::new(0), request: AtomicI32::new(0), memory: AtomicUsize::new(0) }
     }
 
     /// 0 if it is not running.
@@ -44,7 +47,7 @@ impl OwnThread {
         if self.memory.load(Relaxed) == 0 {
             self.memory.store(memory::map(STACK_BYTES + TLS_BYTES + PAGE)?, Relaxed);
         }
-        self.is_stopping.store(0, SeqCst);
+        self.request.store(0, SeqCst);
         let top = self.memory.load(Relaxed) + STACK_BYTES;
         let (flags, tls) =
             (SHARED | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, top + TLS_BYTES);
@@ -57,13 +60,21 @@ impl OwnThread {
 
     /// For the thread itself. Returns whether to go on.
     pub fn sleep(&self, ns: u64) -> bool {
-        wait_while(&self.is_stopping, 0, ns);
-        self.is_stopping.load(SeqCst) == 0
+        wait_while(&self.request, 0, ns);
+        self.request.fetch_and(!WAKE, SeqCst) & STOP == 0
     }
 
     pub fn ask_to_stop(&self) {
-        self.is_stopping.store(1, SeqCst);
-        wake(&self.is_stopping);
+        self.ask(STOP);
+    }
+
+    pub fn wake(&self) {
+        self.ask(WAKE);
+    }
+
+    fn ask(&self, request: i32) {
+        self.request.fetch_or(request, SeqCst);
+        wake(&self.request);
     }
 
     /// For a new child, which it did not follow.

@@ -1,6 +1,6 @@
 //! From options to a guest's profile.
 
-use super::{destroy, install, keep_forks_out, reset_counts, unmap, wall_guests};
+use super::{destroy, install, keep_forks_out, reset_counts, unmap};
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{FileName, Options};
@@ -38,8 +38,10 @@ pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
             let free = guest::all().filter(|guest| guest.phase() == Phase::Free).last();
             let Some(guest) = free else { return Ok(None) };
             open(guest, &plan)?;
-            if guest.is_wall() && wall_guests() == 1 {
-                session.restart_watcher();
+            match (guest.is_wall(), watcher::is_running()) {
+                (true, true) => watcher::wake(),
+                (true, false) => session.start_watcher(),
+                (false, _) => {}
             }
             Ok(Some((guest, !guest.is_wall() || watcher::is_running())))
         }) {

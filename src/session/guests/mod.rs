@@ -6,7 +6,7 @@ pub mod visits;
 pub use creation::create;
 
 use super::quiet::{wait_for, wait_until};
-use super::state::{Session, locked};
+use super::state::locked;
 use super::stderr::Stderr;
 use super::{Failure, thread_life};
 use crate::error::Error;
@@ -29,24 +29,13 @@ fn seats() -> impl Iterator<Item = &'static Seat> {
 }
 
 /// Runs `work` under the lock, for a guest that exists.
-fn with_guest<T>(
-    guest: &Guest,
-    work: impl FnOnce(&Session, &mut u64) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    locked(
-        |session, mask| {
-            if guest.phase() == Phase::Free { Err(Failure::Destroyed) } else { work(session, mask) }
-        },
-    )
+fn with_guest<T>(guest: &Guest, work: impl FnOnce(&mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
+    locked(|_, mask| if guest.phase() == Phase::Free { Err(Failure::Destroyed) } else { work(mask) })
 }
 
 /// A child must not find a guest half changed.
 fn keep_forks_out() -> Option<Pass> {
     wait_until(|| gate::FORKS.pass())
-}
-
-fn wall_guests() -> usize {
-    guest::in_use().filter(|guest| guest.is_wall()).count()
 }
 
 /// Leaves the guest shut, with nobody inside.
@@ -90,7 +79,7 @@ unsafe fn free(translation: Translation) {
 
 fn change(guest: &Guest, edit: impl FnOnce(Setup) -> Result<Setup, Failure>) -> Result<Translation, Error> {
     // SAFETY: we hold the lock, and `shut` has seen nobody inside.
-    let changed = with_guest(guest, |_, _| unsafe {
+    let changed = with_guest(guest, |_| unsafe {
         let _pass = keep_forks_out();
         let setup = edit(*guest.setup())?;
         shut(guest).map(|()| install(guest, setup))
@@ -184,7 +173,7 @@ unsafe fn unmap(tally: &mut GuestTally) {
 
 pub fn flush(guest: &Guest) -> Result<(), Error> {
     let mut path = Path::new();
-    with_guest(guest, |_, _| save(guest, false, &mut path))
+    with_guest(guest, |_| save(guest, false, &mut path))
         .map_err(|failure| failure.into_error(path.as_bytes()))
 }
 
@@ -216,16 +205,13 @@ pub(super) fn hold_files() {
 /// It is destroyed even if its file could not be written, but not while a thread is inside.
 pub fn destroy(guest: &Guest) -> Result<(), Error> {
     let (mut path, mut translation) = (Path::new(), Translation::None);
-    let outcome = with_guest(guest, |session, mask| {
+    let outcome = with_guest(guest, |mask| {
         let _pass = keep_forks_out();
         shut(guest)?;
         let outcome = save(guest, true, &mut path);
         // SAFETY: we hold the lock, and `shut` has seen nobody inside.
         translation = unsafe { guest.replace_setup(Setup::NONE) }.translation;
         guest.set_phase(Phase::Free);
-        if guest.is_wall() && wall_guests() == 0 {
-            session.restart_watcher();
-        }
         if !guest::any_in_use() {
             seats().for_each(Seat::retire);
             thread_life::refresh_caller(mask);

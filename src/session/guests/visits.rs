@@ -29,7 +29,7 @@ pub fn try_leave(guest: &Guest) -> bool {
 pub fn enter(guest: &'static Guest) -> Result<(), Error> {
     // The allocator may not be called under the lock.
     let mut spare = Some(Box::new(Seat::new()));
-    let outcome = with_guest(guest, |_, mask| {
+    let outcome = with_guest(guest, |mask| {
         let seat = thread_life::callers_record()
             .and_then(|thread| thread.seat_or(|| Some(Box::leak(spare.take()?))));
         let seat = seat.ok_or(Failure::Memory(Errno(libc::ENOMEM)))?;

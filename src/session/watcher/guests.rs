@@ -23,21 +23,26 @@ pub(super) fn period_ns() -> Option<u64> {
         .min()
 }
 
-/// On the monotonic clock. Only the watcher has one.
+/// On the monotonic clock, or 0 while there is no guest to look at. Only the watcher has one.
+#[derive(Default)]
 pub(super) struct Looks {
     last_ns: u64,
     next_ns: u64,
 }
 
 impl Looks {
-    pub fn new() -> Self {
-        Self { last_ns: Clock::MONOTONIC.now_ns(), next_ns: 0 }
-    }
-
     /// Returns when to call it again.
     pub fn look_if_due(&mut self) -> Option<u64> {
-        let (period_ns, now) = (period_ns()?, Clock::MONOTONIC.now_ns());
-        if now >= self.next_ns {
+        let Some(period_ns) = period_ns() else {
+            *self = Self::default();
+            return None;
+        };
+        let now = Clock::MONOTONIC.now_ns();
+        if self.next_ns == 0 {
+            // A random first period is fair to a profile that is shorter than a whole one.
+            self.next_ns = now + random_up_to(period_ns);
+            self.last_ns = self.next_ns.saturating_sub(period_ns);
+        } else if now >= self.next_ns {
             let elapsed_ns = now - replace(&mut self.last_ns, now);
             // At random, so that it does not keep step with the host's own timers.
             self.next_ns = now + period_ns / 2 + random_up_to(period_ns);

@@ -20,6 +20,8 @@ use crate::sampler::try_lock::TryLock;
 use guests::Looks;
 use roster::ROSTER;
 use std::mem::replace;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 /// It rests this many times as long as it worked, so that many threads make it slower and not dearer.
 const REST_PER_WORK: u64 = 40;
@@ -33,6 +35,8 @@ const LEAST_REST_NS: u64 = 1_000_000;
 pub(super) type Appointment = (u64, fn() -> Option<u64>);
 
 static THREAD: OwnThread = OwnThread::new();
+/// The thread sets it once it has nothing left to do.
+static IS_LEAVING: AtomicBool = AtomicBool::new(false);
 /// Left for the thread by whoever starts it.
 static APPOINTMENT: TryLock<Option<Appointment>> = TryLock::new(None);
 
@@ -42,6 +46,16 @@ fn measures_wall() -> bool {
 
 fn has_work(appointment: Option<Appointment>) -> bool {
     measures_wall() || appointment.is_some() || is_needed_by_guests()
+}
+
+/// A new guest is opened first and then the flag is read, so one of us sees the other.
+fn stays(appointment: Option<Appointment>) -> bool {
+    has_work(appointment) || {
+        IS_LEAVING.store(true, SeqCst);
+        let has_work = has_work(appointment);
+        IS_LEAVING.store(!has_work, SeqCst);
+        has_work
+    }
 }
 
 pub(super) fn is_needed_by_guests() -> bool {
@@ -55,14 +69,24 @@ pub(super) fn start(appointment: Option<Appointment>) {
             // SAFETY: it has stopped, so nobody has the lock. `watch` and the appointment use nothing of libc's.
             unsafe {
                 *APPOINTMENT.seize() = appointment;
+                IS_LEAVING.store(false, SeqCst);
                 THREAD.start(watch)
             }
         }));
     }
 }
 
-pub fn is_running() -> bool {
+pub fn exists() -> bool {
     THREAD.tid() != 0
+}
+
+pub(super) fn is_running() -> bool {
+    exists() && !IS_LEAVING.load(SeqCst)
+}
+
+/// For when it has a new guest to look at.
+pub(super) fn wake() {
+    THREAD.wake();
 }
 
 fn report(outcome: Result<()>) {
@@ -118,10 +142,10 @@ fn go_round() -> Result<()> {
     if measures_wall() {
         wait_for(&ROSTER).ok_or(Errno(libc::EBUSY))?.begin();
     }
-    let mut looks = Looks::new();
+    let mut looks = Looks::default();
     let mut next_look_ns = looks.look_if_due();
     let mut next_visit_ns = 0;
-    while has_work(appointment) {
+    while stays(appointment) {
         let now_ns = Clock::MONOTONIC.now_ns();
         if next_visit_ns <= now_ns {
             next_visit_ns = now_ns + rest_ns(work_ns, appointment);
@@ -132,6 +156,10 @@ fn go_round() -> Result<()> {
         next_look_ns = looks.look_if_due();
         if Clock::MONOTONIC.now_ns() < next_visit_ns {
             continue;
+        }
+        if next_look_ns.is_some() {
+            // Only a visit's own work lengthens its rest.
+            clock_ns = Clock::THREAD.now_ns();
         }
         let (threads, new_owner) = process::threads_and_owner()?;
         // libc changes the user only of the threads that it knows.

@@ -29,6 +29,18 @@ fn an_agent_beside_a_preloaded_copy_leaves_the_profile_to_that() {
 }
 
 #[test]
+fn a_second_agent_leaves_the_profile_to_the_first() {
+    let workspace = Workspace::new();
+    std::fs::copy(workspace.library(), workspace.path("copy.so")).unwrap();
+    let second = format!("-agentpath:{}=other.pb.gz", workspace.path("copy.so").display());
+    let first = workspace.agent_flag("cpu.pb.gz,freq=1000");
+    let outcome = workspace.run(&mut workspace.java(&[&first, &second, "Stages", "first"])).success();
+    assert!(outcome.stderr.contains("already"), "{}", outcome.stderr);
+    assert_seconds(seconds_in(&workspace.folded("cpu.pb.gz"), FIRST), 0.2);
+    assert_eq!(workspace.files("other"), [""; 0]);
+}
+
+#[test]
 fn with_bad_options_the_program_runs_unprofiled() {
     let workspace = Workspace::new();
     let outcome =

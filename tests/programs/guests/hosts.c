@@ -106,6 +106,21 @@ static void ignores_sigprof(void) {
     }
 }
 
+// The process's own wall time goes on while guests come and go.
+static void many_short_guests(void) {
+    SUCCEEDS(profiler_guest_destroy(guest));
+    SUCCEEDS(profiler_start("wall.prof,event=wall"));
+    double start = now();
+    FOR_SECONDS(0.5) {
+        guest = create("short.prof", "event=wall,engine=thread");
+        INSIDE(guest) usleep(3000);
+        SUCCEEDS(profiler_guest_destroy(guest));
+    }
+    double elapsed = now() - start;
+    SUCCEEDS(profiler_stop());
+    CHECK((stats_now().samples + stats_now().lost_samples) / 100.0 > 0.6 * elapsed);
+}
+
 #define CASE(name) if (strcmp(arguments[1], #name) == 0) return name(), ok();
 
 int main(int, char **arguments) {
@@ -116,6 +131,7 @@ int main(int, char **arguments) {
     CASE(forks_during_changes)
     CASE(loses_a_thread)
     CASE(unshares)
+    CASE(many_short_guests)
     CASE(ignores_sigprof)
     return 1;
 }

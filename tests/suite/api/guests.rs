@@ -151,6 +151,7 @@ fn the_host_is_unharmed() {
         ["forks_during_changes", "module=m"],
         ["loses_a_thread", wall],
         ["unshares", wall],
+        ["many_short_guests", ""],
         ["ignores_sigprof", ""],
     ] {
         println!("{arguments:?}");
