@@ -217,3 +217,24 @@ fn the_guard_holds_an_endpoint() {
     profiler.stop().unwrap();
     turn.assert_work(1);
 }
+
+#[test]
+fn a_request_leaves_the_panic_hook_alone() {
+    use std::io::{Read, Write};
+    let turn = Turn::take();
+    let hook_address = || {
+        let hook = std::panic::take_hook();
+        let address = (&raw const *hook).addr();
+        std::panic::set_hook(hook);
+        address
+    };
+    let (before, path) = (hook_address(), turn.dir.path().join("a.sock"));
+    let profiler = format!("listen=unix:{}", path.display()).parse::<Builder>().unwrap().start().unwrap();
+    let mut stream = std::os::unix::net::UnixStream::connect(path).unwrap();
+    write!(stream, "GET /debug/pprof/profile?seconds=0.1&event=wall HTTP/1.0\r\n\r\n").unwrap();
+    let mut reply = Vec::new();
+    stream.read_to_end(&mut reply).unwrap();
+    profiler.stop().unwrap();
+    assert!(reply.starts_with(b"HTTP/1.1 200"));
+    assert_eq!(hook_address(), before);
+}

@@ -3,6 +3,7 @@
 use super::{SIZED, counters, did_you_mean, nearest};
 use crate::elf::Elf;
 use crate::error::{Error, Quoted};
+use crate::shared::backtracking::affordable;
 use findshlibs::{SharedLibrary, TargetSharedLibrary};
 use object::elf::{STT_FUNC, STT_OBJECT};
 use std::collections::BTreeMap;
@@ -161,7 +162,7 @@ fn matches_in(files: &[Loaded], name: &str) -> Vec<(Symbol, String)> {
 fn spellings(symbol: &str) -> Vec<String> {
     let short_options = cpp_demangle::DemangleOptions::new().no_return_type();
     let as_cpp = || {
-        let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+        let parsed = cpp_demangle::Symbol::new(affordable(symbol.as_bytes())).ok()?;
         let names = [short_options.no_params(), short_options]
             .map(|options| parsed.demangle_with_options(&options).ok());
         names.into_iter().map(|name| Some(name?.replace("[abi:cxx11]", ""))).collect()

@@ -1,5 +1,6 @@
 //! From the linker's name to the programmer's.
 
+use super::backtracking::affordable;
 use cpp_demangle::{DemangleOptions, Symbol};
 use std::fmt::{self, Write};
 
@@ -68,7 +69,11 @@ fn cpp(symbol: &str) -> Option<String> {
     let (mangled, suffix) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
     let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params().no_return_type());
     // The name comes first, so it can be read even where the types after it cannot.
-    Symbol::with_tail(mangled.as_bytes()).ok()?.0.structured_demangle(&mut name, &options).ok()?;
+    Symbol::with_tail(affordable(mangled.as_bytes()))
+        .ok()?
+        .0
+        .structured_demangle(&mut name, &options)
+        .ok()?;
     Some(name.0 + suffix)
 }
 
@@ -105,6 +110,20 @@ mod tests {
         }
         assert_eq!(in_go_program("main.cold"), "main.cold");
         assert_eq!(in_go_program("runtime.memmove.abi0"), "runtime.memmove");
+    }
+
+    #[test]
+    fn a_symbol_that_backtracks_is_left_mangled() {
+        for (start, fork) in
+            [("_Z1aI", "L"), ("_Z1aI", "LL1aI"), ("_Z1aIX", "dl"), ("_Z1aIX", "gsda"), ("_Z1aI", "StC1I")]
+        {
+            for count in [15, 22, 30, 44, 80] {
+                let symbol = format!("{start}{}", fork.repeat(count));
+                assert!(affordable(symbol.as_bytes()).is_empty(), "{symbol}");
+                assert_eq!(function_name(&symbol), symbol);
+            }
+        }
+        assert_eq!(function_name(&format!("_ZN1a1fEDT{}", "dl".repeat(40))), "a::f");
     }
 
     #[test]

@@ -4,6 +4,7 @@
 
 pub mod address;
 pub mod aliases;
+pub mod backtracking;
 pub mod demangle;
 pub mod jumps;
 pub mod kallsyms;
