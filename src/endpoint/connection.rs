@@ -1,8 +1,9 @@
 //! One client's socket, and how far its request has come. Nothing here blocks.
 
-use super::response::Response;
+use super::response::{OUT_OF_MEMORY, Response};
 use super::routes::{Form, MAX_HEAD_BYTES};
 use crate::session::taps::TapId;
+use std::borrow::Cow;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ pub enum Stage {
     /// The worker has its recording.
     Rendering,
     /// With how much has been sent.
-    Writing(Vec<u8>, usize),
+    Writing(Cow<'static, [u8]>, usize),
     /// Closing with input unread would reset the connection, and could lose the response. With how much has come.
     Lingering(usize),
     Done,
@@ -82,7 +83,15 @@ impl Connection {
     }
 
     pub fn answer(&mut self, response: Response, has_body: bool) {
-        self.enter(Stage::Writing(response.into_bytes(has_body), 0), Some(WRITE_TIME));
+        self.write(response.into_bytes(has_body).into());
+    }
+
+    pub fn refuse_for_memory(&mut self) {
+        self.write(OUT_OF_MEMORY.into());
+    }
+
+    pub fn write(&mut self, reply: Cow<'static, [u8]>) {
+        self.enter(Stage::Writing(reply, 0), Some(WRITE_TIME));
         self.send();
     }
 

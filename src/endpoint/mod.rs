@@ -6,8 +6,11 @@ mod profile;
 mod response;
 
 mod access;
+mod headroom;
 mod listener;
 mod query;
+
+mod handover;
 mod vigil;
 
 mod routes;
@@ -23,12 +26,14 @@ use crate::error::Error;
 use crate::event;
 use crate::options::Options;
 use crate::sampler::feed;
-use crate::sampler::os::process;
+use crate::sampler::os::{process, signal};
 use crate::sampler::run::keeping_errno;
 use crate::sampler::try_lock::TryLock;
 use crate::session::quiet::wait_for;
+use crate::session::stderr::Stderr;
 use crate::session::{Failure, jvm, taps};
 use access::Access;
+use handover::{Mailbox, Ticket};
 use listener::Place;
 use once_cell::sync::OnceCell;
 use routes::Site;
@@ -64,16 +69,22 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
     event::settings(options)?;
     profile::remember_debug_folders();
     let access = Access::new(address, options.token_file.as_deref(), token)?;
-    let site = Site { place: Place::of(address)?, access, defaults: options.clone() };
+    let site = Site {
+        place: Place::of(address)?,
+        access,
+        defaults: options.clone(),
+        stderr: Stderr::now(),
+        signal_mask: signal::with_all_blocked(|mask| *mask),
+    };
     let (number, awaits_jvm) = (OPENED.fetch_add(1, Relaxed) + 1, jvm::join_now());
-    begin(number, owner, Arc::new(site))?;
+    begin(number, owner, Arc::new(site), None)?;
     if awaits_jvm {
         jvm::join_later();
     }
     Ok(number)
 }
 
-fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error> {
+fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Ticket>) -> Result<(), Error> {
     static FORK_HANDLER: OnceCell<i32> = OnceCell::new();
     crate::session::prepare()?;
     // SAFETY: the library is never unloaded now, and the function is fit for a new child.
@@ -84,9 +95,9 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error
         return Err(Error::new(libc::EALREADY, message));
     }
     // An address that is taken leaves the host's signals as they were.
-    let threads = Threads::start(site.clone())?;
+    let threads = Threads::start(site.clone(), ticket)?;
     if let Err(error) = taps::expect() {
-        threads.stop();
+        threads.stop(None);
         return Err(error);
     }
     *slot = Some(Box::new(Endpoint { number, pid: process::pid(), owner, site, threads }));
@@ -97,6 +108,7 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>) -> Result<(), Error
 extern "C" fn forget_in_child() {
     // SAFETY: this is the child's only thread, and nothing forks while it holds the lock.
     std::mem::forget(unsafe { ENDPOINT.seize() }.take());
+    taps::forget_recordings();
     feed::set_expected(false);
 }
 
@@ -114,29 +126,51 @@ pub fn of_program() -> Option<(u32, Owner)> {
     with_own(|slot| slot.as_ref().and_then(|endpoint| Some((endpoint.number, endpoint.owner?))))
 }
 
-fn end_if(is_meant: impl FnOnce(&Endpoint) -> bool) -> Option<(u32, Option<Owner>, Arc<Site>)> {
-    with_own(|slot| {
-        let Endpoint { number, owner, site, threads, .. } = *slot.take_if(|endpoint| is_meant(endpoint))?;
-        threads.stop();
+impl Endpoint {
+    fn end(self, ticket: Option<Ticket>) -> (u32, Option<Owner>, Arc<Site>) {
+        self.threads.stop(ticket);
         feed::set_expected(false);
-        Some((number, owner, site))
-    })
+        (self.number, self.owner, self.site)
+    }
 }
 
 /// Requests in progress are dropped.
 pub fn close(number: u32) {
-    end_if(|endpoint| endpoint.number == number);
+    with_own(|slot| Some(slot.take_if(|endpoint| endpoint.number == number)?.end(None)));
 }
 
 /// Closes any endpoint for the while, and opens it again in the process in which `work` returns.
 pub fn without_threads<T>(work: impl FnOnce() -> T) -> T {
-    let closed = keeping_errno(|| end_if(|_| true));
+    let closed = keeping_errno(|| {
+        with_own(|slot| {
+            let mailbox = headroom::exists(headroom::FOR_REQUEST).then(Mailbox::new).flatten();
+            Some((slot.take()?.end(mailbox.as_ref().and_then(Mailbox::ticket)), mailbox))
+        })
+    });
     let result = work();
-    if let Some((number, owner, site)) = closed {
-        // The program's stderr may be anything by now.
-        let _ = keeping_errno(|| begin(number, owner, site));
+    if let Some(((number, owner, site), mailbox)) = closed {
+        keeping_errno(move || {
+            let warn = |cause: &dyn std::fmt::Display| {
+                site.place.remove_file();
+                site.stderr.warn(format_args!("the endpoint has closed: {cause}"));
+            };
+            if !headroom::exists(headroom::FOR_REQUEST) {
+                warn(&"the program is out of memory");
+            } else if let Err(error) =
+                begin(number, owner, site.clone(), mailbox.as_ref().and_then(Mailbox::ticket))
+            {
+                warn(&error);
+            }
+            drop(mailbox);
+        });
     }
     result
+}
+
+/// For a call that glibc repeats in every thread. Ours make way if it could have another outcome there,
+/// and come back with the caller's capabilities. Otherwise this neither allocates nor waits.
+pub fn changing_ids<T>(call: impl FnOnce() -> T) -> T {
+    if is_open() && threads::have_other_rights() { without_threads(call) } else { call() }
 }
 
 /// Removes a Unix socket's file. It neither allocates nor waits.

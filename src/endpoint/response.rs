@@ -24,6 +24,11 @@ impl Status {
 pub const TEXT: &str = "text/plain; charset=utf-8";
 pub const HTML: &str = "text/html; charset=utf-8";
 
+/// Whole, so that sending it takes no memory. It ends where the connection does.
+pub const OUT_OF_MEMORY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n\
+    Content-Type: text/plain; charset=utf-8\r\nX-Go-Pprof: 1\r\nRetry-After: 5\r\nConnection: close\r\n\r\n\
+    the program is nearly out of memory; ask later, or raise its limit\n";
+
 pub struct Response {
     status: Status,
     headers: String,

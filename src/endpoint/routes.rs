@@ -6,6 +6,7 @@ use super::response::{HTML, Response, Status, TEXT};
 use super::{profile, query};
 use crate::options::Options;
 use crate::sampler::run::Unit;
+use crate::session::stderr::Stderr;
 use crate::session::taps::Recording;
 use std::time::Duration;
 
@@ -17,6 +18,9 @@ pub struct Site {
     pub place: Place,
     pub access: Access,
     pub defaults: Options,
+    /// Both as whoever opened it had them.
+    pub stderr: Stderr,
+    pub signal_mask: u64,
 }
 
 #[derive(Clone, Copy)]

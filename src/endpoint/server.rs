@@ -1,11 +1,12 @@
-//! The loop that serves all clients. It waits for none of them.
+//! The loop that serves all clients. It waits for none of them, and allocates only where it has seen headroom.
 
 use super::connection::{Connection, READ_TIME, Stage};
-use super::listener;
-use super::post::{Job, Post};
+use super::handover::Holdings;
+use super::post::{Job, MAX_PROFILES, Post};
 use super::response::{Response, Status};
 use super::routes::{Form, Site, Wish};
 use super::vigil::Vigil;
+use super::{headroom, listener};
 use crate::error::Error;
 use crate::options::Options;
 use crate::sampler::os::process;
@@ -13,12 +14,12 @@ use crate::sampler::run::{Measure, RUN};
 use crate::session::taps::{Recording, TapId, Taps};
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
-const MAX_CONNECTIONS: u64 = 128;
-/// Being sampled or rendered.
-const MAX_PROFILES: usize = 16;
+const MAX_CONNECTIONS: usize = 128;
+/// With the listener and the bell.
+const MAX_POLLED: usize = MAX_CONNECTIONS + 2;
 /// Of responses that wait for their readers. The newest may be larger.
 const MAX_UNSENT_BYTES: usize = 64 << 20;
 /// Far fewer than the connections, so that a flood cannot push out a client before its turn.
@@ -28,7 +29,7 @@ const REST_AFTER_FAILURE: Duration = Duration::from_millis(100);
 pub struct Server<'a> {
     site: &'a Site,
     post: &'a Post,
-    listener: OwnedFd,
+    holdings: Holdings,
     /// The worker rings it when there is something in the post.
     bell: &'a File,
     vigil: Vigil,
@@ -39,16 +40,16 @@ pub struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    pub fn new(site: &'a Site, post: &'a Post, bell: &'a File) -> Result<Self, Error> {
-        let (vigil, listener) = (Vigil::new()?, site.place.listen()?);
+    pub fn new(site: &'a Site, post: &'a Post, bell: &'a File, holdings: Holdings) -> Result<Self, Error> {
+        let vigil = Vigil::new(&holdings.proc)?;
         Ok(Self {
             site,
             post,
-            listener,
+            holdings,
             bell,
             vigil,
             taps: Taps::default(),
-            connections: vec![],
+            connections: Vec::with_capacity(MAX_CONNECTIONS),
             accepted: 0,
         })
     }
@@ -59,12 +60,12 @@ impl<'a> Server<'a> {
             let ready = self.wait();
             let now = Instant::now();
             if self.vigil.is_host_gone(now) {
-                return self.post.notes().exit_code = process::exit_code().unwrap_or(0);
+                return self.post.notes().exit_code = Some(process::exit_code().unwrap_or(0));
             }
             if !self.taps.is_empty() {
                 self.taps.pump();
             }
-            for (index, &is_ready) in ready[2..].iter().enumerate() {
+            for (index, &is_ready) in ready[2..].iter().enumerate().take(self.connections.len()) {
                 self.advance(index, is_ready, now);
             }
             if ready[1] {
@@ -78,29 +79,33 @@ impl<'a> Server<'a> {
     }
 
     /// Returns which are ready: the listener, the bell, and then each connection.
-    fn wait(&self) -> Vec<bool> {
-        let own = [self.listener.as_raw_fd(), self.bell.as_raw_fd()];
+    fn wait(&self) -> [bool; MAX_POLLED] {
+        let own = [self.holdings.listener.as_raw_fd(), self.bell.as_raw_fd()];
         let own = own.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-        let mut all: Vec<_> =
-            own.into_iter().chain(self.connections.iter().map(Connection::interest)).collect();
+        let (mut all, count) = ([own[0]; MAX_POLLED], own.len() + self.connections.len());
+        let wanted = own.into_iter().chain(self.connections.iter().map(Connection::interest));
+        all.iter_mut().zip(wanted).for_each(|(slot, entry)| *slot = entry);
         let now = Instant::now();
         let pump = (!self.taps.is_empty()).then(|| now + Duration::from_nanos(Taps::PUMP_EVERY_NS));
         let deadlines = self.connections.iter().filter_map(|connection| connection.deadline).chain(pump);
         let time = deadlines.fold(self.vigil.due, Instant::min).saturating_duration_since(now);
         // SAFETY: the kernel updates `all`.
         let status =
-            unsafe { libc::poll(all.as_mut_ptr(), all.len() as _, time.as_micros().div_ceil(1000) as i32) };
+            unsafe { libc::poll(all.as_mut_ptr(), count as _, time.as_micros().div_ceil(1000) as i32) };
         // As when the host has lowered its limit on descriptors.
         if status < 0 {
             std::thread::sleep(time.min(REST_AFTER_FAILURE));
         }
-        all.iter().map(|entry| entry.revents != 0).collect()
+        all.map(|entry| entry.revents != 0)
     }
 
     fn advance(&mut self, index: usize, is_ready: bool, now: Instant) {
         let connection = &mut self.connections[index];
         let is_due = connection.deadline.is_some_and(|deadline| deadline <= now);
         match connection.stage {
+            Stage::Reading(_) if is_due && !headroom::exists(headroom::FOR_REQUEST) => {
+                connection.refuse_for_memory()
+            }
             Stage::Reading(_) if is_due => {
                 let message = format!("the request took more than {READ_TIME:?} to arrive; send it at once");
                 connection.answer(Response::error(Status::TIMEOUT, message), true);
@@ -128,6 +133,9 @@ impl<'a> Server<'a> {
     }
 
     fn read(&mut self, index: usize) {
+        if !headroom::exists(headroom::FOR_REQUEST) {
+            return self.connections[index].refuse_for_memory();
+        }
         match self.connections[index].receive().and_then(|head| self.site.read(head)) {
             None => {}
             Some(Wish::Answer(response, has_body)) => self.connections[index].answer(response, has_body),
@@ -165,14 +173,14 @@ impl<'a> Server<'a> {
                     notes.jobs.push_back(Job { connection: connection.number, recording, form })
                 });
             }
+            Err(_) if !headroom::exists(headroom::FOR_REQUEST) => connection.refuse_for_memory(),
             Err(error) => connection.answer(error.into(), true),
         }
     }
 
     fn deliver(&mut self) {
         let _ = self.bell.read(&mut [0; 8]);
-        let rendered = std::mem::take(&mut self.post.notes().rendered);
-        for (number, response) in rendered {
+        for (number, reply) in std::iter::from_fn(|| self.post.notes().rendered.pop_front()) {
             let mut unsent = 0;
             for connection in self.connections.iter_mut().rev() {
                 if let Stage::Writing(bytes, _) = &connection.stage {
@@ -183,16 +191,19 @@ impl<'a> Server<'a> {
                 }
             }
             if let Some(connection) = self.connections.iter_mut().find(|it| it.number == number) {
-                connection.answer(response, true);
+                match reply {
+                    Some(reply) => connection.write(reply.into()),
+                    None => connection.refuse_for_memory(),
+                }
             }
         }
     }
 
     fn accept(&mut self) {
         // The worker needs descriptors too.
-        let limit = MAX_CONNECTIONS.min(process::limit(libc::RLIMIT_NOFILE) / 2) as usize;
+        let limit = MAX_CONNECTIONS.min(process::limit(libc::RLIMIT_NOFILE) as usize / 2);
         for _ in 0..ACCEPTS_PER_ROUND {
-            match listener::accept(self.listener.as_raw_fd()).map_err(|error| error.raw_os_error()) {
+            match listener::accept(self.holdings.listener.as_raw_fd()).map_err(|error| error.raw_os_error()) {
                 Ok(socket) if self.connections.len() < limit || self.make_room() => {
                     self.accepted += 1;
                     self.connections.push(Connection::new(self.accepted, socket));
@@ -222,6 +233,9 @@ impl<'a> Server<'a> {
 
 impl Drop for Server<'_> {
     fn drop(&mut self) {
-        self.site.place.remove_file();
+        let forward_to = self.post.notes().forward_to;
+        if forward_to.is_none_or(|ticket| ticket.send(&self.holdings).is_err()) {
+            self.site.place.remove_file();
+        }
     }
 }

@@ -4,25 +4,43 @@
 //! `dup2` cannot reach a socket, and no child inherits one. They must not touch the profile's file or stderr.
 //! The keeper has the host's table and ends last, because libc runs `exit` in a process's last thread.
 
+use super::handover::{Holdings, Ticket};
+use super::headroom;
 use super::listener::{adopt, checked};
 use super::post::{Job, Post};
 use super::response::{Response, Status};
 use super::routes::Site;
 use super::server::Server;
+use super::vigil;
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;
-use crate::sampler::os::file;
+use crate::sampler::os::{file, process, signal, thread};
 use crate::session::service::{self, Service};
 use crate::session::{control, jvm};
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// As a main thread's, since the keeper may run the host's exit handlers. Only what is used takes memory.
 const STACK_BYTES: usize = 8 << 20;
 /// The worker may be stuck in a file system.
 const PATIENCE_NS: u64 = 4 * NANOS_PER_SECOND;
+/// Rendering is taken to need this, and so many times the size of the stacks.
+const RENDER_BYTES: usize = 16 << 20;
+const RENDER_COPIES: usize = 4;
+
+/// Of the latest keeper, which may have ended.
+static KEEPER_TID: AtomicI32 = AtomicI32::new(0);
+
+/// Whether they may change ids where the caller may not, or the reverse. A `vfork` child has no such threads.
+pub fn have_other_rights() -> bool {
+    let keeper = KEEPER_TID.load(Relaxed);
+    thread::rights_to_change_ids(keeper) != thread::rights_to_change_ids(0)
+        && process::thread_exists(process::pid(), keeper)
+}
 
 pub struct Threads {
     post: Arc<Post>,
@@ -30,23 +48,25 @@ pub struct Threads {
 }
 
 impl Threads {
-    /// Returns once the server listens.
-    pub fn start(site: Arc<Site>) -> Result<Self, Error> {
-        let post = Arc::new(Post::default());
+    /// Returns once the server listens. It binds only if the ticket brings no socket.
+    pub fn start(site: Arc<Site>, ticket: Option<Ticket>) -> Result<Self, Error> {
+        let post = Arc::new(Post::new());
         let keepers = post.clone();
-        let threads =
-            Self { keeper: service::spawn(c"sigprof-keeper", STACK_BYTES, || keep(site, keepers))?, post };
+        let threads = Self {
+            keeper: service::spawn(c"sigprof-keeper", STACK_BYTES, move || keep(site, keepers, ticket))?,
+            post,
+        };
         match threads.post.wait_for(|notes| notes.start.clone()) {
             Ok(()) => Ok(threads),
             Err(error) => {
-                threads.stop();
+                threads.stop(None);
                 Err(error)
             }
         }
     }
 
-    pub fn stop(self) {
-        self.post.tell(|notes| notes.is_stopping = true);
+    pub fn stop(self, forward_to: Option<Ticket>) {
+        self.post.tell(|notes| (notes.is_stopping, notes.forward_to) = (true, forward_to));
         self.keeper.join(Some(PATIENCE_NS));
     }
 }
@@ -57,10 +77,11 @@ fn surviving<T>(work: impl FnOnce() -> T) -> Result<T, Error> {
         .map_err(|_| Error::new(libc::EIO, "sigprof has a bug and gave up; please report it"))
 }
 
-fn keep(site: Arc<Site>, post: Arc<Post>) {
-    let servers = post.clone();
+fn keep(site: Arc<Site>, post: Arc<Post>, ticket: Option<Ticket>) {
+    KEEPER_TID.store(process::tid(), Relaxed);
+    let (servers, signal_mask) = (post.clone(), site.signal_mask);
     let server = service::spawn(c"sigprof-http", STACK_BYTES, move || {
-        let outcome = surviving(|| serve(&site, &servers)).flatten();
+        let outcome = surviving(|| serve(&site, &servers, ticket)).flatten();
         servers.tell(|notes| {
             notes.start.get_or_insert(outcome);
             notes.has_server_ended = true;
@@ -77,20 +98,27 @@ fn keep(site: Arc<Site>, post: Arc<Post>) {
         post.tell(|notes| notes.wants_catch_up = false);
     }
     server.join(None);
-    let exit_code = post.notes().exit_code;
+    let Some(exit_code) = post.notes().exit_code else { return };
+    // The exit handlers are the host's, and so are the signals that have waited for a thread.
+    signal::set_mask(signal_mask);
     if exit_code != 0 {
         // SAFETY: the main thread ended by this call too, and a process ends with the code of its last thread.
         unsafe { libc::syscall(libc::SYS_exit, exit_code) };
     }
 }
 
-fn serve(site: &Site, post: &Arc<Post>) -> Result<(), Error> {
-    let bell = Arc::new(own_descriptors().map_err(|error| {
+fn serve(site: &Site, post: &Arc<Post>, ticket: Option<Ticket>) -> Result<(), Error> {
+    let bell = Arc::new(own_descriptors(ticket).map_err(|error| {
         let message =
             format!("cannot have descriptors of its own: {error}; allow close_range, and raise ulimit -n");
         Error::new(error.raw_os_error().unwrap_or(libc::EPERM), message)
     })?);
-    let mut server = Server::new(site, post, &bell)?;
+    // SAFETY: the table is our own now, and has kept the mailbox.
+    let holdings = match ticket.and_then(|ticket| unsafe { ticket.receive() }) {
+        Some(holdings) => holdings,
+        None => Holdings { proc: vigil::open_proc()?, listener: site.place.listen()? },
+    };
+    let mut server = Server::new(site, post, &bell, holdings).inspect_err(|_| site.place.remove_file())?;
     let workers = (post.clone(), bell.clone());
     let worker = service::spawn(c"sigprof-render", STACK_BYTES, move || work(&workers.0, &workers.1))?;
     post.tell(|notes| notes.start = Some(Ok(())));
@@ -101,8 +129,9 @@ fn serve(site: &Site, post: &Arc<Post>) -> Result<(), Error> {
 }
 
 /// Leaves the host's table. Returns the bell, with which the worker wakes the server.
-fn own_descriptors() -> io::Result<File> {
-    file::leave_hosts_descriptors().map_err(|errno| io::Error::from_raw_os_error(errno.0))?;
+fn own_descriptors(ticket: Option<Ticket>) -> io::Result<File> {
+    file::leave_hosts_descriptors_but(ticket.map(|ticket| ticket.fd))
+        .map_err(|errno| io::Error::from_raw_os_error(errno.0))?;
     // SAFETY: the path is a C string.
     unsafe {
         // What a panic or the host's allocator prints must not go to a client.
@@ -118,10 +147,13 @@ fn work(post: &Post, mut bell: &File) {
     while let Some(Job { connection, recording, form }) =
         post.wait_for(|notes| if notes.is_stopping { Some(None) } else { notes.jobs.pop_front().map(Some) })
     {
-        jvm::settle();
-        let response = surviving(|| form.render(&recording));
-        let response = response.unwrap_or_else(|error| Response::error(Status::FAILED, error));
-        post.notes().rendered.push((connection, response));
+        let reply = headroom::exists(RENDER_BYTES + RENDER_COPIES * recording.share.bytes()).then(|| {
+            jvm::settle();
+            let response = surviving(|| form.render(&recording));
+            response.unwrap_or_else(|error| Response::error(Status::FAILED, error)).into_bytes(true)
+        });
+        drop(recording);
+        post.notes().rendered.push_back((connection, reply));
         ring();
     }
     ring();

@@ -1,8 +1,11 @@
 //! Notices that the host's threads have all ended. Ours would keep the process alive.
 
+use super::listener::adopt;
 use crate::error::Error;
 use crate::session;
 use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
@@ -19,13 +22,21 @@ pub struct Vigil {
     pub due: Instant,
 }
 
+fn no_proc(error: io::Error) -> Error {
+    let message = format!("cannot open /proc/self/stat: {error}; the endpoint needs /proc mounted");
+    Error::new(error.raw_os_error().unwrap_or(libc::ENOENT), message)
+}
+
+pub fn open_proc() -> Result<OwnedFd, Error> {
+    // SAFETY: the path is a C string.
+    unsafe { adopt(libc::open(c"/proc".as_ptr(), libc::O_PATH)) }.map_err(no_proc)
+}
+
 impl Vigil {
-    pub fn new() -> Result<Self, Error> {
-        let stat = File::open("/proc/self/stat").map_err(|error| {
-            let message = format!("cannot open /proc/self/stat: {error}; the endpoint needs /proc mounted");
-            Error::new(error.raw_os_error().unwrap_or(libc::ENOENT), message)
-        })?;
-        Ok(Self { stat, due: Instant::now() + PAUSE })
+    pub fn new(proc: &OwnedFd) -> Result<Self, Error> {
+        // SAFETY: the path is a C string.
+        let stat = unsafe { adopt(libc::openat(proc.as_raw_fd(), c"self/stat".as_ptr(), libc::O_RDONLY)) };
+        Ok(Self { stat: stat.map_err(no_proc)?.into(), due: Instant::now() + PAUSE })
     }
 
     pub fn is_host_gone(&mut self, now: Instant) -> bool {

@@ -53,7 +53,10 @@ pub fn spawn(
         if errno != 0 {
             drop(Box::from_raw(launch));
             let cause = nix::errno::Errno::from_raw(errno).desc();
-            let remedy = "raise the limits on processes and memory (ulimit -u, -v)";
+            let remedy = match errno {
+                libc::EINVAL => "after unshare(CLONE_NEWPID), profile the child instead",
+                _ => "raise the limits on processes and memory (ulimit -u, -v)",
+            };
             return Err(Error::new(errno, format!("cannot start a thread: {cause}; {remedy}")));
         }
     }

@@ -11,10 +11,43 @@ use crate::sampler::os::clock::Clock;
 use crate::sampler::run::{Measure, Settings, Shape, Weight};
 use crate::sampler::totals::TOTALS;
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// 32 MB. The samples of further stacks count as lost.
-const MAX_WORDS: usize = 4 << 20;
-const ENTRY_WORDS: usize = 8;
+/// For the stacks of all recordings. One may have half. The samples of further stacks count as lost.
+const BUDGET_BYTES: usize = 64 << 20;
+const ENTRY_BYTES: usize = 64;
+
+/// Only the owner of the taps adds to it.
+static SPENT_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// A recording's part of the budget, until it is dropped.
+#[derive(Default)]
+pub struct Share(usize);
+
+impl Share {
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+
+    fn grow(&mut self, bytes: usize) -> Option<()> {
+        (self.0 + bytes <= BUDGET_BYTES / 2 && SPENT_BYTES.load(Relaxed) + bytes <= BUDGET_BYTES).then(|| {
+            SPENT_BYTES.fetch_add(bytes, Relaxed);
+            self.0 += bytes;
+        })
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        SPENT_BYTES.fetch_sub(self.0, Relaxed);
+    }
+}
+
+/// For a new child, to which the recordings' threads did not come along.
+pub fn forget_recordings() {
+    SPENT_BYTES.store(0, Relaxed);
+}
 
 /// Has threads and handlers set up from now on, as during a profile. A run can then begin at any moment,
 /// with no signal of ours on a stack of the host's. `feed::set_expected` ends that.
@@ -35,12 +68,12 @@ pub struct Recording {
     /// Frames, leaf first, and then the words of `output::trace_end`.
     pub traces: HashMap<Box<[u64]>, Weight>,
     pub lost_samples: u64,
+    pub share: Share,
 }
 
 struct Tap {
     settings: Settings,
     began_ns: u64,
-    words: usize,
     /// Or why it could not go on.
     recording: Result<Recording, Error>,
 }
@@ -116,9 +149,10 @@ impl Taps {
             duration_ns: 0,
             traces: HashMap::new(),
             lost_samples: 0,
+            share: Share::default(),
         };
         self.opened += 1;
-        let tap = Tap { settings, began_ns: Clock::MONOTONIC.now_ns(), words: 0, recording: Ok(recording) };
+        let tap = Tap { settings, began_ns: Clock::MONOTONIC.now_ns(), recording: Ok(recording) };
         self.open.insert(TapId(self.opened), tap);
         Ok(TapId(self.opened))
     }
@@ -193,11 +227,35 @@ impl Tap {
         let Ok(recording) = &mut self.recording else { return };
         if let Some(total) = recording.traces.get_mut(trace) {
             *total = total.plus(weight);
-        } else if self.words < MAX_WORDS {
-            self.words += trace.len() + ENTRY_WORDS;
-            recording.traces.insert(trace.into(), weight);
-        } else {
+        } else if recording.insert(trace, weight).is_none() {
             recording.lost_samples += weight.samples;
         }
+    }
+}
+
+impl Recording {
+    /// None if the budget or the memory has run out.
+    fn insert(&mut self, trace: &[u64], weight: Weight) -> Option<()> {
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(trace.len()).ok()?;
+        self.traces.try_reserve(1).ok()?;
+        self.share.grow(size_of_val(trace) + ENTRY_BYTES)?;
+        copy.extend_from_slice(trace);
+        self.traces.insert(copy.into_boxed_slice(), weight);
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recordings_have_one_budget() {
+        let [mut first, mut second, mut third] = [(); 3].map(|()| Share::default());
+        assert_eq!((first.grow(BUDGET_BYTES / 2), first.grow(1)), (Some(()), None));
+        assert_eq!((second.grow(BUDGET_BYTES / 2), third.grow(1)), (Some(()), None));
+        drop(first);
+        assert_eq!(third.grow(1), Some(()));
     }
 }

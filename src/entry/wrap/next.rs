@@ -1,7 +1,7 @@
 //! The functions behind our wrappers.
 
 use crate::entry::boundary::keeping_errno;
-use libc::{c_char, c_int, c_void, sighandler_t, sigset_t, uid_t};
+use libc::{c_char, c_int, c_void, gid_t, sighandler_t, sigset_t, uid_t};
 use std::ffi::CStr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -105,6 +105,12 @@ next_functions! {
     fn seteuid(effective: uid_t) -> c_int;
     fn setreuid(real: uid_t, effective: uid_t) -> c_int;
     fn setresuid(real: uid_t, effective: uid_t, saved: uid_t) -> c_int;
+    fn setgid(group: gid_t) -> c_int;
+    fn setegid(effective: gid_t) -> c_int;
+    fn setregid(real: gid_t, effective: gid_t) -> c_int;
+    fn setresgid(real: gid_t, effective: gid_t, saved: gid_t) -> c_int;
+    fn setgroups(count: usize, groups: *const gid_t) -> c_int;
+    fn initgroups(user: *const c_char, group: gid_t) -> c_int;
     fn chroot(path: *const c_char) -> c_int;
     fn unshare(flags: c_int) -> c_int;
     fn setns(fd: c_int, kind: c_int) -> c_int;

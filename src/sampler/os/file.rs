@@ -18,13 +18,23 @@ pub fn has_private_descriptors() -> bool {
 
 /// Gives the calling thread an empty table of descriptors. What it opens then never takes a number of the host's.
 pub fn leave_hosts_descriptors() -> Result<()> {
+    leave_hosts_descriptors_but(None)
+}
+
+/// The same, but the new table has a copy of `kept`.
+pub fn leave_hosts_descriptors_but(kept: Option<i32>) -> Result<()> {
     const CLOSE_RANGE_UNSHARE: u32 = 2;
     // SAFETY: the host's table is left as it is.
     unsafe {
         // That call came with Linux 5.9.
-        if syscall!(SYS_close_range, 0, u32::MAX, CLOSE_RANGE_UNSHARE).is_err() {
+        if syscall!(SYS_close_range, kept.map_or(0, |fd| fd.wrapping_add(1)), u32::MAX, CLOSE_RANGE_UNSHARE)
+            .is_err()
+        {
             syscall!(SYS_unshare, libc::CLONE_FILES)?;
-            (0..process::limit(libc::RLIMIT_NOFILE).min(1 << 20)).for_each(|fd| _ = syscall!(SYS_close, fd));
+            let all = 0..process::limit(libc::RLIMIT_NOFILE).min(1 << 20) as i32;
+            all.filter(|&fd| Some(fd) != kept).for_each(|fd| _ = syscall!(SYS_close, fd));
+        } else if let Some(fd @ 1..) = kept {
+            syscall!(SYS_close_range, 0, fd - 1, 0)?;
         }
     }
     Ok(())

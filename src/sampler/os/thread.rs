@@ -101,6 +101,16 @@ pub fn set_name(name: &core::ffi::CStr) {
     let _ = unsafe { syscall!(SYS_prctl, libc::PR_SET_NAME, name.as_ptr()) };
 }
 
+/// Which of CAP_SETGID and CAP_SETUID are in effect for a thread, or with 0 for the caller.
+pub fn rights_to_change_ids(tid: i32) -> Result<u32> {
+    const VERSION_3: i32 = 0x2008_0522;
+    const SETGID_AND_SETUID: u32 = 1 << 6 | 1 << 7;
+    let (mut header, mut sets) = ([VERSION_3, tid], [0_u32; 6]);
+    // SAFETY: the kernel reads the header, and writes three sets of two words.
+    unsafe { syscall!(SYS_capget, header.as_mut_ptr(), sets.as_mut_ptr()) }?;
+    Ok(sets[0] & SETGID_AND_SETUID)
+}
+
 /// For the calling thread alone. It takes what `process::credentials_in` gives.
 pub fn set_credentials(
     [[user, effective_user, saved_user], [group, effective_group, saved_group]]: [[u32; 3]; 2],

@@ -2,8 +2,12 @@
 #include "host.h"
 
 #include <dirent.h>
+#include <grp.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sigprof.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 __attribute__((noipa)) static long spin(double seconds) {
@@ -57,6 +61,54 @@ static long samples(void) {
     return stats.samples;
 }
 
+// As setpriv does. Both the flag and the capabilities are this thread's alone.
+static long keep_capabilities_as(uid_t user) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2];
+    CHECK(prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) == 0 && setresuid(user, user, user) == 0);
+    CHECK(syscall(SYS_capget, &header, sets) == 0);
+    sets[0].effective = 1 << CAP_SETGID;
+    return syscall(SYS_capset, &header, sets);
+}
+
+static long drop_capabilities(void) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2] = {0};
+    return syscall(SYS_capset, &header, sets);
+}
+
+static long setgid_after_vfork(void) {
+    pid_t child = vfork();
+    if (child == 0)
+        _exit(syscall(SYS_setresuid, 1, 1, 1) != 0 || setgid(1) != -1);
+    expect_exit(child, 0);
+    return 0;
+}
+
+static void **hoard;
+
+static long use_up_memory(void) {
+    struct rlimit limit = {200 << 20, 200 << 20};
+    CHECK(setrlimit(RLIMIT_DATA, &limit) == 0);
+    for (size_t size = 1 << 20; size >= sizeof *hoard; size /= 2)
+        for (void **block; (block = malloc(size)); hoard = block)
+            *block = hoard;
+    return 0;
+}
+
+static long free_memory(void) {
+    for (void **next; hoard; hoard = next) {
+        next = *hoard;
+        free(hoard);
+    }
+    return 0;
+}
+
+static void wait_for_alarm(void) {
+    ualarm(1000, 0);
+    pause();
+}
+
 static long obey(const char *word, const char *rest) {
 #define ON(name) if (strcmp(word, name) == 0)
     ON("pid") return getpid();
@@ -69,6 +121,21 @@ static long obey(const char *word, const char *rest) {
     ON("fork") return fork_and_follow();
     ON("system") return system(rest);
     ON("setuid") return setuid(atoi(rest));
+    ON("seteuid") return seteuid(atoi(rest));
+    ON("setgid") return setgid(atoi(rest));
+    ON("setegid") return setegid(atoi(rest));
+    ON("setregid") return setregid(atoi(rest), atoi(rest));
+    ON("setresgid") return setresgid(atoi(rest), atoi(rest), atoi(rest));
+    ON("setgroups") return setgroups(0, NULL);
+    ON("initgroups") return initgroups("root", atoi(rest));
+    ON("keep_capabilities") return keep_capabilities_as(atoi(rest));
+    ON("drop_capabilities") return drop_capabilities();
+    ON("vfork_setgid") return setgid_after_vfork();
+    ON("chroot") return chroot(rest);
+    ON("hoard") return use_up_memory();
+    ON("burn") return burn(50000000), 0;
+    ON("free") return free_memory();
+    ON("alarm_at_exit") return atexit(wait_for_alarm);
     ON("daemon") return daemon(0, 1);
     ON("unshare") return unshare(CLONE_THREAD);
     ON("raw_exit") syscall(SYS_exit, atoi(rest));
@@ -85,7 +152,9 @@ int main(void) {
     char line[512];
     while (fgets(line, sizeof line, stdin)) {
         char *word = strtok(line, " \n"), *rest = strtok(NULL, "\n");
-        dprintf(1, "%ld\n", obey(word, rest));
+        // dprintf needs memory.
+        int length = snprintf(line, sizeof line, "%ld\n", obey(word, rest));
+        CHECK(write(1, line, length) == length);
     }
     return 0;
 }

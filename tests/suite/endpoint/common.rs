@@ -73,6 +73,10 @@ pub fn get(port: u16, path: &str) -> Reply {
     get_with(port, path, "Host: localhost\r\n")
 }
 
+pub fn assert_serves(port: u16) {
+    get(port, "profile?seconds=0.05").expect(200, "application/octet-stream");
+}
+
 /// Returns once the sampling has begun: requests are taken in order.
 pub fn begin(port: u16, query: &str) -> TcpStream {
     let stream = send(port, format!("GET /debug/pprof/profile?{query} HTTP/1.0\r\n\r\n"));

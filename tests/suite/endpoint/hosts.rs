@@ -1,14 +1,12 @@
 //! The endpoint through the life of its host.
 
 use super::common::*;
-use crate::support::{Profile, Workspace, skip};
+use crate::support::{Profile, Workspace};
 use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
-
-fn assert_serves(port: u16) {
-    get(port, "profile?seconds=0.05").expect(200, "application/octet-stream");
-}
+use std::os::unix::process::ExitStatusExt;
+use std::time::Instant;
 
 #[test]
 fn stop_undoes_the_latest_start() {
@@ -118,22 +116,30 @@ fn a_raw_exit_keeps_its_code() {
 }
 
 #[test]
-fn its_threads_change_user_with_the_host() {
-    // SAFETY: no memory is involved.
-    if unsafe { libc::geteuid() } != 0 {
-        return skip("its_threads_change_user_with_the_host", "it needs root");
+fn exit_handlers_get_signals_after_the_last_thread() {
+    let workspace = Workspace::new();
+    let (mut host, _) = Host::listening(&workspace, "");
+    assert_eq!((host.ask("alarm_at_exit"), host.ask("pthread_exit")), (0, 0));
+    assert_eq!(host.finish().0.signal(), Some(libc::SIGALRM));
+}
+
+#[test]
+fn a_host_with_no_memory_left_refuses_requests_and_lives() {
+    let workspace = Workspace::new();
+    let (mut host, port) = Host::listening(&workspace, "freq=1000");
+    let began = Instant::now();
+    let stream = begin(port, "seconds=1");
+    assert_eq!(host.ask("hoard"), 0);
+    let was_in_time = began.elapsed().as_secs() < 1;
+    assert_eq!(host.ask("burn"), 0);
+    let status = Reply::read(stream).status;
+    assert!(status == 503 || !was_in_time, "{status}");
+    for path in ["", "profile?seconds=0.05", "flamegraph?seconds=0.05"] {
+        get(port, path).expect(503, "out of memory");
     }
-    let (workspace, port) = (Workspace::new(), free_port());
-    served(&workspace, "");
-    let mut host =
-        Host::ready(workspace.command("./served").env("SIGPROF", format!("listen={port},freq=1000")));
-    assert_eq!(host.ask("setuid 65534"), 0);
-    for task in std::fs::read_dir(format!("/proc/{}/task", host.child.id())).unwrap() {
-        let status = std::fs::read_to_string(task.unwrap().path().join("status")).unwrap();
-        assert!(status.contains("Uid:\t65534\t65534\t65534"), "{status}");
-    }
-    let [reply] = during(port, [""], || _ = host.ask("spin 0.1"));
-    assert_near(seconds_in(&workspace, reply, "spin", &[]), 0.1);
+    assert_eq!(host.ask("free"), 0);
+    assert_serves(port);
+    assert!(host.finish().0.success());
 }
 
 #[test]

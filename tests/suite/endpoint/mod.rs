@@ -4,5 +4,6 @@ mod access;
 mod clients;
 mod common;
 mod hosts;
+mod privileges;
 mod profiles;
 mod servers;
