@@ -2,7 +2,7 @@
 
 use super::boundary::status;
 use crate::error::Error;
-use crate::sampler::names::{LabelSet, MAX_LABELS};
+use crate::sampler::names::LabelSet;
 use crate::session::labels;
 use std::ffi::{CStr, c_char, c_int};
 
@@ -26,11 +26,10 @@ pub unsafe extern "C" fn profiler_labels_create(labels: *const Label, count: usi
         // SAFETY: the caller gives that many labels, of C strings or NULL, and a place for the number.
         unsafe {
             let text = |text: *const c_char| (!text.is_null()).then(|| CStr::from_ptr(text).to_bytes());
-            // One too many is enough to tell.
-            let given = (0..count.min(MAX_LABELS + 1)).map(|index| &*labels.add(index));
-            let pairs: Option<_> = given.map(|label| text(label.key).zip(text(label.value))).collect();
+            let is_null = || Error::invalid("a key or a value is NULL; pass strings");
+            let given = (0..count).map(|index| &*labels.add(index));
             *set = labels::create(
-                pairs.ok_or_else(|| Error::invalid("a key or a value is NULL; pass strings"))?,
+                given.map(|label| text(label.key).zip(text(label.value)).ok_or_else(is_null)),
             )?
             .0;
         }

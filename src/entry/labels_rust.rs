@@ -19,10 +19,8 @@ impl Labels {
     /// A set lasts as long as the process, and equal sets are one. Past the limits on their number and size,
     /// it is the set `overflow=labels`. It fails for a key that is empty, repeated, or one that sigprof sets.
     pub fn new(pairs: &[(&str, &str)]) -> Result<Self, Error> {
-        excused(|| {
-            labels::create(pairs.iter().map(|(key, value)| (key.as_bytes(), value.as_bytes())).collect())
-        })
-        .map(Self)
+        excused(|| labels::create(pairs.iter().map(|(key, value)| Ok((key.as_bytes(), value.as_bytes())))))
+            .map(Self)
     }
 
     /// Puts them on the calling thread. After a thread's first call it makes no system call.

@@ -3,30 +3,37 @@
 use super::prepare::prepare;
 use super::thread_life;
 use crate::error::{Error, Quoted};
-use crate::sampler::names::LabelSet;
+use crate::sampler::names::{LabelSet, MAX_LABELS};
 use crate::sampler::threads::excused;
 
 /// Samples can have these already.
 const OUR_KEYS: [&str; 6] = ["pid", "process", "tid", "thread", "state", "perf_map"];
 
-pub fn create(mut pairs: Vec<(&[u8], &[u8])>) -> Result<LabelSet, Error> {
-    pairs.sort_unstable();
-    let refuse = |key: &[u8], problem: &str| {
-        Err(Error::invalid(format!("the label {} {problem}", Quoted(key.get(..100).unwrap_or(key)))))
-    };
-    for (index, &(key, _)) in pairs.iter().enumerate() {
-        if key.is_empty() {
-            return refuse(key, "has no key; give one, such as route");
+/// A server calls it for its requests, so it does not allocate unless it fails.
+pub fn create<'a>(
+    given: impl Iterator<Item = Result<(&'a [u8], &'a [u8]), Error>>,
+) -> Result<LabelSet, Error> {
+    // One too many is enough to tell.
+    let (mut pairs, mut count) = ([(&[][..], &[][..]); MAX_LABELS + 1], 0);
+    for pair in given {
+        let (key, value) = pair?;
+        let problem = if key.is_empty() {
+            "has no key; give one, such as route"
         } else if OUR_KEYS.iter().any(|ours| ours.as_bytes() == key) {
-            return refuse(key, "is one that sigprof sets; choose another key");
-        } else if index > 0 && pairs[index - 1].0 == key {
-            return refuse(key, "is given twice; give each key once");
-        }
+            "is one that sigprof sets; choose another key"
+        } else if pairs[..count].iter().any(|&(other, _)| other == key) {
+            "is given twice; give each key once"
+        } else {
+            pairs[count] = (key, value);
+            // profile.proto cannot tell an empty value from none.
+            count += usize::from(!value.is_empty());
+            if count == pairs.len() { break } else { continue }
+        };
+        return Err(Error::invalid(format!("the label {} {problem}", Quoted(key.get(..100).unwrap_or(key)))));
     }
-    // profile.proto cannot tell an empty value from none.
-    pairs.retain(|(_, value)| !value.is_empty());
+    pairs[..count].sort_unstable();
     prepare()?;
-    Ok(LabelSet::of(&pairs))
+    Ok(LabelSet::of(&pairs[..count]))
 }
 
 /// Returns the set that the calling thread had.
