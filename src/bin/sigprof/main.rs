@@ -10,11 +10,15 @@ mod output_file;
 
 mod profile;
 
+mod symbols;
+
+mod sampler;
+
+mod unwind;
+
 mod flame;
 
 mod formats;
-
-mod symbols;
 
 mod selection;
 

@@ -1,7 +1,7 @@
 //! From addresses to functions and lines.
 
 // Each imports only from those above it.
-mod elf;
+pub mod elf;
 
 mod tables;
 
@@ -17,6 +17,9 @@ mod kernel;
 mod wasm;
 
 pub mod perf_map;
+
+pub use sources::open_binary;
+pub use tables::eh_frame;
 
 use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};

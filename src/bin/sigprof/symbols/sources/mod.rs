@@ -4,7 +4,7 @@ mod binary;
 mod debuginfod;
 mod links;
 
-pub use binary::{Changed, is_file, undeleted};
+pub use binary::{Changed, is_file, open as open_binary, undeleted};
 
 use super::elf::{Elf, Store};
 use crate::terminal::Progress;

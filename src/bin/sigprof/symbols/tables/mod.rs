@@ -5,6 +5,8 @@ mod go;
 mod jumps;
 mod unwind;
 
+pub use unwind::eh_frame;
+
 use super::elf::{Elf, Symbol};
 use crate::shared::ranges::{self, Ranges};
 use jumps::Plt;

@@ -11,13 +11,19 @@ const LENGTH_BYTES: usize = 4;
 const MAX_FALSE_STARTS: usize = 16;
 
 pub fn functions(elf: &Elf) -> Vec<Range<u64>> {
+    eh_frame(elf).map(|(address, bytes)| entries(elf, address, bytes)).unwrap_or_default()
+}
+
+/// Its address and its bytes. Without section headers, those run on to the end of the segment.
+pub fn eh_frame<'a>(elf: &Elf<'a>) -> Option<(u64, &'a [u8])> {
     if let Some(section) = elf.section(".eh_frame") {
-        return entries(elf, section.address, section.data);
+        return Some((section.address, section.data));
     }
-    let at =
-        |address: u64| Some(entries(elf, address, elf.bytes_from(address)?)).filter(|all| !all.is_empty());
+    let at = |address: u64| {
+        Some((address, elf.bytes_from(address).filter(|bytes| !entries(elf, address, bytes).is_empty())?))
+    };
     let searched = || possible_starts(elf).take(MAX_FALSE_STARTS).find_map(at);
-    start_by_header(elf).and_then(at).or_else(|| elf.sections.is_empty().then(searched)?).unwrap_or_default()
+    start_by_header(elf).and_then(at).or_else(|| elf.sections.is_empty().then(searched)?)
 }
 
 fn start_by_header(elf: &Elf) -> Option<u64> {

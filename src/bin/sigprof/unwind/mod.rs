@@ -1,0 +1,15 @@
+//! Unwinds a copy of another process's registers and stack, with the library's reader of `.eh_frame`.
+
+// Each imports only from those above it.
+mod stack;
+
+mod module;
+
+mod modules;
+
+mod guess;
+
+mod walk;
+
+pub use modules::Code;
+pub use walk::Unwinder;

@@ -1,0 +1,130 @@
+//! One file's unwind tables. They are copied, because the file may be overwritten during a recording.
+
+use crate::sampler::arch::{CALL_BYTES, Callee, MACHINE, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
+use crate::sampler::cfi::{Bytes, Row, Tables};
+use crate::symbols::elf::{Elf, Store};
+use crate::symbols::{eh_frame, open_binary};
+use object::elf::PT_GNU_EH_FRAME;
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+/// Start-up code often has no table. It ends within this many bytes of the entry point.
+const ENTRY_CODE_BYTES: u64 = 80;
+const ENTRY_POINT_OFFSET: usize = 24;
+/// The largest browsers have a tenth of this.
+const MAX_TABLE_BYTES: usize = 512 << 20;
+
+/// How to leave the frame at one address.
+#[derive(Clone)]
+pub enum Step {
+    Row {
+        row: Box<Row<'static>>,
+        is_signal_frame: bool,
+    },
+    /// The stack pointer is at a signal's context.
+    SignalReturn,
+    Root,
+    /// Go has no `.eh_frame`, but always keeps the frame pointer.
+    Go,
+    NoTable,
+}
+
+/// Its methods take offsets in the file.
+pub struct Module {
+    path: PathBuf,
+    /// The offsets of each segment of code, and the address of its start.
+    segments: Vec<(Range<u64>, u64)>,
+    tables: Tables<'static>,
+    /// From an address in the file to one that suits the copy, in which a table's addresses are relative.
+    shift: u64,
+    entry_point: Option<u64>,
+    is_go: bool,
+}
+
+impl Module {
+    /// None if the file is gone, damaged, of another build or for another CPU.
+    pub fn open(path: &Path, build_id: &str) -> Option<Self> {
+        let store = Store::default();
+        let elf = open_binary(&store, path, build_id).ok()??;
+        (elf.is_64 && elf.machine == MACHINE).then_some(())?;
+        let code = elf.loaded().filter(|segment| segment.is_code);
+        let segments: Vec<_> = code
+            .map(|it| (it.file_offset..it.file_offset.saturating_add(it.file_size), it.address))
+            .collect();
+        // Old linkers point a library's entry at its first function, which is nobody's root.
+        let entry_point = u64::from_le_bytes(*elf.data.get(ENTRY_POINT_OFFSET..)?.first_chunk()?);
+        let text_start = elf.section(".text").map(|section| section.address);
+        let is_library = elf.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"lib"));
+        let entry_point = Some(entry_point).filter(|&at| at != 0 && !(is_library && Some(at) == text_start));
+        let (tables, shift) = copy_tables(&elf).unwrap_or_default();
+        Some(Self { path: elf.path.clone(), segments, tables, shift, entry_point, is_go: elf.is_go() })
+    }
+
+    /// `pc` is a return address, unless the frame was interrupted.
+    pub fn step(&self, pc: u64, was_interrupted: bool) -> Step {
+        let before = u64::from(!was_interrupted);
+        let Some(address) = self.address(pc.wrapping_sub(before)) else { return Step::NoTable };
+        let shifted = address.wrapping_add(self.shift);
+        let (entry, shifted_pc) = (self.tables.entry(shifted), shifted.wrapping_add(before));
+        if !entry.as_ref().is_some_and(|entry| entry.code.contains(&shifted_pc)) {
+            if SIGRETURN_STOPS.iter().any(|&stop| self.code(pc.wrapping_sub(stop)) == Some(SIGRETURN_CODE)) {
+                return Step::SignalReturn;
+            }
+            // `makecontext` has a coroutine return to the start of a function, which made no call.
+            let starts_function = self.tables.entry(shifted_pc).is_some_and(|it| it.code.start == shifted_pc);
+            if starts_function && self.code_before(pc).is_some_and(|code| callee(&code, pc).is_none()) {
+                return Step::Root;
+            }
+        }
+        match entry.and_then(|entry| Some((self.tables.row(&entry, shifted)?.0, entry.is_signal_frame()))) {
+            Some((row, is_signal_frame)) => Step::Row { row: Box::new(row), is_signal_frame },
+            None if self.is_go => Step::Go,
+            None if self.entry_point.is_some_and(|at| address.wrapping_sub(at) < ENTRY_CODE_BYTES) => {
+                Step::Root
+            }
+            None => Step::NoTable,
+        }
+    }
+
+    /// What the instruction that ends at `pc` calls, if it is a call.
+    pub fn callee(&self, pc: u64) -> Option<Callee> {
+        callee(&self.code_before(pc)?, pc)
+    }
+
+    fn address(&self, offset: u64) -> Option<u64> {
+        let (offsets, start) = self.segments.iter().find(|(offsets, _)| offsets.contains(&offset))?;
+        start.checked_add(offset - offsets.start)
+    }
+
+    fn code_before(&self, pc: u64) -> Option<[u8; CALL_BYTES]> {
+        self.code(pc.checked_sub(CALL_BYTES as u64)?)
+    }
+
+    /// Few addresses need this, so no descriptor is kept for it.
+    fn code<const LENGTH: usize>(&self, offset: u64) -> Option<[u8; LENGTH]> {
+        (self.address(offset).is_some() && self.path.is_file()).then_some(())?;
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path).ok()?;
+        let mut bytes = [0; LENGTH];
+        file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+    }
+}
+
+/// Returns the shift too. The copy is never freed.
+fn copy_tables(elf: &Elf) -> Option<(Tables<'static>, u64)> {
+    let (address, bytes) = eh_frame(elf)?;
+    let frames = address..address.checked_add(bytes.len() as u64)?;
+    let header = elf.segments.iter().find(|segment| segment.kind == PT_GNU_EH_FRAME);
+    // The linker's index is relative to itself, so the two must keep their distance.
+    let with_index = header.and_then(|header| {
+        let index = header.address..header.address.checked_add(header.file_size)?;
+        let start = frames.start.min(index.start);
+        Some((start, elf.bytes_from(start)?.get(..(frames.end.max(index.end) - start) as usize)?, index))
+    });
+    let (start, both, index) = with_index.unwrap_or((address, bytes, address..address));
+    let copy: &[u8] = Some(both).filter(|both| both.len() <= MAX_TABLE_BYTES)?.to_vec().leak();
+    let part = |range: Range<u64>| copy.get((range.start - start) as usize..(range.end - start) as usize);
+    let tables = Tables::new(Bytes(part(frames)?), Bytes(part(index)?));
+    Some((tables, Bytes(copy).address().wrapping_sub(start)))
+}

@@ -1,0 +1,78 @@
+//! The files that walks have met, and what has been learnt of their addresses.
+
+use super::module::{Module, Step};
+use crate::sampler::arch::Callee;
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::{Equivalent, IndexMap};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+/// About 30 MB of rules. A cache that is full starts again.
+const MAX_CACHED: usize = 1 << 17;
+/// An input can name one file in many ways, and each has a copy of the tables.
+const MAX_MODULES: usize = 1 << 14;
+
+/// A mapping of a file's code.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    /// Where the file can be opened, or `[vdso]`.
+    pub path: &'a Path,
+    /// In lower-case hex. If it is empty, any build is believed.
+    pub build_id: &'a str,
+    pub start: u64,
+    pub file_offset: u64,
+}
+
+/// An address, as a module and an offset in its file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub module: usize,
+    pub offset: u64,
+}
+
+#[derive(Hash)]
+struct Key<'a>(&'a OsStr, &'a str);
+
+impl Equivalent<(OsString, String)> for Key<'_> {
+    fn equivalent(&self, (path, build_id): &(OsString, String)) -> bool {
+        self.0 == path && self.1 == build_id
+    }
+}
+
+#[derive(Default)]
+pub struct Modules {
+    files: IndexMap<(OsString, String), Option<Module>, RandomState>,
+    steps: HashMap<(Place, bool), Step>,
+    callees: HashMap<Place, Option<Callee>>,
+}
+
+impl Modules {
+    pub fn place(&mut self, code: Code, address: u64) -> Option<Place> {
+        let Code { path, build_id, start, file_offset } = code;
+        let module = match self.files.get_index_of(&Key(path.as_os_str(), build_id)) {
+            Some(index) => index,
+            None if self.files.len() >= MAX_MODULES => return None,
+            None => self.files.insert_full((path.into(), build_id.into()), Module::open(path, build_id)).0,
+        };
+        Some(Place { module, offset: address.wrapping_sub(start).wrapping_add(file_offset) })
+    }
+
+    pub fn step(&mut self, place: Place, was_interrupted: bool) -> &Step {
+        if self.steps.len() >= MAX_CACHED {
+            self.steps.clear();
+        }
+        self.steps.entry((place, was_interrupted)).or_insert_with(|| match &self.files[place.module] {
+            Some(module) => module.step(place.offset, was_interrupted),
+            None => Step::NoTable,
+        })
+    }
+
+    /// Of the call that would return to `place`. A direct one is given as an offset in the same file.
+    pub fn callee(&mut self, place: Place) -> Option<Callee> {
+        if self.callees.len() >= MAX_CACHED {
+            self.callees.clear();
+        }
+        *self.callees.entry(place).or_insert_with(|| self.files[place.module].as_ref()?.callee(place.offset))
+    }
+}
