@@ -16,6 +16,9 @@ mod sampler;
 
 mod unwind;
 
+#[allow(dead_code, unused_imports, reason = "its users are not in place yet")]
+mod perf;
+
 mod flame;
 
 mod formats;

@@ -1,24 +1,24 @@
 //! Adds profiles together, and makes equal entries one.
 
-use super::{Function, Labels, Line, Location, LocationId, Mapping, Profile, Sample};
+use super::{
+    DistinctSamples, Function, Labels, Line, Location, LocationId, Mapping, Moment, Profile, Sample,
+};
 use anyhow::{Result, ensure};
 use foldhash::fast::RandomState;
-use indexmap::IndexSet;
-use indexmap::map::{IndexMap, RawEntryApiV1, raw_entry_v1::RawEntryMut};
-use std::hash::BuildHasher;
+use indexmap::{IndexMap, IndexSet};
 
 /// A library that was loaded at several addresses becomes one mapping, at the first of them.
 #[derive(Default)]
 pub struct Merger {
-    /// None until a profile has been added. Its lists are empty, but for the samples and comments.
+    /// None until a profile has been added. Its lists are empty, but for the comments.
     merged: Option<Profile>,
     /// Keyed by the mapping moved to address 0, with its real start.
     mappings: IndexMap<Mapping, u64, RandomState>,
     functions: IndexSet<Function, RandomState>,
     locations: IndexSet<Location, RandomState>,
     label_sets: IndexSet<Labels, RandomState>,
-    /// The index of each sample, hashed by its stack and labels.
-    samples: IndexMap<usize, (), RandomState>,
+    samples: DistinctSamples,
+    recordings: u32,
 }
 
 impl Merger {
@@ -40,12 +40,20 @@ impl Merger {
         let locations = ids_in(&mut self.locations, profile.locations.into_iter().map(moved));
         let label_sets = ids_in(&mut self.label_sets, profile.label_sets);
 
-        let mut stack: Vec<LocationId> = Vec::new();
+        let (mut stack, mut moments) = (Vec::<LocationId>::new(), Vec::new());
+        let renumbered = |moment: &Moment| Moment {
+            recording: moment.recording.saturating_add(self.recordings),
+            ..*moment
+        };
         for sample in profile.samples.iter().filter(|sample| sample.count != 0 || sample.value != 0) {
             stack.clear();
             stack.extend(sample.stack.iter().map(|&id| locations[id as usize]));
-            self.add_sample(Sample { stack: &stack, labels: label_sets[sample.labels as usize], ..sample })?;
+            moments.clear();
+            moments.extend(sample.moments.iter().map(renumbered));
+            let labels = label_sets[sample.labels as usize];
+            self.samples.add(Sample { stack: &stack, labels, moments: &moments, ..sample })?;
         }
+        self.recordings = self.recordings.saturating_add(profile.samples.recordings());
         Ok(())
     }
 
@@ -60,6 +68,7 @@ impl Merger {
             functions: self.functions.into_iter().collect(),
             locations: self.locations.into_iter().collect(),
             label_sets: self.label_sets.into_iter().collect(),
+            samples: self.samples.into_samples(),
             ..self.merged.unwrap_or_default()
         }
     }
@@ -99,21 +108,6 @@ impl Merger {
         let entry =
             self.mappings.entry(Mapping { start: 0, end: mapping.end.wrapping_sub(start), ..mapping });
         (entry.index() as u32, entry.or_insert(start).wrapping_sub(start))
-    }
-
-    fn add_sample(&mut self, sample: Sample) -> Result<()> {
-        let samples = &mut self.merged.get_or_insert_default().samples;
-        let key = (sample.stack, sample.labels);
-        let hash = self.samples.hasher().hash_one(key);
-        let is_same = |&index: &usize| (samples.get(index).stack, samples.get(index).labels) == key;
-        match self.samples.raw_entry_mut_v1().from_hash(hash, is_same) {
-            RawEntryMut::Occupied(entry) => samples.add(*entry.key(), sample.count, sample.value),
-            RawEntryMut::Vacant(entry) => {
-                samples.push(sample)?;
-                entry.insert_hashed_nocheck(hash, samples.len() - 1, ());
-                Ok(())
-            }
-        }
     }
 }
 

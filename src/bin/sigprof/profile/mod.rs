@@ -3,14 +3,16 @@
 //! Ids are indices into the profile's own lists, and are always in range. The counts of all samples
 //! add up within a `u64`, and so do their values.
 
+mod distinct;
 mod merge;
 mod names;
 mod samples;
 mod tree;
 
+pub use distinct::DistinctSamples;
 pub use merge::Merger;
 pub use names::{NameId, Names};
-pub use samples::{Sample, Samples};
+pub use samples::{Moment, Sample, Samples};
 pub use tree::{CallTree, NodeId};
 
 /// Frames that stand for something other than a function.
@@ -27,6 +29,8 @@ pub const THREAD_NAME: &str = "thread";
 /// What the library says of `/tmp/perf-PID.map`: a comment with this start, and a label with a stamp.
 pub const PERF_MAP_COMMENT: &str = "[perf map] ";
 pub const PERF_MAP_STAMP: &str = "perf_map";
+/// The same comment for one of several processes that were recorded from outside. They have no stamps.
+pub const PROCESS_MAP_COMMENT: &str = "[perf map of process] ";
 
 pub type MappingId = u32;
 pub type FunctionId = u32;

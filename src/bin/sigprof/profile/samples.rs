@@ -12,6 +12,24 @@ pub struct Sample<'a> {
     pub count: u64,
     /// In the profile's metric.
     pub value: u64,
+    /// One for each of the `count` samples whose time is known, in no order.
+    pub moments: &'a [Moment],
+}
+
+/// When and where a single sample was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    /// Counts from 0 in a sum of profiles. Each recording has its own clock and its own CPUs.
+    pub recording: u32,
+    pub time_ns: u64,
+    /// One more than the CPU's number, or 0 if that is not known.
+    pub cpu_from_1: u32,
+}
+
+impl Moment {
+    pub fn new(time_ns: u64, cpu: Option<u32>) -> Self {
+        Self { recording: 0, time_ns, cpu_from_1: cpu.map_or(0, |cpu| cpu.wrapping_add(1)) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,18 +46,33 @@ struct Entry {
 pub struct Samples {
     entries: Vec<Entry>,
     frames: Vec<LocationId>,
+    /// By entry, up to the last that has any.
+    moments: Vec<Vec<Moment>>,
     total_count: u64,
     total_value: u64,
 }
 
 impl Samples {
     pub fn push(&mut self, sample: Sample) -> Result<()> {
-        let Sample { stack, labels, count, value } = sample;
+        let Sample { stack, labels, count, value, moments } = sample;
         let end = u32::try_from(self.frames.len() + stack.len()).ok().context("it has over 2^32 frames")?;
         self.add_to_totals(count, value)?;
         self.frames.extend_from_slice(stack);
         self.entries.push(Entry { end, labels, count, value });
+        self.add_moments(self.entries.len() - 1, moments);
         Ok(())
+    }
+
+    pub fn add_moments(&mut self, index: usize, moments: &[Moment]) {
+        if !moments.is_empty() {
+            self.moments.resize_with(self.moments.len().max(index + 1), Vec::new);
+            self.moments[index].extend_from_slice(moments);
+        }
+    }
+
+    /// How many recordings the moments are from.
+    pub fn recordings(&self) -> u32 {
+        self.moments.iter().flatten().map(|moment| moment.recording.saturating_add(1)).max().unwrap_or(0)
     }
 
     /// Adds to the sample at `index`.
@@ -65,7 +98,8 @@ impl Samples {
     pub fn get(&self, index: usize) -> Sample<'_> {
         let start = index.checked_sub(1).map_or(0, |before| self.entries[before].end);
         let Entry { end, labels, count, value } = self.entries[index];
-        Sample { stack: &self.frames[start as usize..end as usize], labels, count, value }
+        let moments = self.moments.get(index).map_or(&[][..], Vec::as_slice);
+        Sample { stack: &self.frames[start as usize..end as usize], labels, count, value, moments }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Sample<'_>> + Clone {

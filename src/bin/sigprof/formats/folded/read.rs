@@ -97,7 +97,7 @@ impl Reader {
         self.stacks.admit(self.stack.len())?;
         self.lines_with_two_values += usize::from(split_value(stack).is_some());
         let value = self.fractions.admit(self.samples.len(), amount)?;
-        self.samples.push(Sample { stack: &self.stack, labels: 0, count: value, value })
+        self.samples.push(Sample { stack: &self.stack, labels: 0, count: value, value, moments: &[] })
     }
 
     fn add_frame(&mut self, name: &[u8]) -> Result<()> {

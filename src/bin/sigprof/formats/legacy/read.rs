@@ -133,6 +133,7 @@ impl Records {
                 labels: 0,
                 count,
                 value: count.saturating_mul(period),
+                moments: &[],
             })?;
         }
     }

@@ -153,7 +153,13 @@ impl Decoded {
                 self.label_sets.insert_full(scratch.labels.clone()).0
             }
         };
-        self.samples.push(Sample { stack: &scratch.stack, labels: labels as u32, count: 0, value: 0 })
+        self.samples.push(Sample {
+            stack: &scratch.stack,
+            labels: labels as u32,
+            count: 0,
+            value: 0,
+            moments: &[],
+        })
     }
 }
 

@@ -49,7 +49,9 @@ pub fn profile(name: &'static str) -> impl Strategy<Value = Profile> {
         });
         let mut samples = Samples::default();
         for (stack, labels, count) in records {
-            samples.push(Sample { stack: &stack, labels, count, value: count * PERIOD }).unwrap();
+            samples
+                .push(Sample { stack: &stack, labels, count, value: count * PERIOD, moments: &[] })
+                .unwrap();
         }
         Profile {
             metric: Metric::cpu(),

@@ -1,0 +1,196 @@
+//! Takes records in time order, and builds a profile that has no names yet.
+
+use super::code::{Code, Place};
+use super::kernel;
+use super::processes::{Identity, Processes, Region};
+use super::record::{self, Mode, Record};
+use super::stack::Stack;
+use super::tally::Tally;
+use crate::profile::{
+    CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, LabelsId, LocationId, Mapping, Metric, Moment,
+    PROCESS_MAP_COMMENT, Profile, Sample,
+};
+use crate::shared::kallsyms;
+use anyhow::Result;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What the records do not say.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    /// `Layout::event` of the samples that are wanted.
+    pub event: usize,
+    pub metric: Metric,
+    /// 0 if it varies.
+    pub period: u64,
+    /// Since 1970, or 0 if they are not known.
+    pub started_ns: u64,
+    pub ended_ns: u64,
+    /// 0 for the time from the first sample to the last.
+    pub duration_ns: u64,
+}
+
+pub struct Assembler {
+    processes: Processes,
+    kernel: Region,
+    code: Code,
+    identities: IndexSet<Identity, RandomState>,
+    tallies: BTreeMap<usize, Tally>,
+    /// Of the first sample and the last.
+    times_ns: Option<(u64, u64)>,
+    stack: Stack,
+    locations: Vec<LocationId>,
+    frames: usize,
+}
+
+/// What an assembler holds, for those who must limit it.
+pub struct Size {
+    /// In the longest of its lists.
+    pub entries: usize,
+    pub frames: usize,
+    pub copied_mappings: usize,
+}
+
+impl Assembler {
+    /// For records that the running kernel is writing.
+    pub fn new() -> Self {
+        Self::with_kernel(kernel::boot_id())
+    }
+
+    pub fn with_kernel(build_id: String) -> Self {
+        Self {
+            processes: Processes::default(),
+            kernel: kernel_region(kernel::START, build_id),
+            code: Code::default(),
+            identities: IndexSet::default(),
+            tallies: BTreeMap::new(),
+            times_ns: None,
+            stack: Stack::default(),
+            locations: Vec::new(),
+            frames: 0,
+        }
+    }
+
+    /// A loss counts for event 0.
+    pub fn add(&mut self, record: Record) -> Result<()> {
+        self.add_for(0, record)
+    }
+
+    pub fn add_for(&mut self, event: usize, record: Record) -> Result<()> {
+        let add = |total: &mut u64, count| *total = total.saturating_add(count);
+        match record {
+            Record::Sample(sample) => self.add_sample(&sample)?,
+            Record::Mmap(mmap) if mmap.mode == Mode::User => {
+                // The main program is mapped first, and must come first in the profile.
+                if let Some(region) = self.processes.map(mmap).filter(|_| self.code.len() == 0) {
+                    self.code.mapping(&region.mapping);
+                }
+            }
+            Record::Mmap(record::Mmap { mode: Mode::Kernel, mapping, .. }) => {
+                // perf gives the address of the symbol `_text` in place of an offset, or 0 if it was hidden.
+                if mapping.path.to_string_lossy().starts_with(kallsyms::PATH) {
+                    self.kernel = kernel_region(mapping.file_offset.max(kernel::START), mapping.build_id);
+                }
+            }
+            Record::Comm { task, name, is_exec } => self.processes.rename(task, &name, is_exec),
+            Record::Fork { task, parent, existed: false } => self.processes.fork(task, parent),
+            Record::Exit(task) => self.processes.exit(task),
+            Record::Lost(count) => add(&mut self.tallies.entry(event).or_default().lost_records, count),
+            Record::LostSamples(count) => {
+                add(&mut self.tallies.entry(event).or_default().lost_samples, count)
+            }
+            Record::Mmap(_) | Record::Fork { .. } | Record::Throttle | Record::Other => {}
+        }
+        Ok(())
+    }
+
+    fn add_sample(&mut self, sample: &record::Sample) -> Result<()> {
+        let process = self.processes.get(sample.task.unwrap_or_default().pid);
+        let space = process.map(|process| &*process.space);
+        self.stack.read(sample, space);
+
+        self.locations.clear();
+        for &(mode, address) in &self.stack.frames {
+            let region = match mode {
+                Mode::User => space.and_then(|space| space.find(address)),
+                Mode::Kernel => Some(&self.kernel).filter(|kernel| kernel.mapping.start <= address),
+                Mode::Foreign => None,
+            };
+            let place = region.map_or(Place::Unmapped(address), |Region { mapping, id, .. }| {
+                Place::Mapped(*id.get_or_init(|| self.code.mapping(mapping)), address - mapping.start)
+            });
+            self.locations.push(self.code.location(place));
+        }
+        if let Some(index) = self.stack.guessed_from.filter(|&index| index < self.locations.len()) {
+            self.locations.insert(index, self.code.location(Place::Marker(GUESSED_CALLERS)));
+        }
+        if self.stack.is_cut {
+            self.locations.push(self.code.location(Place::Marker(CUT_STACK)));
+        }
+
+        let labels = self.identities.insert_full(self.processes.identity(sample.task)).0 as LabelsId;
+        let moment = sample.time_ns.map(|time_ns| Moment::new(time_ns, sample.cpu));
+        if let Some(time) = sample.time_ns {
+            let (first, last) = self.times_ns.unwrap_or((time, time));
+            self.times_ns = Some((first.min(time), last.max(time)));
+        }
+        let (stack, moments) = (&self.locations[..], moment.as_slice());
+        let samples = &mut self.tallies.entry(sample.event).or_default().samples;
+        if samples.add(Sample { stack, labels, count: 1, value: sample.period, moments })? {
+            self.frames += stack.len() + 1;
+        }
+        Ok(())
+    }
+
+    /// Without the lost ones.
+    pub fn samples_of(&self, event: usize) -> u64 {
+        self.tallies.get(&event).map_or(0, |tally| tally.samples.total_count())
+    }
+
+    pub fn size(&self) -> Size {
+        Size {
+            entries: self.code.len().max(self.identities.len()).max(self.processes.len()),
+            frames: self.frames,
+            copied_mappings: self.processes.copied_pieces,
+        }
+    }
+
+    /// `symbols::perf_map::add_names` names its generated code, and `symbols::add_names` the rest.
+    pub fn finish(mut self, header: Header) -> Result<Profile> {
+        let comments = self.map_comments(&header);
+        let samples = self.tallies.remove(&header.event).unwrap_or_default().finish(header.period, || {
+            let labels = self.identities.insert_full(Identity::default()).0 as LabelsId;
+            (self.code.location(Place::Marker(LOST_SAMPLES)), labels)
+        })?;
+        let sampled_ns = self.times_ns.map_or(0, |(first, last)| last - first);
+        Ok(Profile {
+            metric: header.metric,
+            period: header.period,
+            started_ns: header.started_ns,
+            duration_ns: if header.duration_ns == 0 { sampled_ns } else { header.duration_ns },
+            comments,
+            label_sets: self.identities.iter().map(Identity::labels).collect(),
+            samples,
+            ..self.code.into_profile()
+        })
+    }
+
+    /// For each process that may have written a perf map, the time in which it can have done so.
+    fn map_comments(&self, header: &Header) -> Vec<String> {
+        let comment = |pid: u32| {
+            let process = self.processes.get(pid).filter(|process| process.has_generated_code)?;
+            let start = if process.has_started { header.started_ns } else { 0 };
+            let end = if process.has_ended && header.ended_ns != 0 { header.ended_ns } else { u64::MAX };
+            Some(format!("{PROCESS_MAP_COMMENT}{pid:x} 0 {start:x} {end:x}"))
+        };
+        let pids: BTreeSet<u32> = self.identities.iter().filter_map(Identity::pid).collect();
+        pids.into_iter().filter_map(comment).collect()
+    }
+}
+
+/// Modules and generated code count as part of the kernel, as they do in kallsyms.
+fn kernel_region(start: u64, build_id: String) -> Region {
+    let mapping = Mapping { start, end: u64::MAX, file_offset: 0, path: kallsyms::PATH.into(), build_id };
+    Region { mapping, readable_path: None, id: Default::default() }
+}

@@ -1,0 +1,26 @@
+//! From the kernel's perf records to a profile, whether they come from a ring or from a file.
+//!
+//! A `Layout` parses a record's bytes, a `Queue` puts records in time order, and an `Assembler` adds them up.
+
+// Each imports only from those above it.
+mod bytes;
+
+pub mod kernel;
+pub mod record;
+
+mod layout;
+mod queue;
+
+mod code;
+mod processes;
+
+mod stack;
+mod tally;
+
+mod assembler;
+
+pub use assembler::{Assembler, Header};
+pub use bytes::Bytes;
+pub use layout::Layout;
+pub use queue::Queue;
+pub use record::Record;

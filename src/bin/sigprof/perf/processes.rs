@@ -1,0 +1,154 @@
+//! What each process has mapped and what each thread is called, as of the latest record.
+
+use super::record::{Mmap, Task};
+use crate::profile::{
+    LabelValue, Labels, Mapping, MappingId, PROCESS_ID, PROCESS_NAME, THREAD_ID, THREAD_NAME,
+};
+use foldhash::HashMap;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// What perf calls executable memory that no file is behind.
+const ANONYMOUS: [&str; 7] = ["//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "[anon", "[heap]", "[stack"];
+
+/// A file's code, as it was mapped. Later mappings may hide parts of it.
+pub struct Region {
+    pub mapping: Mapping,
+    pub readable_path: Option<PathBuf>,
+    /// Set once a sample has touched it.
+    pub id: OnceCell<MappingId>,
+}
+
+/// By its start, each piece's end and region. They do not overlap.
+#[derive(Clone, Default)]
+pub struct AddressSpace(BTreeMap<u64, (u64, Rc<Region>)>);
+
+impl AddressSpace {
+    pub fn find(&self, address: u64) -> Option<&Region> {
+        let (_, (end, region)) = self.0.range(..=address).next_back()?;
+        (address < *end).then_some(region)
+    }
+
+    fn clear(&mut self, start: u64, end: u64) {
+        for edge in [start, end] {
+            if let Some((_, piece)) = self.0.range_mut(..edge).next_back().filter(|(_, piece)| piece.0 > edge)
+            {
+                let rest = (std::mem::replace(&mut piece.0, edge), piece.1.clone());
+                self.0.insert(edge, rest);
+            }
+        }
+        self.0.extract_if(start..end, |_, _| true).for_each(drop);
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Process {
+    /// A child shares its parent's until one of them maps something.
+    pub space: Rc<AddressSpace>,
+    pub has_generated_code: bool,
+    /// Whether the recording saw these moments.
+    pub has_started: bool,
+    pub has_ended: bool,
+}
+
+/// Those that have ended stay until their ids are used again, for the kernel is sampled while it clears them away.
+#[derive(Default)]
+pub struct Processes {
+    by_pid: HashMap<u32, Process>,
+    names: HashMap<u32, Rc<str>>,
+    pub copied_pieces: usize,
+}
+
+/// A thread's identity at some moment.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    task: Option<Task>,
+    process_name: Option<Rc<str>>,
+    thread_name: Option<Rc<str>>,
+}
+
+impl Processes {
+    pub fn get(&self, pid: u32) -> Option<&Process> {
+        self.by_pid.get(&pid)
+    }
+
+    /// Returns the region if it is a file's code.
+    pub fn map(&mut self, mmap: Mmap) -> Option<Rc<Region>> {
+        let Mmap { pid, is_data, mapping, readable_path, .. } = mmap;
+        let (start, end, path) = (mapping.start, mapping.end, mapping.path.as_os_str().as_bytes());
+        if start >= end {
+            return None;
+        }
+        let is_anonymous = path.is_empty() || ANONYMOUS.iter().any(|name| path.starts_with(name.as_bytes()));
+        let process = self.by_pid.entry(pid).or_default();
+        process.has_generated_code |= is_anonymous && !is_data;
+        if Rc::strong_count(&process.space) > 1 {
+            self.copied_pieces += process.space.0.len();
+        }
+        let space = Rc::make_mut(&mut process.space);
+        space.clear(start, end);
+        if is_data || is_anonymous {
+            return None;
+        }
+        let region = Rc::new(Region { mapping, readable_path, id: OnceCell::new() });
+        space.0.insert(start, (end, region.clone()));
+        Some(region)
+    }
+
+    pub fn rename(&mut self, task: Task, name: &str, is_exec: bool) {
+        self.names.insert(task.tid, name.into());
+        if is_exec {
+            self.by_pid.insert(task.pid, Process { has_started: true, ..Process::default() });
+        }
+    }
+
+    pub fn fork(&mut self, task: Task, parent: Task) {
+        match self.names.get(&parent.tid).cloned() {
+            Some(name) => self.names.insert(task.tid, name),
+            None => self.names.remove(&task.tid),
+        };
+        if task.pid != parent.pid {
+            let parent = self.get(parent.pid).cloned().unwrap_or_default();
+            self.by_pid.insert(task.pid, Process { has_started: true, has_ended: false, ..parent });
+        }
+    }
+
+    pub fn exit(&mut self, task: Task) {
+        if let Some(process) = self.by_pid.get_mut(&task.pid).filter(|_| task.tid == task.pid) {
+            process.has_ended = true;
+        }
+    }
+
+    pub fn identity(&self, task: Option<Task>) -> Identity {
+        let name = |id: fn(Task) -> u32| self.names.get(&id(task?)).cloned();
+        Identity { task, process_name: name(|task| task.pid), thread_name: name(|task| task.tid) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_pid.len().max(self.names.len())
+    }
+}
+
+impl Identity {
+    pub fn pid(&self) -> Option<u32> {
+        self.task.map(|task| task.pid)
+    }
+
+    pub fn labels(&self) -> Labels {
+        // A task that is nearly gone has the id -1.
+        let number = |id: u32| LabelValue::Number((id as i32).into(), String::new());
+        let text = |name: &Option<Rc<str>>| {
+            name.as_deref().filter(|name| !name.is_empty()).map(|name| LabelValue::Text(name.into()))
+        };
+        let sorted = [
+            (PROCESS_ID, self.task.map(|task| number(task.pid))),
+            (PROCESS_NAME, text(&self.process_name)),
+            (THREAD_NAME, text(&self.thread_name)),
+            (THREAD_ID, self.task.map(|task| number(task.tid))),
+        ];
+        Labels(sorted.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+    }
+}

@@ -1,0 +1,89 @@
+//! Makes one stack of a sample's callchain, last branches and stack copy.
+
+use super::processes::AddressSpace;
+use super::record::{Mode, Sample, context};
+use crate::profile::Mapping;
+use crate::unwind::{Code, Unwinder};
+
+/// No processor keeps more, so a call stack of this depth may have lost its root.
+const MAX_BRANCHES: usize = 32;
+
+/// Kept from one sample to the next.
+#[derive(Default)]
+pub struct Stack {
+    /// Leaf first. Each address is within its instruction.
+    pub frames: Vec<(Mode, u64)>,
+    /// The index of the first frame that was found without a table.
+    pub guessed_from: Option<usize>,
+    pub is_cut: bool,
+    unwinder: Unwinder,
+}
+
+impl Stack {
+    pub fn read(&mut self, sample: &Sample, space: Option<&AddressSpace>) {
+        self.guessed_from = None;
+        self.read_callchain(sample);
+        if sample.branches.is_call_stack {
+            self.add_branches(sample);
+        } else if !sample.user_stack.is_empty() || self.user_start() == self.frames.len() {
+            self.add_unwound(sample, space);
+        }
+        if self.frames.is_empty() {
+            self.frames.extend(sample.ip.map(|ip| (sample.mode, ip)));
+        }
+    }
+
+    fn user_start(&self) -> usize {
+        self.frames.iter().position(|&(mode, _)| mode == Mode::User).unwrap_or(self.frames.len())
+    }
+
+    fn read_callchain(&mut self, sample: &Sample) {
+        self.frames.clear();
+        // The first address of each context is where it was interrupted, and the rest are return addresses.
+        let (mut mode, mut is_caller) = (sample.mode, false);
+        for word in sample.callchain.words() {
+            match word {
+                context::USER => mode = Mode::User,
+                context::KERNEL => mode = Mode::Kernel,
+                context::LOWEST.. => mode = Mode::Foreign,
+                address => self.frames.push((mode, address.saturating_sub(is_caller.into()))),
+            }
+            is_caller = word < context::LOWEST;
+        }
+        self.is_cut = self.frames.len() >= sample.max_callchain;
+    }
+
+    /// An entry's source is the call instruction itself.
+    fn add_branches(&mut self, sample: &Sample) {
+        self.frames.truncate(self.user_start() + 1);
+        // A precise event's address is better than the callchain's, which is where the interrupt came.
+        if let Some(ip) = sample.ip.filter(|_| self.frames.is_empty() || sample.mode == Mode::User) {
+            self.frames.clear();
+            self.frames.push((sample.mode, ip));
+        }
+        let sources = sample.branches.sources();
+        self.is_cut = sources.len() >= MAX_BRANCHES;
+        self.frames.extend(sources.map(|address| (Mode::User, address)));
+    }
+
+    fn add_unwound(&mut self, sample: &Sample, space: Option<&AddressSpace>) {
+        let Some(registers) = sample.user_registers else { return };
+        let find = |address| {
+            let region = space.filter(|_| registers.is_64_bit)?.find(address)?;
+            let Mapping { start, file_offset, ref path, ref build_id, .. } = region.mapping;
+            Some(Code { path: region.readable_path.as_ref().unwrap_or(path), build_id, start, file_offset })
+        };
+        let (start, stack) = (self.user_start(), if registers.is_64_bit { sample.user_stack } else { &[] });
+        let walk = self.unwinder.unwind(|number| registers.get(number), stack, find);
+        if walk.frames.is_empty() {
+            return;
+        }
+        self.frames.truncate(start);
+        if start == 0 && sample.mode != Mode::User {
+            self.frames.extend(sample.ip.map(|ip| (sample.mode, ip)));
+        }
+        self.guessed_from = walk.guessed_from.map(|index| self.frames.len() + index);
+        self.frames.extend(walk.frames.iter().map(|&address| (Mode::User, address)));
+        self.is_cut = !walk.is_whole;
+    }
+}
