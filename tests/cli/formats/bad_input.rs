@@ -11,7 +11,7 @@ fn what_is_no_profile_gets_one_line() {
         (b"\n \n", "not a profile"),
         (b"<!DOCTYPE html>\n<p>page 1\n", "not a profile but a web page"),
         (b"Chapter 1\nIt was a dark night.\nNobody came.\n", "not a profile: line 2"),
-        (b"PERFILE2h\0\0\0\0\0\0\0", "not a profile but a perf.data"),
+        (b"PERFILE2h\0\0\0\0\0\0\0", "perf.data header is cut off"),
         (b"\x1f\x8b\x08", "damaged gzip"),
         (&gzip("Hello, world.\n"), "not a profile"),
         (&[0; 100], "not a profile but binary data"),
@@ -25,7 +25,7 @@ fn what_is_no_profile_gets_one_line() {
 #[test]
 fn an_unknown_ending_is_refused_before_any_input_is_read() {
     let outcome = Workspace::new().sigprof(&["convert", "absent", "-o", "out.txt"]);
-    assert_refused(outcome, ".pb.gz, .pb, .prof, .callgrind, .folded, .svg, .html");
+    assert_refused(outcome, ".pb.gz, .pb, .prof, .callgrind, .pgdata, .folded, .svg, .html");
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod bad_input;
 mod callgrind;
 mod folded;
 mod legacy;
+mod perf_data;
+mod perf_script;
 mod pprof;
 
 use crate::support::{Outcome, Workspace};

@@ -12,7 +12,7 @@ pub struct Arguments {
     /// The profiles to add together
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Its ending chooses the format: .html, .svg, .pb.gz, .pb, .prof, .folded or .callgrind
+    /// Its ending chooses the format: .html, .svg, .pb.gz, .pb, .prof, .folded, .callgrind or .pgdata
     #[arg(short, long)]
     output: PathBuf,
     #[command(flatten)]

@@ -32,7 +32,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let paths = [before, after];
     let [first, second] = paths.each_ref().map(|path| path.display());
-    let (mut before, mut after) = (input::load(&paths[..1])?, input::load(&paths[1..])?);
+    let (mut before, mut after) =
+        (input::load(&paths[..1], &selection)?, input::load(&paths[1..], &selection)?);
     ensure!(
         before.metric == after.metric,
         "cannot compare them: {first} measures {} in {}, and {second} {} in {}{}",

@@ -2,13 +2,15 @@
 
 use super::input;
 use crate::formats;
-use crate::report::{self, Lines, Overview, Scale, Table, Top, Tree};
+use crate::profile::Profile;
+use crate::report::{self, Lines, List, Overview, Scale, Table, Top, Tree};
 use crate::selection::Selection;
 use crate::terminal;
 use anyhow::{Result, ensure};
+use std::io::Write;
 use std::path::PathBuf;
 
-/// Shows where the time went: by function, as a call tree, or by source line
+/// Shows where the time went: by function, as a call tree, by source line, or sample by sample
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The profiles to add together
@@ -20,7 +22,7 @@ pub struct Arguments {
     /// Count samples instead of adding up their values
     #[arg(long)]
     samples: bool,
-    /// The most rows in a table, or 0 for all [default: 30; in a tree, the calls of 0.5% or more]
+    /// The most rows in a table, or 0 for all [default: 30; in a tree, the calls of 0.5% or more; in a list, all]
     #[arg(short = 'n', long, value_name = "ROWS")]
     limit: Option<usize>,
     #[command(flatten)]
@@ -37,6 +39,8 @@ enum Format {
     Lines,
     /// A line for each stack, as flame graph tools read
     Folded,
+    /// Single samples in time order, with their threads, CPUs and source lines
+    List,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -47,21 +51,32 @@ pub fn run(arguments: Arguments) -> Result<()> {
         return terminal::print(|out| formats::write_folded(&profile, samples, out));
     }
 
-    let mut profile = input::load(&files)?;
+    let mut profile = input::load(&files, &selection)?;
+    if let Format::List = format {
+        List::require_times_in(&profile)?;
+    }
     let (overview, scale) = (Overview::of(&profile), Scale::of(&profile, samples));
     let filter = selection.filter(&[&profile])?;
     filter.apply(&mut profile)?;
+    let write_header = |profile: &Profile, out: &mut dyn Write| {
+        overview.write("Total", profile, out)?;
+        if profile.is_empty() { writeln!(out, "({})", filter.why_empty()) } else { Ok(()) }
+    };
+    if let Format::List = format {
+        selection.grouping.add_root_frames(&mut profile)?;
+        return terminal::print(|out| {
+            write_header(&profile, out)?;
+            Ok(List::new(&profile).write(limit, out)?)
+        });
+    }
     let groups = selection.grouping.split(&profile)?;
     let table: &mut dyn Table = match format {
         Format::Tree => &mut Tree::new(&profile, &scale),
         Format::Lines => &mut Lines::new(&profile, &scale),
-        Format::Top | Format::Folded => &mut Top::new(&profile, &scale),
+        Format::Top | Format::Folded | Format::List => &mut Top::new(&profile, &scale),
     };
     terminal::print(|out| {
-        overview.write("Total", &profile, out)?;
-        if profile.is_empty() {
-            writeln!(out, "({})", filter.why_empty())?;
-        }
+        write_header(&profile, out)?;
         Ok(report::write_groups(&profile, groups, table, &scale, limit, out)?)
     })
 }

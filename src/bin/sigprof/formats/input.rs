@@ -1,7 +1,7 @@
 //! Tells what a file is from its first bytes, and reads it.
 
 use super::source::Source;
-use super::{NOT_A_PROFILE, folded, legacy, limits, pprof};
+use super::{NOT_A_PROFILE, folded, legacy, limits, perf_data, pgdata, pprof};
 use crate::profile::Profile;
 use crate::terminal;
 use anyhow::{Context, Result, bail, ensure};
@@ -14,8 +14,6 @@ const START_BYTES: usize = 1 << 16;
 /// What people give by mistake.
 const OTHER_FILES: &[(&[u8], &str)] = &[
     (b"\x7fELF", "an ELF binary"),
-    (b"PERFILE2", "a perf.data file; fold the output of perf script first"),
-    (b"2ELIFREP", "a perf.data file; fold the output of perf script first"),
     (b"<!DOCTYPE", "a web page or a picture"),
     (b"<!doctype", "a web page or a picture"),
     (b"<html", "a web page"),
@@ -32,9 +30,18 @@ const OTHER_FILES: &[(&[u8], &str)] = &[
 
 /// `-` is stdin. A torn file gives its whole records and a warning. Every error names the file.
 pub fn read(path: &Path) -> Result<Profile> {
+    read_event(path, None)
+}
+
+/// `event` chooses among those of a perf.data. A file of another format must measure it.
+pub fn read_event(path: &Path, event: Option<&str>) -> Result<Profile> {
     let is_stdin = path.as_os_str() == "-";
     let name = if is_stdin { "stdin".into() } else { path.to_string_lossy() };
-    let outcome = if is_stdin { parse(io::stdin().lock()) } else { open(path).and_then(parse) };
+    let outcome = if is_stdin {
+        parse_with(io::stdin().lock(), None, event)
+    } else {
+        open(path).and_then(|file| parse_with(&file, Some(&file), event))
+    };
     let (profile, warnings) = outcome.with_context(|| format!("cannot read {name}"))?;
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
     Ok(profile)
@@ -55,14 +62,24 @@ fn other_kind(start: &[u8]) -> Option<&'static str> {
     kind.filter(|_| !folded::is_start(start))
 }
 
-/// Returns the warnings too.
+#[cfg(test)]
 pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
+    parse_with(reader, None, None)
+}
+
+/// Returns the warnings too.
+fn parse_with(reader: impl Read, file: Option<&File>, event: Option<&str>) -> Result<(Profile, Vec<String>)> {
     let mut source = Source::new(reader)?;
     if source.peek(1)?.is_empty() {
         bail!("{NOT_A_PROFILE}: it is {}", if source.is_torn() { "a damaged gzip file" } else { "empty" });
     }
     let start = source.peek(START_BYTES)?;
-    let profile = if legacy::is_start(start) {
+    let is_perf_data = perf_data::is_start(start) && !folded::is_start(start);
+    let profile = if is_perf_data {
+        perf_data::read(&mut source, file, event)?
+    } else if pgdata::is_start(start) {
+        pgdata::read(&mut source)?
+    } else if legacy::is_start(start) {
         legacy::read(&mut source)?
     } else if pprof::is_start(start) {
         pprof::read(&mut source)?
@@ -71,6 +88,13 @@ pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
     } else {
         folded::read(&mut source)?
     };
+    if let Some(event) = event.filter(|_| !is_perf_data) {
+        ensure!(
+            profile.metric.name == event,
+            "it has no event {event}, and measures {}",
+            profile.metric.name
+        );
+    }
     limits::check_amplification(&profile, source.position())?;
     Ok((profile, source.into_warnings()))
 }

@@ -11,6 +11,8 @@ const FILE_BYTES: u64 = 4096 * MIB;
 pub const RECORD_BYTES: usize = 16 << 20;
 pub const DEPTH: usize = 1_000_000;
 const SAMPLES: usize = 20_000_000;
+/// Samples that have a time of their own.
+const MOMENTS: usize = 200_000_000;
 const FRAMES: usize = 500_000_000;
 /// In each list but the samples.
 const ENTRIES: usize = 5_000_000;
@@ -58,6 +60,21 @@ pub fn check_depth(frames: usize) -> Result<()> {
     Ok(())
 }
 
+pub fn check_frames(in_all_stacks: usize) -> Result<()> {
+    ensure!(in_all_stacks <= FRAMES, "it is over the limit of {FRAMES} frames");
+    Ok(())
+}
+
+pub fn check_inherited_mappings(count: usize) -> Result<()> {
+    ensure!(count <= PARTS, "it is over the limit of {PARTS} mappings that processes inherit");
+    Ok(())
+}
+
+pub fn check_moments(count: usize) -> Result<()> {
+    ensure!(count <= MOMENTS, "it is over the limit of {MOMENTS} single samples");
+    Ok(())
+}
+
 pub fn check_entries(count: usize, what: &str) -> Result<()> {
     ensure!(count <= ENTRIES, "it is over the limit of {ENTRIES} {what}");
     Ok(())
@@ -90,8 +107,7 @@ impl Stacks {
         check_depth(depth)?;
         (self.samples, self.frames) = (self.samples + 1, self.frames + depth);
         ensure!(self.samples <= SAMPLES, "it is over the limit of {SAMPLES} records");
-        ensure!(self.frames <= FRAMES, "it is over the limit of {FRAMES} frames");
-        Ok(())
+        check_frames(self.frames)
     }
 }
 

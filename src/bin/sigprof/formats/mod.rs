@@ -7,7 +7,10 @@ mod source;
 mod callgrind;
 mod folded;
 mod legacy;
+mod perf_data;
 mod pprof;
+
+mod pgdata;
 
 mod input;
 mod output;
@@ -16,7 +19,7 @@ mod output;
 mod tests;
 
 pub use folded::write as write_folded;
-pub use input::{parse, read};
+pub use input::{parse, read, read_event};
 pub use output::{check_output, write};
 
 use crate::terminal::printable;

@@ -1,6 +1,6 @@
 //! Chooses a format by the name of a file, and writes it.
 
-use super::{callgrind, folded, legacy, pprof};
+use super::{callgrind, folded, legacy, pgdata, pprof};
 use crate::profile::Profile;
 use crate::{flame, output_file, terminal};
 use anyhow::{Result, bail};
@@ -16,6 +16,7 @@ const ENDINGS: &[(&str, Writer)] = &[
     (".pb", pprof::write),
     (".prof", write_legacy),
     (".callgrind", callgrind::write),
+    (".pgdata", write_pgdata),
     (".folded", |profile, out| folded::write(profile, false, out)),
     (".svg", flame::write_svg),
     (".html", flame::write_html),
@@ -51,6 +52,11 @@ pub fn writer_for(path: &Path) -> Result<Writer> {
 
 fn write_legacy(profile: &Profile, out: &mut dyn Write) -> Result<()> {
     legacy::write(profile, out)?.iter().for_each(terminal::warn);
+    Ok(())
+}
+
+fn write_pgdata(profile: &Profile, out: &mut dyn Write) -> Result<()> {
+    pgdata::write(profile, out)?.iter().for_each(terminal::warn);
     Ok(())
 }
 

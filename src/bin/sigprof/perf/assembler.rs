@@ -189,8 +189,8 @@ impl Assembler {
     }
 }
 
-/// Modules and generated code count as part of the kernel, as they do in kallsyms.
+/// Modules and generated code count as part of the kernel, as they do in kallsyms. An offset is an address.
 fn kernel_region(start: u64, build_id: String) -> Region {
-    let mapping = Mapping { start, end: u64::MAX, file_offset: 0, path: kallsyms::PATH.into(), build_id };
+    let mapping = Mapping { start, end: u64::MAX, file_offset: start, path: kallsyms::PATH.into(), build_id };
     Region { mapping, readable_path: None, id: Default::default() }
 }

@@ -45,7 +45,11 @@ impl Merger {
             recording: moment.recording.saturating_add(self.recordings),
             ..*moment
         };
-        for sample in profile.samples.iter().filter(|sample| sample.count != 0 || sample.value != 0) {
+        for sample in profile
+            .samples
+            .iter()
+            .filter(|sample| sample.count != 0 || sample.value != 0 || !sample.moments.is_empty())
+        {
             stack.clear();
             stack.extend(sample.stack.iter().map(|&id| locations[id as usize]));
             moments.clear();

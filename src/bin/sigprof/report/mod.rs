@@ -3,6 +3,7 @@
 mod columns;
 mod diff;
 mod lines;
+mod list;
 mod overview;
 mod source;
 mod tally;
@@ -12,6 +13,7 @@ mod tree;
 pub use columns::Scale;
 pub use diff::write_diff;
 pub use lines::Lines;
+pub use list::List;
 pub use overview::Overview;
 pub use top::Top;
 pub use tree::Tree;

@@ -16,6 +16,9 @@ use std::collections::BTreeMap;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
+    /// The event to read from a perf.data that has several [default: the first with samples]
+    #[arg(long, value_name = "NAME")]
+    pub event: Option<String>,
     /// Keep only stacks with a matching function. PATTERN is part of a name, or else a regular expression
     #[arg(long, value_name = "PATTERN")]
     focus: Vec<String>,

@@ -1,4 +1,6 @@
 //! Names the kernel's code from kallsyms. Its addresses change at each boot, so the boot's id is its build id.
+//!
+//! perf records the kernel's real build id instead, and the mapping then starts at the symbol `_text`.
 
 use super::dwarf::Frame;
 use super::functions::Functions;
@@ -19,9 +21,18 @@ pub fn answer(request: &Request) -> Answer {
     symbols.sort_by_key(|&(address, _)| address);
     symbols.dedup_by_key(|&mut (address, _)| address);
 
+    let core = address_of(&text, "_text")
+        .zip(address_of(&text, "_etext"))
+        .filter(|_| is_running_build(request.build_id));
     let mut functions = Functions::new(PATH.into(), false);
     let lines = request.places.iter().map(|place| {
-        let address = place.mapping.start + place.offset;
+        let address = match core.filter(|&(start, _)| start != place.mapping.start) {
+            None => place.mapping.start + place.offset,
+            // After another boot the core has moved as a whole, and the modules may be anywhere.
+            Some((start, end)) => {
+                start.checked_add(place.offset).filter(|&address| address < end).unwrap_or(0)
+            }
+        };
         let before = symbols[..symbols.partition_point(|&(start, _)| start <= address)].last();
         let symbol = before
             .filter(|(start, _)| address - start < MAX_FUNCTION_BYTES)
@@ -31,9 +42,35 @@ pub fn answer(request: &Request) -> Answer {
     Answer { lines: lines.collect(), functions: functions.into_list(), warnings }
 }
 
-fn read(recorded_boot: &str) -> Result<String> {
+fn address_of(text: &str, name: &str) -> Option<u64> {
+    let line = text.lines().find(|line| line.strip_suffix(name).is_some_and(|rest| rest.ends_with(' ')))?;
+    Some(symbol(line)?.0)
+}
+
+pub fn running_kernel_build_id() -> Option<String> {
+    const NT_GNU_BUILD_ID: usize = 3;
+    let notes = fs::read("/sys/kernel/notes").ok()?;
+    let mut rest = &notes[..];
+    loop {
+        let mut number = || Some(u32::from_ne_bytes(rest.split_off(..4)?.try_into().ok()?) as usize);
+        let (name_length, length, kind) = (number()?, number()?, number()?);
+        let name = rest.split_off(..name_length.next_multiple_of(4))?;
+        let value = &rest.split_off(..length.next_multiple_of(4))?[..length];
+        if name == b"GNU\0" && kind == NT_GNU_BUILD_ID {
+            return Some(value.iter().map(|byte| format!("{byte:02x}")).collect());
+        }
+    }
+}
+
+fn is_running_build(recorded: &str) -> bool {
+    running_kernel_build_id().is_some_and(|running| running == recorded)
+}
+
+fn read(recorded: &str) -> Result<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    ensure!(boot.trim().replace('-', "") == recorded_boot, "the profile is from another machine or boot");
+    ensure!(!recorded.is_empty(), "the profile does not say which kernel it is from");
+    let is_same = boot.trim().replace('-', "") == recorded || is_running_build(recorded);
+    ensure!(is_same, "the profile is from another machine or boot");
     let text = fs::read_to_string("/proc/kallsyms").context("cannot read /proc/kallsyms")?;
     ensure!(
         text.lines().any(|line| symbol(line).is_some()),

@@ -18,6 +18,8 @@ mod wasm;
 
 pub mod perf_map;
 
+pub use kernel::running_kernel_build_id;
+
 pub use sources::open_binary;
 pub use tables::eh_frame;
 

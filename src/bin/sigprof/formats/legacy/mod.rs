@@ -13,5 +13,6 @@ mod signal_frame;
 mod read;
 mod write;
 
+pub use address_space::AddressSpace;
 pub use read::{is_start, read};
 pub use write::write;

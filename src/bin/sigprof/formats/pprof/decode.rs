@@ -2,10 +2,11 @@
 
 use super::ids::Ids;
 use super::messages::{self, Label, ValueType, field};
+use super::moments;
 use super::wire::{self, Head, Value};
 use crate::formats::limits;
 use crate::formats::source::Source;
-use crate::profile::{LocationId, Sample, Samples};
+use crate::profile::{LocationId, Moment, Sample, Samples};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -38,6 +39,8 @@ pub struct Decoded {
 struct Scratch {
     stack: Vec<LocationId>,
     labels: Vec<Label>,
+    moments: Vec<Moment>,
+    all_moments: usize,
     stacks: limits::Stacks,
     /// Labels and lines, in all.
     parts: usize,
@@ -126,6 +129,7 @@ impl Decoded {
     fn add_sample(&mut self, mut bytes: &[u8], scratch: &mut Scratch) -> Result<()> {
         scratch.stack.clear();
         scratch.labels.clear();
+        scratch.moments.clear();
         let values_before = self.values.len();
         while !bytes.is_empty() {
             match wire::next_field(&mut bytes).context("a sample is malformed")? {
@@ -138,6 +142,9 @@ impl Decoded {
                     Ok(())
                 })?,
                 (messages::Sample::LABEL, label) => scratch.labels.push(label.message()?),
+                (messages::Sample::MOMENTS, Value::Bytes(bytes)) => {
+                    moments::decode(bytes, &mut scratch.moments)?
+                }
                 _ => {}
             }
         }
@@ -145,6 +152,8 @@ impl Decoded {
         ensure!((1..=MAX_SAMPLE_TYPES).contains(&width), "a sample has {width} values");
         ensure!(values_before == width * self.samples.len(), "samples differ in their number of values");
         scratch.stacks.admit(scratch.stack.len())?;
+        scratch.all_moments += scratch.moments.len();
+        limits::check_moments(scratch.all_moments)?;
 
         let labels = match self.label_sets.get_index_of(&scratch.labels) {
             Some(index) => index,
@@ -158,7 +167,7 @@ impl Decoded {
             labels: labels as u32,
             count: 0,
             value: 0,
-            moments: &[],
+            moments: &scratch.moments,
         })
     }
 }

@@ -25,12 +25,16 @@ pub struct Sample {
     pub values: Vec<i64>,
     #[prost(message, repeated, tag = 3)]
     pub labels: Vec<Label>,
+    /// Our own addition.
+    #[prost(bytes = "vec", tag = 2045)]
+    pub moments: Vec<u8>,
 }
 
 impl Sample {
     pub const LOCATIONS: u32 = 1;
     pub const VALUES: u32 = 2;
     pub const LABEL: u32 = 3;
+    pub const MOMENTS: u32 = 2045;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Message)]

@@ -6,6 +6,7 @@ mod decode;
 mod fields;
 mod ids;
 mod messages;
+mod moments;
 mod resolve;
 mod values;
 mod wire;

@@ -1,6 +1,7 @@
 //! Writes each thing before whatever refers to it, so that any start of the file is a profile.
 
 use super::messages::{self, Label, ValueType, field};
+use super::moments;
 use crate::profile::{LabelValue, Labels, Metric, Profile};
 use anyhow::Result;
 use foldhash::fast::RandomState;
@@ -11,6 +12,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 const FLUSH_BYTES: usize = 1 << 16;
+const MOMENTS_IN_A_RECORD: usize = 500_000;
 
 struct Encoder<'a> {
     out: &'a mut dyn Write,
@@ -35,7 +37,16 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
         message.values.extend(has_counts.then_some(sample.count as i64));
         message.values.push(sample.value as i64);
         message.labels.extend(&label_sets[sample.labels as usize]);
+        // A long run in one place would pass the limit on a field, so the rest go into records of no weight.
+        let mut batches = sample.moments.chunks(MOMENTS_IN_A_RECORD);
+        moments::encode(batches.next().unwrap_or_default(), &mut message.moments);
         encoder.message(field::SAMPLE, &message)?;
+        for batch in batches {
+            message.values.fill(0);
+            message.moments.clear();
+            moments::encode(batch, &mut message.moments);
+            encoder.message(field::SAMPLE, &message)?;
+        }
     }
     Ok(encoder.out.write_all(&encoder.pending)?)
 }

@@ -52,6 +52,20 @@ impl<'a> Source<'a> {
         self.window.take(length)
     }
 
+    /// An input that ends first is torn.
+    pub fn skip(&mut self, mut length: u64) -> Result<()> {
+        while length != 0 {
+            let step = length.min(self.peek(1)?.len() as u64);
+            if step == 0 {
+                self.tear();
+                break;
+            }
+            self.take(step as usize);
+            length -= step;
+        }
+        Ok(())
+    }
+
     /// The bytes that have been taken.
     pub fn position(&self) -> u64 {
         self.window.position()

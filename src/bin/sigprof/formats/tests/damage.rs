@@ -12,9 +12,18 @@ fn values(profile: &Profile) -> Vec<u64> {
 }
 
 /// Each replaces up to three bytes.
-fn edits() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
+pub fn edits() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
     let bytes = prop_oneof![vec(any::<u8>(), 0..4), Just(vec![0xff; 9]), Just(vec![0; 3])];
     vec((any::<Index>(), 0..4_usize, bytes), 1..4)
+}
+
+pub fn edited(original: &[u8], edits: &[(Index, usize, Vec<u8>)]) -> Vec<u8> {
+    let mut bytes = original.to_vec();
+    for (at, length, new) in edits {
+        let start = at.index(bytes.len());
+        bytes.splice(start..(start + length).min(bytes.len()), new.iter().copied());
+    }
+    bytes
 }
 
 proptest! {
@@ -42,11 +51,7 @@ proptest! {
         let files = READABLE.map(|ending| written(&before, ending)).into_iter().chain([written(&untimed, ".prof")]);
         for original in files.map(Result::unwrap) {
             for edits in &edits {
-                let mut bytes = original.clone();
-                for (at, length, new) in edits {
-                    let start = at.index(bytes.len());
-                    bytes.splice(start..(start + length).min(bytes.len()), new.iter().copied());
-                }
+                let bytes = edited(&original, edits);
                 let Ok((after, _)) = input::parse(&bytes[..]) else { continue };
                 prop_assert_eq!(values(&read_whole(&written(&after, ".pb").unwrap())), values(&after));
                 prop_assert!(written(&after, ".folded").is_ok() && written(&after, ".callgrind").is_ok());

@@ -2,9 +2,10 @@
 
 mod arbitrary;
 mod damage;
+mod perf_data;
 mod round_trip;
 
-use super::{input, legacy, output};
+use super::{input, legacy, output, pgdata};
 use crate::profile::{Names, Profile};
 use anyhow::Result;
 use proptest::test_runner::{Config, RngSeed};
@@ -19,8 +20,9 @@ fn seeded(cases: u32) -> Config {
 fn written(profile: &Profile, ending: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     match ending {
-        // This keeps its warnings off the terminal.
+        // These keep their warnings off the terminal.
         ".prof" => _ = legacy::write(profile, &mut bytes)?,
+        ".pgdata" => _ = pgdata::write(profile, &mut bytes)?,
         _ => output::writer_for(ending.as_ref())?(profile, &mut bytes)?,
     }
     Ok(bytes)

@@ -2,7 +2,7 @@
 
 use crate::profile::{
     Function, FunctionId, LabelValue, Labels, LabelsId, Line, Location, LocationId, PERF_MAP_COMMENT,
-    PERF_MAP_STAMP, Profile, Sample, Samples,
+    PERF_MAP_STAMP, PROCESS_ID, PROCESS_MAP_COMMENT, Profile, Sample, Samples,
 };
 use crate::shared::perf_map::history::{self, Question};
 use crate::shared::perf_map::{Map, Origin, Stamp};
@@ -11,15 +11,17 @@ use anyhow::Result;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
+use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::rc::Rc;
 
 const MAX_BYTES: u64 = 4 << 30;
 
-/// For one process's profile, just read from `source`. A map that cannot be trusted gives a warning.
+/// For a profile that was just read from `source`. A map that cannot be trusted gives a warning.
 /// What the library said of the map is taken out, since it holds for no sum of profiles.
 pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
+    add_names_by_process(&mut profile, source)?;
     let comments = profile.comments.extract_if(.., |comment| comment.starts_with(PERF_MAP_COMMENT));
     let comments: Vec<String> = comments.collect();
     let stamps: Vec<Option<Stamp>> = profile.label_sets.iter_mut().map(take_stamp).collect();
@@ -27,7 +29,7 @@ pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
     if let [comment] = &comments[..]
         && let Some(origin) = parse_origin(&comment[PERF_MAP_COMMENT.len()..], &profile)
     {
-        match answers(&profile, &stamps, &origin, source) {
+        match answers(&profile, profile.samples.iter(), &stamps, &origin, source) {
             Ok(answers) => rename(&mut profile, &stamps, &answers)?,
             Err(error) => warn(format_args!("no names from {}: {error:#}", origin.path().display())),
         }
@@ -36,6 +38,39 @@ pub fn add_names(mut profile: Profile, source: &Path) -> Result<Profile> {
         join_label_sets(&mut profile)?;
     }
     Ok(profile)
+}
+
+/// A recording from outside has a comment for each process, and no stamps.
+fn add_names_by_process(profile: &mut Profile, source: &Path) -> Result<()> {
+    let comments: Vec<String> =
+        profile.comments.extract_if(.., |comment| comment.starts_with(PROCESS_MAP_COMMENT)).collect();
+    if comments.is_empty() {
+        return Ok(());
+    }
+    let pid_of = |labels: &Labels| match labels.get(PROCESS_ID)? {
+        &LabelValue::Number(pid, _) => Some(pid as u64),
+        LabelValue::Text(_) => None,
+    };
+    let pids: Vec<Option<u64>> = profile.label_sets.iter().map(pid_of).collect();
+    let mut by_pid = HashMap::<_, Vec<Sample>>::default();
+    profile
+        .samples
+        .iter()
+        .for_each(|sample| by_pid.entry(pids[sample.labels as usize]).or_default().push(sample));
+
+    let (no_stamps, mut names) = (vec![None; pids.len()], Answers::default());
+    for origin in comments.iter().filter_map(|text| parse_origin(&text[PROCESS_MAP_COMMENT.len()..], profile))
+    {
+        let pid = Some(origin.pid);
+        let samples = by_pid.remove(&pid).unwrap_or_default();
+        match answers(profile, samples.into_iter(), &no_stamps, &origin, source) {
+            Ok(answers) => {
+                names.extend(answers.into_iter().map(|((_, address), name)| ((pid, address), name)))
+            }
+            Err(error) => warn(format_args!("no names from {}: {error:#}", origin.path().display())),
+        }
+    }
+    rename(profile, &pids, &names)
 }
 
 fn parse_origin(text: &str, profile: &Profile) -> Option<Origin> {
@@ -62,12 +97,18 @@ fn is_unnamed(location: &Location) -> bool {
     location.mapping.is_none() && location.lines.is_empty()
 }
 
-/// The name of each address, by the stamp of its sample.
-type Answers = HashMap<(Option<Stamp>, u64), Rc<str>>;
+/// The name of each address, by the stamp or the process of its sample.
+type Answers<Key> = HashMap<(Key, u64), Rc<str>>;
 
-fn answers(profile: &Profile, stamps: &[Option<Stamp>], origin: &Origin, source: &Path) -> Result<Answers> {
+fn answers<'a>(
+    profile: &Profile,
+    samples: impl Iterator<Item = Sample<'a>>,
+    stamps: &[Option<Stamp>],
+    origin: &Origin,
+    source: &Path,
+) -> Result<Answers<Option<Stamp>>> {
     let mut asked = HashSet::default();
-    for sample in profile.samples.iter() {
+    for sample in samples {
         let locations = sample.stack.iter().map(|&id| &profile.locations[id as usize]);
         let addresses = locations.filter(|location| is_unnamed(location)).map(|location| location.address);
         asked.extend(addresses.map(|address| (stamps[sample.labels as usize], address)));
@@ -91,8 +132,8 @@ fn answers(profile: &Profile, stamps: &[Option<Stamp>], origin: &Origin, source:
     Ok(keys.into_iter().zip(names).filter_map(|(key, name)| Some((key, name?))).collect())
 }
 
-/// An address becomes one location for each name that it has had.
-fn rename(profile: &mut Profile, stamps: &[Option<Stamp>], answers: &Answers) -> Result<()> {
+/// An address becomes one location for each name that it has had. `keys` has one for each label set.
+fn rename<Key: Copy + Eq + Hash>(profile: &mut Profile, keys: &[Key], answers: &Answers<Key>) -> Result<()> {
     if answers.is_empty() {
         return Ok(());
     }
@@ -103,7 +144,7 @@ fn rename(profile: &mut Profile, stamps: &[Option<Stamp>], answers: &Answers) ->
         stack.clear();
         stack.extend(sample.stack.iter().map(|&id| {
             let location = &profile.locations[id as usize];
-            let key = is_unnamed(location).then_some((stamps[sample.labels as usize], location.address));
+            let key = is_unnamed(location).then_some((keys[sample.labels as usize], location.address));
             key.and_then(|key| answers.get(&key)).map_or(id, |name| {
                 let (index, _) = locations.insert_full((location.address, functions.insert_full(name).0));
                 (profile.locations.len() + index) as LocationId

@@ -1,0 +1,88 @@
+//! The events of a recording. A profile measures one thing, so one of them is chosen.
+
+use crate::perf::{Bytes, Layout};
+use crate::profile::Metric;
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+
+const MAX_EVENTS: usize = 4096;
+
+/// The values of `perf_event_attr.type`.
+const HARDWARE: u32 = 0;
+const SOFTWARE: u32 = 1;
+const CACHE: u32 = 3;
+
+/// By `config`.
+const HARDWARE_NAMES: [&str; 7] =
+    ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles"];
+const SOFTWARE_NAMES: [&str; 5] =
+    ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"];
+
+pub struct Event {
+    pub layout: Layout,
+    kind: u32,
+    config: u64,
+    /// As the user typed it, such as `cycles:u`.
+    pub recorded_name: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Events {
+    pub list: Vec<Event>,
+    by_id: HashMap<u64, usize>,
+}
+
+impl Events {
+    pub fn add(&mut self, attributes: &[u8], ids: Bytes) -> Result<()> {
+        ensure!(self.list.len() < MAX_EVENTS, "it is over the limit of {MAX_EVENTS} events");
+        let word = |index| Bytes(attributes).words().nth(index).unwrap_or(0);
+        let (kind, config, index) = (word(0) as u32, word(1), self.list.len());
+        // With two kinds of core there is an event for each, and the high half of `config` tells them apart.
+        let is_twin = |other: &Event| {
+            other.kind == kind && other.config != config && other.config as u32 == config as u32
+        };
+        let twin = self.list.iter().position(is_twin).filter(|_| [HARDWARE, CACHE].contains(&kind));
+        let layout = Layout { event: twin.unwrap_or(index), ..Layout::of_attributes(attributes) };
+        self.list.push(Event { layout, kind, config, recorded_name: None });
+        self.by_id.extend(ids.words().map(|id| (id, index)));
+        crate::formats::limits::check_entries(self.by_id.len(), "event ids")
+    }
+
+    pub fn with_id(&mut self, id: u64) -> Option<&mut Event> {
+        self.list.get_mut(*self.by_id.get(&id)?)
+    }
+
+    /// Records that perf makes up have no id, and the layout of the first event.
+    pub fn layout_of(&self, record: &[u8]) -> Option<&Layout> {
+        let first = &self.list.first()?.layout;
+        let index = first.id_of(record).and_then(|id| self.by_id.get(&id));
+        Some(index.map_or(first, |&index| &self.list[index].layout))
+    }
+}
+
+impl Event {
+    fn common_name(&self) -> Option<&'static str> {
+        match self.kind {
+            HARDWARE => HARDWARE_NAMES.get(self.config as u32 as usize).copied(),
+            SOFTWARE => SOFTWARE_NAMES.get(usize::try_from(self.config).ok()?).copied(),
+            _ => None,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.recorded_name.as_deref().filter(|name| !name.is_empty()).or(self.common_name());
+        name.map_or_else(|| format!("event-{}-{:#x}", self.kind, self.config), String::from)
+    }
+
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name() == name || self.common_name() == Some(name) || self.metric().name == name
+    }
+
+    /// In the library's words, so that its profiles compare with perf's.
+    pub fn metric(&self) -> Metric {
+        match self.common_name() {
+            Some("cpu-clock" | "task-clock") => Metric::cpu(),
+            name => Metric { name: name.map_or_else(|| self.name(), String::from), unit: "count".into() },
+        }
+    }
+}

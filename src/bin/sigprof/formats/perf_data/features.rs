@@ -1,0 +1,100 @@
+//! What perf notes about a recording: after the records in a file, and among them in a pipe.
+
+use super::events::Events;
+use crate::perf::Bytes;
+use crate::perf::record::Head;
+use crate::profile::Mapping;
+use crate::shared::kallsyms;
+use crate::symbols::running_kernel_build_id;
+use foldhash::HashMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+const BUILD_IDS: u64 = 2;
+const HOST: u64 = 3;
+const RELEASE: u64 = 4;
+const ARCHITECTURE: u64 = 6;
+const EVENT_NAMES: u64 = 12;
+const CLOCK: u64 = 29;
+pub const USED: [u64; 6] = [BUILD_IDS, HOST, RELEASE, ARCHITECTURE, EVENT_NAMES, CLOCK];
+pub const FOLDER: u64 = 24;
+
+#[derive(Default)]
+pub struct Features {
+    pub build_ids: HashMap<PathBuf, String>,
+    host: String,
+    release: String,
+    pub architecture: Option<String>,
+    /// Since 1970, or 0.
+    pub started_ns: u64,
+}
+
+impl Features {
+    /// None if it is malformed.
+    pub fn add(&mut self, feature: u64, mut bytes: Bytes, events: &mut Events) -> Option<()> {
+        match feature {
+            BUILD_IDS => {
+                while !bytes.0.is_empty() {
+                    self.add_build_id(bytes.take(Head::parse(bytes.0)?.size as u64)?.0)?;
+                }
+            }
+            HOST => self.host = string(&mut bytes)?,
+            RELEASE => self.release = string(&mut bytes)?,
+            ARCHITECTURE => self.architecture = Some(string(&mut bytes)?),
+            EVENT_NAMES => {
+                let (count, attribute_bytes) = (bytes.u32()?, bytes.u32()?);
+                for event in events.list.iter_mut().take(count as usize) {
+                    bytes.take(attribute_bytes.into())?;
+                    let ids = bytes.u32()?;
+                    event.recorded_name = Some(string(&mut bytes)?);
+                    bytes.take_words(ids.into())?;
+                }
+            }
+            CLOCK => self.started_ns = bytes.words().nth(1)?,
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub fn add_build_id(&mut self, record: &[u8]) -> Option<()> {
+        const HAS_LENGTH: u16 = 1 << 15;
+        const OF_GUEST: [u16; 2] = [4, 5];
+        let (head, mut bytes) = (Head::parse(record)?, Bytes(record));
+        bytes.take(Head::BYTES as u64 + 4)?;
+        let (mut id, length) = (bytes.take(20)?, bytes.u32()? & 0xff);
+        let id = id.take(if head.misc & HAS_LENGTH == 0 { 20 } else { length.into() })?;
+        if !OF_GUEST.contains(&(head.misc & 7)) {
+            self.build_ids.insert(OsStr::from_bytes(bytes.text()).into(), id.hex());
+        }
+        Some(())
+    }
+
+    pub fn add_build_id_to(&self, mapping: &mut Mapping) {
+        if mapping.build_id.is_empty() {
+            mapping.build_id = self.build_ids.get(&mapping.path).cloned().unwrap_or_default();
+        }
+        // A pipe has no build ids.
+        if mapping.build_id.is_empty() && mapping.path == *kallsyms::PATH && self.is_from_here() {
+            mapping.build_id = running_kernel_build_id().unwrap_or_default();
+        }
+    }
+
+    fn is_from_here(&self) -> bool {
+        let is = |name: &str, recorded: &str| {
+            fs::read_to_string(format!("/proc/sys/kernel/{name}")).is_ok_and(|text| text.trim() == recorded)
+        };
+        is("hostname", &self.host) && is("osrelease", &self.release)
+    }
+
+    /// The registers of another architecture mean nothing to the unwinder.
+    pub fn foreign_architecture(&self) -> Option<&str> {
+        self.architecture.as_deref().filter(|&name| name != std::env::consts::ARCH)
+    }
+}
+
+fn string(bytes: &mut Bytes) -> Option<String> {
+    let length = bytes.u32()?;
+    Some(String::from_utf8_lossy(bytes.take(length.into())?.text()).into())
+}

@@ -1,0 +1,145 @@
+//! Single samples as `perf script` prints them, and as `sigprof convert` writes them.
+
+use crate::support::Workspace;
+use prost::Message;
+use prost::encoding::decode_varint;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Single {
+    time_ns: u64,
+    tid: i64,
+    pid: i64,
+    thread: String,
+}
+
+#[derive(Message)]
+struct Profile {
+    #[prost(message, repeated, tag = 2)]
+    samples: Vec<Sample>,
+    #[prost(message, repeated, tag = 3)]
+    mappings: Vec<Mapping>,
+    #[prost(message, repeated, tag = 4)]
+    locations: Vec<Location>,
+    #[prost(string, repeated, tag = 6)]
+    strings: Vec<String>,
+}
+
+#[derive(Message)]
+struct Sample {
+    #[prost(uint64, repeated, tag = 1)]
+    locations: Vec<u64>,
+    #[prost(uint64, repeated, tag = 2)]
+    values: Vec<u64>,
+    #[prost(message, repeated, tag = 3)]
+    labels: Vec<Label>,
+    #[prost(bytes = "vec", tag = 2045)]
+    moments: Vec<u8>,
+}
+
+#[derive(Message)]
+struct Label {
+    #[prost(uint32, tag = 1)]
+    key: u32,
+    #[prost(uint32, tag = 2)]
+    text: u32,
+    #[prost(int64, tag = 3)]
+    number: i64,
+}
+
+#[derive(Message)]
+struct Mapping {
+    #[prost(uint64, tag = 2)]
+    start: u64,
+    #[prost(uint64, tag = 4)]
+    file_offset: u64,
+}
+
+#[derive(Message)]
+struct Location {
+    #[prost(uint32, tag = 2)]
+    mapping: u32,
+    #[prost(uint64, tag = 3)]
+    address: u64,
+}
+
+/// Each frame's address and its offset in its file, for perf prints either. Returns the total value too.
+fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<[u64; 2]>)>, u64) {
+    workspace.sigprof(&["convert", file, "-o", "singles.pb"]).success();
+    let profile = Profile::decode(&std::fs::read(workspace.path("singles.pb")).unwrap()[..]).unwrap();
+    let frame = |&id: &u64| {
+        let Location { mapping, address } = profile.locations[id as usize - 1];
+        let mapping = mapping.checked_sub(1).map(|index| &profile.mappings[index as usize]);
+        let offset = mapping.map_or(address, |mapping| address - mapping.start + mapping.file_offset);
+        (address != 0).then_some([address, offset])
+    };
+    let (mut singles, mut total) = (Vec::new(), 0);
+    for sample in profile.samples.iter().filter(|sample| !sample.moments.is_empty()) {
+        let label =
+            |key| sample.labels.iter().find(|label| profile.strings[label.key as usize] == key).unwrap();
+        let (mut bytes, mut time_ns) = (&sample.moments[..], 0);
+        while !bytes.is_empty() {
+            let [_recording, step, _cpu] = [(); 3].map(|()| decode_varint(&mut bytes).unwrap());
+            time_ns += step;
+            let thread = profile.strings[label("thread").text as usize].clone();
+            let single = Single { time_ns, tid: label("tid").number, pid: label("pid").number, thread };
+            singles.push((single, sample.locations.iter().filter_map(frame).collect()));
+        }
+        total += sample.values[1];
+    }
+    singles.sort();
+    (singles, total)
+}
+
+fn theirs(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<u64>)>, u64) {
+    let mut perf = workspace.command("perf");
+    perf.args([
+        "script",
+        "-f",
+        "--ns",
+        "--no-inline",
+        "--no-itrace",
+        "-F",
+        "comm,pid,tid,time,period,ip",
+        "-i",
+        file,
+    ]);
+    let text =
+        workspace.run(perf.env("HOME", workspace.path("")).env("DEBUGINFOD_URLS", "")).success().stdout;
+    let (mut singles, mut total) = (Vec::<(Single, Vec<u64>)>::new(), 0);
+    for line in text.lines() {
+        let mut words: Vec<&str> = line.split_whitespace().collect();
+        if let [thread, ids, time, period, ..] = words[..] {
+            let (pid, tid) = ids.split_once('/').unwrap();
+            let [pid, tid] = [pid, tid].map(|id| id.parse().unwrap());
+            let time_ns = time.replace(['.', ':'], "").parse().unwrap();
+            singles.push((Single { time_ns, tid, pid, thread: thread.into() }, Vec::new()));
+            total += period.parse::<u64>().unwrap();
+            words.drain(..4);
+        }
+        let addresses = words.iter().map(|word| u64::from_str_radix(word, 16).unwrap());
+        // Both stand for the end of a stack.
+        for address in addresses.filter(|address| ![0, u64::MAX].contains(address)) {
+            singles.last_mut().unwrap().1.push(address);
+        }
+    }
+    singles.sort();
+    (singles, total)
+}
+
+/// Asserts that both see the same samples. Returns their number, and how many have the same frames.
+/// Where perf prints a return address, ours is `step_back` lower.
+#[track_caller]
+pub fn compare(workspace: &Workspace, file: &str, step_back: u64) -> (usize, usize) {
+    let ((ours, our_total), (theirs, their_total)) = (ours(workspace, file), theirs(workspace, file));
+    assert_eq!(Vec::from_iter(ours.iter().map(|it| &it.0)), Vec::from_iter(theirs.iter().map(|it| &it.0)));
+    assert_eq!(our_total, their_total);
+    let is_same = |ours: &[[u64; 2]], theirs: &[u64]| {
+        let mut frames = ours.iter().zip(theirs).enumerate();
+        ours.len() == theirs.len()
+            && frames.all(|(depth, (ours, theirs))| {
+                ours.contains(theirs) || depth != 0 && ours.contains(&(theirs - step_back))
+            })
+    };
+    let different = ours.iter().zip(&theirs).filter(|(ours, theirs)| !is_same(&ours.1, &theirs.1));
+    (ours.len(), ours.len() - different.inspect(|pair| println!("{pair:x?}")).count())
+}
