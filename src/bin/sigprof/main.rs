@@ -4,6 +4,27 @@
 #[path = "../../shared/mod.rs"]
 mod shared;
 
+// For recording from outside: the library's unwind tables, options and events. None of these wraps libc.
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "../../sampler/mod.rs"]
+mod sampler;
+
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "../../error.rs"]
+mod error;
+
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "../../options/mod.rs"]
+mod options;
+
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "../../elf/mod.rs"]
+mod elf;
+
+#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[path = "../../event/mod.rs"]
+mod event;
+
 mod terminal;
 
 mod output_file;
@@ -11,8 +32,6 @@ mod output_file;
 mod profile;
 
 mod symbols;
-
-mod sampler;
 
 mod unwind;
 
@@ -32,6 +51,8 @@ mod remote;
 mod library;
 
 mod record;
+
+mod outside;
 
 mod commands;
 

@@ -1,5 +1,7 @@
 //! `sigprof record`.
 
+mod outside;
+
 use crate::library::{self, probe};
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
@@ -22,7 +24,7 @@ const TIME_TO_SAVE: Duration = Duration::from_millis(100);
 const TIME_TO_START: Duration = Duration::from_secs(1);
 const MAX_SECONDS: f64 = 1e9;
 
-/// Runs a command, and profiles it and all its descendants. Or takes a window from a running program
+/// Runs a command, and profiles it and all its descendants. Or attaches to a running process, or takes a window from its endpoint
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where to write. Its ending chooses the format, as for `convert`
@@ -54,13 +56,15 @@ pub struct Arguments {
     arg: Option<String>,
     /// Run nothing, and take the next -d seconds (default 30) from the endpoint at this address or http:// URL.
     /// The event and the rate then default to the endpoint's
-    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg"])]
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg", "pid", "outside", "lbr", "frame_pointers"])]
     from: Option<String>,
     /// Holds the endpoint's token [default: the SIGPROF_TOKEN variable]
-    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "pid"])]
     token_file: Option<PathBuf>,
+    #[command(flatten)]
+    outside: outside::Arguments,
     /// The program and its arguments
-    #[arg(required_unless_present = "from", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    #[arg(required_unless_present_any = ["from", "pid"], trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -148,6 +152,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     formats::check_output(&arguments.output)?;
     if let Some(address) = arguments.from.clone() {
         return take_window(&address, arguments).map(|()| ExitCode::SUCCESS);
+    }
+    if outside::is_chosen(&arguments) {
+        return outside::run(&arguments);
     }
     let library = library::unpacked()?;
     match probe::try_options(&library, &arguments.library_options()) {

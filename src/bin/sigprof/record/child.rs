@@ -48,7 +48,18 @@ pub struct Child {
     earlier_cpu_ns: u64,
 }
 
-fn awaited() -> SigSet {
+/// All that the command needs is running, so it will be the next child of this process.
+pub struct Prepared(Command, Witness);
+
+impl Prepared {
+    pub fn spawn(self) -> io::Result<Child> {
+        let Self(mut command, witness) = self;
+        Ok(Child { earlier_cpu_ns: children_cpu_ns(), witness, process: command.spawn()? })
+    }
+}
+
+/// The signals that `Child::wait` takes.
+pub fn awaited() -> SigSet {
     PASSED_ON.into_iter().chain([Signal::SIGCHLD]).collect()
 }
 
@@ -58,8 +69,12 @@ fn children_cpu_ns() -> u64 {
 }
 
 impl Child {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::prepare(command)?.spawn()
+    }
+
     /// From now on, no signal that is meant for the command ends this process.
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn prepare(mut command: Command) -> io::Result<Prepared> {
         let mask = awaited().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
         let witness = Witness::start(awaited())?;
         // SAFETY: the closure installs no handler, and makes only async-signal-safe calls.
@@ -73,7 +88,7 @@ impl Child {
                 Ok(mask.thread_set_mask()?)
             });
         }
-        Ok(Self { earlier_cpu_ns: children_cpu_ns(), witness, process: command.spawn()? })
+        Ok(Prepared(command, witness))
     }
 
     pub fn id(&self) -> u32 {

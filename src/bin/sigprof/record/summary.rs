@@ -62,14 +62,13 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
             writeln!(
                 out,
                 "sigprof: the command used {} of CPU time. Missing are the loading of programs, and any that are static, \
-             are set-user-id or were started without LD_PRELOAD and SIGPROF",
+             are set-user-id or were started without LD_PRELOAD and SIGPROF. --outside records most of those",
                 quantity(used, "nanoseconds")
             )
         }
-        _ if profile.mappings.is_empty() => writeln!(
-            out,
-            "sigprof: the library was not loaded; a static or set-user-id program cannot take it"
-        ),
+        _ if profile.mappings.is_empty() => {
+            writeln!(out, "sigprof: the library was not loaded; a set-user-id program cannot take it")
+        }
         _ => Ok(()),
     }
 }

@@ -20,8 +20,8 @@ pub mod perf_map;
 
 pub use kernel::running_kernel_build_id;
 
-pub use sources::open_binary;
-pub use tables::eh_frame;
+pub use sources::{open_binary, vdso_build_id};
+pub use tables::{VDSO, eh_frame};
 
 use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};

@@ -1,6 +1,7 @@
 //! Unwinds a copy of another process's registers and stack, with the library's reader of `.eh_frame`.
 
 // Each imports only from those above it.
+mod arch;
 mod stack;
 
 mod module;
@@ -11,5 +12,6 @@ mod guess;
 
 mod walk;
 
+pub use arch::PERF_REGISTERS;
 pub use modules::Code;
 pub use walk::Unwinder;

@@ -1,6 +1,7 @@
 //! One file's unwind tables. They are copied, because the file may be overwritten during a recording.
 
-use crate::sampler::arch::{CALL_BYTES, Callee, MACHINE, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
+use super::arch::MACHINE;
+use crate::sampler::arch::{CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
 use crate::sampler::cfi::{Bytes, Row, Tables};
 use crate::symbols::elf::{Elf, Store};
 use crate::symbols::{eh_frame, open_binary};

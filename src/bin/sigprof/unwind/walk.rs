@@ -1,10 +1,11 @@
 //! The walk from the sampled instruction towards the root of its stack.
 
+use super::arch::PERF_REGISTERS;
 use super::guess::Process;
 use super::module::Step;
 use super::modules::{Code, Modules};
 use super::stack::Stack;
-use crate::sampler::arch::{Context, PC, PERF_REGISTERS, REGISTER_COUNT, Registers, SP};
+use crate::sampler::arch::{Context, PC, REGISTER_COUNT, Registers, SP};
 use crate::sampler::cfi::{Row, Saved};
 
 /// As many as fit in the largest copy of a stack. A damaged table can lead in a circle.

@@ -52,6 +52,14 @@ fn is_same_build(actual: &str, recorded: &str) -> bool {
     recorded.strip_prefix(actual).is_some_and(|padding| padding.bytes().all(|byte| byte == b'0'))
 }
 
+/// Of the running kernel's, or empty.
+pub fn vdso_build_id() -> String {
+    own_vdso()
+        .and_then(|bytes| Elf::parse(Path::new(VDSO), bytes).ok())
+        .map(|elf| elf.build_id)
+        .unwrap_or_default()
+}
+
 fn own_vdso() -> Option<&'static [u8]> {
     let maps = std::fs::read("/proc/self/maps").ok()?;
     // SAFETY: it only reads the auxiliary vector.

@@ -4,7 +4,7 @@ mod binary;
 mod debuginfod;
 mod links;
 
-pub use binary::{Changed, is_file, open as open_binary, undeleted};
+pub use binary::{Changed, is_file, open as open_binary, undeleted, vdso_build_id};
 
 use super::elf::{Elf, Store};
 use crate::terminal::Progress;

@@ -1,0 +1,130 @@
+//! `sigprof record --outside` and `sigprof record -p`.
+
+use crate::formats;
+use crate::outside::{Collector, Recording, Request, Stacks, Target, linkage};
+use crate::record::child::{self, Child};
+use crate::record::summary;
+use crate::terminal::say;
+use anyhow::{Result, bail};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+/// Long enough to take a signal that is pending.
+const MOMENT: Duration = Duration::from_micros(200);
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// Attach to a running process, until -d, Ctrl-C or its exit
+    #[arg(short, long, conflicts_with = "command", value_parser = clap::value_parser!(u32).range(1..))]
+    pid: Option<u32>,
+    /// Record through perf's rings, with nothing loaded into the command [default for a static program]
+    #[arg(long)]
+    outside: bool,
+    /// From outside, let the kernel follow frame pointers. It is cheaper, but all code must keep them
+    #[arg(long)]
+    frame_pointers: bool,
+    /// From outside, take stacks from the CPU's last-branch records. This has not been run on hardware
+    #[arg(long, conflicts_with = "frame_pointers")]
+    lbr: bool,
+}
+
+/// Gives notice if the user did not ask for it.
+pub fn is_chosen(arguments: &super::Arguments) -> bool {
+    let Arguments { pid, outside, frame_pointers, lbr } = arguments.outside;
+    if pid.is_some() || outside || frame_pointers || lbr {
+        return true;
+    }
+    let program = arguments.command.first().and_then(|command| linkage::static_program(command));
+    let notice = |path: &_| {
+        say(format_args!("{} is statically linked, so it is recorded from outside", Path::display(path)))
+    };
+    program.as_deref().map(notice).is_some()
+}
+
+pub fn run(arguments: &super::Arguments) -> Result<ExitCode> {
+    let inside = [("engine", &arguments.engine), ("depth", &arguments.depth), ("arg", &arguments.arg)];
+    if let Some((name, _)) = inside.iter().find(|(_, value)| value.is_some()) {
+        bail!("--{name} is a setting of the library, which is not used from outside; leave it out");
+    }
+    let stacks = match arguments.outside {
+        Arguments { lbr: true, .. } => Stacks::LastBranches,
+        Arguments { frame_pointers: true, .. } => Stacks::FramePointers,
+        _ => Stacks::Unwound,
+    };
+    let collector = Collector::new(Request::new(&arguments.library_options(), stacks)?)?;
+    match arguments.outside.pid {
+        Some(pid) => attach(arguments, collector, &Target::find(pid)?),
+        None => launch(arguments, collector),
+    }
+}
+
+fn attach(arguments: &super::Arguments, mut collector: Collector, target: &Target) -> Result<ExitCode> {
+    let endings: SigSet = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].into_iter().collect();
+    endings.thread_block()?;
+    let signals = SignalFd::with_flags(&endings, SfdFlags::SFD_CLOEXEC)?;
+    Collector::raise_descriptor_limit();
+    collector.attach(target)?;
+    let deadline = arguments.duration.map(|duration| Instant::now() + duration);
+    say(format_args!("recording process {}; Ctrl-C ends the recording", target.pid));
+
+    let others: Vec<_> = target.ending.iter().map(AsRawFd::as_raw_fd).chain([signals.as_raw_fd()]).collect();
+    let is_gone = || target.ending.is_none() && !Path::new(&format!("/proc/{}", target.pid)).exists();
+    while !collector.collect(&others, deadline)? && !has_passed(deadline) && !is_gone() {}
+    save(collector, &arguments.output).map(|()| ExitCode::SUCCESS)
+}
+
+fn launch(arguments: &super::Arguments, mut collector: Collector) -> Result<ExitCode> {
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]);
+    let signals = SignalFd::with_flags(&child::awaited(), SfdFlags::SFD_CLOEXEC)?;
+    let prepared = Child::prepare(command)?;
+    collector.follow_children()?;
+    let mut child = match prepared.spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            say(format_args!("cannot run {}: {error}", arguments.command[0].display()));
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    Collector::raise_descriptor_limit();
+
+    let deadline = arguments.duration.map(|duration| Instant::now() + duration);
+    let mut follow = || -> Result<()> {
+        while !has_passed(deadline) {
+            let has_signal = collector.collect(&[signals.as_raw_fd()], deadline)?;
+            if has_signal && child.wait(Some(Instant::now() + MOMENT))?.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    };
+    // Whatever goes wrong here, the command runs to its end.
+    let saved = follow().and_then(|()| save(collector, &arguments.output));
+    match &saved {
+        Err(error) => say(format_args!("{error:#}")),
+        Ok(()) if child.wait(Some(Instant::now()))?.is_none() => say("the time is up; the command runs on"),
+        Ok(()) => {}
+    }
+    Ok(match child.wait(None)? {
+        Some(status) if saved.is_ok() || !status.success() => child::end_like(status),
+        _ => ExitCode::FAILURE,
+    })
+}
+
+fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| deadline <= Instant::now())
+}
+
+fn save(collector: Collector, output: &Path) -> Result<()> {
+    let Recording { profile, notes } = collector.finish()?;
+    formats::write(&profile, output)?;
+    let _ = summary::write(&profile, output, None, &mut io::stderr());
+    notes.iter().for_each(say);
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! One recording: it starts the events, empties the rings as they fill, and ends with a named profile.
+
+use super::events::Events;
+use super::intake::{Counts, Intake};
+use super::procfs::{self, Target};
+use super::request::Request;
+use super::ring;
+use crate::perf::{Header, Layout};
+use crate::profile::{Metric, Profile};
+use crate::sampler::os::perf::attributes::EXCLUDE_KERNEL;
+use crate::symbols::perf_map;
+use crate::terminal::{counted, percent, quantity};
+use anyhow::{Result, bail, ensure};
+use foldhash::HashSet;
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::time::{ClockId, clock_gettime};
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// A short-lived program's file should be opened before it is deleted.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+/// A process that never stops making threads has by then passed our events on to them.
+const MAX_SEARCHES_FOR_THREADS: usize = 8;
+/// Less unsampled time than this share is the part of a period with which each thread ends.
+const NOTABLE_SHARE: u64 = 20;
+
+pub struct Collector {
+    events: Events,
+    layout: Layout,
+    intake: Intake,
+    wake_ups: u64,
+    began: Instant,
+    started_ns: u64,
+    /// Its owner's perf maps are trusted.
+    process: PathBuf,
+}
+
+pub struct Recording {
+    pub profile: Profile,
+    /// For the summary.
+    pub notes: Vec<String>,
+}
+
+fn now_ns(clock: ClockId) -> u64 {
+    clock_gettime(clock).map_or(0, |time| Duration::from(time).as_nanos() as u64)
+}
+
+impl Collector {
+    pub fn new(request: Request) -> Result<Self> {
+        let events = Events::new(request)?;
+        let (layout, is_time) = (events.layout(), events.request.metric == Metric::cpu());
+        let (intake, started_ns) = (Intake::new(layout.clone(), is_time), now_ns(ClockId::CLOCK_REALTIME));
+        Ok(Self {
+            events,
+            layout,
+            intake,
+            wake_ups: 0,
+            began: Instant::now(),
+            started_ns,
+            process: "/proc/self".into(),
+        })
+    }
+
+    /// Each thread needs a descriptor for each CPU, and each mapped file one. A command must be started before this.
+    pub fn raise_descriptor_limit() {
+        let _ = getrlimit(Resource::RLIMIT_NOFILE)
+            .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    }
+
+    /// Every child that this process starts from now on is recorded from its `exec`.
+    pub fn follow_children(&mut self) -> Result<()> {
+        self.events.follow_children()
+    }
+
+    pub fn attach(&mut self, &Target { pid, .. }: &Target) -> Result<()> {
+        let (mut seen, mut has_any) = (HashSet::default(), false);
+        // A thread that is born to one that we have not reached yet inherits nothing, so look again.
+        for _ in 0..MAX_SEARCHES_FOR_THREADS {
+            let known = seen.len();
+            for tid in procfs::threads(pid).into_iter().filter(|&tid| seen.insert(tid)) {
+                match self.events.follow_thread(tid) {
+                    Ok(()) => has_any = true,
+                    Err(Errno::ESRCH) => {}
+                    // The same event has been opened on this process, so it is not perf_event_paranoid.
+                    Err(Errno::EACCES | Errno::EPERM) => bail!(
+                        "there is no permission to profile process {pid}, which is another user's or is not dumpable; \
+                         run as its user, as root, or with CAP_PERFMON and CAP_SYS_PTRACE"
+                    ),
+                    Err(errno) => return Err(self.events.request.refusal(errno as i32)),
+                }
+            }
+            if seen.len() == known {
+                break;
+            }
+        }
+        ensure!(has_any, "process {pid} has ended");
+        // Its files are opened first, which takes long enough to fill a ring. Its maps are read again
+        // once the events are on, so that none falls between the two.
+        for mut area in procfs::areas(procfs::live_thread(pid)).into_iter().filter(|area| area.is_code) {
+            self.intake.files.hold(pid, &mut area.mapping, Some(area.inode));
+        }
+        (self.began, self.started_ns) = (Instant::now(), now_ns(ClockId::CLOCK_REALTIME));
+        self.process = format!("/proc/{pid}").into();
+        self.events.enable()?;
+        self.intake.meet(pid)
+    }
+
+    /// Waits a little, and takes what the rings hold. Returns whether one of `others` is readable.
+    pub fn collect(&mut self, others: &[RawFd], deadline: Option<Instant>) -> Result<bool> {
+        let left =
+            deadline.map_or(LONGEST_WAIT, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let owners = self.events.owners.iter().map(|(_, owner)| owner.as_raw_fd());
+        let entry = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        let mut entries: Vec<_> = others.iter().copied().chain(owners).map(entry).collect();
+        let timeout_ms = left.min(LONGEST_WAIT).as_micros().div_ceil(1000) as i32;
+        // SAFETY: the kernel writes within `entries`.
+        unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, timeout_ms) };
+        self.wake_ups += 1;
+        self.drain(now_ns(ClockId::CLOCK_MONOTONIC))?;
+        Ok(entries[..others.len()].iter().any(|entry| entry.revents != 0))
+    }
+
+    fn drain(&mut self, until_ns: u64) -> Result<()> {
+        let time_of = |record: &[u8]| self.layout.time_of(record).unwrap_or(0);
+        ring::merge(&mut self.events.rings, until_ns, time_of, |ring, record| self.intake.add(ring, record))
+    }
+
+    pub fn finish(mut self) -> Result<Recording> {
+        let (duration_ns, ended_ns) =
+            (self.began.elapsed().as_nanos() as u64, now_ns(ClockId::CLOCK_REALTIME));
+        let total = self.events.close();
+        self.drain(u64::MAX)?;
+        let unsampled = self.unsampled_note(total);
+        let notes = [self.counts_note()].into_iter().chain(unsampled.clone()).collect();
+
+        let (metric, period) = (self.events.request.metric.clone(), self.events.request.period());
+        let header = Header {
+            metric,
+            period,
+            started_ns: self.started_ns,
+            ended_ns,
+            duration_ns,
+            ..Header::default()
+        };
+        let mut profile = perf_map::add_names(self.intake.assembler.finish(header)?, &self.process)?;
+        profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled));
+        self.intake.files.add_names(&mut profile);
+        Ok(Recording { profile, notes })
+    }
+
+    fn counts_note(&self) -> String {
+        let Counts { samples, mappings, lost, throttles, .. } = self.intake.counts;
+        let mut note = [
+            counted(samples, "sample", "samples"),
+            counted(mappings, "mapping", "mappings"),
+            counted(self.wake_ups, "wake-up", "wake-ups"),
+            counted(lost, "record lost", "records lost"),
+        ]
+        .join(", ");
+        if throttles != 0 {
+            let times = counted(throttles, "time", "times");
+            note += &format!("; kernel.perf_event_max_sample_rate throttled it {times}");
+        }
+        if lost != 0 {
+            note += "; to lose fewer, lower the rate or raise `ulimit -l`";
+        }
+        note
+    }
+
+    /// The clock counts time in the kernel even where it may not sample that.
+    fn unsampled_note(&self, total_ns: u64) -> Option<String> {
+        let (request, counts) = (&self.events.request, self.intake.counts);
+        let taken = counts.samples + counts.duplicates + counts.lost + counts.throttled;
+        let missing_ns = total_ns.saturating_sub(taken.saturating_mul(request.period()));
+        let is_notable = missing_ns > (total_ns / NOTABLE_SHARE).max(request.period().saturating_mul(10));
+        let cause = match request.attributes.has_flag(EXCLUDE_KERNEL) {
+            true => {
+                "time in the kernel is sampled only with CAP_PERFMON or kernel.perf_event_paranoid at 1 or less"
+            }
+            false => "a thread that runs for less than a period has no sample",
+        };
+        let (missing, share) = (quantity(missing_ns, "nanoseconds"), percent(missing_ns, total_ns));
+        (request.may_exclude_kernel && is_notable)
+            .then(|| format!("{missing} of CPU time ({share}) is not in the profile: {cause}"))
+    }
+}

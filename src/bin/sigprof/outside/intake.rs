@@ -1,0 +1,122 @@
+//! Prepares the kernel's records for the assembler, and adds what it did not see happen.
+
+use super::files::Files;
+use super::procfs::{self, Area};
+use crate::perf::record::{Head, Mmap, Task};
+use crate::perf::{Assembler, Layout, Record};
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+const UNTHROTTLE: u32 = 6;
+/// The kernel lifts a throttle at its next tick. A longer one means that the thread was not running.
+const MAX_THROTTLE_NS: u64 = 10_000_000;
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub samples: u64,
+    pub mappings: u64,
+    /// Records that did not fit into a ring.
+    pub lost: u64,
+    pub throttles: u64,
+    /// Samples that the throttles cost.
+    pub throttled: u64,
+    pub duplicates: u64,
+}
+
+pub struct Intake {
+    pub assembler: Assembler,
+    pub files: Files,
+    pub counts: Counts,
+    layout: Layout,
+    is_time: bool,
+    known_processes: HashSet<u32>,
+    /// For each thread and ring, the event whose samples count. A thread that is born while we attach
+    /// may inherit one event and be given another.
+    chosen_events: HashMap<u32, HashMap<usize, Option<u64>>>,
+    /// For each ring.
+    throttled_at_ns: HashMap<usize, u64>,
+}
+
+impl Intake {
+    pub fn new(layout: Layout, is_time: bool) -> Self {
+        Self {
+            assembler: Assembler::new(),
+            files: Files::default(),
+            counts: Counts::default(),
+            layout,
+            is_time,
+            known_processes: HashSet::default(),
+            chosen_events: HashMap::default(),
+            throttled_at_ns: HashMap::default(),
+        }
+    }
+
+    /// Takes the names and mappings of a process whose start was not seen.
+    pub fn meet(&mut self, pid: u32) -> Result<()> {
+        if !self.known_processes.insert(pid) {
+            return Ok(());
+        }
+        for tid in procfs::threads(pid) {
+            if let Some(name) = procfs::thread_name(pid, tid) {
+                self.assembler.add(Record::Comm { task: Task { pid, tid }, name, is_exec: false })?;
+            }
+        }
+        let tid = procfs::live_thread(pid);
+        let (mut areas, program) = (procfs::areas(tid), std::fs::read_link(format!("/proc/{tid}/exe")).ok());
+        areas.retain(|area| area.is_code);
+        areas.sort_by_key(|area| Some(&area.mapping.path) != program.as_ref());
+        let add =
+            |Area { mapping, inode, .. }| self.map(Mmap { pid, mapping, ..Mmap::default() }, Some(inode));
+        areas.into_iter().try_for_each(add)
+    }
+
+    fn map(&mut self, mut mmap: Mmap, inode: Option<u64>) -> Result<()> {
+        mmap.readable_path = self.files.hold(mmap.pid, &mut mmap.mapping, inode);
+        self.counts.mappings += 1;
+        self.assembler.add(Record::Mmap(mmap))
+    }
+
+    pub fn add(&mut self, ring: usize, bytes: &[u8]) -> Result<()> {
+        let record = self.layout.parse(bytes).unwrap_or(Record::Lost(1));
+        match record {
+            Record::Sample(sample) => {
+                let (Task { pid, tid }, event) = (sample.task.unwrap_or_default(), self.layout.id_of(bytes));
+                if *self.chosen_events.entry(tid).or_default().entry(ring).or_insert(event) != event {
+                    self.counts.duplicates += 1;
+                    return Ok(());
+                }
+                self.counts.samples += 1;
+                self.meet(pid)?;
+            }
+            Record::Mmap(mmap) => return self.meet(mmap.pid).and_then(|()| self.map(mmap, None)),
+            Record::Comm { task, is_exec: true, .. } => _ = self.known_processes.insert(task.pid),
+            Record::Fork { task, parent, .. } => {
+                self.meet(parent.pid)?;
+                self.known_processes.insert(task.pid);
+            }
+            Record::Exit(task) => _ = self.chosen_events.remove(&task.tid),
+            Record::Lost(count) | Record::LostSamples(count) => {
+                self.counts.lost += count;
+                return self.assembler.add(Record::Lost(count));
+            }
+            Record::Throttle => {
+                self.counts.throttles += 1;
+                self.throttled_at_ns.insert(ring, self.layout.time_of(bytes).unwrap_or(0));
+            }
+            Record::Other if Head::parse(bytes).is_some_and(|head| head.kind == UNTHROTTLE) => {
+                return self.end_throttle(ring, self.layout.time_of(bytes).unwrap_or(0));
+            }
+            _ => {}
+        }
+        self.assembler.add(record)
+    }
+
+    /// The kernel does not say how many samples it skipped. For time they follow from the period, and otherwise it is at least one.
+    fn end_throttle(&mut self, ring: usize, time_ns: u64) -> Result<()> {
+        let Some(began_ns) = self.throttled_at_ns.remove(&ring) else { return Ok(()) };
+        let length_ns = time_ns.saturating_sub(began_ns).min(MAX_THROTTLE_NS);
+        let skipped = if self.is_time { length_ns / self.layout.period.max(1) } else { 1 };
+        self.counts.throttled += skipped;
+        self.assembler.add(Record::Lost(skipped))
+    }
+}

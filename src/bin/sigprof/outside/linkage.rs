@@ -1,0 +1,48 @@
+//! Tells whether a command can take a preloaded library.
+
+use crate::symbols::elf::Store;
+use nix::unistd::{AccessFlags, access};
+use object::elf::PT_INTERP;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The kernel's limits on a script's first line, and on interpreters that are scripts.
+const FIRST_LINE_BYTES: u64 = 256;
+const MAX_INTERPRETERS: usize = 5;
+
+/// The statically linked program that would run: the command itself, or a script's interpreter.
+pub fn static_program(command: &OsStr) -> Option<PathBuf> {
+    let programs = std::iter::successors(find(command), |path| interpreter(path));
+    let program = programs.take(1 + MAX_INTERPRETERS).last()?;
+    let store = Store::default();
+    let elf = store.open(&program).ok()?;
+    // The loader has no interpreter either, but does preload. Unlike a static program, it defines symbol versions.
+    let is_dynamic =
+        elf.segments.iter().any(|it| it.kind == PT_INTERP) || elf.section(".gnu.version_d").is_some();
+    (!is_dynamic).then_some(program)
+}
+
+/// As `execvp` does.
+fn find(command: &OsStr) -> Option<PathBuf> {
+    let can_run = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
+    if command.as_bytes().contains(&b'/') {
+        return Some(command.into()).filter(can_run);
+    }
+    let folders = std::env::var_os("PATH").unwrap_or("/bin:/usr/bin".into());
+    std::env::split_paths(&folders).map(|folder| folder.join(command)).find(can_run)
+}
+
+fn interpreter(script: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    script.is_file().then_some(())?;
+    File::open(script).ok()?.take(FIRST_LINE_BYTES).read_to_end(&mut start).ok()?;
+    let line = start.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?;
+    let mut words =
+        line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).map(OsStr::from_bytes);
+    let program = Path::new(words.next()?);
+    let through_env = words.next().filter(|_| program.ends_with("env")).and_then(find);
+    Some(through_env.unwrap_or(program.into()))
+}

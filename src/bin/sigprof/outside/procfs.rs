@@ -1,0 +1,87 @@
+//! What `/proc` says of a running process.
+
+use crate::profile::Mapping;
+use anyhow::{Context, Result};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::fd::FromRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+pub struct Target {
+    pub pid: u32,
+    /// Becomes readable when the process has ended. Linux has it from 5.3.
+    pub ending: Option<File>,
+}
+
+/// A line of `maps`.
+pub struct Area {
+    pub mapping: Mapping,
+    pub is_code: bool,
+    pub inode: u64,
+}
+
+impl Target {
+    /// A thread's id stands for its process.
+    pub fn find(id: u32) -> Result<Self> {
+        let status = fs::read(format!("/proc/{id}/status")).unwrap_or_default();
+        let status = String::from_utf8_lossy(&status);
+        let pid = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse::<u32>().ok());
+        let pid =
+            pid.with_context(|| format!("there is no process {id}; `ps` lists those that you can see"))?;
+        // SAFETY: it returns a new descriptor that nothing else owns.
+        let ending = unsafe {
+            let number = libc::syscall(libc::SYS_pidfd_open, pid, 0);
+            (number >= 0).then(|| File::from_raw_fd(number as i32))
+        };
+        Ok(Self { pid, ending })
+    }
+}
+
+pub fn threads(pid: u32) -> Vec<u32> {
+    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn thread_name(pid: u32, tid: u32) -> Option<String> {
+    let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
+    Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into())
+}
+
+/// The id of a thread that still has the process's memory, which the main one loses if it ends first.
+pub fn live_thread(pid: u32) -> u32 {
+    let is_live = |tid: &u32| fs::read_link(format!("/proc/{tid}/exe")).is_ok();
+    Some(pid).filter(is_live).or_else(|| threads(pid).into_iter().find(is_live)).unwrap_or(pid)
+}
+
+pub fn areas(tid: u32) -> Vec<Area> {
+    let maps = fs::read(format!("/proc/{tid}/maps")).unwrap_or_default();
+    maps.split(|&byte| byte == b'\n').filter_map(area).collect()
+}
+
+fn area(line: &[u8]) -> Option<Area> {
+    let mut fields = line.splitn(6, |&byte| byte == b' ');
+    let mut field = || str::from_utf8(fields.next()?).ok();
+    let (range, access, offset, _device, inode) = (field()?, field()?, field()?, field()?, field()?);
+    let ((start, end), hex) = (range.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
+    let path = unescaped(fields.next().unwrap_or_default().trim_ascii_start());
+    let mapping = Mapping {
+        start: hex(start)?,
+        end: hex(end)?,
+        file_offset: hex(offset)?,
+        path,
+        build_id: String::new(),
+    };
+    Some(Area { mapping, is_code: access.contains('x'), inode: inode.parse().ok()? })
+}
+
+/// Only a newline is escaped.
+fn unescaped(mut text: &[u8]) -> PathBuf {
+    let mut path = Vec::new();
+    while let [first, rest @ ..] = text {
+        let (byte, rest) = text.strip_prefix(b"\\012").map_or((*first, rest), |rest| (b'\n', rest));
+        path.push(byte);
+        text = rest;
+    }
+    OsStr::from_bytes(&path).into()
+}

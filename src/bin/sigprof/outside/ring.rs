@@ -1,0 +1,98 @@
+//! The reading end of a ring that the kernel writes records into.
+
+use crate::perf::record::Head;
+use memmap2::{MmapOptions, MmapRaw};
+use std::fs::File;
+use std::io;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+const PAGE: usize = crate::sampler::arch::PAGE;
+/// Of `data_head` and `data_tail` in the first page.
+const HEAD_OFFSET: usize = 1024;
+const TAIL_OFFSET: usize = 1032;
+
+/// The kernel owns the head and the free bytes. We own the tail, and the bytes from there to the head.
+pub struct Ring {
+    memory: MmapRaw,
+    /// The next record, if it wraps.
+    joined: Vec<u8>,
+    /// Where that record is.
+    joined_at: Option<u64>,
+}
+
+impl Ring {
+    /// `bytes` is a power of two, and at least a page.
+    pub fn map(event: &File, bytes: usize) -> io::Result<Self> {
+        Ok(Self::new(MmapOptions::new().len(PAGE + bytes).map_raw(event)?))
+    }
+
+    fn new(memory: MmapRaw) -> Self {
+        Self { memory, joined: Vec::new(), joined_at: None }
+    }
+
+    fn counter(&self, offset: usize) -> &AtomicU64 {
+        // SAFETY: both counters are aligned words in the first page, which lives as long as `self`.
+        unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().add(offset).cast()) }
+    }
+
+    /// The oldest record. It stays in the ring until `pop`.
+    pub fn peek(&mut self) -> Option<&[u8]> {
+        let (tail, capacity) = (self.counter(TAIL_OFFSET).load(Relaxed), self.memory.len() - PAGE);
+        let head = self.counter(HEAD_OFFSET).load(Acquire);
+        let (start, filled) = (tail as usize % capacity, (head.wrapping_sub(tail) as usize).min(capacity));
+        let before_end = filled.min(capacity - start);
+        // SAFETY: both lie within the mapping and between the tail and the head, where the kernel does not write.
+        let (first, second) = unsafe {
+            let data = self.memory.as_ptr().add(PAGE);
+            let part = std::slice::from_raw_parts;
+            (part(data.add(start), before_end), part(data, filled - before_end))
+        };
+        // Records are whole words, so a head never wraps.
+        let Some(Head { size, .. }) = Head::parse(first).filter(|it| it.size <= filled) else {
+            // Nothing after a damaged record can be found, and leaving it would block the ring.
+            self.counter(TAIL_OFFSET).store(head, Release);
+            return None;
+        };
+        if size <= first.len() {
+            return Some(&first[..size]);
+        }
+        if self.joined_at.replace(tail) != Some(tail) {
+            self.joined.clear();
+            self.joined.extend_from_slice(first);
+            self.joined.extend_from_slice(&second[..size - first.len()]);
+        }
+        Some(&self.joined)
+    }
+
+    pub fn pop(&mut self) {
+        let size = self.peek().map_or(0, <[u8]>::len);
+        self.counter(TAIL_OFFSET).fetch_add(size as u64, Release);
+    }
+}
+
+/// Hands over the records up to a time that has passed, earliest first, with the index of their ring.
+///
+/// What a record depends on, such as its code's mapping, was written before its time, and so is in a ring by now.
+pub fn merge<E>(
+    rings: &mut [Ring],
+    until_ns: u64,
+    time_of: impl Fn(&[u8]) -> u64,
+    mut take: impl FnMut(usize, &[u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let next = |ring: &mut Ring, index: usize| {
+        Some(std::cmp::Reverse((ring.peek().map(&time_of).filter(|&time| time <= until_ns)?, index)))
+    };
+    let mut waiting: std::collections::BinaryHeap<_> =
+        rings.iter_mut().enumerate().filter_map(|(index, ring)| next(ring, index)).collect();
+    while let Some(std::cmp::Reverse((_, index))) = waiting.pop() {
+        let ring = &mut rings[index];
+        take(index, ring.peek().unwrap_or_default())?;
+        ring.pop();
+        waiting.extend(next(ring, index));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;
