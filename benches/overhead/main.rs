@@ -3,6 +3,7 @@
 //! `cargo bench -- SECTION...` runs only those sections. `ASYNC_PROFILER` names a `libasyncProfiler.so` to include.
 
 mod bench;
+mod outside;
 mod report;
 mod sections;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
@@ -14,7 +15,7 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 7] = [
+    let all: [(&str, Section); 8] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
@@ -22,6 +23,7 @@ fn main() {
         ("calls", sections::calls),
         ("switches", sections::switches),
         ("report", report::report),
+        ("outside", outside::outside),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -11,6 +11,7 @@ mod jits;
 mod jvm;
 mod labels;
 mod library_proto;
+mod outside;
 mod record;
 mod remote;
 mod report;

@@ -5,7 +5,7 @@
 mod shared;
 
 // For recording from outside: the library's unwind tables, options and events. None of these wraps libc.
-#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
+#[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
 #[path = "../../sampler/mod.rs"]
 mod sampler;
 

@@ -1,6 +1,7 @@
 //! `sigprof doctor`.
 
 use crate::library::{self, probe};
+use crate::outside::{Collector, Request, Stacks};
 use crate::terminal::{printable, quantity};
 use anyhow::Result;
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
@@ -27,6 +28,7 @@ pub fn run() -> Result<ExitCode> {
         Ok(library) => vec![
             ("library", Finding::Fine(library.display().to_string())),
             ("perf events", perf_events(&library)),
+            ("from outside", from_outside()),
             ("timers", timers(&library)),
             ("locked memory", locked_memory()),
             ("queued signals", queued_signals()),
@@ -86,6 +88,21 @@ fn perf_events(library: &Path) -> Finding {
         ),
     };
     Finding::Limited(text, remedy.into())
+}
+
+/// How static programs and running processes are recorded. Timers cannot stand in for perf there.
+fn from_outside() -> Finding {
+    match Request::new(b"", Stacks::Unwound).and_then(Collector::new).map(|it| it.sees_kernel_time()) {
+        Ok(true) => Finding::Fine("static programs and running processes can be recorded".into()),
+        Ok(false) => Finding::Limited(
+            "static programs and running processes can be recorded, without their time in the kernel".into(),
+            "sudo sysctl kernel.perf_event_paranoid=1".into(),
+        ),
+        Err(error) => Finding::Limited(
+            "static programs and running processes cannot be recorded".into(),
+            format!("{error:#}"),
+        ),
+    }
 }
 
 fn timers(library: &Path) -> Finding {

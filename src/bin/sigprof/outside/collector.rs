@@ -63,6 +63,10 @@ impl Collector {
         })
     }
 
+    pub fn sees_kernel_time(&self) -> bool {
+        !self.events.request.attributes.has_flag(EXCLUDE_KERNEL)
+    }
+
     /// Each thread needs a descriptor for each CPU, and each mapped file one. A command must be started before this.
     pub fn raise_descriptor_limit() {
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
@@ -175,14 +179,14 @@ impl Collector {
         let taken = counts.samples + counts.duplicates + counts.lost + counts.throttled;
         let missing_ns = total_ns.saturating_sub(taken.saturating_mul(request.period()));
         let is_notable = missing_ns > (total_ns / NOTABLE_SHARE).max(request.period().saturating_mul(10));
-        let cause = match request.attributes.has_flag(EXCLUDE_KERNEL) {
-            true => {
-                "time in the kernel is sampled only with CAP_PERFMON or kernel.perf_event_paranoid at 1 or less"
+        let other_cause = match self.sees_kernel_time() {
+            true => "",
+            false => {
+                ", and time in the kernel is sampled only with CAP_PERFMON or kernel.perf_event_paranoid at 1 or less"
             }
-            false => "a thread that runs for less than a period has no sample",
         };
         let (missing, share) = (quantity(missing_ns, "nanoseconds"), percent(missing_ns, total_ns));
         (request.may_exclude_kernel && is_notable)
-            .then(|| format!("{missing} of CPU time ({share}) is not in the profile: {cause}"))
+            .then(|| format!("{missing} of CPU time ({share}) is not in the profile: each thread ends with part of a period{other_cause}"))
     }
 }

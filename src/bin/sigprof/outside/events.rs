@@ -3,6 +3,7 @@
 use super::request::{Request, SAMPLE_USER_STACK};
 use super::ring::Ring;
 use crate::perf::Layout;
+use crate::profile::Metric;
 use crate::sampler::os::perf::Attributes;
 use crate::sampler::os::perf::attributes::{DISABLED, EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use anyhow::{Context, Result, bail};
@@ -25,12 +26,15 @@ const IOCTL_ENABLE: libc::Ioctl = 0x2400;
 const IOCTL_DISABLE: libc::Ioctl = 0x2401;
 const IOCTL_SET_OUTPUT: libc::Ioctl = 0x2405;
 
-const MAX_RING_BYTES: usize = 4 << 20;
+/// The size of a ring if the limits allow it, and how many samples a smaller one must hold.
+const STEADY: (usize, usize) = (4 << 20, 16);
+/// Counted events come in bursts.
+const RAPID: (usize, usize) = (16 << 20, 128);
+const LEAST_STEADY_PERIOD_NS: u64 = 500_000;
 const MIN_RING_BYTES: usize = 32 << 10;
 /// A record has at most 64 KB. The kernel copies no more than the stack holds, but reserves all of this.
 const MAX_STACK_BYTES: usize = 60 << 10;
 const MIN_STACK_BYTES: usize = 8 << 10;
-const SAMPLES_IN_RING: usize = 16;
 
 pub struct Events {
     pub request: Request,
@@ -59,7 +63,8 @@ impl Events {
             }
         }
         // What is left of the limit depends on the user's other recordings, so only trying can tell.
-        let mut bytes = MAX_RING_BYTES;
+        let is_steady = request.metric == Metric::cpu() && request.period() >= LEAST_STEADY_PERIOD_NS;
+        let (mut bytes, samples) = if is_steady { STEADY } else { RAPID };
         let (owners, rings) = loop {
             match cpus.iter().map(|&cpu| ring(cpu, bytes)).collect::<nix::Result<(Vec<_>, Vec<_>)>>() {
                 Ok(both) => break both,
@@ -71,8 +76,7 @@ impl Events {
             }
         };
         if request.attributes.sample_type & SAMPLE_USER_STACK != 0 {
-            request.attributes.unused[0] =
-                (bytes / SAMPLES_IN_RING).clamp(MIN_STACK_BYTES, MAX_STACK_BYTES) as u64;
+            request.attributes.unused[0] = (bytes / samples).clamp(MIN_STACK_BYTES, MAX_STACK_BYTES) as u64;
         }
         Ok(Self { request, rings, owners, sampling: Vec::new() })
     }

@@ -2,7 +2,7 @@
 
 use super::files::Files;
 use super::procfs::{self, Area};
-use crate::perf::record::{Head, Mmap, Task};
+use crate::perf::record::{Head, Mmap, Mode, Task};
 use crate::perf::{Assembler, Layout, Record};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -77,9 +77,9 @@ impl Intake {
     }
 
     pub fn add(&mut self, ring: usize, bytes: &[u8]) -> Result<()> {
-        let record = self.layout.parse(bytes).unwrap_or(Record::Lost(1));
+        let mut record = self.layout.parse(bytes).unwrap_or(Record::Lost(1));
         match record {
-            Record::Sample(sample) => {
+            Record::Sample(ref mut sample) => {
                 let (Task { pid, tid }, event) = (sample.task.unwrap_or_default(), self.layout.id_of(bytes));
                 if *self.chosen_events.entry(tid).or_default().entry(ring).or_insert(event) != event {
                     self.counts.duplicates += 1;
@@ -87,6 +87,10 @@ impl Intake {
                 }
                 self.counts.samples += 1;
                 self.meet(pid)?;
+                // Unless kernel stacks were asked for, time there goes to the user stack that caused it.
+                if sample.callchain.0.is_empty() && sample.user_registers.is_some() {
+                    sample.mode = Mode::User;
+                }
             }
             Record::Mmap(mmap) => return self.meet(mmap.pid).and_then(|()| self.map(mmap, None)),
             Record::Comm { task, is_exec: true, .. } => _ = self.known_processes.insert(task.pid),

@@ -1,0 +1,199 @@
+//! `sigprof record` from outside, as an unprivileged user.
+
+use crate::common::{SIGPROF, assert_seconds, seconds_in};
+use crate::support::{Outcome, Workspace, skip};
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command, Stdio};
+
+const SPLIT: &str = "tests/programs/outside/split.c";
+
+/// None where an ordinary user has no perf events.
+fn workspace() -> Option<Workspace> {
+    let workspace = Workspace::new();
+    // The build folder may be closed to other users.
+    if fs::hard_link(SIGPROF, workspace.path("sigprof")).is_err() {
+        workspace.run(workspace.command("cp").args([SIGPROF, "sigprof"])).success();
+    }
+    let outcome = record(&workspace, &["--outside", "-o", "trial.pb", "true"]);
+    if outcome.stderr.contains("no permission for perf events") {
+        skip("recording from outside", "allow perf events");
+        return None;
+    }
+    outcome.success();
+    Some(workspace)
+}
+
+fn recorder(workspace: &Workspace, arguments: &[&str]) -> Command {
+    let mut command = workspace.unprivileged(workspace.path("sigprof"));
+    command.arg("record").args(arguments).env_remove("DEBUGINFOD_URLS").env("TMPDIR", workspace.path(""));
+    command
+}
+
+fn record(workspace: &Workspace, arguments: &[&str]) -> Outcome {
+    workspace.run(&mut recorder(workspace, arguments))
+}
+
+/// It works once its stdin is closed.
+fn waiting_target(mut command: Command) -> Child {
+    let mut target = command.arg("wait").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    target.stdout.as_mut().unwrap().read_exact(&mut [0; 6]).unwrap();
+    target
+}
+
+/// Calls `meanwhile` with the recorder's id once it has attached. Returns its summary.
+fn attached(workspace: &Workspace, pid: u32, meanwhile: impl FnOnce(u32)) -> String {
+    let mut recorder = recorder(workspace, &["-p", &pid.to_string()]).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut text) = (BufReader::new(recorder.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut text).unwrap();
+    assert!(text.contains("recording process"), "{text}");
+    meanwhile(recorder.id());
+    stderr.read_to_string(&mut text).unwrap();
+    assert!(recorder.wait().unwrap().success(), "{text}");
+    text
+}
+
+#[track_caller]
+fn assert_whole_and_split(workspace: &Workspace, workers: f64) -> Vec<(String, u64)> {
+    let stacks = workspace.folded("profile.pb.gz");
+    let [all, lost] = ["", "profiler_lost_samples"].map(|frames| seconds_in(&stacks, frames));
+    assert!(seconds_in(&stacks, "profiler_cut_stack") <= 0.05 * all, "{stacks:?}");
+    assert!(seconds_in(&stacks, "profiler_guessed_callers") <= 0.05 * all, "{stacks:?}");
+    assert_seconds(all, 0.2 * workers);
+    // A busy machine may keep the recorder from its rings.
+    for (frames, share) in
+        [(format!(";work;heavy{}", ";burn".repeat(41)), 0.75), (";work;light;".into(), 0.25)]
+    {
+        let (seconds, expected) = (seconds_in(&stacks, &frames), share * 0.2 * workers);
+        assert_seconds(expected.clamp(seconds, seconds + lost), expected);
+    }
+    assert!(lost < 0.5 * all, "{lost} s of {all} s are lost");
+    stacks
+}
+
+#[test]
+fn a_static_program_is_found_and_followed_from_its_exec() {
+    let Some(workspace) = workspace() else { return };
+    workspace.compile(SPLIT, "split", &["-static"]);
+    let summary =
+        workspace.run(recorder(&workspace, &["split"]).env("PATH", workspace.path(""))).success().stderr;
+    for part in ["statically linked", "from 2 processes", " mappings, ", " wake-up", " lost"] {
+        assert!(summary.contains(part), "{summary}");
+    }
+    let stacks = assert_whole_and_split(&workspace, 3.0);
+    let in_handler: Vec<_> = stacks.iter().filter(|(stack, _)| stack.contains("in_handler")).collect();
+    let is_whole = |stack: &str| stack.starts_with("_start;") && stack.contains(";main;");
+    assert!(!in_handler.is_empty() && in_handler.iter().all(|(stack, _)| is_whole(stack)), "{stacks:?}");
+}
+
+#[test]
+fn attaching_covers_old_and_new_threads_of_a_deleted_program() {
+    let Some(workspace) = workspace() else { return };
+    let program = workspace.compile(SPLIT, "two words", &[]);
+    let mut target = waiting_target(workspace.unprivileged(&program));
+    fs::remove_file(program).unwrap();
+    let stdin = target.stdin.take();
+    attached(&workspace, target.id(), |_| drop(stdin));
+    assert!(target.wait().unwrap().success());
+    assert_whole_and_split(&workspace, 4.0);
+}
+
+#[test]
+fn files_are_found_in_another_mount_namespace() {
+    let Some(workspace) = workspace() else { return };
+    let unshared = |script: &str| {
+        let mut command = workspace.unprivileged("unshare");
+        command.args(["-Urm", "sh", "-c", &format!("mount -t tmpfs none hidden && {script}"), "sh"]);
+        command
+    };
+    fs::create_dir(workspace.path("hidden")).unwrap();
+    if !workspace.run(&mut unshared("true")).status.success() {
+        return skip("another mount namespace", "allow user namespaces");
+    }
+    workspace.compile(SPLIT, "libsplit.so", &["-shared", "-fPIC"]);
+    let link = ["-L.", "-lsplit", "-Wl,-rpath,$ORIGIN", "-o", "split"];
+    workspace.run(workspace.command("gcc").args(link)).success();
+    let mut target = waiting_target(unshared("cp split libsplit.so hidden && exec hidden/split $1"));
+    let stdin = target.stdin.take();
+    attached(&workspace, target.id(), |_| drop(stdin));
+    assert!(target.wait().unwrap().success());
+    assert_whole_and_split(&workspace, 4.0);
+}
+
+#[test]
+fn the_time_or_ctrl_c_ends_an_attachment_and_the_target_runs_on() {
+    let Some(workspace) = workspace() else { return };
+    let mut target = workspace.unprivileged("cat").stdin(Stdio::piped()).spawn().unwrap();
+    record(&workspace, &["-p", &target.id().to_string(), "-d", "0.1", "-o", "timed.pb"]).success();
+    // SAFETY: no memory is involved, and the process is our child.
+    attached(&workspace, target.id(), |recorder| _ = unsafe { libc::kill(recorder as i32, libc::SIGINT) });
+    assert!(workspace.path("timed.pb").exists() && workspace.path("profile.pb.gz").exists());
+    assert!(target.try_wait().unwrap().is_none());
+    assert!(target.wait().unwrap().success());
+}
+
+#[test]
+fn frame_pointers_and_other_events_give_stacks() {
+    let Some(workspace) = workspace() else { return };
+    workspace.compile(SPLIT, "split", &["-fno-omit-frame-pointer"]);
+    record(&workspace, &["--frame-pointers", "./split"]).success();
+    let stacks = workspace.folded("profile.pb.gz");
+    assert_seconds(seconds_in(&stacks, "work;heavy;burn"), 0.45);
+    let summary =
+        record(&workspace, &["--outside", "-e", "page-faults", "./split", "kernel"]).success().stderr;
+    assert!(summary.contains("of page-faults"), "{summary}");
+    assert!(workspace.folded("profile.pb.gz").iter().any(|(stack, _)| stack.contains("main;")));
+}
+
+#[test]
+fn time_in_the_kernel_is_sampled_or_said_to_be_missing() {
+    let Some(workspace) = workspace() else { return };
+    workspace.compile(SPLIT, "split", &[]);
+    let summary = record(&workspace, &["--outside", "./split", "kernel"]).success().stderr;
+    let is_sampled = seconds_in(&workspace.folded("profile.pb.gz"), "") > 0.2;
+    assert_ne!(is_sampled, summary.contains("time in the kernel is sampled only with"), "{summary}");
+}
+
+#[test]
+fn the_command_keeps_its_output_and_its_status() {
+    let Some(workspace) = workspace() else { return };
+    let outcome = record(&workspace, &["--outside", "sh", "-c", "echo $SIGPROF.; exit 7"]);
+    assert_eq!((&*outcome.stdout, outcome.status.code()), (".\n", Some(7)));
+    assert_eq!(record(&workspace, &["--outside", "./absent"]).status.code(), Some(127));
+
+    workspace.compile(SPLIT, "split", &["-static"]);
+    fs::write(workspace.path("script"), format!("#!{} kernel\n", workspace.path("split").display())).unwrap();
+    fs::set_permissions(workspace.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
+    let refused = record(&workspace, &["-e", "wall", "./script"]).stderr;
+    assert!(refused.contains("split is statically linked"), "{refused}");
+}
+
+#[test]
+fn mistakes_are_named_before_the_command_runs() {
+    let Some(workspace) = workspace() else { return };
+    let refused = |arguments: &[&str], cause: &str| {
+        let outcome = record(&workspace, arguments);
+        assert!(!outcome.status.success() && outcome.stdout.is_empty(), "{arguments:?}");
+        assert!(outcome.stderr.contains(cause), "{arguments:?}: {}", outcome.stderr);
+    };
+    refused(&["--outside", "-e", "wall", "echo"], "cannot be recorded from outside");
+    refused(&["--outside", "-e", "malloc", "echo"], "cannot be recorded from outside");
+    refused(&["--outside", "--engine", "timer", "echo"], "--engine is a setting of the library");
+    refused(&["--outside", "-F", "0", "echo"], "out of range");
+    refused(&["-p", "4294967295"], "there is no process");
+    refused(&["-p", "4294967295", "echo"], "cannot be used with");
+    if !["cpu", "cpu_core"]
+        .iter()
+        .any(|it| fs::exists(format!("/sys/bus/event_source/devices/{it}")).unwrap())
+    {
+        refused(&["--lbr", "echo"], "no last-branch records");
+    }
+    if fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap().trim() == "2" {
+        refused(&["--outside", "--space", "both", "echo"], "perf_event_paranoid");
+    }
+    // SAFETY: no memory is involved.
+    if unsafe { libc::geteuid() } == 0 {
+        refused(&["-p", &std::process::id().to_string()], "another user's");
+    }
+}
