@@ -2,6 +2,7 @@
 
 mod decode;
 #[allow(dead_code, reason = "shared with the library, which uses the rest")]
+#[allow(clippy::duplicate_mod, reason = "it is private in `sampler`")]
 #[path = "../../../../sampler/output/proto/fields.rs"]
 mod fields;
 mod ids;
