@@ -35,7 +35,6 @@ mod symbols;
 
 mod unwind;
 
-#[allow(dead_code, unused_imports, reason = "its users are not in place yet")]
 mod perf;
 
 mod flame;
