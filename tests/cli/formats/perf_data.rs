@@ -1,6 +1,6 @@
 //! perf's files, and perfgrind's.
 
-use super::perf_script::compare;
+use super::perf_script::{Frames, compare};
 use super::{assert_refused, gzip, report_on};
 use crate::common::{assert_seconds, seconds_in};
 use crate::support::{Workspace, skip};
@@ -43,22 +43,13 @@ fn recorded_files_agree_with_perf_script() {
     if workspace.command("perf").arg("version").output().is_err() {
         return skip(test, "perf is missing");
     }
-    for (name, samples, warning) in [
-        ("perf.lbr.data", 29, "no names for"),
-        ("perf.data.branch-4.14", 13, "not call stacks"),
-        ("perf.data.intel_pt-4.14", 15, "processor trace"),
+    for (name, frames, samples, warning) in [
+        ("perf.lbr.data", Frames::Branches, 29, "no names for"),
+        ("perf.data.branch-4.14", Frames::Callchain, 13, "not call stacks"),
+        ("perf.data.intel_pt-4.14", Frames::Callchain, 15, "processor trace"),
     ] {
         let file = format!("{folder}/{name}");
-        // A branch's source needs no step back. Only the kernel's callchains have return addresses.
-        let (count, same) = compare(&workspace, &file, 0);
-        assert_eq!((count, compare(&workspace, &file, 1).1), (samples, samples), "{name}");
-        let stacks = report(&workspace, &format!("--format folded --samples {file}"));
-        let in_user_space = stacks.lines().filter(|line| !line.contains("[kernel"));
-        assert!(
-            same >= in_user_space
-                .map(|line| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap())
-                .sum()
-        );
+        assert_eq!(compare(&workspace, &file, frames), (samples, samples), "{name}");
         assert!(workspace.sigprof(&["report", &file]).stderr.contains(warning), "{name}");
     }
 }
@@ -66,11 +57,13 @@ fn recorded_files_agree_with_perf_script() {
 #[test]
 fn fresh_recordings_agree_with_perf_script() {
     let Some(workspace) = with_family("fresh_recordings_agree_with_perf_script") else { return };
-    for (flags, file) in
-        [("-g -o a.data", "a.data"), ("--call-graph dwarf -o b.data", "b.data"), ("-g -o -", "piped.data")]
-    {
+    for (flags, file, frames) in [
+        ("-g -o a.data", "a.data", Frames::Callchain),
+        ("--call-graph dwarf -o b.data", "b.data", Frames::Unwound),
+        ("-g -o -", "piped.data", Frames::Callchain),
+    ] {
         record(&workspace, flags);
-        let (count, same) = compare(&workspace, file, 1);
+        let (count, same) = compare(&workspace, file, frames);
         // The unwinders may part where a process starts or is being replaced.
         assert!(count > 100 && same * 10 >= count * 9, "{flags}: {same} of {count}");
         let stacks = workspace.folded(file);

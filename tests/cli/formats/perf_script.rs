@@ -90,19 +90,13 @@ fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<[u64; 2]>)>, u64
     (singles, total)
 }
 
-fn theirs(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<u64>)>, u64) {
+fn theirs(workspace: &Workspace, file: &str, frames: Frames) -> (Vec<(Single, Vec<u64>)>, u64) {
     let mut perf = workspace.command("perf");
-    perf.args([
-        "script",
-        "-f",
-        "--ns",
-        "--no-inline",
-        "--no-itrace",
-        "-F",
-        "comm,pid,tid,time,period,ip",
-        "-i",
-        file,
-    ]);
+    perf.args(["script", "-f", "--ns", "--no-inline", "--no-itrace", "-i", file]);
+    match frames {
+        Frames::Branches => perf.args(["-G", "-F", "comm,pid,tid,time,period,ip,brstack"]),
+        _ => perf.args(["-F", "comm,pid,tid,time,period,ip"]),
+    };
     let text =
         workspace.run(perf.env("HOME", workspace.path("")).env("DEBUGINFOD_URLS", "")).success().stdout;
     let (mut singles, mut total) = (Vec::<(Single, Vec<u64>)>::new(), 0);
@@ -116,7 +110,8 @@ fn theirs(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<u64>)>, u64) {
             total += period.parse::<u64>().unwrap();
             words.drain(..4);
         }
-        let addresses = words.iter().map(|word| u64::from_str_radix(word, 16).unwrap());
+        let sources = words.iter().map(|word| word.trim_start_matches("0x").split('/').next().unwrap());
+        let addresses = sources.map(|word| u64::from_str_radix(word, 16).unwrap());
         // Both stand for the end of a stack.
         for address in addresses.filter(|address| ![0, u64::MAX].contains(address)) {
             singles.last_mut().unwrap().1.push(address);
@@ -126,18 +121,35 @@ fn theirs(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<u64>)>, u64) {
     (singles, total)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Frames {
+    Callchain,
+    /// perf's unwinder may stop short of the root after an `exec`, and ours may go on.
+    Unwound,
+    /// perf's own stacks have the last call's target in place of the sampled address, so this takes its raw entries.
+    Branches,
+}
+
 /// Asserts that both see the same samples. Returns their number, and how many have the same frames.
-/// Where perf prints a return address, ours is `step_back` lower.
 #[track_caller]
-pub fn compare(workspace: &Workspace, file: &str, step_back: u64) -> (usize, usize) {
-    let ((ours, our_total), (theirs, their_total)) = (ours(workspace, file), theirs(workspace, file));
+pub fn compare(workspace: &Workspace, file: &str, frames: Frames) -> (usize, usize) {
+    let ((ours, our_total), (theirs, their_total)) = (ours(workspace, file), theirs(workspace, file, frames));
     assert_eq!(Vec::from_iter(ours.iter().map(|it| &it.0)), Vec::from_iter(theirs.iter().map(|it| &it.0)));
     assert_eq!(our_total, their_total);
     let is_same = |ours: &[[u64; 2]], theirs: &[u64]| {
-        let mut frames = ours.iter().zip(theirs).enumerate();
+        let mut ours = ours.to_vec();
+        match frames {
+            Frames::Unwound if theirs.len() >= 4 => ours.truncate(theirs.len()),
+            // The kernel's frames, and the place that entered it, lie between the address and the entries.
+            Frames::Branches if (theirs[0] as i64) < 0 => drop(ours.drain(1..ours.len() + 1 - theirs.len())),
+            _ => {}
+        }
+        // Where perf prints a return address, ours is one lower.
+        let step_back = |depth| u64::from(depth != 0 && frames != Frames::Branches);
+        let mut pairs = ours.iter().zip(theirs).enumerate();
         ours.len() == theirs.len()
-            && frames.all(|(depth, (ours, theirs))| {
-                ours.contains(theirs) || depth != 0 && ours.contains(&(theirs - step_back))
+            && pairs.all(|(depth, (ours, theirs))| {
+                ours.contains(theirs) || ours.contains(&(theirs - step_back(depth)))
             })
     };
     let different = ours.iter().zip(&theirs).filter(|(ours, theirs)| !is_same(&ours.1, &theirs.1));

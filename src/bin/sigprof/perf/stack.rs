@@ -57,9 +57,10 @@ impl Stack {
     fn add_branches(&mut self, sample: &Sample) {
         self.frames.truncate(self.user_start() + 1);
         // A precise event's address is better than the callchain's, which is where the interrupt came.
-        if let Some(ip) = sample.ip.filter(|_| self.frames.is_empty() || sample.mode == Mode::User) {
-            self.frames.clear();
-            self.frames.push((sample.mode, ip));
+        if let Some(ip) = sample.ip {
+            let replaced =
+                if sample.mode == Mode::User { self.frames.len() } else { self.user_start().min(1) };
+            self.frames.splice(..replaced, [(sample.mode, ip)]);
         }
         let sources = sample.branches.sources();
         self.is_cut = sources.len() >= MAX_BRANCHES;
