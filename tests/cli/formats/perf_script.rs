@@ -102,6 +102,10 @@ fn theirs(workspace: &Workspace, file: &str, frames: Frames) -> (Vec<(Single, Ve
     let (mut singles, mut total) = (Vec::<(Single, Vec<u64>)>::new(), 0);
     for line in text.lines() {
         let mut words: Vec<&str> = line.split_whitespace().collect();
+        // For a pipe, perf adds each frame's symbol unasked.
+        if line.starts_with('\t') {
+            words.truncate(1);
+        }
         if let [thread, ids, time, period, ..] = words[..] {
             let (pid, tid) = ids.split_once('/').unwrap();
             let [pid, tid] = [pid, tid].map(|id| id.parse().unwrap());
