@@ -62,8 +62,11 @@ struct Location {
     address: u64,
 }
 
-/// Each frame's address and its offset in its file, for perf prints either. Returns the total value too.
-fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Vec<[u64; 2]>)>, u64) {
+/// Each frame's address and its offset in its file, for perf prints either.
+type Addresses = Vec<[u64; 2]>;
+
+/// Returns the total value too.
+fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Addresses)>, u64) {
     workspace.sigprof(&["convert", file, "-o", "singles.pb"]).success();
     let profile = Profile::decode(&std::fs::read(workspace.path("singles.pb")).unwrap()[..]).unwrap();
     let frame = |&id: &u64| {

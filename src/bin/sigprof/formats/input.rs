@@ -62,7 +62,7 @@ fn other_kind(start: &[u8]) -> Option<&'static str> {
     kind.filter(|_| !folded::is_start(start))
 }
 
-#[cfg(test)]
+/// For bytes that are in no file.
 pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
     parse_with(reader, None, None)
 }
