@@ -1,7 +1,7 @@
 // Works in two threads, in a forked child, and in the program that the child then becomes.
-// flags: -fno-omit-frame-pointer
+// Optimised, `burn` would have no frame, and hide its caller.
+// flags: -O0
 #include "stage.h"
-
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
