@@ -14,7 +14,7 @@ static inline long count_lines(const char *path, const char *prefix) {
 }
 
 static inline long count_descriptors(void) {
-    DIR *folder = opendir("/proc/self/fd");
+    DIR *folder = opendir("/proc/thread-self/fd");
     CHECK(folder);
     long count = 0;
     while (readdir(folder))

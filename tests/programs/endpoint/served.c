@@ -1,7 +1,7 @@
 // A host that does what each line of its input says, and answers with a number.
-#include "host.h"
+#include "stage.h"
+#include "usage.h"
 
-#include <dirent.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -15,21 +15,9 @@ __attribute__((noipa)) static long spin(double seconds) {
     uint32_t set;
     CHECK(profiler_labels_create(&label, 1, &set) == 0);
     uint32_t earlier = profiler_labels_swap(set);
-    double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + seconds;
-    while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-        burn(100000);
+    burn_cpu(seconds);
     profiler_labels_swap(earlier);
     return 0;
-}
-
-static long count_descriptors(void) {
-    DIR *folder = opendir("/proc/thread-self/fd");
-    CHECK(folder);
-    long count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
 }
 
 static long take_all_descriptors(void) {

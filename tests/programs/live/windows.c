@@ -1,5 +1,6 @@
 // Programs for a delay, a duration and rotation. The first argument chooses one, and the second is its options.
 #include "api/api.h"
+#include "usage.h"
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -69,14 +70,6 @@ static void troubled(void) {
 }
 
 static void raw_exit(void) { syscall(SYS_exit, 7); }
-
-static long resident_kb(void) {
-    long pages = 0;
-    FILE *file = fopen("/proc/self/statm", "r");
-    CHECK(fscanf(file, "%*d %ld", &pages) == 1);
-    fclose(file);
-    return 4 * pages;
-}
 
 __attribute__((noipa)) static void descend(unsigned path, int depth) {
     if (depth == 0)
