@@ -19,4 +19,5 @@ mod report;
 #[path = "../suite/support/mod.rs"]
 mod support;
 mod symbols;
+mod trace;
 mod windows;

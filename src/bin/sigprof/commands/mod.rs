@@ -9,6 +9,7 @@ mod install;
 mod record;
 mod report;
 mod top;
+mod trace;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -29,6 +30,8 @@ enum Command {
     Report(report::Arguments),
     Convert(convert::Arguments),
     Diff(diff::Arguments),
+    #[command(subcommand)]
+    Trace(trace::Command),
     /// Lists the events, and whether each works here
     Events,
     /// Says what this machine allows, and how to allow more
@@ -44,6 +47,7 @@ impl Arguments {
             Command::Report(arguments) => report::run(arguments)?,
             Command::Convert(arguments) => convert::run(arguments)?,
             Command::Diff(arguments) => diff::run(arguments)?,
+            Command::Trace(command) => return trace::run(command),
             Command::Events => events::run()?,
             Command::Doctor => return doctor::run(),
             Command::Install(arguments) => install::run(arguments, Self::command())?,

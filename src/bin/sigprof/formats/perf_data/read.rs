@@ -8,6 +8,7 @@ use super::sections::Sections;
 use crate::formats::limits;
 use crate::formats::source::Source;
 use crate::perf::record::Head;
+use crate::perf::record::kind::*;
 use crate::perf::{Assembler, Bytes, Header, Queue, Record};
 use crate::profile::Profile;
 use crate::terminal::counted;
@@ -21,16 +22,6 @@ const SWAPPED_MAGIC: &[u8] = b"2ELIFREP";
 const PIPE_HEADER_BYTES: u64 = 16;
 /// Past this, the earliest records go ahead although their round has not ended.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
-
-/// The kinds of record that perf adds to the kernel's.
-const ATTRIBUTES: u32 = 64;
-const TRACING_DATA: u32 = 66;
-const BUILD_ID: u32 = 67;
-const FINISHED_ROUND: u32 = 68;
-const AUXTRACE: u32 = 71;
-const EVENT_UPDATE: u32 = 78;
-const FEATURE: u32 = 80;
-const COMPRESSED: [u32; 2] = [81, 83];
 
 struct Reader {
     events: Events,
