@@ -100,6 +100,17 @@ impl Layout {
         self.word_of(bytes, TIME, IDENTIFIER | IP | TID, ID | STREAM_ID | CPU | IDENTIFIER)
     }
 
+    #[cfg(feature = "intel-pt")]
+    pub fn task_of(&self, bytes: &[u8]) -> Option<Task> {
+        let ids = self.word_of(bytes, TID, IDENTIFIER | IP, TRAILER & !TID)?;
+        Some(Task { pid: ids as u32, tid: (ids >> 32) as u32 })
+    }
+
+    #[cfg(feature = "intel-pt")]
+    pub fn cpu_of(&self, bytes: &[u8]) -> Option<u32> {
+        self.word_of(bytes, CPU, TRAILER & !CPU | IP | ADDR, IDENTIFIER).map(|cpu| cpu as u32)
+    }
+
     /// The id of a record's event. It is in the same place for all events of a recording.
     pub fn id_of(&self, bytes: &[u8]) -> Option<u64> {
         self.word_of(bytes, IDENTIFIER, 0, 0)

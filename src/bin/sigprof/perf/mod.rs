@@ -22,5 +22,7 @@ mod assembler;
 pub use assembler::{Assembler, Header};
 pub use bytes::Bytes;
 pub use layout::Layout;
+#[cfg(feature = "intel-pt")]
+pub use processes::Processes;
 pub use queue::Queue;
 pub use record::Record;

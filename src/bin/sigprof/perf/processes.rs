@@ -7,6 +7,7 @@ use crate::profile::{
 use foldhash::HashMap;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -18,7 +19,7 @@ const ANONYMOUS: [&str; 7] = ["//anon", "/anon_hugepage", "/dev/zero", "/SYSV", 
 pub struct Region {
     pub mapping: Mapping,
     pub readable_path: Option<PathBuf>,
-    /// Set once a sample has touched it.
+    /// Set once a sample or a trace has touched it.
     pub id: OnceCell<MappingId>,
 }
 
@@ -28,8 +29,13 @@ pub struct AddressSpace(BTreeMap<u64, (u64, Rc<Region>)>);
 
 impl AddressSpace {
     pub fn find(&self, address: u64) -> Option<&Region> {
-        let (_, (end, region)) = self.0.range(..=address).next_back()?;
-        (address < *end).then_some(region)
+        self.piece(address).map(|(_, region)| region)
+    }
+
+    /// With the part of the region that is still mapped around the address.
+    pub fn piece(&self, address: u64) -> Option<(Range<u64>, &Region)> {
+        let (&start, (end, region)) = self.0.range(..=address).next_back()?;
+        (address < *end).then_some((start..*end, region))
     }
 
     fn clear(&mut self, start: u64, end: u64) {
@@ -119,6 +125,17 @@ impl Processes {
     pub fn exit(&mut self, task: Task) {
         if let Some(process) = self.by_pid.get_mut(&task.pid).filter(|_| task.tid == task.pid) {
             process.has_ended = true;
+        }
+    }
+
+    /// For those who have no samples to add.
+    #[cfg(feature = "intel-pt")]
+    pub fn follow(&mut self, record: &super::Record) {
+        match *record {
+            super::Record::Mmap(ref mmap) => drop(self.map(mmap.clone())),
+            super::Record::Comm { task, ref name, is_exec } => self.rename(task, name, is_exec),
+            super::Record::Fork { task, parent, existed: false } => self.fork(task, parent),
+            _ => {}
         }
     }
 

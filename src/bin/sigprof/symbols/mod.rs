@@ -12,6 +12,8 @@ mod dwarf;
 mod functions;
 
 mod module;
+#[cfg(feature = "intel-pt")]
+mod outline;
 
 mod kernel;
 mod wasm;
@@ -19,6 +21,8 @@ mod wasm;
 pub mod perf_map;
 
 pub use kernel::running_kernel_build_id;
+#[cfg(feature = "intel-pt")]
+pub use outline::Outline;
 
 pub use sources::{open_binary, vdso_build_id};
 pub use tables::{VDSO, eh_frame};

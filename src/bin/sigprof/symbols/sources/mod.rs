@@ -92,6 +92,6 @@ impl<'p> Sources<'p> {
 }
 
 /// It comes from the profile, and becomes part of paths and URLs.
-fn is_build_id(text: &str) -> bool {
+pub fn is_build_id(text: &str) -> bool {
     (4..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

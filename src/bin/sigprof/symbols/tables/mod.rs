@@ -29,22 +29,9 @@ impl<'a> Tables<'a> {
     /// `files` are the binary and its debug files, and `sampled` is sorted.
     pub fn read(binary: Option<&'a Elf<'a>>, files: &[&'a Elf<'a>], sampled: &[u64]) -> Self {
         let mut tables = Self { binary, symbols: Ranges::new([]), plt: None, unwind: OnceCell::new() };
-        let mut symbols: Vec<Symbol> = files.iter().flat_map(|file| file.symbols()).collect();
-        symbols.retain(|symbol| {
-            symbol.is_defined
-                && (matches!(symbol.kind, STT_FUNC | STT_GNU_IFUNC)
-                    || symbol.kind == STT_NOTYPE && symbol.size != 0)
-        });
-        let is_vdso = files.iter().any(|file| file.path == Path::new(VDSO));
-        if let Some(binary) = binary {
-            tables.plt = Plt::read(binary, &symbols, sampled);
-            if binary.is_go() && files.iter().all(|file| file.section(".symtab").is_none()) {
-                symbols.extend(go::functions(binary).unwrap_or_default());
-            }
-            if is_vdso {
-                symbols.extend(jumps::targets_of_wrappers(binary, &symbols));
-            }
-        }
+        let mut symbols = functions(binary, files);
+        let is_vdso = is_vdso(files);
+        tables.plt = binary.and_then(|binary| Plt::read(binary, &symbols, sampled));
         let named = |symbols: &[Symbol<'a>]| {
             let mut touched: Vec<Symbol> = symbols.to_vec();
             touched.retain(|symbol| ranges::holds_any(&span(symbol), sampled));
@@ -66,6 +53,18 @@ impl<'a> Tables<'a> {
         tables
     }
 
+    /// Sorted addresses, between two of which the answers stay the same.
+    #[cfg(feature = "intel-pt")]
+    pub fn edges(binary: &'a Elf<'a>, files: &[&'a Elf<'a>]) -> Vec<u64> {
+        let ranges =
+            functions(Some(binary), files).into_iter().map(|it| span(&it)).chain(unwind::functions(binary));
+        let mut edges: Vec<u64> =
+            ranges.flat_map(|it| [it.start, it.end]).chain(jumps::stub_edges(binary)).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        edges
+    }
+
     pub fn symbol(&self, address: u64) -> Option<String> {
         let text = |name| String::from_utf8_lossy(name).into_owned();
         let stub = || Some(text(self.plt.as_ref()?.target(address)?) + "@plt");
@@ -74,14 +73,40 @@ impl<'a> Tables<'a> {
 
     /// By the unwind table. An address that it does not cover stands for itself.
     pub fn function_start(&self, address: u64) -> u64 {
+        self.known_start(address).unwrap_or(address)
+    }
+
+    pub fn known_start(&self, address: u64) -> Option<u64> {
         let range = self.symbols.get(address).map(|(range, _)| range);
-        range.or_else(|| Some(self.unwind().get(address)?.0)).map_or(address, |range| range.start)
+        range.or_else(|| Some(self.unwind().get(address)?.0)).map(|range| range.start)
     }
 
     fn unwind(&self) -> &Ranges<()> {
         let functions = || self.binary.map(unwind::functions).unwrap_or_default();
         self.unwind.get_or_init(|| Ranges::new(functions().into_iter().map(|range| (range, ()))))
     }
+}
+
+fn is_vdso(files: &[&Elf]) -> bool {
+    files.iter().any(|file| file.path == Path::new(VDSO))
+}
+
+fn functions<'a>(binary: Option<&'a Elf<'a>>, files: &[&'a Elf<'a>]) -> Vec<Symbol<'a>> {
+    let mut symbols: Vec<Symbol> = files.iter().flat_map(|file| file.symbols()).collect();
+    symbols.retain(|symbol| {
+        symbol.is_defined
+            && (matches!(symbol.kind, STT_FUNC | STT_GNU_IFUNC)
+                || symbol.kind == STT_NOTYPE && symbol.size != 0)
+    });
+    if let Some(binary) = binary {
+        if binary.is_go() && files.iter().all(|file| file.section(".symtab").is_none()) {
+            symbols.extend(go::functions(binary).unwrap_or_default());
+        }
+        if is_vdso(files) {
+            symbols.extend(jumps::targets_of_wrappers(binary, &symbols));
+        }
+    }
+    symbols
 }
 
 fn span(symbol: &Symbol) -> std::ops::Range<u64> {

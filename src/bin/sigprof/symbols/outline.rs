@@ -1,0 +1,118 @@
+//! A file's code, all of it divided among symbols. A processor trace needs that, where samples need a few addresses.
+
+use super::dwarf::Frame;
+use super::elf::{Elf, Store};
+use super::functions::Functions;
+use super::sources::{self, Sources};
+use super::tables::Tables;
+use crate::profile::Function;
+use crate::terminal::{Progress, warn};
+use anyhow::{Result, anyhow};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use std::ops::Range;
+use std::path::Path;
+
+/// What perf's cache calls its copies.
+const CACHED_NAMES: [&str; 2] = ["elf", "vdso"];
+
+pub struct Outline<'a> {
+    pub bytes: &'a [u8],
+    /// Sorted, and apart.
+    spans: Vec<Span>,
+    /// Functions of one name in a file count as one. The others go by their start, and the rest of the code by None.
+    symbols: IndexSet<Option<Result<String, u64>>, RandomState>,
+    name: String,
+    is_go: bool,
+}
+
+pub struct Span {
+    /// In the file.
+    pub offsets: Range<u64>,
+    pub symbol: u32,
+    /// The symbol begins with it.
+    pub is_entry: bool,
+}
+
+impl<'a> Outline<'a> {
+    /// `build_id` is the recorded one, or empty.
+    pub fn open(store: &'a Store, path: &Path, build_id: &str) -> Result<Self> {
+        let (progress, mut warnings) = (Progress::start("reading symbols"), Vec::new());
+        let found = Sources::from_environment(&progress).find(store, path, build_id, &mut warnings);
+        warnings.iter().for_each(warn);
+        let Some(binary) = found.binary.or_else(|| copy_in_perf_cache(store, path, build_id)) else {
+            return Err(found.problem.unwrap_or_else(|| anyhow!("its build id was not recorded")));
+        };
+        let files: Vec<&Elf> =
+            [Some(&binary), found.debug.as_ref(), found.mini_debug.as_ref()].into_iter().flatten().collect();
+        let name = sources::undeleted(path).unwrap_or(path).file_name().unwrap_or_default();
+        let mut outline = Self {
+            bytes: binary.data,
+            spans: Vec::new(),
+            symbols: IndexSet::default(),
+            name: name.to_string_lossy().into(),
+            is_go: binary.is_go(),
+        };
+        outline.divide(&binary, &files);
+        Ok(outline)
+    }
+
+    fn divide(&mut self, binary: &Elf, files: &[&Elf]) {
+        let edges = Tables::edges(binary, files);
+        let tables = Tables::read(Some(binary), files, &edges);
+        for segment in binary.loaded().filter(|segment| segment.is_code) {
+            let length = segment.file_size.min((self.bytes.len() as u64).saturating_sub(segment.file_offset));
+            let (start, end) = (segment.address, segment.address.saturating_add(length));
+            let within = edges.iter().copied().filter(|&edge| start < edge && edge < end);
+            let starts: Vec<u64> = [start].into_iter().chain(within).chain([end]).collect();
+            for pair in starts.windows(2).filter(|pair| pair[0] < pair[1]) {
+                let (name, begins) = (tables.symbol(pair[0]), tables.known_start(pair[0]));
+                let is_entry =
+                    begins == Some(pair[0]) || name.as_ref().is_some_and(|it| it.ends_with("@plt"));
+                let symbol = self.symbols.insert_full(name.map(Ok).or(begins.map(Err))).0 as u32;
+                let offsets = pair[0] - start + segment.file_offset..pair[1] - start + segment.file_offset;
+                match self.spans.last_mut() {
+                    Some(last) if last.symbol == symbol && last.offsets.end == offsets.start => {
+                        last.offsets.end = offsets.end
+                    }
+                    _ => self.spans.push(Span { offsets, symbol, is_entry }),
+                }
+            }
+        }
+        self.spans.sort_by_key(|span| span.offsets.start);
+    }
+
+    pub fn span(&self, offset: u64) -> Option<&Span> {
+        let index = self.spans.partition_point(|span| span.offsets.start <= offset).checked_sub(1)?;
+        Some(&self.spans[index]).filter(|span| offset < span.offsets.end)
+    }
+
+    pub fn function(&self, symbol: u32) -> Function {
+        let Some(symbol) = self.symbols[symbol as usize].clone() else {
+            return Function {
+                name: format!("[{}]", self.name.trim_matches(['[', ']'])),
+                ..Function::default()
+            };
+        };
+        let (mut functions, start) = (Functions::new(self.name.clone(), self.is_go), symbol.clone().err());
+        functions.line(Frame { symbol: symbol.ok(), ..Frame::default() }, start.unwrap_or(0));
+        functions.into_list().swap_remove(0)
+    }
+
+    /// The function from which a compiler has split this one off as rarely run.
+    pub fn whole_of(&self, symbol: u32) -> Option<u32> {
+        let (whole, number) = self.symbols[symbol as usize].as_ref()?.as_ref().ok()?.split_once(".cold")?;
+        number.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit()).then_some(())?;
+        self.symbols.get_index_of(&Some(Ok(whole.to_owned()))).map(|index| index as u32)
+    }
+}
+
+/// `perf record` keeps the files that it has traced, the vDSO too.
+fn copy_in_perf_cache<'a>(store: &'a Store, path: &Path, build_id: &str) -> Option<Elf<'a>> {
+    sources::is_build_id(build_id).then_some(())?;
+    let folder = std::env::home_dir()?.join(".debug/.build-id").join(&build_id[..2]).join(&build_id[2..]);
+    let copy = CACHED_NAMES
+        .iter()
+        .find_map(|name| sources::open_binary(store, &folder.join(name), build_id).ok()?)?;
+    Some(Elf { path: path.into(), ..copy })
+}
