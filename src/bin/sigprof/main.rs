@@ -37,6 +37,9 @@ mod unwind;
 
 mod perf;
 
+#[cfg(feature = "intel-pt")]
+mod trace;
+
 mod flame;
 
 mod formats;

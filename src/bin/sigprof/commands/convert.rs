@@ -1,9 +1,9 @@
 //! `sigprof convert`.
 
 use super::input;
-use crate::formats;
 use crate::selection::Selection;
-use anyhow::Result;
+use crate::{formats, output_file};
+use anyhow::{Result, bail, ensure};
 use std::path::PathBuf;
 
 /// Writes profiles in another format, such as a flame graph
@@ -12,7 +12,8 @@ pub struct Arguments {
     /// The profiles to add together
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Its ending chooses the format: .html, .svg, .pb.gz, .pb, .prof, .folded, .callgrind or .pgdata
+    /// Its ending chooses the format: .html, .svg, .pb.gz, .pb, .prof, .folded, .callgrind, .pgdata,
+    /// or .pftrace for a Perfetto timeline of a processor trace
     #[arg(short, long)]
     output: PathBuf,
     #[command(flatten)]
@@ -20,6 +21,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    if formats::is_timeline(&arguments.output) {
+        let [file] = &arguments.files[..] else { bail!("a timeline is made from one trace; give one file") };
+        ensure!(
+            arguments.selection.is_whole(),
+            "a timeline has the whole trace; leave out the filters and groups"
+        );
+        output_file::check(&arguments.output)?;
+        return formats::traces::write_timeline(file, &arguments.output);
+    }
     formats::check_output(&arguments.output)?;
     formats::write(&input::load_selected(&arguments.files, &arguments.selection)?, &arguments.output)
 }

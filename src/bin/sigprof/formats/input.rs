@@ -1,7 +1,8 @@
 //! Tells what a file is from its first bytes, and reads it.
 
+use super::files::{NEEDS_A_FILE, name_of, refuse_folder};
 use super::source::Source;
-use super::{NOT_A_PROFILE, folded, legacy, limits, perf_data, pgdata, pprof};
+use super::{NOT_A_PROFILE, folded, legacy, limits, perf_data, pgdata, pprof, traces};
 use crate::profile::Profile;
 use crate::terminal;
 use anyhow::{Context, Result, bail, ensure};
@@ -35,9 +36,8 @@ pub fn read(path: &Path) -> Result<Profile> {
 
 /// `event` chooses among those of a perf.data. A file of another format must measure it.
 pub fn read_event(path: &Path, event: Option<&str>) -> Result<Profile> {
-    let is_stdin = path.as_os_str() == "-";
-    let name = if is_stdin { "stdin".into() } else { path.to_string_lossy() };
-    let outcome = if is_stdin {
+    let name = name_of(path);
+    let outcome = if path == "-" {
         parse_with(io::stdin().lock(), None, event)
     } else {
         open(path).and_then(|file| parse_with(&file, Some(&file), event))
@@ -48,10 +48,8 @@ pub fn read_event(path: &Path, event: Option<&str>) -> Result<Profile> {
 }
 
 fn open(path: &Path) -> Result<File> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    ensure!(!metadata.is_dir(), "{NOT_A_PROFILE} but a folder");
-    limits::check_file(metadata.len())?;
+    let file = refuse_folder(File::open(path)?)?;
+    limits::check_file(file.metadata()?.len())?;
     Ok(file)
 }
 
@@ -76,7 +74,10 @@ fn parse_with(reader: impl Read, file: Option<&File>, event: Option<&str>) -> Re
     let start = source.peek(START_BYTES)?;
     let is_perf_data = perf_data::is_start(start) && !folded::is_start(start);
     let profile = if is_perf_data {
-        perf_data::read(&mut source, file, event)?
+        let Some(profile) = perf_data::read(&mut source, file, event)? else {
+            return traces::read_profile(file.context(NEEDS_A_FILE)?);
+        };
+        profile
     } else if pgdata::is_start(start) {
         pgdata::read(&mut source)?
     } else if legacy::is_start(start) {

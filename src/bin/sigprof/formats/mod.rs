@@ -2,6 +2,7 @@
 
 mod limits;
 
+mod files;
 mod source;
 
 mod callgrind;
@@ -12,6 +13,9 @@ mod pprof;
 
 mod pgdata;
 
+#[cfg_attr(not(feature = "intel-pt"), path = "traces/absent.rs")]
+pub mod traces;
+
 mod input;
 mod output;
 
@@ -20,7 +24,7 @@ mod tests;
 
 pub use folded::write as write_folded;
 pub use input::{parse, read, read_event};
-pub use output::{check_output, write};
+pub use output::{check_output, is_timeline, write};
 
 use crate::terminal::printable;
 

@@ -22,6 +22,11 @@ const ENDINGS: &[(&str, Writer)] = &[
     (".html", flame::write_html),
 ];
 
+/// It is made from a processor trace, and not from a profile.
+pub fn is_timeline(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pftrace"))
+}
+
 /// Fails as `write` would because of the name or the folder, and changes nothing.
 pub fn check_output(path: &Path) -> Result<()> {
     writer_for(path)?;
@@ -39,10 +44,13 @@ pub fn writer_for(path: &Path) -> Result<Writer> {
         Some(&(_, writer)) => Ok(writer),
         // As Valgrind names its files, and as KCachegrind looks for them.
         None if name.starts_with("callgrind.out") => Ok(callgrind::write),
+        None if is_timeline(path) => {
+            bail!("{} would be a timeline, which only `sigprof convert` makes, from a trace", path.display())
+        }
         None => {
             let endings: Vec<&str> = ENDINGS.iter().map(|&(ending, _)| ending).collect();
             bail!(
-                "cannot tell the format of {}: its name must end in one of {}",
+                "cannot tell the format of {}: its name must end in one of {}, or in .pftrace for a trace",
                 path.display(),
                 endings.join(", ")
             )

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 pub struct Grouping {
     /// Group the samples by a label. `process` and `thread` join those of the same name; `pid` and `tid` keep them apart. `state` is for wall time
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
-    by: Vec<String>,
+    pub(super) by: Vec<String>,
 }
 
 impl Grouping {

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
-    /// The event to read from a perf.data that has several [default: the first with samples]
+    /// The event to read from a perf.data that has several, such as intel_pt for its trace [default: the first with samples]
     #[arg(long, value_name = "NAME")]
     pub event: Option<String>,
     /// Keep only stacks with a matching function. PATTERN is part of a name, or else a regular expression
@@ -52,6 +52,12 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Selection {
+    /// It neither filters nor groups.
+    pub fn is_whole(&self) -> bool {
+        let lists = [&self.focus, &self.ignore, &self.thread, &self.process, &self.grouping.by];
+        self.label.is_empty() && lists.iter().all(|list| list.is_empty())
+    }
+
     /// A pattern means the same in all of `profiles`.
     pub fn filter(&self, profiles: &[&Profile]) -> Result<Filter<'_>> {
         let has_patterns = !(self.focus.is_empty() && self.ignore.is_empty());

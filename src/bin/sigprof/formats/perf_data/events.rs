@@ -12,6 +12,9 @@ const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
 const CACHE: u32 = 3;
 
+/// The kind of trace that an AUXTRACE_INFO record names.
+pub const INTEL_PT: u32 = 1;
+
 /// By `config`.
 const HARDWARE_NAMES: [&str; 7] =
     ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles"];
@@ -20,8 +23,8 @@ const SOFTWARE_NAMES: [&str; 5] =
 
 pub struct Event {
     pub layout: Layout,
-    kind: u32,
-    config: u64,
+    pub kind: u32,
+    pub config: u64,
     /// As the user typed it, such as `cycles:u`.
     pub recorded_name: Option<String>,
 }

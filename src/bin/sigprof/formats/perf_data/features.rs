@@ -16,9 +16,10 @@ const BUILD_IDS: u64 = 2;
 const HOST: u64 = 3;
 const RELEASE: u64 = 4;
 const ARCHITECTURE: u64 = 6;
+const CPU_ID: u64 = 9;
 const EVENT_NAMES: u64 = 12;
 const CLOCK: u64 = 29;
-pub const USED: [u64; 6] = [BUILD_IDS, HOST, RELEASE, ARCHITECTURE, EVENT_NAMES, CLOCK];
+pub const USED: [u64; 7] = [BUILD_IDS, HOST, RELEASE, ARCHITECTURE, CPU_ID, EVENT_NAMES, CLOCK];
 pub const FOLDER: u64 = 24;
 
 #[derive(Default)]
@@ -27,6 +28,7 @@ pub struct Features {
     host: String,
     release: String,
     pub architecture: Option<String>,
+    pub cpu_id: String,
     /// Since 1970, or 0.
     pub started_ns: u64,
 }
@@ -43,6 +45,7 @@ impl Features {
             HOST => self.host = string(&mut bytes)?,
             RELEASE => self.release = string(&mut bytes)?,
             ARCHITECTURE => self.architecture = Some(string(&mut bytes)?),
+            CPU_ID => self.cpu_id = string(&mut bytes)?,
             EVENT_NAMES => {
                 let (count, attribute_bytes) = (bytes.u32()?, bytes.u32()?);
                 for event in events.list.iter_mut().take(count as usize) {
@@ -81,17 +84,30 @@ impl Features {
         }
     }
 
+    /// A trace needs the vDSO's code. With no build id, ours is the best guess, unless it names another kernel.
+    #[cfg(feature = "intel-pt")]
+    pub fn assume_own_vdso(&self, mapping: &mut Mapping) {
+        use crate::symbols::{VDSO, vdso_build_id};
+        if mapping.path == *VDSO
+            && mapping.build_id.is_empty()
+            && (self.release.is_empty() || kernel_has("osrelease", &self.release))
+        {
+            mapping.build_id = vdso_build_id();
+        }
+    }
+
     fn is_from_here(&self) -> bool {
-        let is = |name: &str, recorded: &str| {
-            fs::read_to_string(format!("/proc/sys/kernel/{name}")).is_ok_and(|text| text.trim() == recorded)
-        };
-        is("hostname", &self.host) && is("osrelease", &self.release)
+        kernel_has("hostname", &self.host) && kernel_has("osrelease", &self.release)
     }
 
     /// The registers of another architecture mean nothing to the unwinder.
     pub fn foreign_architecture(&self) -> Option<&str> {
         self.architecture.as_deref().filter(|&name| name != std::env::consts::ARCH)
     }
+}
+
+fn kernel_has(name: &str, recorded: &str) -> bool {
+    fs::read_to_string(format!("/proc/sys/kernel/{name}")).is_ok_and(|text| text.trim() == recorded)
 }
 
 fn string(bytes: &mut Bytes) -> Option<String> {

@@ -8,7 +8,14 @@ mod sections;
 
 mod header;
 
-mod read;
+mod container;
 
-pub use read::{is_start, read};
+mod read;
+#[cfg(feature = "intel-pt")]
+mod trace;
+
+pub use container::is_start;
+pub use read::read;
 pub use records::{admit, next_record};
+#[cfg(feature = "intel-pt")]
+pub use {container::is_plain, trace::read as read_trace};

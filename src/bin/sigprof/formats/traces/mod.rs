@@ -1,0 +1,79 @@
+//! What is made of a processor trace: its events as text, a timeline or a profile.
+
+mod dump;
+mod perfetto;
+
+use super::files::{NEEDS_A_FILE, name_of, refuse_folder};
+use super::source::Source;
+use super::{limits, perf_data};
+use crate::profile::Profile;
+use crate::symbols::elf::Store;
+use crate::trace::recording::Recording;
+use crate::trace::{self, Decoder};
+use crate::{output_file, terminal};
+use anyhow::{Context, Result, ensure};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+
+pub fn print_events(path: &Path) -> Result<()> {
+    with_path(path, |decoder| {
+        let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        dump::write(decoder, &mut out)?;
+        Ok(out.flush()?)
+    })
+}
+
+pub fn write_timeline(path: &Path, output: &Path) -> Result<()> {
+    with_path(path, |decoder| {
+        let survey = trace::stacks::Survey::take(decoder)?;
+        if !survey.has_times {
+            terminal::warn("the trace has no times, so each instruction is drawn as a nanosecond");
+        }
+        output_file::write(output, |out| perfetto::write(decoder, &survey, out))
+    })
+}
+
+/// Returns the warnings too.
+pub fn read_profile(mut file: &File) -> Result<(Profile, Vec<String>)> {
+    file.rewind().context(NEEDS_A_FILE)?;
+    let mut stacks = limits::Stacks::default();
+    with_file(file, |decoder| trace::profile(decoder, |depth| stacks.admit(depth)))
+}
+
+/// `-` is stdin.
+fn with_path(path: &Path, work: impl FnOnce(&mut Decoder) -> Result<()>) -> Result<()> {
+    let open = || refuse_folder(File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?);
+    let (name, outcome) = (name_of(path), open().and_then(|file| with_file(&file, work)));
+    let ((), warnings) = outcome.with_context(|| format!("cannot decode {name}"))?;
+    warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
+    Ok(())
+}
+
+fn with_file<T>(file: &File, work: impl FnOnce(&mut Decoder) -> Result<T>) -> Result<(T, Vec<String>)> {
+    let ((recording, mut warnings), store) = (index(file)?, Store::default());
+    let mut decoder = Decoder::new(&recording, &store);
+    let outcome = work(&mut decoder)?;
+    warnings.extend(decoder.warnings());
+    Ok((outcome, warnings))
+}
+
+pub(super) fn index(file: &File) -> Result<(Recording, Vec<String>)> {
+    let copy = if perf_data::is_plain(file) { None } else { Some(unpack(file)?) };
+    let file = copy.as_ref().unwrap_or(file);
+    let mut source = Source::new(file)?;
+    Ok((perf_data::read_trace(&mut source, file)?, source.into_warnings()))
+}
+
+/// Decoding needs to seek, so a pipe or a gzip file is copied to a temporary file.
+fn unpack(reader: impl Read) -> Result<File> {
+    let mut source = Source::new(reader)?;
+    ensure!(perf_data::is_start(source.peek(8)?), "it is not a perf.data, so it holds no processor trace");
+    let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
+    while let length @ 1.. = source.peek(1)?.len() {
+        copy.write_all(source.take(length)).context("cannot write a temporary file")?;
+    }
+    source.into_warnings().iter().for_each(terminal::warn);
+    copy.rewind()?;
+    Ok(copy)
+}

@@ -1,0 +1,29 @@
+//! Decodes Intel Processor Trace: from a recording to events, and from those to call stacks.
+
+// Each imports only from those above it.
+pub mod recording;
+
+mod segments;
+mod switches;
+
+mod functions;
+mod images;
+
+mod event;
+
+mod libipt;
+
+mod stream;
+
+mod decoder;
+
+pub mod stacks;
+
+mod tally;
+
+#[cfg(test)]
+pub use {libipt::packet_kinds, segments::Segments};
+
+pub use decoder::Decoder;
+pub use segments::next_sync_point;
+pub use tally::profile;

@@ -1,0 +1,101 @@
+//! Where the parts of a trace are in its file, and what is needed to decode them. The packets stay in the file.
+
+use crate::perf::Record;
+use crate::perf::record::Task;
+use std::fs::File;
+use std::ops::Range;
+
+pub struct Recording {
+    pub file: File,
+    pub cpu: Cpu,
+    /// None if the kernel did not say how the TSC relates to its clock.
+    pub clock: Option<Clock>,
+    pub buffers: Vec<Buffer>,
+    /// Mappings, names, forks and exits in time order. The time is 0 if a record has none.
+    pub history: Vec<(u64, Record<'static>)>,
+    /// Gives None for any other record.
+    pub parse_switch: Box<SwitchParser>,
+    /// Since 1970, or 0.
+    pub started_ns: u64,
+}
+
+pub type SwitchParser = dyn Fn(&[u8]) -> Option<Switch>;
+
+/// What the packets' meaning depends on. A field is 0 if it was not recorded.
+#[derive(Clone, Copy, Default)]
+pub struct Cpu {
+    pub family: u16,
+    pub model: u8,
+    pub stepping: u8,
+    pub mtc_period: u8,
+    pub base_ratio: u8,
+    /// TSC ticks to those of the crystal clock.
+    pub tsc_ratio: (u32, u32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub shift: u32,
+    pub multiplier: u64,
+    pub zero: u64,
+}
+
+/// All that one ring held.
+pub struct Buffer {
+    pub pieces: Vec<Piece>,
+    /// Its thread. For a CPU's ring, the one to assume if no switch was recorded.
+    pub task: Task,
+    pub cpu: Option<u32>,
+    /// Short runs of whole records in the file, among which are the switches of that CPU.
+    pub switches: Vec<Range<u64>>,
+}
+
+#[derive(Clone)]
+pub struct Piece {
+    /// In the file.
+    pub bytes: Range<u64>,
+    pub link: Link,
+    /// The TSC at about that time, or 0.
+    pub reference: u64,
+}
+
+/// How some packets follow those before them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Link {
+    Direct,
+    /// As two snapshots do.
+    Apart,
+    AfterLoss,
+}
+
+/// A CPU went from one thread to another. Either is None if it is not known, or not a program's.
+#[derive(Clone, Copy)]
+pub struct Switch {
+    pub cpu: u32,
+    pub time_ns: u64,
+    pub from: Option<Task>,
+    pub to: Option<Task>,
+}
+
+impl Clock {
+    /// A packet has only the low 56 bits of the TSC, so this takes the value nearest to `reference` that ends in them.
+    pub fn nanoseconds(&self, low_bits: u64, reference: u64) -> u64 {
+        let distance = (low_bits.wrapping_sub(reference) << 8) as i64 >> 8;
+        let tsc = reference.checked_add_signed(distance).unwrap_or(low_bits);
+        self.zero.wrapping_add(((u128::from(tsc) * u128::from(self.multiplier)) >> self.shift) as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reference_gives_the_high_bits_on_either_side_of_a_wrap() {
+        let clock = Clock { shift: 1, multiplier: 2, zero: 0 };
+        let wrap = 3 << 56;
+        assert_eq!(clock.nanoseconds(5, wrap - 100), wrap + 5);
+        assert_eq!(clock.nanoseconds((1 << 56) - 5, wrap + 100), wrap - 5);
+        assert_eq!(clock.nanoseconds((1 << 56) - 5, 0), (1 << 56) - 5);
+    }
+}

@@ -1,0 +1,288 @@
+//! Follows one buffer through the code, and makes events of what it meets.
+
+use super::event::{Event, Kind};
+use super::images::{Images, Place};
+use super::libipt::{Class, Flow, Instruction, Notice, State, Window};
+use super::recording::{Buffer, Link, Recording};
+use super::segments::Segments;
+use super::switches::Switches;
+use crate::perf::record::Task;
+use anyhow::{Context, Result};
+
+/// So many instructions that use no packet are an endless loop, which the decoder would follow for ever.
+const MAX_SILENT_INSTRUCTIONS: u64 = 1 << 20;
+
+const LOST: &str = "some of the trace was lost as it was recorded, or is damaged";
+const OVERFLOW: &str = "the CPU made packets faster than it could write them (an overflow)";
+
+pub trait Sink<'a> {
+    fn images(&mut self) -> &mut Images<'a>;
+    fn event(&mut self, event: Event) -> Result<()>;
+    /// Why the error that comes next happened.
+    fn cause(&mut self, cause: &str);
+}
+
+struct Opened<'a> {
+    /// None if there are no bytes.
+    flow: Option<Flow<'a>>,
+    link: Link,
+    reference: u64,
+    /// From its header, if the trace was enabled then.
+    address: Option<u64>,
+    time_ns: Option<u64>,
+}
+
+pub struct Stream<'a> {
+    recording: &'a Recording,
+    segments: Segments<'a>,
+    switches: Switches<'a>,
+    flow: Option<Flow<'a>>,
+    reference: u64,
+    /// Its header says where and when the current one ends.
+    following: Option<Opened<'a>>,
+
+    /// Of what it will do next.
+    pub time_ns: u64,
+    /// It waits until the other streams and the images have come to its time.
+    notice: Option<Notice>,
+    task: Task,
+    /// None while the trace is disabled.
+    address: Option<u64>,
+    place: Place<'a>,
+    /// Of the images, when the place was found.
+    version: usize,
+    /// It has run, and where it led has not been looked at.
+    last: Option<Instruction>,
+    unreported: u64,
+    reported_ns: u64,
+    /// An offset in the segment, and the instructions since it was read.
+    silence: (u64, u64),
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(recording: &'a Recording, buffer: &'a Buffer) -> Result<Self> {
+        let mut stream = Self {
+            recording,
+            segments: Segments::new(&recording.file, &buffer.pieces),
+            switches: Switches::new(recording, buffer),
+            flow: None,
+            reference: 0,
+            following: None,
+            time_ns: 0,
+            notice: None,
+            task: buffer.task,
+            address: None,
+            place: Place::default(),
+            version: 0,
+            last: None,
+            unreported: 0,
+            reported_ns: 0,
+            silence: (0, 0),
+        };
+        stream.following = stream.open()?;
+        Ok(stream)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.flow.is_none() && self.following.is_none()
+    }
+
+    /// Does a little, all at the present time, and then may move the time on.
+    pub fn step(&mut self, sink: &mut impl Sink<'a>) -> Result<()> {
+        if let Some(notice) = self.notice.take() {
+            return self.heed(notice, sink);
+        }
+        let Some(flow) = &mut self.flow else { return self.enter_segment(sink) };
+        // A notice may change the address, so ask first.
+        let (state, address) = (flow.state(), self.address.and_then(|_| flow.address()));
+        if let State::HasNotice = state {
+            let Some((notice, tsc)) = flow.take_notice() else { return Ok(()) };
+            if !matches!(notice, Notice::Tick | Notice::Disabled(_)) {
+                self.arrive(address, sink)?;
+            }
+            self.time_ns = self.time_ns.max(self.nanoseconds(tsc, self.reference).unwrap_or(0));
+            self.notice = Some(notice);
+            return Ok(());
+        }
+        let can_run = flow.can_run();
+        self.arrive(address, sink)?;
+        let meeting =
+            self.following.as_ref().filter(|next| next.link == Link::Direct).and_then(|it| it.address);
+        match state {
+            State::Failed(reason) => self.fail(&mismatch(reason), sink),
+            // The next header may be some instructions further on.
+            State::OutOfPackets
+                if can_run && address.zip(meeting).is_some_and(|(here, there)| here != there) =>
+            {
+                self.run(1, sink)
+            }
+            State::OutOfPackets => self.enter_segment(sink),
+            _ if address.is_none() => self.fail(&mismatch("a branch while the trace is off"), sink),
+            _ => self.run(MAX_SILENT_INSTRUCTIONS, sink),
+        }
+    }
+
+    fn nanoseconds(&self, tsc: Option<u64>, reference: u64) -> Option<u64> {
+        Some(self.recording.clock?.nanoseconds(tsc?, reference))
+    }
+
+    fn open(&mut self) -> Result<Option<Opened<'a>>> {
+        let Some(segment) = self.segments.next()? else { return Ok(None) };
+        let mut flow = match segment.bytes.is_empty() {
+            true => None,
+            false => Some(Flow::new(segment.bytes, self.recording.cpu).context("libipt cannot start")?),
+        };
+        let address = flow.as_mut().and_then(Flow::address);
+        let time_ns = self.nanoseconds(flow.as_ref().and_then(Flow::tsc), segment.reference);
+        Ok(Some(Opened { flow, link: segment.link, reference: segment.reference, address, time_ns }))
+    }
+
+    fn enter_segment(&mut self, sink: &mut impl Sink<'a>) -> Result<()> {
+        let next = self.following.take();
+        let (link, address) = next.as_ref().map_or((Link::Apart, None), |next| (next.link, next.address));
+        let is_readable = next.as_ref().and_then(|next| next.flow.as_ref()).is_some_and(Flow::can_run);
+        match link {
+            Link::AfterLoss => self.report_gap(LOST, sink)?,
+            _ if self.address.is_none() => {}
+            Link::Apart => self.stop(Kind::End { is_cut: true }, sink)?,
+            Link::Direct if is_readable && self.address != address => {
+                self.report_gap(&mismatch("it does not lead to its next synchronisation point"), sink)?
+            }
+            Link::Direct => {}
+        }
+        (self.flow, self.silence) = (None, (0, 0));
+        let Some(next) = next else { return Ok(()) };
+        (self.flow, self.reference, self.following) = (next.flow, next.reference, self.open()?);
+        self.time_ns = self.time_ns.max(next.time_ns.unwrap_or(0));
+        self.notice = address.filter(|_| self.address.is_none()).map(Notice::Enabled);
+        Ok(())
+    }
+
+    fn run(&mut self, limit: u64, sink: &mut impl Sink<'a>) -> Result<()> {
+        if self.place.code.is_empty() {
+            let cause = sink.images().place(self.task.pid, self.address.unwrap_or(0)).err();
+            return self.fail(&cause.unwrap_or_default(), sink);
+        }
+        let Some(flow) = &mut self.flow else { return Ok(()) };
+        let Place { addresses, code, .. } = &self.place;
+        let window = Window { address: addresses.start, length: addresses.end - addresses.start, code };
+        let (count, last) = flow.run(window, limit);
+        (self.last, self.unreported, self.silence.1) =
+            (last, self.unreported + count, self.silence.1 + count.max(1));
+        if self.silence.1 >= MAX_SILENT_INSTRUCTIONS {
+            let (earlier, _) = std::mem::replace(&mut self.silence, (flow.offset(), 0));
+            if earlier == self.silence.0 {
+                return self.fail(&mismatch("it leads into an endless loop"), sink);
+            }
+        }
+        Ok(())
+    }
+
+    fn heed(&mut self, notice: Notice, sink: &mut impl Sink<'a>) -> Result<()> {
+        match notice {
+            Notice::Enabled(address) => self.start(address, sink),
+            Notice::Disabled(target) => match self.last {
+                Some(Instruction { class: Class::Syscall, address, .. }) => {
+                    self.address = Some(address);
+                    self.stop(Kind::Syscall, sink)
+                }
+                last => {
+                    self.address = last.map(|last| last.end).or(self.address);
+                    self.arrive(target, sink)?;
+                    self.stop(Kind::End { is_cut: false }, sink)
+                }
+            },
+            Notice::Interrupted => self.stop(Kind::End { is_cut: false }, sink),
+            Notice::Diverted(address) => {
+                self.stop(Kind::End { is_cut: false }, sink)?;
+                self.start(address, sink)
+            }
+            Notice::Overflow(address) => {
+                self.report_gap(OVERFLOW, sink)?;
+                address.map_or(Ok(()), |address| self.start(address, sink))
+            }
+            Notice::Tick | Notice::Other => Ok(()),
+        }
+    }
+
+    fn start(&mut self, address: u64, sink: &mut impl Sink<'a>) -> Result<()> {
+        self.task = self.switches.task_at(self.time_ns)?;
+        (self.address, self.last) = (Some(address), None);
+        self.find_place(address, sink.images());
+        let life = sink.images().life_of(self.task);
+        self.report(Kind::Start { life }, sink)
+    }
+
+    /// Reports where the last instruction led.
+    fn arrive(&mut self, address: Option<u64>, sink: &mut impl Sink<'a>) -> Result<()> {
+        let Some(address) = address else { return Ok(()) };
+        let from = self.place.function;
+        self.address = Some(address);
+        if !self.place.addresses.contains(&address) || self.version != sink.images().version {
+            self.find_place(address, sink.images());
+        }
+        let kind = match self.last.take() {
+            Some(Instruction { class: Class::Call | Class::Syscall, end, .. }) => {
+                Kind::Call { return_address: end }
+            }
+            Some(Instruction { class: Class::Return, .. }) => Kind::Return,
+            _ if self.place.function == from && self.time_ns == self.reported_ns => return Ok(()),
+            _ if self.place.function == from => Kind::Tick,
+            Some(Instruction { class: Class::Jump { is_indirect }, .. }) => Kind::Jump { is_indirect },
+            Some(Instruction { class: Class::ConditionalJump, end, .. }) if end != address => {
+                Kind::Jump { is_indirect: false }
+            }
+            _ => Kind::FallThrough,
+        };
+        self.report(kind, sink)
+    }
+
+    fn find_place(&mut self, address: u64, images: &mut Images<'a>) {
+        let found = images.place(self.task.pid, address).or_else(|_| {
+            let horizon_ns = self.following.as_ref().and_then(|next| next.time_ns).unwrap_or(u64::MAX);
+            images.look_ahead(self.task.pid, address, horizon_ns);
+            images.place(self.task.pid, address)
+        });
+        self.place =
+            found.unwrap_or(Place { addresses: address..address.saturating_add(1), ..Place::default() });
+        self.version = images.version;
+    }
+
+    /// Gives up the rest of the segment.
+    fn fail(&mut self, cause: &str, sink: &mut impl Sink<'a>) -> Result<()> {
+        self.flow = None;
+        self.report_gap(cause, sink)
+    }
+
+    fn report_gap(&mut self, cause: &str, sink: &mut impl Sink<'a>) -> Result<()> {
+        if self.address.is_none() {
+            (self.task, self.place) = (self.switches.task_at(self.time_ns)?, Place::default());
+        }
+        sink.cause(cause);
+        self.stop(Kind::Error, sink)
+    }
+
+    fn stop(&mut self, kind: Kind, sink: &mut impl Sink<'a>) -> Result<()> {
+        self.report(kind, sink)?;
+        (self.address, self.last) = (None, None);
+        Ok(())
+    }
+
+    fn report(&mut self, kind: Kind, sink: &mut impl Sink<'a>) -> Result<()> {
+        let (address, Place { addresses, function, is_entry, .. }) = (self.address.unwrap_or(0), &self.place);
+        self.reported_ns = self.time_ns;
+        sink.event(Event {
+            kind,
+            task: self.task,
+            time_ns: self.time_ns,
+            address,
+            function: *function,
+            is_entry: *is_entry && address == addresses.start,
+            instructions: std::mem::take(&mut self.unreported),
+        })
+    }
+}
+
+fn mismatch(reason: &str) -> String {
+    format!("the trace is damaged, or the code is not what ran: {reason}")
+}
