@@ -1,1 +1,16 @@
 //! Intel Processor Trace.
+
+#[cfg(feature = "intel-pt")]
+mod events;
+#[cfg(feature = "intel-pt")]
+mod gaps;
+#[cfg(feature = "intel-pt")]
+mod proof;
+#[cfg(feature = "intel-pt")]
+mod runs;
+#[cfg(feature = "intel-pt")]
+mod sideband;
+#[cfg(feature = "intel-pt")]
+mod stacks;
+#[cfg(feature = "intel-pt")]
+mod truth;
