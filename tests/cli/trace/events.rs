@@ -1,6 +1,6 @@
 //! `sigprof trace dump` prints exactly what ran, however it was traced and stored.
 
-use super::runs::{ATTACHED, DYNAMIC, SIGNALS, STATIC, assert_exact};
+use super::runs::{ATTACHED, DYNAMIC, RETPOLINES, SIGNALS, STATIC, assert_exact};
 use super::truth::{Event, Options, Timing, assert_events, parse_dump};
 use crate::common::SIGPROF;
 use crate::support::Workspace;
@@ -66,6 +66,12 @@ fn times_across_the_wrap_of_tsc_packets() {
 #[test]
 fn uncompressed_returns() {
     assert_exact(&STATIC, Options { compresses_returns: false, ..Options::default() });
+}
+
+/// The processor forgets a call at every return, compressed or not.
+#[test]
+fn compressed_returns_after_a_retpoline() {
+    assert_exact(&RETPOLINES, Options::default());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The truth is itself true: perf, whose decoder is neither ours nor libipt, finds every instruction in it.
 
-use super::runs::{ATTACHED, DYNAMIC, FAMILY, SIGNALS, STATIC};
+use super::runs::{ATTACHED, DYNAMIC, FAMILY, RETPOLINES, SIGNALS, STATIC, THREADS};
 use super::truth::{Buffers, Options, Run, Timing};
 use crate::support::{Workspace, skip};
 use std::collections::BTreeMap;
@@ -14,7 +14,9 @@ fn assert_perf_agrees(test: &str, run: &Run, options: Options) {
     }
     let recording = run.record(&options);
     fs::write(workspace.path("perf.data"), recording.file()).unwrap();
-    let mut perf = recording.perf_script(&workspace);
+    recording.fill_perf_cache(&workspace);
+    let mut perf = workspace.command("perf");
+    perf.arg("script").env("HOME", workspace.path("")).env_remove("DEBUGINFOD_URLS");
     let script =
         workspace.run(perf.args(["-i", "perf.data", "--itrace=i1ie", "-F", "tid,ip"])).success().stdout;
 
@@ -39,16 +41,20 @@ fn perf_finds_every_instruction_per_thread() {
     for timing in [Timing::None, Timing::Tsc, Timing::Cyc] {
         assert_perf_agrees(test, &ATTACHED, Options { timing, long_tnt: true, ..Options::default() });
     }
-    assert_perf_agrees(test, &STATIC, Options::default());
-    assert_perf_agrees(test, &SIGNALS, Options::default());
+    for run in [&STATIC, &SIGNALS, &RETPOLINES] {
+        assert_perf_agrees(test, run, Options::default());
+    }
     assert_perf_agrees(test, &DYNAMIC, Options { chunk_bytes: 3000, ..Options::default() });
     assert_perf_agrees(test, &FAMILY, Options { compresses_returns: false, ..Options::default() });
 }
 
 #[test]
 fn perf_finds_every_instruction_per_cpu() {
+    let test = "perf_finds_every_instruction_per_cpu";
+    let coarse = Options { buffers: Buffers::CpuWide, timing: Timing::Tsc, ..Options::default() };
+    assert_perf_agrees(test, &THREADS, coarse);
     for buffers in [Buffers::PerCpu, Buffers::CpuWide] {
         let options = Options { buffers, chunk_bytes: 700, ..Options::default() };
-        assert_perf_agrees("perf_finds_every_instruction_per_cpu", &FAMILY, options);
+        assert_perf_agrees(test, &FAMILY, options);
     }
 }

@@ -27,6 +27,15 @@ pub static PLUGINS: LazyLock<Run> = LazyLock::new(|| {
 pub static SIGNALS: LazyLock<Run> =
     LazyLock::new(|| Run::of(&build("signals.c", "signals", &[]), &[], Begin::AtMarker));
 
+pub static THREADS: LazyLock<Run> =
+    LazyLock::new(|| Run::of(&build("family.c", "threads", &["-Wl,-z,now"]), &[], Begin::AtMarker));
+
+/// Each indirect branch is a call, and a return to another place than the call's.
+pub static RETPOLINES: LazyLock<Run> = LazyLock::new(|| {
+    let flags = ["-DMARKED", "-Wl,-z,now", "-mindirect-branch=thunk", "-fcf-protection=none"];
+    Run::of(&build("flow.c", "retpolines", &flags), &[], Begin::AtMarker)
+});
+
 /// Both programs are at the same address.
 pub static FAMILY: LazyLock<Run> = LazyLock::new(|| {
     let other = build("flow.c", "other", &["-static"]);

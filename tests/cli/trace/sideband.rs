@@ -1,6 +1,6 @@
 //! The records beside a trace say whose it is, and which code was where.
 
-use super::runs::{ATTACHED, DYNAMIC, FAMILY, PLUGINS, STATIC, assert_exact};
+use super::runs::{ATTACHED, DYNAMIC, FAMILY, PLUGINS, STATIC, THREADS, assert_exact};
 use super::truth::{Buffers, Options, Timing};
 use std::collections::BTreeSet;
 
@@ -52,6 +52,14 @@ fn threads_forks_and_an_exec_per_cpu() {
     }
     assert_exact(&FAMILY, options.clone());
     assert_exact(&FAMILY, Options { chunk_bytes: 300, timing: Timing::Cyc, ..options });
+}
+
+/// A thread's only TSC packet may be the one that is written just before its SWITCH record.
+#[test]
+fn switches_with_only_tsc_packets() {
+    for buffers in [Buffers::PerCpu, Buffers::CpuWide] {
+        assert_exact(&THREADS, Options { buffers, timing: Timing::Tsc, ..Options::default() });
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The call stacks that are rebuilt from a trace, against those that the stack pointer shows.
 
-use super::runs::{ATTACHED, DYNAMIC, SIGNALS, STATIC};
+use super::runs::{ATTACHED, DYNAMIC, SIGNALS, STATIC, THREADS};
 use super::truth::{Begin, Buffers, Options, Run, Stacks, build};
 use crate::support::Workspace;
 use std::fs;
@@ -41,8 +41,7 @@ fn a_thread_that_moves_between_cpus() {
 
 #[test]
 fn threads() {
-    let run = Run::of(&build("family.c", "threads", &["-Wl,-z,now"]), &[], Begin::AtMarker);
-    assert_stacks(&run, Options { buffers: Buffers::PerCpu, ..Options::default() }, &["main;work;leaf"]);
+    assert_stacks(&THREADS, Options { buffers: Buffers::PerCpu, ..Options::default() }, &["main;work;leaf"]);
 }
 
 #[test]

@@ -45,13 +45,7 @@ impl Run {
         }
         machine.read_all(false);
         let streams = machine.buffers.into_iter().map(Buffer::into_stream).collect();
-        Recording {
-            run: self,
-            options: options.clone(),
-            streams,
-            entries: machine.entries,
-            instructions: machine.steps,
-        }
+        Recording { run: self, options: options.clone(), streams, entries: machine.entries }
     }
 }
 

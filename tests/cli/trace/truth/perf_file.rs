@@ -1,4 +1,4 @@
-//! A recording as `perf record` stores it, and perf as its reader.
+//! A recording as `perf record` stores it.
 
 use super::options::*;
 use super::recording::{Entry, Recording};
@@ -6,7 +6,6 @@ use super::records::*;
 use crate::support::Workspace;
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::Command;
 
 const MAGIC: &[u8] = b"PERFILE2";
 const HEADER_BYTES: u64 = 104;
@@ -69,16 +68,13 @@ impl Recording<'_> {
         [pipe, self.data().0].concat()
     }
 
-    /// `perf script`, with the vDSO in its cache of binaries, where `perf record` would have left it.
-    pub fn perf_script(&self, workspace: &Workspace) -> Command {
+    /// Leaves the vDSO where `perf record` would, for a perf whose `HOME` is the workspace.
+    pub fn fill_perf_cache(&self, workspace: &Workspace) {
         let vdso = self.run.mappings().find(|mapping| mapping.path == "[vdso]").unwrap();
         let id: String = vdso.binary.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
         let folder = workspace.path(&format!(".debug/.build-id/{}", &id[..2]));
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join(&id[2..]), &self.run.vdso).unwrap();
-        let mut perf = workspace.command("perf");
-        perf.arg("script").env("HOME", workspace.path("")).env_remove("DEBUGINFOD_URLS");
-        perf
     }
 
     /// The records, and where the AUXTRACE records are among them.

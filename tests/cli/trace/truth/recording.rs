@@ -63,7 +63,6 @@ pub struct Recording<'a> {
     pub options: Options,
     pub streams: Vec<Stream>,
     pub entries: Vec<Entry>,
-    pub instructions: usize,
 }
 
 impl Recording<'_> {

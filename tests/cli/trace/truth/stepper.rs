@@ -53,7 +53,6 @@ impl Run {
         command.args(arguments).env_clear();
         // SAFETY: the closure makes one system call.
         unsafe { command.pre_exec(|| Ok(_ = libc::ptrace(libc::PTRACE_TRACEME, 0, 0, 0))) };
-        #[expect(clippy::zombie_processes, reason = "`wait` below reaps it")]
         let pid = command.spawn().unwrap().id();
         wait();
         let follow = libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEEXEC;
