@@ -9,13 +9,18 @@ mod sections;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../../tests/suite/support/mod.rs"]
 mod support;
+mod trace;
+#[cfg(feature = "intel-pt")]
+#[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
+#[path = "../../tests/cli/trace/truth/mod.rs"]
+mod truth;
 
 use bench::Bench;
 
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 8] = [
+    let all: [(&str, Section); 9] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
@@ -24,6 +29,7 @@ fn main() {
         ("switches", sections::switches),
         ("report", report::report),
         ("outside", outside::outside),
+        ("trace", trace::trace),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
