@@ -4,7 +4,7 @@ use super::dwarf::Frame;
 use super::elf::{Elf, Store};
 use super::functions::Functions;
 use super::sources::{self, Sources};
-use super::tables::Tables;
+use super::tables::whole_file::{self, Stretch};
 use crate::profile::Function;
 use crate::terminal::{Progress, warn};
 use anyhow::{Result, anyhow};
@@ -58,25 +58,17 @@ impl<'a> Outline<'a> {
     }
 
     fn divide(&mut self, binary: &Elf, files: &[&Elf]) {
-        let edges = Tables::edges(binary, files);
-        let tables = Tables::read(Some(binary), files, &edges);
-        for segment in binary.loaded().filter(|segment| segment.is_code) {
-            let length = segment.file_size.min((self.bytes.len() as u64).saturating_sub(segment.file_offset));
-            let (start, end) = (segment.address, segment.address.saturating_add(length));
-            let within = edges.iter().copied().filter(|&edge| start < edge && edge < end);
-            let starts: Vec<u64> = [start].into_iter().chain(within).chain([end]).collect();
-            for pair in starts.windows(2).filter(|pair| pair[0] < pair[1]) {
-                let (name, begins) = (tables.symbol(pair[0]), tables.known_start(pair[0]));
-                let is_entry =
-                    begins == Some(pair[0]) || name.as_ref().is_some_and(|it| it.ends_with("@plt"));
-                let symbol = self.symbols.insert_full(name.map(Ok).or(begins.map(Err))).0 as u32;
-                let offsets = pair[0] - start + segment.file_offset..pair[1] - start + segment.file_offset;
-                match self.spans.last_mut() {
-                    Some(last) if last.symbol == symbol && last.offsets.end == offsets.start => {
-                        last.offsets.end = offsets.end
-                    }
-                    _ => self.spans.push(Span { offsets, symbol, is_entry }),
+        let mut stretches = whole_file::stretches(binary, files).into_iter().peekable();
+        while let Some(Stretch { address, symbol, start }) = stretches.next() {
+            let Some(offsets) = offsets_of_code(binary, address) else { continue };
+            let length = stretches.peek().map_or(u64::MAX, |next| next.address - address);
+            let offsets = offsets.start..offsets.end.min(offsets.start.saturating_add(length));
+            let symbol = self.symbols.insert_full(symbol.map(Ok).or(start.map(Err))).0 as u32;
+            match self.spans.last_mut() {
+                Some(last) if last.symbol == symbol && last.offsets.end == offsets.start => {
+                    last.offsets.end = offsets.end
                 }
+                _ => self.spans.push(Span { offsets, symbol, is_entry: start == Some(address) }),
             }
         }
         self.spans.sort_by_key(|span| span.offsets.start);
@@ -105,6 +97,15 @@ impl<'a> Outline<'a> {
         number.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit()).then_some(())?;
         self.symbols.get_index_of(&Some(Ok(whole.to_owned()))).map(|index| index as u32)
     }
+}
+
+/// From the address to the end of its segment.
+fn offsets_of_code(binary: &Elf, address: u64) -> Option<Range<u64>> {
+    binary.loaded().filter(|segment| segment.is_code).find_map(|segment| {
+        let start = segment.file_offset.checked_add(address.checked_sub(segment.address)?)?;
+        let end = segment.file_offset.saturating_add(segment.file_size).min(binary.data.len() as u64);
+        (start < end).then_some(start..end)
+    })
 }
 
 /// `perf record` keeps the files that it has traced, the vDSO too.

@@ -47,16 +47,6 @@ impl<'a> Plt<'a> {
     }
 }
 
-/// Every address at which a stub may begin or end.
-#[cfg(feature = "intel-pt")]
-pub fn stub_edges(elf: &Elf) -> impl Iterator<Item = u64> {
-    let (spans, step) = (
-        PLT_SECTIONS.into_iter().filter_map(|name| elf.section(name)).map(span),
-        STUB_SIZES.into_iter().min(),
-    );
-    spans.flat_map(move |span| (span.start..=span.end).step_by(step.unwrap_or(1)))
-}
-
 /// Where a function does nothing but jump to code with no name, and no other function does so,
 /// that code is its body. These symbols have no size yet.
 pub fn targets_of_wrappers<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Vec<Symbol<'a>> {
@@ -78,7 +68,7 @@ pub fn targets_of_wrappers<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Vec<Sym
     jumps.iter().filter(is_proof).map(body).collect()
 }
 
-fn span(section: &Section) -> Range<u64> {
+pub fn span(section: &Section) -> Range<u64> {
     section.address..section.address.saturating_add(section.data.len() as u64)
 }
 

@@ -5,6 +5,9 @@ mod go;
 mod jumps;
 mod unwind;
 
+#[cfg(feature = "intel-pt")]
+pub mod whole_file;
+
 pub use unwind::eh_frame;
 
 use super::elf::{Elf, Symbol};
@@ -53,18 +56,6 @@ impl<'a> Tables<'a> {
         tables
     }
 
-    /// Sorted addresses, between two of which the answers stay the same.
-    #[cfg(feature = "intel-pt")]
-    pub fn edges(binary: &'a Elf<'a>, files: &[&'a Elf<'a>]) -> Vec<u64> {
-        let ranges =
-            functions(Some(binary), files).into_iter().map(|it| span(&it)).chain(unwind::functions(binary));
-        let mut edges: Vec<u64> =
-            ranges.flat_map(|it| [it.start, it.end]).chain(jumps::stub_edges(binary)).collect();
-        edges.sort_unstable();
-        edges.dedup();
-        edges
-    }
-
     pub fn symbol(&self, address: u64) -> Option<String> {
         let text = |name| String::from_utf8_lossy(name).into_owned();
         let stub = || Some(text(self.plt.as_ref()?.target(address)?) + "@plt");
@@ -76,7 +67,7 @@ impl<'a> Tables<'a> {
         self.known_start(address).unwrap_or(address)
     }
 
-    pub fn known_start(&self, address: u64) -> Option<u64> {
+    fn known_start(&self, address: u64) -> Option<u64> {
         let range = self.symbols.get(address).map(|(range, _)| range);
         range.or_else(|| Some(self.unwind().get(address)?.0)).map(|range| range.start)
     }
