@@ -5,6 +5,8 @@ mod events;
 #[cfg(feature = "intel-pt")]
 mod gaps;
 #[cfg(feature = "intel-pt")]
+mod hardware_file;
+#[cfg(feature = "intel-pt")]
 mod proof;
 #[cfg(feature = "intel-pt")]
 mod runs;
@@ -12,5 +14,7 @@ mod runs;
 mod sideband;
 #[cfg(feature = "intel-pt")]
 mod stacks;
+#[cfg(feature = "intel-pt")]
+mod timeline;
 #[cfg(feature = "intel-pt")]
 mod truth;

@@ -4,6 +4,8 @@ mod arbitrary;
 mod damage;
 mod perf_data;
 mod round_trip;
+#[cfg(feature = "intel-pt")]
+mod trace;
 
 use super::{input, legacy, output, pgdata};
 use crate::profile::{Names, Profile};
