@@ -61,7 +61,7 @@ impl Stacks {
                 Action::Step(step) => {
                     let names = &step.at.symbol.names;
                     stacks.add_aliases(names);
-                    thread.step(step, names.first().map_or(NAMELESS, |name| warm(name)));
+                    thread.step(step, names.first().map_or(NAMELESS, String::as_str));
                 }
                 Action::Signal => thread.is_signalled = true,
                 _ => {}
@@ -96,9 +96,9 @@ impl Stacks {
     /// Two files may have a function of one name, which makes all the names of both one.
     fn add_aliases(&mut self, names: &[String]) {
         let Some(first) = names.first() else { return };
-        let usual = self.usual_name(warm(first)).to_string();
+        let usual = self.usual_name(first).to_string();
         for name in names {
-            let old = self.usual_name(warm(name)).to_string();
+            let old = self.usual_name(name).to_string();
             if old != usual {
                 self.aliases.insert(old, usual.clone());
             }
@@ -112,9 +112,4 @@ impl Stacks {
     fn usual_names<'a>(&self, names: impl Iterator<Item = &'a str>) -> String {
         names.map(|name| self.usual_name(name).to_string()).collect::<Vec<_>>().join(";")
     }
-}
-
-/// The compiler moves the rare paths of `foo` to `foo.cold`.
-fn warm(name: &str) -> &str {
-    name.strip_suffix(".cold").unwrap_or(name)
 }

@@ -75,8 +75,11 @@ fn functions(path: &Path, debug_file: &Path) -> BTreeMap<u64, Symbol> {
             let (start, name) = (hex(&row[1]), row[7..].join(" "));
             let symbol = functions.entry(start).or_default();
             symbol.range = start..symbol.range.end.max(start + hex(&row[2]));
-            // With and without its version and parameters.
-            symbol.names.extend([name.split(['@', '(']).next().unwrap().into(), name]);
+            for name in spellings(&name) {
+                if !symbol.names.contains(&name) {
+                    symbol.names.push(name);
+                }
+            }
         }
     }
     // One without a size reaches to the next, or to the end of its section.
@@ -88,6 +91,12 @@ fn functions(path: &Path, debug_file: &Path) -> BTreeMap<u64, Symbol> {
         symbol.range.end = *borders.get(borders.partition_point(|border| border <= start)).unwrap_or(start);
     }
     functions
+}
+
+/// Without a compiler's suffix such as `.cold` and glibc's prefix for its own calls, and with them.
+fn spellings(name: &str) -> [String; 2] {
+    let name = name.split(['@', '(']).next().unwrap();
+    [name.split('.').next().unwrap().trim_start_matches("__GI_").into(), name.into()]
 }
 
 /// An entry begins with a jump through the GOT, and is named by the relocation of that slot.
