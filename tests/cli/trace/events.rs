@@ -97,7 +97,7 @@ fn long_traces() {
     for (timing, rounds, psb_bytes, chunk_bytes) in [
         (Timing::Mtc, 700, 4096, usize::MAX),
         (Timing::Cyc, 300, 200, 50_001),
-        (Timing::Cyc, 300, 100_000, 30_001),
+        (Timing::Cyc, 450, 100_000, 30_001),
     ] {
         let options = Options { timing, rounds, psb_bytes, chunk_bytes, ..Options::default() };
         assert!(STATIC.record(&options).streams[0].bytes.len() > 200_000);

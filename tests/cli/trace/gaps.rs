@@ -1,7 +1,7 @@
 //! Where a trace is damaged or lacks something, all around the gap is still exact.
 
 use super::runs::{PLUGINS, STATIC, dump};
-use super::truth::{Buffers, Event, Line, Options, Stream, assert_lines, build, parse_dump};
+use super::truth::{Buffers, Event, Line, Options, Recording, Stream, assert_lines, build, parse_dump};
 use crate::support::{Outcome, Workspace};
 use std::fs;
 
@@ -62,9 +62,13 @@ fn full_buffer() {
     assert_one_gap(&recording.file(), stream, stream.stored[0].end, &after, &["lost", "full"]);
 }
 
+fn with_snapshots(snapshots: Vec<usize>) -> Recording<'static> {
+    STATIC.record(&Options { snapshots, ring_bytes: 4096, rounds: 60, ..Options::default() })
+}
+
 /// Checks that each event in two snapshots is printed once.
 fn assert_snapshots(snapshots: Vec<usize>, overlap: bool) {
-    let recording = STATIC.record(&Options { snapshots, ring_bytes: 4096, rounds: 60, ..Options::default() });
+    let recording = with_snapshots(snapshots);
     let stream = &recording.streams[0];
     let [first, second] = &stream.stored[..] else { panic!("not two snapshots") };
     assert_eq!(second.start < first.end, overlap);
@@ -90,6 +94,21 @@ fn overlapping_snapshots_give_no_event_twice() {
     assert_snapshots(vec![50_000, 58_000], true);
     // No PSB lies between their ends.
     assert_snapshots(vec![50_000, 50_040], true);
+}
+
+#[test]
+fn snapshots_that_share_only_a_psb_at_the_very_end_of_the_first() {
+    // From each PSB in the last snapshot to the end of the first.
+    let distances = |snapshots| {
+        let Stream { psbs, stored, .. } = with_snapshots(snapshots).streams.remove(0);
+        let (start, end) = (stored.last().unwrap().start, stored[0].end);
+        Vec::from_iter(
+            psbs.iter().filter(|psb| (start..end).contains(&psb.offset)).map(|psb| end - psb.offset),
+        )
+    };
+    let first = (50_000..60_000).step_by(100).find(|&step| distances(vec![step]).pop() < Some(80)).unwrap();
+    let second = (first + 12_000..100_000).step_by(500).find(|&step| distances(vec![first, step]).len() == 1);
+    assert_snapshots(vec![first, second.unwrap()], true);
 }
 
 #[test]
@@ -149,7 +168,7 @@ fn file_cut_off() {
     let last = lines.pop().unwrap();
     assert!(["end", "error"].contains(&last.kind), "{last:?}");
     assert_exact_until(&lines, stream, cut);
-    assert_warns(&outcome, &["cut off"]);
+    assert_warns(&outcome, &["truncated"]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl Line<'_> {
     pub fn is(&self, event: &Event) -> bool {
         let Event { tid, kind, place: Place { address, symbol }, used } = *event;
         (self.time_ns, self.tid, self.kind, self.address) == (used.time_ns, tid, kind, address)
-            && (symbol.names.is_empty() || symbol.names.iter().any(|name| name == self.symbol))
+            && symbol.names.iter().any(|name| name == self.symbol)
     }
 }
 

@@ -24,7 +24,7 @@ mod perf_file;
 
 pub use events::{Event, Line, assert_events, assert_lines, parse_dump};
 pub use options::{Buffers, Options, Timing};
-pub use recording::Stream;
+pub use recording::{Recording, Stream};
 pub use run::Run;
 pub use stacks::Stacks;
 pub use stepper::{Begin, build};

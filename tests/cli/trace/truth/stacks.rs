@@ -4,9 +4,6 @@ use super::opcodes::Kind;
 use super::run::{Action, Run, Step};
 use std::collections::{BTreeMap, HashMap};
 
-/// Stands for code that no symbol covers.
-const NAMELESS: &str = "?";
-
 /// How many instructions ran with each stack.
 #[derive(Default)]
 pub struct Stacks {
@@ -61,7 +58,7 @@ impl Stacks {
                 Action::Step(step) => {
                     let names = &step.at.symbol.names;
                     stacks.add_aliases(names);
-                    thread.step(step, names.first().map_or(NAMELESS, String::as_str));
+                    thread.step(step, &names[0]);
                 }
                 Action::Signal => thread.is_signalled = true,
                 _ => {}
@@ -95,8 +92,7 @@ impl Stacks {
 
     /// Two files may have a function of one name, which makes all the names of both one.
     fn add_aliases(&mut self, names: &[String]) {
-        let Some(first) = names.first() else { return };
-        let usual = self.usual_name(first).to_string();
+        let usual = self.usual_name(&names[0]).to_string();
         for name in names {
             let old = self.usual_name(name).to_string();
             if old != usual {

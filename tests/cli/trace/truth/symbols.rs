@@ -8,7 +8,7 @@ use std::sync::{LazyLock, Mutex};
 
 #[derive(Debug, Default)]
 pub struct Symbol {
-    /// Any of them will do. The code that no symbol covers has none.
+    /// Any of them will do.
     pub names: Vec<String>,
     range: Range<u64>,
 }
@@ -36,12 +36,13 @@ impl Binary {
         let segment = headers.iter().find(|row| row[0] == "LOAD" && row.contains(&"E".into())).unwrap();
         let debug_file = format!("/usr/lib/debug/.build-id/{}/{}.debug", &id[..2], &id[2..]);
         let functions = functions(path, Path::new(&debug_file));
-        let (plt, frames) = (plt_entries(path, &functions), frames(path, name.rsplit('/').next().unwrap()));
+        let file = name.rsplit('/').next().unwrap();
+        let (plt, frames) = (plt_entries(path, &functions), frames(path, file));
         Self {
             build_id: (0..id.len()).step_by(2).map(|at| hex(&id[at..at + 2]) as u8).collect(),
             code: (hex(&segment[1]), hex(&segment[2])),
             tables: [functions, plt, frames],
-            rest: Symbol::default(),
+            rest: Symbol { names: vec![format!("[{}]", file.trim_matches(['[', ']']))], range: 0..0 },
         }
     }
 
