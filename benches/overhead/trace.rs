@@ -45,7 +45,7 @@ pub fn trace(bench: &Bench) {
         // Neither may win by giving up early.
         let calls =
             recording.events().iter().filter(|event| ["call", "return"].contains(&event.kind)).count();
-        for command in [ours.into(), format!("{theirs}e -F flags")] {
+        for command in [ours.into(), format!("{theirs}e -F ip,flags")] {
             let count = "awk '/ error / { errors++ } / (call|return) / { calls++ } END { print calls + 0, errors + 0 }'";
             let counted =
                 workspace.run(&mut bench.command(&script(&format!("{command} | {count}")), &[])).success();
