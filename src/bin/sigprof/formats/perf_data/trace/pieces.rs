@@ -1,7 +1,7 @@
 //! Joins the AUXTRACE records of one ring: without their padding and their overlaps, and with their losses.
 
-use crate::trace::next_sync_point;
 use crate::trace::recording::{Link, Piece};
+use crate::trace::{PSB, next_sync_point};
 use anyhow::Result;
 use std::fs::File;
 use std::ops::Range;
@@ -11,6 +11,8 @@ use std::os::unix::fs::FileExt;
 const PADDING: u64 = 7;
 /// How far from a snapshot's end its last synchronisation point is looked for.
 const TAIL_BYTES: u64 = 256 << 10;
+/// So many equal bytes are taken for the same packets.
+const TELLING_BYTES: usize = 96;
 const SEARCH_BYTES: u64 = 1 << 20;
 
 /// The payload of one record.
@@ -49,8 +51,7 @@ pub fn of_snapshots(file: &File, chunks: &[Chunk]) -> Result<Vec<Piece>> {
     for chunk in chunks {
         let mut piece = Piece { bytes: chunk.bytes.clone(), link: Link::Apart, reference: chunk.reference };
         if let Some(last) = pieces.last_mut()
-            && let Some((start, tail)) = last_segment(file, &last.bytes)?
-            && let Some(again) = find(file, &piece.bytes, &tail)?
+            && let Some((start, again)) = shared_point(file, &last.bytes, &piece.bytes)?
         {
             (last.bytes.end, piece.bytes.start, piece.link) = (start, again, Link::Direct);
         }
@@ -65,18 +66,19 @@ fn read(file: &File, range: Range<u64>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Where it begins, and its bytes. The last few are left out, as the CPU may write its last packets anew.
-fn last_segment(file: &File, range: &Range<u64>) -> Result<Option<(u64, Vec<u8>)>> {
+/// Where the last synchronisation point of `old` is, in it and in `new`, if `new` begins before it.
+fn shared_point(file: &File, old: &Range<u64>, new: &Range<u64>) -> Result<Option<(u64, u64)>> {
+    /// The CPU may write its last packets anew.
     const UNSETTLED_BYTES: usize = 32;
-    const HEADER_BYTES: usize = 64;
-    let first = range.start.max(range.end.saturating_sub(TAIL_BYTES));
-    let bytes = read(file, first..range.end)?;
-    let after = |&start: &usize| Some(start + 1 + next_sync_point(&bytes[start + 1..])?);
-    // Only a whole header, with its time, tells one point from another.
-    let points = std::iter::successors(next_sync_point(&bytes), after);
-    let end = bytes.len().saturating_sub(UNSETTLED_BYTES);
-    let start = points.take_while(|start| start + HEADER_BYTES <= end).last();
-    Ok(start.map(|start| (first + start as u64, bytes[start..end].to_vec())))
+    let first = old.start.max(old.end.saturating_sub(TAIL_BYTES));
+    let tail = read(file, first..old.end)?;
+    let after = |&start: &usize| Some(start + 1 + next_sync_point(&tail[start + 1..])?);
+    let Some(point) = std::iter::successors(next_sync_point(&tail), after).last() else { return Ok(None) };
+    // Only a whole header, with its time, tells one point from another. If it is cut, what precedes it must do.
+    let end = tail.len().saturating_sub(UNSETTLED_BYTES).max(point + PSB.len());
+    let start = point.min(end.saturating_sub(TELLING_BYTES));
+    let found = find(file, new, &tail[start..end])?;
+    Ok(found.map(|again| (first + point as u64, again + (point - start) as u64)))
 }
 
 fn find(file: &File, range: &Range<u64>, wanted: &[u8]) -> Result<Option<u64>> {
