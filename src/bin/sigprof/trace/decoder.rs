@@ -1,5 +1,6 @@
 //! Merges the events of all buffers in time order, and keeps the images in step with them.
 
+use super::blocks::Blocks;
 use super::event::Event;
 use super::functions::Functions;
 use super::images::{Files, Images};
@@ -21,6 +22,7 @@ pub struct Decoder<'a> {
     pub recording: &'a Recording,
     store: &'a Store,
     images: Images<'a>,
+    blocks: Blocks<'a>,
     /// How many gaps each has made in the last reading.
     causes: IndexMap<String, u64>,
 }
@@ -30,6 +32,10 @@ struct Reading<'d, 'a, F>(&'d mut Decoder<'a>, F);
 impl<'a, F: FnMut(Event, &Functions) -> Result<()>> Sink<'a> for Reading<'_, 'a, F> {
     fn images(&mut self) -> &mut Images<'a> {
         &mut self.0.images
+    }
+
+    fn blocks(&mut self) -> &mut Blocks<'a> {
+        &mut self.0.blocks
     }
 
     fn event(&mut self, event: Event) -> Result<()> {
@@ -45,8 +51,9 @@ impl<'a, F: FnMut(Event, &Functions) -> Result<()>> Sink<'a> for Reading<'_, 'a,
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(recording: &'a Recording, store: &'a Store) -> Self {
-        Self { recording, store, images: Images::new(Files::new(store), &[]), causes: IndexMap::new() }
+    pub fn new(recording: &'a Recording, store: &'a Store) -> Result<Self> {
+        let images = Images::new(Files::new(store), &[]);
+        Ok(Self { recording, store, images, blocks: Blocks::new()?, causes: IndexMap::new() })
     }
 
     pub fn read(&mut self, take: impl FnMut(Event, &Functions) -> Result<()>) -> Result<()> {

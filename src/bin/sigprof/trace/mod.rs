@@ -6,12 +6,15 @@ pub mod recording;
 mod segments;
 mod switches;
 
+mod libipt;
+
+mod blocks;
 mod functions;
-mod images;
 
 mod event;
+mod images;
 
-mod libipt;
+mod flow;
 
 mod stream;
 
@@ -25,5 +28,5 @@ mod tally;
 pub use {libipt::packet_kinds, segments::Segments};
 
 pub use decoder::Decoder;
-pub use segments::next_sync_point;
+pub use segments::{PSB, next_sync_point};
 pub use tally::profile;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-const PSB: &[u8; 16] = b"\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
+pub const PSB: &[u8; 16] = b"\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 const READ_BYTES: u64 = 16 << 10;
 /// Twice the longest period that a CPU offers. What follows, up to the next point, counts as lost.
 const MAX_SEGMENT_BYTES: usize = 128 << 20;

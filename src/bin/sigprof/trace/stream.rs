@@ -1,34 +1,33 @@
 //! Follows one buffer through the code, and makes events of what it meets.
 
+use super::blocks::Blocks;
 use super::event::{Event, Kind};
+use super::flow::{Flow, Last, State};
 use super::images::{Images, Place};
-use super::libipt::{Class, Flow, Instruction, Notice, State, Window};
+use super::libipt::{Class, Notice, Packets};
 use super::recording::{Buffer, Link, Recording};
 use super::segments::Segments;
 use super::switches::Switches;
 use crate::perf::record::Task;
 use anyhow::{Context, Result};
 
-/// So many instructions that use no packet are an endless loop, which the decoder would follow for ever.
-const MAX_SILENT_INSTRUCTIONS: u64 = 1 << 20;
-
 const LOST: &str = "some of the trace was lost as it was recorded, or is damaged";
 const OVERFLOW: &str = "the CPU made packets faster than it could write them (an overflow)";
 
 pub trait Sink<'a> {
     fn images(&mut self) -> &mut Images<'a>;
+    fn blocks(&mut self) -> &mut Blocks<'a>;
     fn event(&mut self, event: Event) -> Result<()>;
     /// Why the error that comes next happened.
     fn cause(&mut self, cause: &str);
 }
 
-struct Opened<'a> {
+struct Opened {
     /// None if there are no bytes.
-    flow: Option<Flow<'a>>,
+    flow: Option<Flow>,
     link: Link,
     reference: u64,
-    /// From its header, if the trace was enabled then.
-    address: Option<u64>,
+    /// From its header.
     time_ns: Option<u64>,
 }
 
@@ -36,10 +35,10 @@ pub struct Stream<'a> {
     recording: &'a Recording,
     segments: Segments<'a>,
     switches: Switches<'a>,
-    flow: Option<Flow<'a>>,
+    flow: Option<Flow>,
     reference: u64,
     /// Its header says where and when the current one ends.
-    following: Option<Opened<'a>>,
+    following: Option<Opened>,
 
     /// Of what it will do next.
     pub time_ns: u64,
@@ -52,11 +51,9 @@ pub struct Stream<'a> {
     /// Of the images, when the place was found.
     version: usize,
     /// It has run, and where it led has not been looked at.
-    last: Option<Instruction>,
+    last: Option<Last>,
     unreported: u64,
     reported_ns: u64,
-    /// An offset in the segment, and the instructions since it was read.
-    silence: (u64, u64),
 }
 
 impl<'a> Stream<'a> {
@@ -77,7 +74,6 @@ impl<'a> Stream<'a> {
             last: None,
             unreported: 0,
             reported_ns: 0,
-            silence: (0, 0),
         };
         stream.following = stream.open()?;
         Ok(stream)
@@ -93,54 +89,53 @@ impl<'a> Stream<'a> {
             return self.heed(notice, sink);
         }
         let Some(flow) = &mut self.flow else { return self.enter_segment(sink) };
-        // A notice may change the address, so ask first.
-        let (state, address) = (flow.state(), self.address.and_then(|_| flow.address()));
-        if let State::HasNotice = state {
-            let Some((notice, tsc)) = flow.take_notice() else { return Ok(()) };
-            if !matches!(notice, Notice::Tick | Notice::Disabled(_)) {
-                self.arrive(address, sink)?;
-            }
-            self.time_ns = self.time_ns.max(self.nanoseconds(tsc, self.reference).unwrap_or(0));
+        let (state, address) = (flow.state(), flow.address);
+        let notice = if let State::HasNotice = state { flow.take_notice() } else { None };
+        self.arrive(address, sink)?;
+        if let Some((notice, tsc)) = notice {
             self.notice = Some(notice);
+            self.move_time_to(tsc);
             return Ok(());
         }
-        let can_run = flow.can_run();
-        self.arrive(address, sink)?;
-        let meeting =
-            self.following.as_ref().filter(|next| next.link == Link::Direct).and_then(|it| it.address);
+        let next = self.following.as_ref().filter(|next| next.link == Link::Direct);
+        let meeting = next.and_then(|next| next.flow.as_ref()?.address);
         match state {
             State::Failed(reason) => self.fail(&mismatch(reason), sink),
             // The next header may be some instructions further on.
-            State::OutOfPackets
-                if can_run && address.zip(meeting).is_some_and(|(here, there)| here != there) =>
-            {
-                self.run(1, sink)
+            State::OutOfPackets if address.zip(meeting).is_some_and(|(here, there)| here != there) => {
+                self.run(meeting, sink)
             }
-            State::OutOfPackets => self.enter_segment(sink),
-            _ if address.is_none() => self.fail(&mismatch("a branch while the trace is off"), sink),
-            _ => self.run(MAX_SILENT_INSTRUCTIONS, sink),
+            State::OutOfPackets | State::Stuck => self.enter_segment(sink),
+            State::Ready | State::HasNotice => self.run(None, sink),
         }
+    }
+
+    fn move_time_to(&mut self, tsc: Option<u64>) {
+        self.time_ns = self.time_ns.max(self.nanoseconds(tsc, self.reference).unwrap_or(0));
     }
 
     fn nanoseconds(&self, tsc: Option<u64>, reference: u64) -> Option<u64> {
         Some(self.recording.clock?.nanoseconds(tsc?, reference))
     }
 
-    fn open(&mut self) -> Result<Option<Opened<'a>>> {
+    fn open(&mut self) -> Result<Option<Opened>> {
         let Some(segment) = self.segments.next()? else { return Ok(None) };
-        let mut flow = match segment.bytes.is_empty() {
+        let flow = match segment.bytes.is_empty() {
             true => None,
-            false => Some(Flow::new(segment.bytes, self.recording.cpu).context("libipt cannot start")?),
+            false => Some(Flow::new(
+                Packets::new(segment.bytes, self.recording.cpu).context("libipt cannot start")?,
+            )),
         };
-        let address = flow.as_mut().and_then(Flow::address);
-        let time_ns = self.nanoseconds(flow.as_ref().and_then(Flow::tsc), segment.reference);
-        Ok(Some(Opened { flow, link: segment.link, reference: segment.reference, address, time_ns }))
+        let time_ns = self.nanoseconds(flow.as_ref().and_then(|flow| flow.tsc), segment.reference);
+        Ok(Some(Opened { flow, link: segment.link, reference: segment.reference, time_ns }))
     }
 
     fn enter_segment(&mut self, sink: &mut impl Sink<'a>) -> Result<()> {
         let next = self.following.take();
-        let (link, address) = next.as_ref().map_or((Link::Apart, None), |next| (next.link, next.address));
-        let is_readable = next.as_ref().and_then(|next| next.flow.as_ref()).is_some_and(Flow::can_run);
+        let (link, flow) = next.as_ref().map_or((Link::Apart, None), |next| (next.link, next.flow.as_ref()));
+        let (address, state) = (flow.and_then(|flow| flow.address), flow.map(Flow::state));
+        // Such a header reports itself.
+        let is_readable = !matches!(state, Some(State::Failed(_) | State::Stuck));
         match link {
             Link::AfterLoss => self.report_gap(LOST, sink)?,
             _ if self.address.is_none() => {}
@@ -150,7 +145,7 @@ impl<'a> Stream<'a> {
             }
             Link::Direct => {}
         }
-        (self.flow, self.silence) = (None, (0, 0));
+        self.flow = None;
         let Some(next) = next else { return Ok(()) };
         (self.flow, self.reference, self.following) = (next.flow, next.reference, self.open()?);
         self.time_ns = self.time_ns.max(next.time_ns.unwrap_or(0));
@@ -158,31 +153,28 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    fn run(&mut self, limit: u64, sink: &mut impl Sink<'a>) -> Result<()> {
+    fn run(&mut self, stop: Option<u64>, sink: &mut impl Sink<'a>) -> Result<()> {
         if self.place.code.is_empty() {
             let cause = sink.images().place(self.task.pid, self.address.unwrap_or(0)).err();
             return self.fail(&cause.unwrap_or_default(), sink);
         }
         let Some(flow) = &mut self.flow else { return Ok(()) };
-        let Place { addresses, code, .. } = &self.place;
-        let window = Window { address: addresses.start, length: addresses.end - addresses.start, code };
-        let (count, last) = flow.run(window, limit);
-        (self.last, self.unreported, self.silence.1) =
-            (last, self.unreported + count, self.silence.1 + count.max(1));
-        if self.silence.1 >= MAX_SILENT_INSTRUCTIONS {
-            let (earlier, _) = std::mem::replace(&mut self.silence, (flow.offset(), 0));
-            if earlier == self.silence.0 {
-                return self.fail(&mismatch("it leads into an endless loop"), sink);
-            }
-        }
+        let ((count, last), tsc) = (flow.run(&self.place, stop, sink.blocks()), flow.tsc);
+        (self.last, self.unreported) = (last, self.unreported + count);
+        self.move_time_to(tsc);
         Ok(())
     }
 
     fn heed(&mut self, notice: Notice, sink: &mut impl Sink<'a>) -> Result<()> {
         match notice {
             Notice::Enabled(address) => self.start(address, sink),
+            Notice::Overflow(address) => {
+                self.report_gap(OVERFLOW, sink)?;
+                address.map_or(Ok(()), |address| self.start(address, sink))
+            }
+            _ if self.address.is_none() => Ok(()),
             Notice::Disabled(target) => match self.last {
-                Some(Instruction { class: Class::Syscall, address, .. }) => {
+                Some(Last { class: Class::Syscall, address, .. }) => {
                     self.address = Some(address);
                     self.stop(Kind::Syscall, sink)
                 }
@@ -192,16 +184,12 @@ impl<'a> Stream<'a> {
                     self.stop(Kind::End { is_cut: false }, sink)
                 }
             },
-            Notice::Interrupted => self.stop(Kind::End { is_cut: false }, sink),
-            Notice::Diverted(address) => {
+            Notice::Interrupted(_) => self.stop(Kind::End { is_cut: false }, sink),
+            Notice::Diverted { to, .. } => {
                 self.stop(Kind::End { is_cut: false }, sink)?;
-                self.start(address, sink)
+                to.map_or(Ok(()), |address| self.start(address, sink))
             }
-            Notice::Overflow(address) => {
-                self.report_gap(OVERFLOW, sink)?;
-                address.map_or(Ok(()), |address| self.start(address, sink))
-            }
-            Notice::Tick | Notice::Other => Ok(()),
+            Notice::Mode(..) | Notice::Other => Ok(()),
         }
     }
 
@@ -222,17 +210,12 @@ impl<'a> Stream<'a> {
             self.find_place(address, sink.images());
         }
         let kind = match self.last.take() {
-            Some(Instruction { class: Class::Call | Class::Syscall, end, .. }) => {
-                Kind::Call { return_address: end }
-            }
-            Some(Instruction { class: Class::Return, .. }) => Kind::Return,
+            Some(Last { class: Class::Call | Class::Syscall, end, .. }) => Kind::Call { return_address: end },
+            Some(Last { class: Class::Return, .. }) => Kind::Return,
             _ if self.place.function == from && self.time_ns == self.reported_ns => return Ok(()),
             _ if self.place.function == from => Kind::Tick,
-            Some(Instruction { class: Class::Jump { is_indirect }, .. }) => Kind::Jump { is_indirect },
-            Some(Instruction { class: Class::ConditionalJump, end, .. }) if end != address => {
-                Kind::Jump { is_indirect: false }
-            }
-            _ => Kind::FallThrough,
+            Some(Last { class: Class::Other, .. }) | None => Kind::FallThrough,
+            Some(Last { is_indirect, .. }) => Kind::Jump { is_indirect },
         };
         self.report(kind, sink)
     }

@@ -52,7 +52,7 @@ fn with_path(path: &Path, work: impl FnOnce(&mut Decoder) -> Result<()>) -> Resu
 
 fn with_file<T>(file: &File, work: impl FnOnce(&mut Decoder) -> Result<T>) -> Result<(T, Vec<String>)> {
     let ((recording, mut warnings), store) = (index(file)?, Store::default());
-    let mut decoder = Decoder::new(&recording, &store);
+    let mut decoder = Decoder::new(&recording, &store)?;
     let outcome = work(&mut decoder)?;
     warnings.extend(decoder.warnings());
     Ok((outcome, warnings))
