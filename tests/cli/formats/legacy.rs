@@ -52,6 +52,10 @@ fn we_read_what_gperftools_writes() {
         "{}",
         outcome.stderr
     );
+    // Its period is always 1, which says nothing about time.
+    let samples = value_of(&stacks, "") / 10_000_000;
+    let report = workspace.sigprof(&["report", "symbolized"]).success().stdout;
+    assert!(report.starts_with(&format!("Total: {samples} samples")), "{report}");
 }
 
 #[test]

@@ -16,3 +16,6 @@ mod write;
 pub use address_space::AddressSpace;
 pub use read::{is_start, read};
 pub use write::write;
+
+/// Its unit and its name follow.
+const METRIC_COMMENT: &str = "# metric ";

@@ -3,7 +3,7 @@
 use super::maps::{self, Maps};
 use super::names::{self, AddressNames};
 use super::words::Words;
-use super::{perf_map, signal_frame};
+use super::{METRIC_COMMENT, perf_map, signal_frame};
 use crate::formats::limits;
 use crate::formats::source::Source;
 use crate::profile::{Function, Line, Location, LocationId, Metric, Profile, Sample, Samples};
@@ -12,8 +12,6 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 /// The unit and the name follow.
-const METRIC_COMMENT: &str = "# metric ";
-
 #[derive(Default)]
 struct Records {
     addresses: IndexSet<u64, RandomState>,
@@ -45,8 +43,10 @@ pub fn read(source: &mut Source) -> Result<Profile> {
     // Callers have return addresses, but in the symbolized form they have been moved back already.
     match records.read(source, words, period, (!is_symbolized).into())? {
         Ending::Trailer => read_text(source, &mut maps, &mut names, &mut metric, &mut comment)?,
-        // `google-pprof --raw` writes no trailer.
-        Ending::Torn if is_symbolized && source.peek(1)?.is_empty() => {}
+        // `google-pprof --raw` writes no trailer, and a period of 1 whatever it was.
+        Ending::Torn if is_symbolized && source.peek(1)?.is_empty() => {
+            metric = if period_us == 1 { Metric::samples() } else { metric }
+        }
         Ending::Torn => source.tear(),
     }
 

@@ -1,11 +1,11 @@
 //! Writes 64-bit little-endian words, with the care that both pprofs need to keep every frame.
 
 use super::address_space::AddressSpace;
-use super::{maps, names};
-use crate::formats::NO_STACK;
+use super::{METRIC_COMMENT, maps, names};
+use crate::formats::{NO_STACK, one_line};
 use crate::profile::{Metric, NameId, Names, Profile, Sample};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::io::{self, Write};
 
 const TRAILER: [u64; 3] = [0, 1, 0];
@@ -20,22 +20,22 @@ const LONG_PERIOD_NS: u64 = 100_000;
 enum Weights {
     /// A period of 0 says that the counts are not time.
     Untimed,
-    Counts {
-        period_us: u64,
-    },
+    /// In microseconds, or else in the unit that a comment gives.
+    Counts { period: u64 },
+    /// The same, for samples that differ in their periods. Each unit counts as a sample.
+    Values,
     /// Samples differ in their periods. The times stay right, and the counts do not.
-    Times {
-        period_us: u64,
-    },
+    Times { period_us: u64 },
 }
 
 /// Returns warnings about what the format cannot hold.
 pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
-    let weights = Weights::of(profile)?;
+    let weights = Weights::of(profile);
     let mut warnings = Vec::new();
-    if ![Metric::cpu(), Metric::samples()].contains(&profile.metric) {
+    let needs_comment = ![Metric::cpu(), Metric::samples()].contains(&profile.metric);
+    if needs_comment {
         warnings.push(format!(
-            "the legacy format has no units, so {} will read as CPU time",
+            "the legacy format has no units, so pprof will read {} as CPU time",
             profile.metric.name
         ));
     }
@@ -50,6 +50,10 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
         write_symbolized(profile, weights, out)?;
     } else {
         write_plain(profile, weights, out)?;
+    }
+    if needs_comment {
+        let Metric { name, unit } = &profile.metric;
+        writeln!(out, "{METRIC_COMMENT}{} {}", one_line(unit).replace(' ', "_"), one_line(name))?;
     }
     Ok(warnings)
 }
@@ -96,7 +100,7 @@ fn write_records(
         bytes.extend(head.iter().chain(rest).flat_map(|word| word.to_le_bytes()));
         out.write_all(&bytes)
     };
-    put(&[0, 3, 0, weights.period_us(), 0], &[])?;
+    put(&[0, 3, 0, weights.period(), 0], &[])?;
     let (mut addresses, mut records) = (Vec::new(), 0);
     for sample in profile.samples.iter().filter(|&sample| weights.count(sample) != 0) {
         addresses.clear();
@@ -112,37 +116,34 @@ fn write_records(
 }
 
 impl Weights {
-    fn of(profile: &Profile) -> Result<Self> {
+    fn of(profile: &Profile) -> Self {
         let Profile { metric, period, samples, .. } = profile;
         if *metric == Metric::samples() {
-            return Ok(Self::Untimed);
+            return Self::Untimed;
         }
-        let Metric { name, unit } = metric;
-        ensure!(
-            unit == "nanoseconds",
-            "the legacy format holds only time, and this is {name} in {unit}; use .pb.gz"
-        );
-        let period_us = microseconds(*period);
-        if (1..=MAX_PERIOD_US).contains(&period_us)
-            && (period % 1000 == 0 || *period >= LONG_PERIOD_NS)
-            && samples.iter().all(|sample| sample.count.checked_mul(*period) == Some(sample.value))
-        {
-            return Ok(Self::Counts { period_us });
+        let is_steady = samples.iter().all(|sample| sample.count.checked_mul(*period) == Some(sample.value));
+        let fits = |period: u64| (1..=MAX_PERIOD_US).contains(&period);
+        if metric.unit != Metric::cpu().unit {
+            return if is_steady && fits(*period) { Self::Counts { period: *period } } else { Self::Values };
+        }
+        if is_steady && fits(microseconds(*period)) && (period % 1000 == 0 || *period >= LONG_PERIOD_NS) {
+            return Self::Counts { period: microseconds(*period) };
         }
         let common = samples.iter().map(|sample| microseconds(sample.value)).fold(0, common_divisor);
-        Ok(Self::Times { period_us: if (1..=MAX_PERIOD_US).contains(&common) { common } else { 1 } })
+        Self::Times { period_us: if fits(common) { common } else { 1 } }
     }
 
-    fn period_us(self) -> u64 {
+    fn period(self) -> u64 {
         match self {
             Self::Untimed => 0,
-            Self::Counts { period_us } | Self::Times { period_us } => period_us,
+            Self::Values => 1,
+            Self::Counts { period } | Self::Times { period_us: period } => period,
         }
     }
 
     fn count(self, sample: Sample) -> u64 {
         match self {
-            Self::Untimed => sample.value,
+            Self::Untimed | Self::Values => sample.value,
             Self::Counts { .. } => sample.count,
             Self::Times { period_us } => microseconds(sample.value) / period_us,
         }

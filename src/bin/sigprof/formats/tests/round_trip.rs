@@ -58,6 +58,13 @@ proptest! {
     }
 
     #[test]
+    fn legacy_keeps_other_events(before in profile(PLAIN_NAME), name in "[a-z][a-z :]{0,8}[a-z]", unit in "nanoseconds|bytes") {
+        let before = Profile { metric: Metric { name, unit }, ..before };
+        let after = read_whole(&written(&before, ".prof").unwrap());
+        assert_eq!((&after.metric, code(&after)), (&before.metric, code(&before)));
+    }
+
+    #[test]
     fn legacy_keeps_the_names_of_code_with_no_file(mut before in profile(PLAIN_NAME)) {
         for location in &mut before.locations {
             (location.mapping, location.address) = (None, 16 + location.address % 32);
