@@ -2,8 +2,10 @@
 //!
 //! The signal itself does not say. So a second process stands in the group, and is asked whether it got one.
 
+use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::time::TimeSpec;
+use std::ffi::CString;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, Stdio};
@@ -55,6 +57,8 @@ pub fn take_signal(signals: SigSet, timeout: Option<Duration>) -> Option<(Signal
 
 /// The other process. It ends when the first does.
 pub fn run() -> ExitCode {
+    // `ps` and `top` would call it after /proc/self/exe.
+    let _ = CString::new(NAME).map(|name| prctl::set_name(&name));
     let mut answers = io::stdout().lock();
     for number in io::stdin().lock().bytes().map_while(Result::ok) {
         let signal = Signal::try_from(i32::from(number)).ok();
