@@ -2,12 +2,14 @@
 
 mod breakpoint;
 mod counters;
+pub mod names;
 mod refusal;
 mod symbols;
 mod tracepoint;
 
 pub use refusal::explain;
 
+use self::names::{did_you_mean, nearest};
 use crate::error::{Error, Quoted};
 use crate::options::{Interval, Options, Space};
 use crate::sampler::arch::SampledRegisters;
@@ -209,16 +211,4 @@ fn with_source(options: &Options, name: &str, source: Source, period: u64) -> Re
     counters::lower_precision_to_fit(&mut counting);
     let base = base(options, Measure::Events, HOUSEKEEPING_NS)?;
     Ok(Settings { unit: Unit::Count, sample_value: period, counting, ..base })
-}
-
-/// The known name that is most like this one, if any is.
-fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let rated = known
-        .into_iter()
-        .map(|other| (strsim::jaro_winkler(&other.to_lowercase(), &name.to_lowercase()), other));
-    rated.filter(|&(likeness, _)| likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
-}
-
-fn did_you_mean(name: Option<&str>) -> String {
-    name.map_or(String::new(), |name| format!(" did you mean {}?", Quoted(name.as_bytes())))
 }

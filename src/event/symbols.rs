@@ -1,9 +1,9 @@
 //! Finds a function or a variable in what is loaded: in the program, then among the exports, then in the libraries.
 
-use super::{SIZED, counters, did_you_mean, nearest};
+use super::names::{Match, Wanted, did_you_mean, nearest, spellings};
+use super::{SIZED, counters};
 use crate::elf::Elf;
 use crate::error::{Error, Quoted};
-use crate::shared::backtracking::affordable;
 use findshlibs::{SharedLibrary, TargetSharedLibrary};
 use object::elf::{STT_FUNC, STT_OBJECT};
 use std::collections::BTreeMap;
@@ -130,46 +130,17 @@ unsafe fn look_up(handle: *mut c_void, name: &CStr) -> Option<(Symbol, *const c_
 
 /// Each address once, with its fullest name. The compiler's copies of a function count only if it is gone itself.
 fn matches_in(files: &[Loaded], name: &str) -> Vec<(Symbol, String)> {
-    let without_spaces = |text: &str| text.replace(' ', "");
-    let wanted = without_spaces(name);
-    // Demangling is slow, and a mangled name has its identifiers in it.
-    let first_word =
-        name.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').next();
-    let clue = first_word.filter(|word| *word != "std" && *word != "operator").unwrap_or_default();
+    let wanted = Wanted::new(name);
     let (mut originals, mut copies) = (BTreeMap::new(), BTreeMap::new());
     for file in files {
         file.each_symbol(|whole, symbol| {
-            let (base, suffix) = whole
-                .split_once('.')
-                .filter(|_| whole != name && !whole.contains(".."))
-                .unwrap_or((whole, ""));
-            if base.contains(clue) && !suffix.contains("cold") && !suffix.contains("part") {
-                let mut names = spellings(base);
-                if base == name || names.iter().any(|other| without_spaces(other) == wanted) {
-                    let list = if suffix.is_empty() { &mut originals } else { &mut copies };
-                    list.insert(
-                        symbol.address,
-                        (symbol, names.pop().filter(|_| suffix.is_empty()).unwrap_or(whole.into())),
-                    );
-                }
+            if let Some(Match { fullest_name, is_copy }) = wanted.compare(whole) {
+                let list = if is_copy { &mut copies } else { &mut originals };
+                list.insert(symbol.address, (symbol, fullest_name));
             }
         });
     }
     if originals.is_empty() { copies } else { originals }.into_values().collect()
-}
-
-/// From the shortest to the fullest.
-fn spellings(symbol: &str) -> Vec<String> {
-    let short_options = cpp_demangle::DemangleOptions::new().no_return_type();
-    let as_cpp = || {
-        let parsed = cpp_demangle::Symbol::new(affordable(symbol.as_bytes())).ok()?;
-        let names = [short_options.no_params(), short_options]
-            .map(|options| parsed.demangle_with_options(&options).ok());
-        names.into_iter().map(|name| Some(name?.replace("[abi:cxx11]", ""))).collect()
-    };
-    let as_rust = || rustc_demangle::try_demangle(symbol).ok().map(|name| vec![format!("{name:#}")]);
-    let is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
-    is_mangled.then(|| as_rust().or_else(as_cpp)).flatten().unwrap_or(vec![symbol.into()])
 }
 
 impl Loaded {
