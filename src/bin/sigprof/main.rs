@@ -56,6 +56,8 @@ mod record;
 
 mod outside;
 
+mod tracer;
+
 mod commands;
 
 use clap::Parser;

@@ -1,10 +1,12 @@
 //! `sigprof doctor`.
 
 use crate::library::{self, probe};
+use crate::outside::limits::{kernel_setting, lockable_bytes, soft_limit};
 use crate::outside::{Collector, Request, Stacks};
 use crate::terminal::{printable, quantity};
+use crate::tracer::Pmu;
 use anyhow::Result;
-use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::sys::resource::Resource;
 use nix::time::{ClockId, clock_getres};
 use std::io::{self, Write};
 use std::path::Path;
@@ -29,6 +31,7 @@ pub fn run() -> Result<ExitCode> {
             ("library", Finding::Fine(library.display().to_string())),
             ("perf events", perf_events(&library)),
             ("from outside", from_outside()),
+            ("Intel PT", intel_pt()),
             ("timers", timers(&library)),
             ("locked memory", locked_memory()),
             ("queued signals", queued_signals()),
@@ -50,10 +53,6 @@ pub fn run() -> Result<ExitCode> {
     }
     let is_broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
     Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn kernel_setting(name: &str) -> Option<i64> {
-    std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name)).ok()?.trim().parse().ok()
 }
 
 fn has_seccomp_filter() -> bool {
@@ -105,6 +104,13 @@ fn from_outside() -> Finding {
     }
 }
 
+fn intel_pt() -> Finding {
+    match Pmu::find().and_then(|pmu| pmu.try_out().map(|()| pmu)) {
+        Ok(pmu) => Finding::Fine(format!("traces can be recorded, as {}", pmu.event_name)),
+        Err(error) => Finding::Limited("traces cannot be recorded".into(), format!("{error:#}")),
+    }
+}
+
 fn timers(library: &Path) -> Finding {
     if let Err(error) = probe::try_options(library, b"engine=timer,") {
         return Finding::Broken(format!("{error:#}"));
@@ -112,11 +118,6 @@ fn timers(library: &Path) -> Finding {
     let tick = clock_getres(ClockId::CLOCK_MONOTONIC_COARSE)
         .map_or(0, |tick| Duration::from(tick).as_nanos() as u64);
     Finding::Fine(format!("allowed, once in each kernel tick of {}", quantity(tick, "nanoseconds")))
-}
-
-/// None if there is no limit.
-fn soft_limit(resource: Resource) -> Option<u64> {
-    getrlimit(resource).ok().map(|(soft, _)| soft).filter(|&soft| soft != RLIM_INFINITY)
 }
 
 fn room_for(threads: Option<u64>, what: &str, remedy: &str) -> Finding {
@@ -127,11 +128,9 @@ fn room_for(threads: Option<u64>, what: &str, remedy: &str) -> Finding {
     }
 }
 
-/// Each perf event maps one page. A user has an allowance for each CPU before the limit applies.
+/// Each perf event maps one page.
 fn locked_memory() -> Finding {
-    let cpus = std::thread::available_parallelism().map_or(1, |cpus| cpus.get() as u64);
-    let allowance = kernel_setting("perf_event_mlock_kb").unwrap_or(0) as u64 * 1024 * cpus;
-    let threads = soft_limit(Resource::RLIMIT_MEMLOCK).map(|limit| (limit + allowance) / PAGE_BYTES);
+    let threads = lockable_bytes().map(|bytes| bytes / PAGE_BYTES);
     room_for(threads, "threads with perf events; further ones use timers", "ulimit -l 65536")
 }
 

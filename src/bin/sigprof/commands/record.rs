@@ -12,7 +12,7 @@ use crate::{formats, symbols};
 use anyhow::{Context, Result};
 use nix::time::{ClockId, clock_gettime};
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -166,11 +166,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let began = Instant::now();
     let mut child = match Child::spawn(arguments.preloaded_command(&library, &folder)?) {
         Ok(child) => child,
-        Err(error) => {
-            say(format_args!("cannot run {}: {error}", arguments.command[0].display()));
-            // As a shell does.
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
-        }
+        Err(error) => return Ok(child::cannot_run(&arguments.command[0], &error)),
     };
     let deadline = arguments.duration.map(|duration| began + duration + TIME_TO_SAVE);
     if child.wait(Some(deadline.unwrap_or(began + TIME_TO_START).min(began + TIME_TO_START)))?.is_none()

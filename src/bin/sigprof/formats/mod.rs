@@ -25,6 +25,7 @@ mod tests;
 pub use folded::write as write_folded;
 pub use input::{parse, read, read_event};
 pub use output::{check_output, is_timeline, write};
+pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, TscConversion, write as write_trace};
 
 use crate::terminal::printable;
 

@@ -2,27 +2,22 @@
 
 use super::events::Events;
 use super::intake::{Counts, Intake};
-use super::procfs::{self, Target};
+use super::procfs;
 use super::request::Request;
 use super::ring;
 use crate::perf::{Header, Layout};
 use crate::profile::{Metric, Profile};
+use crate::sampler::os::clock::Clock;
 use crate::sampler::os::perf::attributes::EXCLUDE_KERNEL;
 use crate::symbols::perf_map;
 use crate::terminal::{counted, percent, quantity};
-use anyhow::{Result, bail, ensure};
-use foldhash::HashSet;
-use nix::errno::Errno;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::time::{ClockId, clock_gettime};
-use std::os::fd::{AsRawFd, RawFd};
+use anyhow::Result;
+use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// A short-lived program's file should be opened before it is deleted.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
-/// A process that never stops making threads has by then passed our events on to them.
-const MAX_SEARCHES_FOR_THREADS: usize = 8;
 /// Less unsampled time than this share is the part of a period with which each thread ends.
 const NOTABLE_SHARE: u64 = 20;
 
@@ -43,15 +38,11 @@ pub struct Recording {
     pub notes: Vec<String>,
 }
 
-fn now_ns(clock: ClockId) -> u64 {
-    clock_gettime(clock).map_or(0, |time| Duration::from(time).as_nanos() as u64)
-}
-
 impl Collector {
     pub fn new(request: Request) -> Result<Self> {
         let events = Events::new(request)?;
         let (layout, is_time) = (events.layout(), events.request.metric == Metric::cpu());
-        let (intake, started_ns) = (Intake::new(layout.clone(), is_time), now_ns(ClockId::CLOCK_REALTIME));
+        let (intake, started_ns) = (Intake::new(layout.clone(), is_time), Clock::REALTIME.now_ns());
         Ok(Self {
             events,
             layout,
@@ -67,45 +58,19 @@ impl Collector {
         !self.events.request.attributes.has_flag(EXCLUDE_KERNEL)
     }
 
-    /// Each thread needs a descriptor for each CPU, and each mapped file one. A command must be started before this.
-    pub fn raise_descriptor_limit() {
-        let _ = getrlimit(Resource::RLIMIT_NOFILE)
-            .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-    }
-
     /// Every child that this process starts from now on is recorded from its `exec`.
     pub fn follow_children(&mut self) -> Result<()> {
         self.events.follow_children()
     }
 
-    pub fn attach(&mut self, &Target { pid, .. }: &Target) -> Result<()> {
-        let (mut seen, mut has_any) = (HashSet::default(), false);
-        // A thread that is born to one that we have not reached yet inherits nothing, so look again.
-        for _ in 0..MAX_SEARCHES_FOR_THREADS {
-            let known = seen.len();
-            for tid in procfs::threads(pid).into_iter().filter(|&tid| seen.insert(tid)) {
-                match self.events.follow_thread(tid) {
-                    Ok(()) => has_any = true,
-                    Err(Errno::ESRCH) => {}
-                    // The same event has been opened on this process, so it is not perf_event_paranoid.
-                    Err(Errno::EACCES | Errno::EPERM) => bail!(
-                        "there is no permission to profile process {pid}, which is another user's or is not dumpable; \
-                         run as its user, as root, or with CAP_PERFMON and CAP_SYS_PTRACE"
-                    ),
-                    Err(errno) => return Err(self.events.request.refusal(errno as i32)),
-                }
-            }
-            if seen.len() == known {
-                break;
-            }
-        }
-        ensure!(has_any, "process {pid} has ended");
+    pub fn attach(&mut self, pid: u32) -> Result<()> {
+        self.events.follow_process(pid)?;
         // Its files are opened first, which takes long enough to fill a ring. Its maps are read again
         // once the events are on, so that none falls between the two.
-        for mut area in procfs::areas(procfs::live_thread(pid)).into_iter().filter(|area| area.is_code) {
+        for mut area in procfs::code(pid) {
             self.intake.files.hold(pid, &mut area.mapping, Some(area.inode));
         }
-        (self.began, self.started_ns) = (Instant::now(), now_ns(ClockId::CLOCK_REALTIME));
+        (self.began, self.started_ns) = (Instant::now(), Clock::REALTIME.now_ns());
         self.process = format!("/proc/{pid}").into();
         self.events.enable()?;
         self.intake.meet(pid)
@@ -115,15 +80,10 @@ impl Collector {
     pub fn collect(&mut self, others: &[RawFd], deadline: Option<Instant>) -> Result<bool> {
         let left =
             deadline.map_or(LONGEST_WAIT, |deadline| deadline.saturating_duration_since(Instant::now()));
-        let owners = self.events.owners.iter().map(|(_, owner)| owner.as_raw_fd());
-        let entry = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-        let mut entries: Vec<_> = others.iter().copied().chain(owners).map(entry).collect();
-        let timeout_ms = left.min(LONGEST_WAIT).as_micros().div_ceil(1000) as i32;
-        // SAFETY: the kernel writes within `entries`.
-        unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, timeout_ms) };
+        let readable = self.events.wait(others, left.min(LONGEST_WAIT));
         self.wake_ups += 1;
-        self.drain(now_ns(ClockId::CLOCK_MONOTONIC))?;
-        Ok(entries[..others.len()].iter().any(|entry| entry.revents != 0))
+        self.drain(Clock::MONOTONIC.now_ns())?;
+        Ok(readable.contains(&true))
     }
 
     fn drain(&mut self, until_ns: u64) -> Result<()> {
@@ -132,8 +92,7 @@ impl Collector {
     }
 
     pub fn finish(mut self) -> Result<Recording> {
-        let (duration_ns, ended_ns) =
-            (self.began.elapsed().as_nanos() as u64, now_ns(ClockId::CLOCK_REALTIME));
+        let (duration_ns, ended_ns) = (self.began.elapsed().as_nanos() as u64, Clock::REALTIME.now_ns());
         let total = self.events.close();
         self.drain(u64::MAX)?;
         let unsampled = self.unsampled_note(total);

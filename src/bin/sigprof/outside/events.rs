@@ -1,35 +1,35 @@
 //! The perf events of a recording: one for each thread and CPU, and one ring for each CPU.
 
-use super::request::{Request, SAMPLE_USER_STACK};
+use super::descriptor::Event;
+use super::procfs;
+use super::request::{DUMMY, Request, SAMPLE_USER_STACK, USE_CLOCK};
 use super::ring::Ring;
 use crate::perf::Layout;
 use crate::profile::Metric;
 use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::{DISABLED, EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
-use anyhow::{Context, Result, bail};
+use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_SOFTWARE};
+use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashSet;
 use nix::errno::Errno;
-use std::fs::File;
-use std::io::Read;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, RawFd};
+use std::time::Duration;
 
 const INHERIT: u64 = 1 << 1;
-const ENABLE_ON_EXEC: u64 = 1 << 12;
+pub const ENABLE_ON_EXEC: u64 = 1 << 12;
 const WATERMARK: u64 = 1 << 14;
-const USE_CLOCK: u64 = 1 << 25;
 const BUILD_IDS: u64 = 1 << 34;
 /// mmap, comm, task, sample_id_all, mmap2 and comm_exec.
 const PROCESS_RECORDS: u64 = 1 << 8 | 1 << 9 | 1 << 13 | 1 << 18 | 1 << 23 | 1 << 24;
-const DUMMY: u64 = 9;
 
-const FLAG_FD_CLOEXEC: libc::c_ulong = 8;
-const IOCTL_ENABLE: libc::Ioctl = 0x2400;
-const IOCTL_DISABLE: libc::Ioctl = 0x2401;
-const IOCTL_SET_OUTPUT: libc::Ioctl = 0x2405;
+/// A process that never stops making threads has by then passed our events on to them.
+const MAX_SEARCHES_FOR_THREADS: usize = 8;
 
 /// The size of a ring if the limits allow it, and how many samples a smaller one must hold.
 const STEADY: (usize, usize) = (4 << 20, 16);
 /// Counted events come in bursts.
 const RAPID: (usize, usize) = (16 << 20, 128);
+/// Without samples.
+const QUIET: (usize, usize) = (128 << 10, 1);
 const LEAST_STEADY_PERIOD_NS: u64 = 500_000;
 const MIN_RING_BYTES: usize = 32 << 10;
 /// A record has at most 64 KB. The kernel copies no more than the stack holds, but reserves all of this.
@@ -40,8 +40,8 @@ pub struct Events {
     pub request: Request,
     pub rings: Vec<Ring>,
     /// Each CPU, with the idle event on this process that owns its ring. So no thread's exit ends a ring.
-    pub owners: Vec<(i32, File)>,
-    sampling: Vec<File>,
+    owners: Vec<(i32, Event)>,
+    sampling: Vec<Event>,
 }
 
 impl Events {
@@ -64,9 +64,17 @@ impl Events {
         }
         // What is left of the limit depends on the user's other recordings, so only trying can tell.
         let is_steady = request.metric == Metric::cpu() && request.period() >= LEAST_STEADY_PERIOD_NS;
-        let (mut bytes, samples) = if is_steady { STEADY } else { RAPID };
+        let (mut bytes, samples) = match request.attributes.period {
+            0 => QUIET,
+            _ if is_steady => STEADY,
+            _ => RAPID,
+        };
         let (owners, rings) = loop {
-            match cpus.iter().map(|&cpu| ring(cpu, bytes)).collect::<nix::Result<(Vec<_>, Vec<_>)>>() {
+            match cpus
+                .iter()
+                .map(|&cpu| ring(&request.attributes, cpu, bytes))
+                .collect::<nix::Result<(Vec<_>, Vec<_>)>>()
+            {
                 Ok(both) => break both,
                 Err(Errno::EPERM | Errno::ENOMEM) if bytes > MIN_RING_BYTES => bytes /= 2,
                 Err(Errno::EPERM | Errno::ENOMEM) => bail!(
@@ -90,9 +98,30 @@ impl Events {
         self.add(0, ENABLE_ON_EXEC).map_err(|errno| self.request.refusal(errno as i32))
     }
 
-    /// It and its later descendants are sampled from `enable` on.
-    pub fn follow_thread(&mut self, tid: u32) -> nix::Result<()> {
-        self.add(tid, 0)
+    /// Its threads and their later descendants are sampled from `enable` on.
+    pub fn follow_process(&mut self, pid: u32) -> Result<()> {
+        let (mut seen, mut has_any) = (HashSet::default(), false);
+        // A thread that is born to one that we have not reached yet inherits nothing, so look again.
+        for _ in 0..MAX_SEARCHES_FOR_THREADS {
+            let known = seen.len();
+            for tid in procfs::threads(pid).into_iter().filter(|&tid| seen.insert(tid)) {
+                match self.add(tid, 0) {
+                    Ok(()) => has_any = true,
+                    Err(Errno::ESRCH) => {}
+                    // The same event has been opened on this process, so it is not perf_event_paranoid.
+                    Err(Errno::EACCES | Errno::EPERM) => bail!(
+                        "there is no permission to profile process {pid}, which is another user's or is not dumpable; \
+                         run as its user, as root, or with CAP_PERFMON and CAP_SYS_PTRACE"
+                    ),
+                    Err(errno) => return Err(self.request.refusal(errno as i32)),
+                }
+            }
+            if seen.len() == known {
+                break;
+            }
+        }
+        ensure!(has_any, "process {pid} has ended");
+        Ok(())
     }
 
     fn add(&mut self, tid: u32, flags: u64) -> nix::Result<()> {
@@ -100,61 +129,53 @@ impl Events {
             Attributes { flags: self.request.attributes.flags | flags, ..self.request.attributes };
         for (cpu, owner) in &self.owners {
             let event = open(&attributes, tid, *cpu)?;
-            control(&event, IOCTL_SET_OUTPUT, owner.as_raw_fd())?;
+            event.write_to_ring_of(owner)?;
             self.sampling.push(event);
         }
         Ok(())
     }
 
     pub fn enable(&self) -> Result<()> {
-        self.sampling
-            .iter()
-            .try_for_each(|event| control(event, IOCTL_ENABLE, 0))
-            .context("cannot start sampling")
+        self.sampling.iter().try_for_each(Event::enable).context("cannot start sampling")
+    }
+
+    /// Until a ring wants to be read, or one of `others` is readable. Returns which of those are.
+    pub fn wait(&self, others: &[RawFd], longest: Duration) -> Vec<bool> {
+        let owners = self.owners.iter().map(|(_, owner)| owner.as_raw_fd());
+        let entry = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        let mut entries: Vec<_> = others.iter().copied().chain(owners).map(entry).collect();
+        let timeout_ms = longest.as_micros().div_ceil(1000) as i32;
+        // SAFETY: the kernel writes within `entries`.
+        unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, timeout_ms) };
+        entries[..others.len()].iter().map(|entry| entry.revents != 0).collect()
     }
 
     /// Returns how much the events have counted, whether or not it was sampled.
     pub fn close(&mut self) -> u64 {
-        self.sampling.iter().for_each(|event| _ = control(event, IOCTL_DISABLE, 0));
-        let count = |mut event: File| {
-            let mut word = [0; 8];
-            event.read_exact(&mut word).map_or(0, |()| u64::from_ne_bytes(word))
-        };
-        self.sampling.drain(..).map(count).sum()
+        self.sampling.iter().for_each(Event::disable);
+        self.sampling.drain(..).map(|event| event.count()).sum()
     }
 }
 
-fn ring(cpu: i32, bytes: usize) -> nix::Result<((i32, File), Ring)> {
+/// `source` is what will write to it. If that takes no samples, each record is news and wakes us.
+fn ring(source: &Attributes, cpu: i32, bytes: usize) -> nix::Result<((i32, Event), Ring)> {
     let attributes = Attributes {
         kind: TYPE_SOFTWARE,
         config: DUMMY,
-        flags: EXCLUDE_KERNEL | WATERMARK,
-        wakeup_events: (bytes / 4) as u32,
+        flags: EXCLUDE_KERNEL | WATERMARK | source.flags & USE_CLOCK,
+        wakeup_events: if source.period == 0 { 1 } else { (bytes / 4) as u32 },
         ..Attributes::default()
     };
     let owner = open(&attributes, 0, cpu)?;
-    let ring =
-        Ring::map(&owner, bytes).map_err(|error| Errno::from_raw(error.raw_os_error().unwrap_or(0)))?;
+    let ring = Ring::map(&owner, bytes)?;
     Ok(((cpu, owner), ring))
 }
 
-/// Thread 0 is the caller.
-fn open(attributes: &Attributes, tid: u32, cpu: i32) -> nix::Result<File> {
-    let flags = attributes.flags | DISABLED | EXCLUDE_HYPERVISOR | USE_CLOCK;
-    let mut attributes = Attributes { size: size_of::<Attributes>() as u32, flags, ..*attributes };
-    // The word holds the size of the stack's copy, and then the clock.
+fn open(attributes: &Attributes, tid: u32, cpu: i32) -> nix::Result<Event> {
+    let mut attributes = *attributes;
+    // The word holds the size of the stack's copy, and then the clock for `USE_CLOCK`.
     attributes.unused[0] |= (libc::CLOCK_MONOTONIC as u64) << 32;
-    // SAFETY: the kernel reads `attributes`, and returns a new descriptor that nothing else owns.
-    unsafe {
-        let result =
-            libc::syscall(libc::SYS_perf_event_open, &raw mut attributes, tid, cpu, -1, FLAG_FD_CLOEXEC);
-        Ok(File::from_raw_fd(Errno::result(result)? as i32))
-    }
-}
-
-fn control(event: &File, request: libc::Ioctl, argument: i32) -> nix::Result<()> {
-    // SAFETY: these requests take a number, not a pointer.
-    Errno::result(unsafe { libc::ioctl(event.as_raw_fd(), request, libc::c_long::from(argument)) }).map(drop)
+    Event::open(&attributes, tid, cpu, None)
 }
 
 /// All of them, since the target may run where we may not. It is never empty.

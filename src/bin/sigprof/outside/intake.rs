@@ -56,18 +56,12 @@ impl Intake {
         if !self.known_processes.insert(pid) {
             return Ok(());
         }
-        for tid in procfs::threads(pid) {
-            if let Some(name) = procfs::thread_name(pid, tid) {
-                self.assembler.add(Record::Comm { task: Task { pid, tid }, name, is_exec: false })?;
-            }
+        for (tid, name) in procfs::thread_names(pid) {
+            self.assembler.add(Record::Comm { task: Task { pid, tid }, name, is_exec: false })?;
         }
-        let tid = procfs::live_thread(pid);
-        let (mut areas, program) = (procfs::areas(tid), std::fs::read_link(format!("/proc/{tid}/exe")).ok());
-        areas.retain(|area| area.is_code);
-        areas.sort_by_key(|area| Some(&area.mapping.path) != program.as_ref());
         let add =
             |Area { mapping, inode, .. }| self.map(Mmap { pid, mapping, ..Mmap::default() }, Some(inode));
-        areas.into_iter().try_for_each(add)
+        procfs::code(pid).into_iter().try_for_each(add)
     }
 
     fn map(&mut self, mut mmap: Mmap, inode: Option<u64>) -> Result<()> {

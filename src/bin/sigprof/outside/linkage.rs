@@ -13,10 +13,14 @@ use std::path::{Path, PathBuf};
 const FIRST_LINE_BYTES: u64 = 256;
 const MAX_INTERPRETERS: usize = 5;
 
-/// The statically linked program that would run: the command itself, or a script's interpreter.
+/// The program that would run: the command itself, or a script's interpreter.
+pub fn program(command: &OsStr) -> Option<PathBuf> {
+    std::iter::successors(find(command), |path| interpreter(path)).take(1 + MAX_INTERPRETERS).last()
+}
+
+/// That program, if it is statically linked.
 pub fn static_program(command: &OsStr) -> Option<PathBuf> {
-    let programs = std::iter::successors(find(command), |path| interpreter(path));
-    let program = programs.take(1 + MAX_INTERPRETERS).last()?;
+    let program = program(command)?;
     let store = Store::default();
     let elf = store.open(&program).ok()?;
     // The loader has no interpreter either, but does preload. Unlike a static program, it defines symbol versions.

@@ -1,14 +1,16 @@
 //! Recording from outside a process, through perf's rings.
 
 // Each imports only from those above it.
-mod ring;
+pub mod descriptor;
+pub mod limits;
+pub mod procfs;
+pub mod ring;
 
 mod request;
 
 mod events;
 
-mod procfs;
-
+mod attachment;
 mod files;
 
 mod intake;
@@ -17,6 +19,8 @@ mod collector;
 
 pub mod linkage;
 
+pub use attachment::Attachment;
 pub use collector::{Collector, Recording};
-pub use procfs::Target;
+pub use events::{ENABLE_ON_EXEC, Events};
+pub use files::Files;
 pub use request::{Request, Stacks};

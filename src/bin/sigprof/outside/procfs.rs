@@ -43,15 +43,26 @@ pub fn threads(pid: u32) -> Vec<u32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
-pub fn thread_name(pid: u32, tid: u32) -> Option<String> {
-    let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
-    Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into())
+pub fn thread_names(pid: u32) -> impl Iterator<Item = (u32, String)> {
+    threads(pid).into_iter().filter_map(move |tid| {
+        let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
+        Some((tid, String::from_utf8_lossy(name.strip_suffix(b"\n")?).into()))
+    })
 }
 
 /// The id of a thread that still has the process's memory, which the main one loses if it ends first.
 pub fn live_thread(pid: u32) -> u32 {
     let is_live = |tid: &u32| fs::read_link(format!("/proc/{tid}/exe")).is_ok();
     Some(pid).filter(is_live).or_else(|| threads(pid).into_iter().find(is_live)).unwrap_or(pid)
+}
+
+/// The program's own comes first, as it does at `exec`.
+pub fn code(pid: u32) -> Vec<Area> {
+    let tid = live_thread(pid);
+    let (mut areas, program) = (areas(tid), fs::read_link(format!("/proc/{tid}/exe")).ok());
+    areas.retain(|area| area.is_code);
+    areas.sort_by_key(|area| Some(&area.mapping.path) != program.as_ref());
+    areas
 }
 
 pub fn areas(tid: u32) -> Vec<Area> {

@@ -13,6 +13,8 @@ use std::path::Path;
 
 const FREQUENCY: u64 = 1 << 10;
 const EXCLUDE_KERNEL_CALLERS: u64 = 1 << 21;
+pub const USE_CLOCK: u64 = 1 << 25;
+pub const DUMMY: u64 = 9;
 
 /// The instruction, the thread, the time, the CPU and the event's id.
 const SAMPLE_BASICS: u64 = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16;
@@ -77,6 +79,7 @@ impl Request {
         }
 
         let mut attributes = Attributes { sample_type, user_registers: 0, ..source };
+        attributes.flags |= USE_CLOCK;
         attributes.flags &= !(TRAP | EXCLUDE_USER_CALLERS);
         attributes.sample_type |= if options.space == Space::User { 0 } else { SAMPLE_CALLERS };
         attributes.flags |= if options.space == Space::User { EXCLUDE_KERNEL_CALLERS } else { 0 };
@@ -96,6 +99,18 @@ impl Request {
         let metric =
             if is_time { Metric::cpu() } else { Metric { name: name.clone(), unit: "count".into() } };
         Ok(Self { name, metric, attributes, may_exclude_kernel })
+    }
+
+    /// No samples, only what processes do, and with the time of perf's own clock. `name` is for refusals.
+    pub fn without_samples(name: &str) -> Self {
+        let attributes = Attributes {
+            kind: TYPE_SOFTWARE,
+            config: DUMMY,
+            sample_type: SAMPLE_BASICS,
+            flags: EXCLUDE_KERNEL,
+            ..Attributes::default()
+        };
+        Self { name: name.into(), metric: Metric::cpu(), attributes, may_exclude_kernel: false }
     }
 
     /// The value of a sample, or 0 if it varies.

@@ -2,8 +2,8 @@
 
 use crate::perf::record::Head;
 use memmap2::{MmapOptions, MmapRaw};
-use std::fs::File;
-use std::io;
+use nix::errno::Errno;
+use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -23,16 +23,22 @@ pub struct Ring {
 
 impl Ring {
     /// `bytes` is a power of two, and at least a page.
-    pub fn map(event: &File, bytes: usize) -> io::Result<Self> {
-        Ok(Self::new(MmapOptions::new().len(PAGE + bytes).map_raw(event)?))
+    pub fn map(event: &impl AsRawFd, bytes: usize) -> nix::Result<Self> {
+        MmapOptions::new().len(PAGE + bytes).map_raw(event).map(Self::new).map_err(errno_of)
     }
 
     fn new(memory: MmapRaw) -> Self {
         Self { memory, joined: Vec::new(), joined_at: None }
     }
 
-    fn counter(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: both counters are aligned words in the first page, which lives as long as `self`.
+    pub fn locked_bytes(&self) -> usize {
+        self.memory.len()
+    }
+
+    /// A word of the first page, which is the kernel's `perf_event_mmap_page`.
+    pub fn counter(&self, offset: usize) -> &AtomicU64 {
+        assert!(offset < PAGE && offset.is_multiple_of(8));
+        // SAFETY: it is an aligned word in the first page, which lives as long as `self`.
         unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().add(offset).cast()) }
     }
 
@@ -69,6 +75,10 @@ impl Ring {
         let size = self.peek().map_or(0, <[u8]>::len);
         self.counter(TAIL_OFFSET).fetch_add(size as u64, Release);
     }
+}
+
+pub fn errno_of(error: std::io::Error) -> Errno {
+    Errno::from_raw(error.raw_os_error().unwrap_or(0))
 }
 
 /// Hands over the records up to a time that has passed, earliest first, with the index of their ring.

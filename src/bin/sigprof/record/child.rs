@@ -1,12 +1,14 @@
 //! Runs the command as if its caller had: with the same signal state, the same signals and the same ending.
 
 use super::witness::{Witness, take_signal};
+use crate::terminal::say;
 use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
 use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, getpgid, getpgrp};
+use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, ExitCode, ExitStatus};
@@ -16,6 +18,9 @@ use std::time::{Duration, Instant};
 
 const PASSED_ON: [Signal; 6] =
     [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGUSR1, Signal::SIGUSR2];
+
+/// Long enough to take a signal that is pending.
+const MOMENT: Duration = Duration::from_micros(200);
 
 /// How we need these to be. With SIGCHLD ignored, exit statuses would be lost.
 const OURS: [(Signal, SigHandler); 2] =
@@ -46,6 +51,8 @@ pub struct Child {
     process: process::Child,
     witness: Witness,
     earlier_cpu_ns: u64,
+    /// One of `endings` has come.
+    pub is_interrupted: bool,
 }
 
 /// All that the command needs is running, so it will be the next child of this process.
@@ -54,13 +61,29 @@ pub struct Prepared(Command, Witness);
 impl Prepared {
     pub fn spawn(self) -> io::Result<Child> {
         let Self(mut command, witness) = self;
-        Ok(Child { earlier_cpu_ns: children_cpu_ns(), witness, process: command.spawn()? })
+        Ok(Child {
+            earlier_cpu_ns: children_cpu_ns(),
+            witness,
+            process: command.spawn()?,
+            is_interrupted: false,
+        })
     }
 }
 
 /// The signals that `Child::wait` takes.
 pub fn awaited() -> SigSet {
     PASSED_ON.into_iter().chain([Signal::SIGCHLD]).collect()
+}
+
+/// The signals that ask for a recording to end.
+pub fn endings() -> SigSet {
+    [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].into_iter().collect()
+}
+
+/// Says why, and gives the status that a shell would.
+pub fn cannot_run(program: &OsStr, error: &io::Error) -> ExitCode {
+    say(format_args!("cannot run {}: {error}", program.display()));
+    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }
 
 fn children_cpu_ns() -> u64 {
@@ -106,9 +129,28 @@ impl Child {
             if let Some((signal, sender)) =
                 take_signal(awaited(), left).filter(|&(signal, _)| signal != Signal::SIGCHLD)
             {
+                self.is_interrupted |= endings().contains(signal);
                 self.pass_on(signal, Pid::from_raw(sender));
             }
         }
+    }
+
+    /// Passes on a signal that is pending, too.
+    pub fn has_ended(&mut self) -> io::Result<bool> {
+        Ok(self.wait(Some(Instant::now() + MOMENT))?.is_some())
+    }
+
+    /// Lets the command run to its end, whether or not its recording was saved. `notice` is given if it runs on.
+    pub fn outlast(mut self, saved: anyhow::Result<()>, notice: &str) -> io::Result<ExitCode> {
+        match &saved {
+            Err(error) => say(format_args!("{error:#}")),
+            Ok(()) if !self.has_ended()? => say(notice),
+            Ok(()) => {}
+        }
+        Ok(match self.wait(None)? {
+            Some(status) if saved.is_ok() || !status.success() => end_like(status),
+            _ => ExitCode::FAILURE,
+        })
     }
 
     /// Unless the command has had the signal already, or sent it.

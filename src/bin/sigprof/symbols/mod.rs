@@ -18,6 +18,7 @@ mod outline;
 mod kernel;
 mod wasm;
 
+pub mod entries;
 pub mod perf_map;
 
 pub use kernel::running_kernel_build_id;

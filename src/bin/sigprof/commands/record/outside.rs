@@ -1,21 +1,17 @@
 //! `sigprof record --outside` and `sigprof record -p`.
 
 use crate::formats;
-use crate::outside::{Collector, Recording, Request, Stacks, Target, linkage};
+use crate::outside::{Attachment, Collector, Recording, Request, Stacks, limits, linkage};
 use crate::record::child::{self, Child};
 use crate::record::summary;
 use crate::terminal::say;
 use anyhow::{Result, bail};
-use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
-
-/// Long enough to take a signal that is pending.
-const MOMENT: Duration = Duration::from_micros(200);
+use std::time::Instant;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -59,23 +55,22 @@ pub fn run(arguments: &super::Arguments) -> Result<ExitCode> {
     };
     let collector = Collector::new(Request::new(&arguments.library_options(), stacks)?)?;
     match arguments.outside.pid {
-        Some(pid) => attach(arguments, collector, &Target::find(pid)?),
+        Some(pid) => attach(arguments, collector, &Attachment::new(pid)?),
         None => launch(arguments, collector),
     }
 }
 
-fn attach(arguments: &super::Arguments, mut collector: Collector, target: &Target) -> Result<ExitCode> {
-    let endings: SigSet = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].into_iter().collect();
-    endings.thread_block()?;
-    let signals = SignalFd::with_flags(&endings, SfdFlags::SFD_CLOEXEC)?;
-    Collector::raise_descriptor_limit();
-    collector.attach(target)?;
+fn attach(
+    arguments: &super::Arguments,
+    mut collector: Collector,
+    attachment: &Attachment,
+) -> Result<ExitCode> {
+    collector.attach(attachment.target.pid)?;
     let deadline = arguments.duration.map(|duration| Instant::now() + duration);
-    say(format_args!("recording process {}; Ctrl-C ends the recording", target.pid));
+    say(format_args!("recording process {}; Ctrl-C ends the recording", attachment.target.pid));
 
-    let others: Vec<_> = target.ending.iter().map(AsRawFd::as_raw_fd).chain([signals.as_raw_fd()]).collect();
-    let is_gone = || target.ending.is_none() && !Path::new(&format!("/proc/{}", target.pid)).exists();
-    while !collector.collect(&others, deadline)? && !has_passed(deadline) && !is_gone() {}
+    let others = attachment.descriptors();
+    while !collector.collect(&others, deadline)? && !has_passed(deadline) && !attachment.is_gone() {}
     save(collector, &arguments.output).map(|()| ExitCode::SUCCESS)
 }
 
@@ -87,34 +82,22 @@ fn launch(arguments: &super::Arguments, mut collector: Collector) -> Result<Exit
     collector.follow_children()?;
     let mut child = match prepared.spawn() {
         Ok(child) => child,
-        Err(error) => {
-            say(format_args!("cannot run {}: {error}", arguments.command[0].display()));
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
-        }
+        Err(error) => return Ok(child::cannot_run(&arguments.command[0], &error)),
     };
-    Collector::raise_descriptor_limit();
+    limits::raise_descriptor_limit();
 
     let deadline = arguments.duration.map(|duration| Instant::now() + duration);
     let mut follow = || -> Result<()> {
         while !has_passed(deadline) {
             let has_signal = collector.collect(&[signals.as_raw_fd()], deadline)?;
-            if has_signal && child.wait(Some(Instant::now() + MOMENT))?.is_some() {
+            if has_signal && child.has_ended()? {
                 break;
             }
         }
         Ok(())
     };
-    // Whatever goes wrong here, the command runs to its end.
     let saved = follow().and_then(|()| save(collector, &arguments.output));
-    match &saved {
-        Err(error) => say(format_args!("{error:#}")),
-        Ok(()) if child.wait(Some(Instant::now()))?.is_none() => say("the time is up; the command runs on"),
-        Ok(()) => {}
-    }
-    Ok(match child.wait(None)? {
-        Some(status) if saved.is_ok() || !status.success() => child::end_like(status),
-        _ => ExitCode::FAILURE,
-    })
+    Ok(child.outlast(saved, "the time is up; the command runs on")?)
 }
 
 fn has_passed(deadline: Option<Instant>) -> bool {

@@ -1,5 +1,7 @@
 //! `sigprof trace`.
 
+mod record;
+
 use crate::formats::traces;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -8,6 +10,7 @@ use std::process::ExitCode;
 /// Records and prints every call before a moment, with Intel Processor Trace
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Record(record::Arguments),
     /// Prints a trace's events, each as TIME_NS TID KIND ADDRESS SYMBOL
     Dump {
         /// A perf.data from `sigprof trace record` or `perf record -e intel_pt//u`
@@ -18,6 +21,7 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Record(arguments) => record::run(arguments),
         Command::Dump { file } => traces::print_events(&file).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -13,6 +13,7 @@ mod container;
 mod read;
 #[cfg(feature = "intel-pt")]
 mod trace;
+pub mod write;
 
 pub use container::is_start;
 pub use read::read;

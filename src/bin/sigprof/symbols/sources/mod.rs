@@ -36,6 +36,11 @@ impl<'p> Sources<'p> {
         Self { folders, debuginfod: Debuginfod::from_environment(progress) }
     }
 
+    /// For when a running program cannot wait for a server.
+    pub fn offline(self) -> Self {
+        Self { debuginfod: None, ..self }
+    }
+
     /// `build_id` is the recorded one, or empty.
     pub fn find<'a>(
         &self,

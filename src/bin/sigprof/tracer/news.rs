@@ -1,0 +1,75 @@
+//! What the traced processes have done: from the kernel's rings in time order, or from `/proc`.
+
+use super::threads::Threads;
+use crate::outside::{Events, procfs};
+use crate::perf::Record;
+use crate::perf::record::{Mmap, Task};
+
+/// Processes that never fall silent must not keep us here.
+const MAX_PASSES: usize = 8;
+
+#[expect(clippy::large_enum_variant, reason = "nearly all are records")]
+pub enum News {
+    Record(Record<'static>),
+    /// A breakpoint's.
+    Hit {
+        task: Task,
+        address: u64,
+    },
+}
+
+/// With their times. The rings are read until all are empty at once, so each item comes after its causes.
+pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, News)> {
+    let (layout, mut news) = (events.layout(), Vec::new());
+    for _ in 0..MAX_PASSES {
+        let known = news.len();
+        for thread in threads.live.values_mut() {
+            while let Some((address, time_ns)) = thread.breakpoints.as_mut().and_then(|it| it.take_hit()) {
+                news.push((time_ns, News::Hit { task: thread.task, address }));
+            }
+        }
+        for ring in &mut events.rings {
+            while let Some(bytes) = ring.peek() {
+                let record = layout.parse(bytes).and_then(owned).map(News::Record);
+                news.extend(layout.time_of(bytes).zip(record));
+                ring.pop();
+            }
+        }
+        if news.len() == known {
+            break;
+        }
+    }
+    news.sort_by_key(|&(time_ns, _)| time_ns);
+    news
+}
+
+fn owned(record: Record) -> Option<Record<'static>> {
+    Some(match record {
+        Record::Mmap(mmap) => Record::Mmap(mmap),
+        Record::Comm { task, name, is_exec } => Record::Comm { task, name, is_exec },
+        Record::Fork { task, parent, existed } => Record::Fork { task, parent, existed },
+        Record::Exit(task) => Record::Exit(task),
+        Record::Lost(count) => Record::Lost(count),
+        _ => return None,
+    })
+}
+
+pub fn present_names(pid: u32) -> impl Iterator<Item = Record<'static>> {
+    procfs::thread_names(pid).map(move |(tid, name)| Record::Comm {
+        task: Task { pid, tid },
+        name,
+        is_exec: false,
+    })
+}
+
+/// With the inode of each.
+pub fn present_code(pid: u32) -> impl Iterator<Item = (Mmap, u64)> {
+    // The page of `[vsyscall]` lies in the kernel, and is never traced.
+    let areas = procfs::code(pid).into_iter().filter(|area| area.mapping.start.cast_signed() >= 0);
+    areas.map(move |procfs::Area { mut mapping, inode, .. }| {
+        if mapping.path.as_os_str().is_empty() {
+            mapping.path = "//anon".into();
+        }
+        (Mmap { pid, mapping, ..Mmap::default() }, inode)
+    })
+}
