@@ -35,6 +35,12 @@ impl Ring {
         self.memory.len()
     }
 
+    pub fn free_bytes(&self) -> usize {
+        let filled =
+            self.counter(HEAD_OFFSET).load(Relaxed).wrapping_sub(self.counter(TAIL_OFFSET).load(Relaxed));
+        (self.memory.len() - PAGE).saturating_sub(filled as usize)
+    }
+
     /// A word of the first page, which is the kernel's `perf_event_mmap_page`.
     pub fn counter(&self, offset: usize) -> &AtomicU64 {
         assert!(offset < PAGE && offset.is_multiple_of(8));

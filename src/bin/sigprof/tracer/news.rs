@@ -5,12 +5,16 @@ use crate::outside::{Events, procfs};
 use crate::perf::Record;
 use crate::perf::record::{Mmap, Task};
 
+/// A mapping with the longest path.
+const MAX_RECORD_BYTES: usize = 4096 + 128;
 /// Processes that never fall silent must not keep us here.
 const MAX_PASSES: usize = 8;
 
 #[expect(clippy::large_enum_variant, reason = "nearly all are records")]
 pub enum News {
     Record(Record<'static>),
+    /// A ring has no room left. The kernel owns up to a loss only with its next record, which may never come.
+    Full,
     /// A breakpoint's.
     Hit {
         task: Task,
@@ -29,6 +33,7 @@ pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, News)> {
             }
         }
         for ring in &mut events.rings {
+            news.extend((ring.free_bytes() < MAX_RECORD_BYTES).then_some((0, News::Full)));
             while let Some(bytes) = ring.peek() {
                 let record = layout.parse(bytes).and_then(owned).map(News::Record);
                 news.extend(layout.time_of(bytes).zip(record));

@@ -11,7 +11,7 @@ use crate::outside::{Events, Files, Request, procfs};
 use crate::perf::Record;
 use crate::perf::record::{Mmap, Task};
 use crate::symbols::VDSO;
-use crate::terminal::{counted, warn};
+use crate::terminal::warn;
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::os::fd::{AsRawFd, RawFd};
@@ -31,7 +31,7 @@ pub struct Recorder {
     early_doubt: Option<String>,
     hit: Option<Hit>,
     is_stopped: bool,
-    lost_records: u64,
+    has_lost_records: bool,
     latest_ns: u64,
 }
 
@@ -62,7 +62,7 @@ impl Recorder {
             early_doubt: None,
             hit: None,
             is_stopped: false,
-            lost_records: 0,
+            has_lost_records: false,
             latest_ns: 0,
         })
     }
@@ -139,15 +139,18 @@ impl Recorder {
     }
 
     pub(super) fn catch_up(&mut self) {
-        let lost_before = self.lost_records;
+        let mut has_lost = false;
         for (time_ns, news) in news::take(&mut self.events, &mut self.threads) {
             self.latest_ns = self.latest_ns.max(time_ns);
+            has_lost |= matches!(news, News::Full | News::Record(Record::Lost(_)));
             match news {
+                News::Full => {}
                 News::Record(record) => self.take(record),
                 News::Hit { task, address } => self.take_hit(task, address),
             }
         }
-        if self.lost_records != lost_before {
+        if has_lost {
+            self.has_lost_records = true;
             let processes: BTreeSet<_> = self.threads.live.values().map(|thread| thread.task.pid).collect();
             processes.into_iter().for_each(|pid| self.meet(pid));
         }
@@ -184,7 +187,6 @@ impl Recorder {
                     trigger.forget(task.pid);
                 }
             }
-            Record::Lost(count) => self.lost_records += count,
             _ => {}
         }
         self.history.add(self.latest_ns, record);
@@ -230,14 +232,11 @@ impl Recorder {
         if let Some(trigger) = &self.trigger {
             let is_new = |doubt: &String| self.early_doubt.as_ref() != Some(doubt);
             notes.extend(trigger.doubt().filter(is_new));
-            let fate = if trigger.was_found { "was not hit" } else { "was never found" };
+            let fate = if trigger.was_found() { "was not hit" } else { "was never found" };
             notes.extend(self.hit.is_none().then(|| format!("the trigger {} {fate}", trigger.quoted())));
         }
-        if self.lost_records != 0 {
-            let lost = counted(self.lost_records, "record", "records");
-            notes.push(format!(
-                "{lost} of threads and mappings came too fast, so threads or code may be missing"
-            ));
+        if self.has_lost_records {
+            notes.push("threads and mappings came too fast to follow, so some may be missing".into());
         }
         if tsc_conversion.is_none() {
             notes.push("the kernel's clock does not follow the TSC, so the trace has no true times".into());

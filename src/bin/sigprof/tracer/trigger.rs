@@ -41,7 +41,7 @@ pub struct Trigger {
     processes: HashMap<u32, Process>,
     changed: HashSet<u32>,
     has_indirect: bool,
-    pub was_found: bool,
+    best_found: Option<Rank>,
     /// The names of the most functions that matched in one process.
     rivals: Vec<String>,
 }
@@ -49,7 +49,7 @@ pub struct Trigger {
 impl Trigger {
     pub fn new(name: String) -> Self {
         let (files, processes, changed, rivals) = Default::default();
-        Self { name, files, processes, changed, has_indirect: false, was_found: false, rivals }
+        Self { name, files, processes, changed, has_indirect: false, best_found: None, rivals }
     }
 
     pub fn quoted(&self) -> Quoted<'_> {
@@ -72,7 +72,16 @@ impl Trigger {
                 offset.checked_sub(mapping.file_offset).filter(|&bytes| bytes < mapping.end - mapping.start);
             process.functions.extend(skipped.map(|skipped| (mapping.start + skipped, function)));
         }
-        self.was_found |= !process.functions.is_empty();
+        self.best_found = process.functions.values().map(|it| it.rank).chain(self.best_found).min();
+    }
+
+    /// The loader has a `strlen` of its own, but whoever names that means libc's.
+    fn is_meant(&self, rank: Rank) -> bool {
+        !(self.has_indirect && rank.is_hidden_in_library)
+    }
+
+    pub fn was_found(&self) -> bool {
+        self.best_found.is_some_and(|rank| self.is_meant(rank))
     }
 
     fn functions_in(&mut self, mapping: &Mapping, readable: &Path) -> BTreeMap<u64, Function> {
@@ -121,7 +130,7 @@ impl Trigger {
 
     pub fn addresses(&mut self, pid: u32) -> Vec<u64> {
         let all = self.processes.get(&pid).into_iter().flat_map(|process| &process.functions);
-        let best = all.clone().map(|(_, function)| function.rank).min();
+        let best = all.clone().map(|(_, function)| function.rank).min().filter(|&rank| self.is_meant(rank));
         let chosen: Vec<_> = all.filter(|(_, function)| Some(function.rank) == best).collect();
         if chosen.len() > self.rivals.len() {
             self.rivals = chosen.iter().map(|(_, function)| function.name.clone()).collect();
@@ -143,12 +152,12 @@ impl Trigger {
             let watched = watched.collect::<Vec<_>>().join(", ");
             return Some(format!("{name} could be {count} functions, and these are watched: {watched}"));
         }
-        (!self.was_found).then(|| match self.has_indirect {
+        (!self.was_found()).then(|| match self.has_indirect {
             true => {
                 format!("{name} only chooses among variants for each CPU; name one of those, or a caller")
             }
             false => format!(
-                "no function {name} has been loaded;{} a stripped or inlined function has no symbol",
+                "no function {name} has been loaded so far;{} a stripped or inlined function has no symbol",
                 did_you_mean(nearest(&self.name, self.all_names().iter().map(String::as_str)))
             ),
         })
