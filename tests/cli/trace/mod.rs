@@ -1,5 +1,9 @@
 //! Intel Processor Trace.
 
+mod record;
+mod record_mock;
+mod record_trigger;
+
 #[cfg(feature = "intel-pt")]
 mod events;
 #[cfg(feature = "intel-pt")]
