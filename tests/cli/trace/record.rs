@@ -56,10 +56,15 @@ fn mock_perf_reads_the_settings_the_times_and_the_machine() {
     }
     mock.record("./script early=1").success();
     let perf = |arguments: &str| {
-        let text = mock.0.run(mock.0.command("perf").args(arguments.split(' '))).success().stdout;
+        let text = mock
+            .0
+            .run(mock.0.command("perf").args(arguments.split(' ')).env("HOME", mock.0.path("")))
+            .success()
+            .stdout;
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    let text = perf("script -f --header -I -D") + &perf("buildid-list -f");
+    let text = perf("script -f --header -I -D");
+    assert!(perf("buildid-list -f").contains("/script"));
     let settings = "PMU Type 77 Time Shift 10 Time Muliplier 512 Time Zero 1000 Cap Time Zero 1 TSC bit 0x400 \
         NoRETComp bit 0x800 Have sched_switch 0 Snapshot mode 1 Per-cpu maps 0 MTC bit 0x200";
     let more = [
@@ -67,7 +72,7 @@ fn mock_perf_reads_the_settings_the_times_and_the_machine() {
         "config = 0x1082603",
     ];
     let machine =
-        ["arch : x86_64", "cpuid : ", "name = intel_pt/pt=1,", "PERF_RECORD_ITRACE_START", " [vdso]"];
+        ["arch : x86_64", "cpuid : ", "name = intel_pt/pt=1,", "PERF_RECORD_ITRACE_START", ">]: r-xp [vdso]"];
     for part in [settings].into_iter().chain(more).chain(machine) {
         assert!(text.replace("Multiplier", "Muliplier").contains(part), "no '{part}' in: {text}");
     }
@@ -76,6 +81,15 @@ fn mock_perf_reads_the_settings_the_times_and_the_machine() {
     let places =
         ["PERF_RECORD_COMM exec", "early_step", "PERF_RECORD_EXIT"].map(|part| in_time_order.find(part));
     assert!(places[0].is_some() && places.is_sorted(), "{in_time_order}");
+
+    // The mock's step is moved into the vDSO, which perf has never cached in this home.
+    let mut bytes = fs::read(mock.0.path("perf.data")).unwrap();
+    let find = |part: &[u8]| bytes.windows(part.len()).position(|it| it == part).unwrap();
+    let (vdso_start, step_address) = (find(b"[vdso]") - 56, find(&[2, 0x23, 0x99, 1, 0x71]) + 5);
+    bytes.copy_within(vdso_start..vdso_start + 6, step_address);
+    fs::write(mock.0.path("moved.data"), bytes).unwrap();
+    let instructions = perf("script -i moved.data --itrace=i1i -F ip,dso");
+    assert!(instructions.contains("([vdso])"), "{instructions}");
 }
 
 #[test]

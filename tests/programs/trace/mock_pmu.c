@@ -98,6 +98,7 @@ long syscall(long number, ...) {
 }
 
 int close(int file) {
+    if (file < 0) return fail(EBADF);
     if (events[file].is_trace) munmap(events[file].faults, PAGE + FAULT_RING_BYTES);
     events[file] = (struct event){0};
     return REAL(close)(file);

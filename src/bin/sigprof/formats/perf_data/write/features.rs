@@ -4,6 +4,7 @@ use super::fields::Fields;
 use super::records::{self, Event, MISC_USER};
 use super::trace_file::TraceFile;
 use crate::perf::Record;
+use crate::symbols::VDSO;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -48,10 +49,13 @@ pub fn all(file: &TraceFile, events: &[Event], index: &[[u64; 2]]) -> [(u32, Fie
     ]
 }
 
+/// The vDSO's is only in its mappings. If it were here, perf would look for that code nowhere but in its own cache.
 fn build_ids(file: &TraceFile) -> Fields {
     let mut by_path = BTreeMap::new();
     for (_, record) in &file.records {
-        if let Record::Mmap(mmap) = record {
+        if let Record::Mmap(mmap) = record
+            && mmap.mapping.path != *VDSO
+        {
             by_path.extend(records::build_id(&mmap.mapping.build_id).map(|id| (&mmap.mapping.path, id)));
         }
     }
