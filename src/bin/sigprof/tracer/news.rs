@@ -10,7 +10,6 @@ const MAX_RECORD_BYTES: usize = 4096 + 128;
 /// Processes that never fall silent must not keep us here.
 const MAX_PASSES: usize = 8;
 
-#[expect(clippy::large_enum_variant, reason = "nearly all are records")]
 pub enum News {
     Record(Record<'static>),
     /// A ring has no room left. The kernel owns up to a loss only with its next record, which may never come.

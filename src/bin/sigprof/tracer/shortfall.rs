@@ -42,11 +42,11 @@ impl Shortfall {
 
 fn cause(errno: i32) -> &'static str {
     match Errno::from_raw(errno) {
-        Errno::ESRCH => "it had ended by then",
+        Errno::ESRCH => "ended too soon",
         Errno::ENOMEM => "there is too little locked memory; raise `ulimit -l`",
         Errno::EMFILE => "there are too few descriptors; raise `ulimit -Hn`",
-        Errno::EACCES | Errno::EPERM => "it is another user's, or is not dumpable",
-        Errno::EBUSY => "another tracer has it",
+        Errno::EACCES | Errno::EPERM => "there is no permission, as for a process that is not dumpable",
+        Errno::EBUSY => "another tracer is in the way",
         Errno::ENOSPC => "no debug register is free",
         other => other.desc(),
     }
