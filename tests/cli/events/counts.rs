@@ -25,9 +25,10 @@ fn calls_of_a_function_and_their_arguments() {
         total_in(&stacks(&workspace, "event=hidden", &["./counts", "threads"]), "all_kinds;calls;hidden"),
         12 * 700
     );
-    // No thread lasts for a whole interval.
-    let sparse = total_in(&stacks(&workspace, "event=hidden,interval=1400", &["./counts", "threads"]), "");
-    assert!(sparse.abs_diff(12 * 700) <= 2 * 1400, "{sparse}");
+    // No thread lasts for a whole interval, so each is a toss of a coin. The room is over four standard deviations.
+    let sparse = || total_in(&stacks(&workspace, "event=hidden,interval=1400", &["./counts", "threads"]), "");
+    let total: u64 = (0..16).map(|_| sparse()).sum();
+    assert!(total.abs_diff(16 * 12 * 700) <= 16 * 2 * 1400, "{total}");
     assert_eq!(total_in(&stacks(&workspace, "event=pthread_setspecific", &["./counts", "threads"]), ""), 0);
     // The handler calls it too.
     assert_eq!(total_in(&stacks(&workspace, "event=memcpy", &["./counts", "copies"]), ""), 400);
