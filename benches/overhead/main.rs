@@ -12,7 +12,7 @@ mod support;
 mod trace;
 #[cfg(feature = "intel-pt")]
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
-#[path = "../../tests/cli/trace/truth/mod.rs"]
+#[path = "../../tests/cli/trace/decoding/truth/mod.rs"]
 mod truth;
 
 use bench::Bench;

@@ -98,5 +98,7 @@ fn we_read_what_the_go_runtime_writes() {
     // They have the same values, and differ in their default sample type.
     assert_eq!(value_of(&workspace.folded("heap.pprof"), ";main.allocate") >> 20, 2);
     assert_eq!(value_of(&workspace.folded("allocs.pprof"), ";main.allocate") >> 20, 8);
-    assert_refused(workspace.sigprof(&["convert", "heap.pprof", "-o", "heap.prof"]), "inuse_space in bytes");
+    workspace.sigprof(&["convert", "heap.pprof", "-o", "heap.prof"]).success();
+    assert_eq!(value_of(&workspace.folded("heap.prof"), ""), value_of(&workspace.folded("heap.pprof"), ""));
+    assert!(workspace.sigprof(&["report", "heap.prof"]).success().stdout.contains("MB of inuse_space"));
 }

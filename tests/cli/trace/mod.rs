@@ -1,24 +1,22 @@
 //! Intel Processor Trace.
 
+#[cfg(feature = "intel-pt")]
+mod decoding;
 mod record;
 mod record_mock;
 mod record_trigger;
 
-#[cfg(feature = "intel-pt")]
-mod events;
-#[cfg(feature = "intel-pt")]
-mod gaps;
-#[cfg(feature = "intel-pt")]
-mod hardware_file;
-#[cfg(feature = "intel-pt")]
-mod proof;
-#[cfg(feature = "intel-pt")]
-mod runs;
-#[cfg(feature = "intel-pt")]
-mod sideband;
-#[cfg(feature = "intel-pt")]
-mod stacks;
-#[cfg(feature = "intel-pt")]
-mod timeline;
-#[cfg(feature = "intel-pt")]
-mod truth;
+#[cfg(not(feature = "intel-pt"))]
+#[test]
+fn a_build_without_the_decoder_says_how_to_get_it() {
+    crate::support::skip("trace::decoding", "build with the feature `intel-pt`");
+    let workspace = crate::support::Workspace::new();
+    for arguments in [&["trace", "dump", "perf.data"][..], &["convert", "perf.data", "-o", "out.pftrace"]] {
+        let outcome = workspace.sigprof(arguments);
+        assert!(
+            !outcome.status.success() && outcome.stderr.contains("--features intel-pt"),
+            "{}",
+            outcome.stderr
+        );
+    }
+}

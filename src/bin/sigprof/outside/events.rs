@@ -2,9 +2,10 @@
 
 use super::descriptor::Event;
 use super::procfs;
-use super::request::{DUMMY, Request, SAMPLE_USER_STACK, USE_CLOCK};
+use super::request::{Request, SAMPLE_USER_STACK, USE_CLOCK};
 use super::ring::Ring;
 use crate::perf::Layout;
+use crate::perf::attributes::{BUILD_IDS, DUMMY, PROCESS_RECORDS, SAMPLE_ID_ALL};
 use crate::profile::Metric;
 use crate::sampler::os::perf::Attributes;
 use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_SOFTWARE};
@@ -17,9 +18,6 @@ use std::time::Duration;
 const INHERIT: u64 = 1 << 1;
 pub const ENABLE_ON_EXEC: u64 = 1 << 12;
 const WATERMARK: u64 = 1 << 14;
-const BUILD_IDS: u64 = 1 << 34;
-/// mmap, comm, task, sample_id_all, mmap2 and comm_exec.
-const PROCESS_RECORDS: u64 = 1 << 8 | 1 << 9 | 1 << 13 | 1 << 18 | 1 << 23 | 1 << 24;
 
 /// A process that never stops making threads has by then passed our events on to them.
 const MAX_SEARCHES_FOR_THREADS: usize = 8;
@@ -48,7 +46,7 @@ impl Events {
     /// Makes the rings, and settles what the kernel allows by trying it on this process.
     pub fn new(mut request: Request) -> Result<Self> {
         let cpus = online_cpus();
-        request.attributes.flags |= INHERIT | PROCESS_RECORDS | BUILD_IDS;
+        request.attributes.flags |= INHERIT | SAMPLE_ID_ALL | PROCESS_RECORDS | BUILD_IDS;
         while let Err(errno) = open(&request.attributes, 0, cpus[0]) {
             let attributes = &mut request.attributes;
             match errno {

@@ -2,6 +2,7 @@
 
 use crate::event;
 use crate::options::{Options, Space};
+use crate::perf::attributes::DUMMY;
 use crate::profile::Metric;
 use crate::sampler::counting::Counting;
 use crate::sampler::os::perf::Attributes;
@@ -14,7 +15,6 @@ use std::path::Path;
 const FREQUENCY: u64 = 1 << 10;
 const EXCLUDE_KERNEL_CALLERS: u64 = 1 << 21;
 pub const USE_CLOCK: u64 = 1 << 25;
-pub const DUMMY: u64 = 9;
 
 /// The instruction, the thread, the time, the CPU and the event's id.
 const SAMPLE_BASICS: u64 = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16;

@@ -1,7 +1,8 @@
 //! Parses records. Which fields they have depends on their event's attributes.
 
 use super::Bytes;
-use super::record::{Branches, Head, Mmap, Record, Registers, Sample, Task, kind};
+use super::attributes::SAMPLE_ID_ALL;
+use super::record::{Branches, Head, MISC_BUILD_ID, MISC_FLAG, Mmap, Record, Registers, Sample, Task, kind};
 use crate::profile::Mapping;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -30,10 +31,6 @@ const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_HW_INDEX: u64 = 1 << 17;
 const BRANCH_COUNTERS: u64 = 1 << 19;
 
-/// In `misc`, its meaning depends on the kind: MMAP_DATA, COMM_EXEC or FORK_EXEC.
-const MISC_FLAG: u16 = 1 << 13;
-const MISC_BUILD_ID: u16 = 1 << 14;
-
 const DEFAULT_MAX_CALLCHAIN: usize = 127;
 
 /// The fields of `perf_event_attr` that shape a record.
@@ -56,7 +53,7 @@ impl Layout {
     /// From the bytes of a `perf_event_attr` of any version.
     pub fn of_attributes(bytes: &[u8]) -> Self {
         let word = |index| Bytes(bytes).words().nth(index).unwrap_or(0);
-        let (is_frequency, sample_id_all) = (word(5) & 1 << 10 != 0, word(5) & 1 << 18 != 0);
+        let (is_frequency, sample_id_all) = (word(5) & 1 << 10 != 0, word(5) & SAMPLE_ID_ALL != 0);
         Self {
             sample_type: word(3),
             read_format: word(4),

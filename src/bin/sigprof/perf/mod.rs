@@ -5,6 +5,8 @@
 // Each imports only from those above it.
 mod bytes;
 
+pub mod attributes;
+pub mod intel_pt;
 pub mod kernel;
 pub mod record;
 

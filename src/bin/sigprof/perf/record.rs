@@ -5,6 +5,7 @@ use crate::profile::Mapping;
 use std::path::PathBuf;
 
 /// The values of `Head::kind`.
+#[cfg_attr(not(feature = "intel-pt"), allow(dead_code, reason = "the decoder uses the rest"))]
 pub mod kind {
     pub const MMAP: u32 = 1;
     pub const LOST: u32 = 2;
@@ -31,6 +32,10 @@ pub mod kind {
     pub const FEATURE: u32 = 80;
     pub const COMPRESSED: [u32; 2] = [81, 83];
 }
+
+/// In `misc`, its meaning depends on the kind: MMAP_DATA, COMM_EXEC, FORK_EXEC or SWITCH_OUT.
+pub const MISC_FLAG: u16 = 1 << 13;
+pub const MISC_BUILD_ID: u16 = 1 << 14;
 
 /// In a callchain, each of these says whose addresses follow.
 pub mod context {

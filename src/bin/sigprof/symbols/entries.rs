@@ -20,21 +20,15 @@ pub fn each_entry(path: &Path, build_id: &str, mut visit: impl FnMut(Entry)) {
     let (store, progress) = (Store::default(), Progress::start("reading symbols"));
     let found = Sources::from_environment(&progress).offline().find(&store, path, build_id, &mut Vec::new());
     let Some(binary) = &found.binary else { return };
-    let offset_of = |address: u64| {
-        binary.loaded().filter(|segment| segment.is_code).find_map(|segment| {
-            let skipped = address.checked_sub(segment.address).filter(|&bytes| bytes < segment.file_size)?;
-            segment.file_offset.checked_add(skipped)
-        })
-    };
     let files = [&found.binary, &found.debug, &found.mini_debug].into_iter().flatten();
     for symbol in files.flat_map(|file| file.symbols()) {
         if symbol.is_defined
             && matches!(symbol.kind, STT_FUNC | STT_GNU_IFUNC)
-            && let Some(file_offset) = offset_of(symbol.address)
+            && let Some(offsets) = binary.offsets_of_code(symbol.address)
             && let Ok(name) = str::from_utf8(symbol.name().0)
         {
             let (is_local, is_indirect) = (symbol.binding == STB_LOCAL, symbol.kind == STT_GNU_IFUNC);
-            visit(Entry { name, file_offset, is_local, is_indirect });
+            visit(Entry { name, file_offset: offsets.start, is_local, is_indirect });
         }
     }
 }

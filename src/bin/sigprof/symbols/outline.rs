@@ -60,7 +60,7 @@ impl<'a> Outline<'a> {
     fn divide(&mut self, binary: &Elf, files: &[&Elf]) {
         let mut stretches = whole_file::stretches(binary, files).into_iter().peekable();
         while let Some(Stretch { address, symbol, start }) = stretches.next() {
-            let Some(offsets) = offsets_of_code(binary, address) else { continue };
+            let Some(offsets) = binary.offsets_of_code(address) else { continue };
             let length = stretches.peek().map_or(u64::MAX, |next| next.address - address);
             let offsets = offsets.start..offsets.end.min(offsets.start.saturating_add(length));
             let symbol = self.symbols.insert_full(symbol.map(Ok).or(start.map(Err))).0 as u32;
@@ -97,15 +97,6 @@ impl<'a> Outline<'a> {
         number.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit()).then_some(())?;
         self.symbols.get_index_of(&Some(Ok(whole.to_owned()))).map(|index| index as u32)
     }
-}
-
-/// From the address to the end of its segment.
-fn offsets_of_code(binary: &Elf, address: u64) -> Option<Range<u64>> {
-    binary.loaded().filter(|segment| segment.is_code).find_map(|segment| {
-        let start = segment.file_offset.checked_add(address.checked_sub(segment.address)?)?;
-        let end = segment.file_offset.saturating_add(segment.file_size).min(binary.data.len() as u64);
-        (start < end).then_some(start..end)
-    })
 }
 
 /// `perf record` keeps the files that it has traced, the vDSO too.

@@ -28,5 +28,4 @@ mod tally;
 pub use {libipt::packet_kinds, segments::Segments};
 
 pub use decoder::Decoder;
-pub use segments::{PSB, next_sync_point};
 pub use tally::profile;

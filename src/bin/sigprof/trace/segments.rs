@@ -1,11 +1,11 @@
 //! Cuts a buffer at its synchronisation points (PSB packets), from each of which decoding can begin.
 
 use super::recording::{Link, Piece};
+use crate::perf::intel_pt::{PSB, next_sync_point};
 use anyhow::Result;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-pub const PSB: &[u8; 16] = b"\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 const READ_BYTES: u64 = 16 << 10;
 /// Twice the longest period that a CPU offers. What follows, up to the next point, counts as lost.
 const MAX_SEGMENT_BYTES: usize = 128 << 20;
@@ -26,13 +26,6 @@ pub struct Segments<'a> {
     bytes: Vec<u8>,
     /// Of those bytes.
     link: Link,
-}
-
-/// A payload may end in the same two bytes, so in a longer run of them the packet is the last part.
-pub fn next_sync_point(bytes: &[u8]) -> Option<usize> {
-    let start = memchr::memmem::find(bytes, PSB)?;
-    let more = bytes[start + PSB.len()..].chunks(2).take_while(|&pair| pair == &PSB[..2]).count();
-    Some(start + 2 * more)
 }
 
 impl<'a> Segments<'a> {
@@ -133,7 +126,7 @@ mod tests {
 
     #[test]
     fn the_cuts_do_not_depend_on_where_pieces_end() {
-        let bytes = [b"\x07\x07\x07".as_slice(), PSB, b"\x02\x23\x2d\x02\x82", PSB, b"\x02\x23"].concat();
+        let bytes = [b"\x07\x07\x07".as_slice(), &PSB, b"\x02\x23\x2d\x02\x82", &PSB, b"\x02\x23"].concat();
         for middle in 0..=bytes.len() {
             let found = cut(&bytes, &[(middle, Link::Apart), (bytes.len(), Link::Direct)]);
             assert_eq!(found, [(21, Link::Apart), (18, Link::Direct)], "cut at {middle}");
@@ -150,7 +143,7 @@ mod tests {
 
     #[test]
     fn a_loss_at_the_end_is_reported() {
-        let found = cut(PSB, &[(16, Link::Direct), (16, Link::AfterLoss)]);
+        let found = cut(&PSB, &[(16, Link::Direct), (16, Link::AfterLoss)]);
         assert_eq!(found[1..], [(0, Link::AfterLoss)]);
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::formats::TraceSettings;
 use crate::outside::descriptor::{ANY_CPU, Event};
+use crate::perf::intel_pt::NAME;
 use crate::sampler::counting::Counting;
 use crate::sampler::os::perf::Attributes;
 use crate::sampler::os::perf::attributes::EXCLUDE_KERNEL;
@@ -9,7 +10,6 @@ use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use std::path::Path;
 
-pub const NAME: &str = "intel_pt";
 const DEVICES: &str = "/sys/bus/event_source/devices";
 
 /// A synchronisation point in each 4 KB. Up to that much is lost where a ring has wrapped.

@@ -3,13 +3,13 @@
 use super::budget::Budget;
 use super::history::History;
 use super::news::{self, News};
-use super::pmu::{self, Pmu};
+use super::pmu::Pmu;
 use super::threads::Threads;
 use super::trigger::Trigger;
 use crate::formats::TraceFile;
 use crate::outside::{Events, Files, Request, procfs};
-use crate::perf::Record;
 use crate::perf::record::{Mmap, Task};
+use crate::perf::{Record, intel_pt};
 use crate::symbols::VDSO;
 use crate::terminal::warn;
 use anyhow::{Result, ensure};
@@ -51,7 +51,7 @@ pub struct Snapshot {
 impl Recorder {
     pub fn new(pmu: Pmu, ring_bytes: Option<usize>, trigger: Option<String>) -> Result<Self> {
         pmu.try_out()?;
-        let events = Events::new(Request::without_samples(pmu::NAME))?;
+        let events = Events::new(Request::without_samples(intel_pt::NAME))?;
         let budget = Budget::new(ring_bytes, events.rings.iter().map(|ring| ring.locked_bytes()).sum());
         Ok(Self {
             threads: Threads::new(pmu.settings.attributes, budget),

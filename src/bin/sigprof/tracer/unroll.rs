@@ -3,7 +3,8 @@
 //! Its head is only where the next byte would go, and does not count the laps. But the kernel hands out a ring of
 //! zeros, and the CPU never pads for long. So a ring has wrapped if its end has been written to.
 
-const PSB: [u8; 16] = [2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82];
+use crate::perf::intel_pt::next_sync_point;
+
 const TELLING_BYTES: usize = 4096;
 
 #[derive(Debug, PartialEq)]
@@ -16,17 +17,8 @@ pub fn unroll(ring: &[u8], head: u64) -> Unrolled {
     let (newer, older) = ring.split_at((head % ring.len() as u64) as usize);
     let has_wrapped = older.iter().rev().take(TELLING_BYTES).any(|&byte| byte != 0);
     let mut bytes = if has_wrapped { [older, newer].concat() } else { newer.to_vec() };
-    bytes.drain(..first_synchronisation(&bytes).unwrap_or(bytes.len()));
+    bytes.drain(..next_sync_point(&bytes).unwrap_or(bytes.len()));
     Unrolled { bytes, has_wrapped }
-}
-
-fn first_synchronisation(bytes: &[u8]) -> Option<usize> {
-    let mut start = bytes.windows(PSB.len()).position(|window| window == PSB)?;
-    // The packet before may end in the same two bytes. The one after never begins with them.
-    while bytes[start + 2..].starts_with(&PSB) {
-        start += 2;
-    }
-    Some(start)
 }
 
 #[cfg(test)]

@@ -12,9 +12,6 @@ const HARDWARE: u32 = 0;
 const SOFTWARE: u32 = 1;
 const CACHE: u32 = 3;
 
-/// The kind of trace that an AUXTRACE_INFO record names.
-pub const INTEL_PT: u32 = 1;
-
 /// By `config`.
 const HARDWARE_NAMES: [&str; 7] =
     ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles"];

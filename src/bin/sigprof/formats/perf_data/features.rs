@@ -6,21 +6,31 @@ use crate::perf::record::Head;
 use crate::profile::Mapping;
 use crate::shared::kallsyms;
 use crate::symbols::running_kernel_build_id;
+use bit::*;
 use foldhash::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-const BUILD_IDS: u64 = 2;
-const HOST: u64 = 3;
-const RELEASE: u64 = 4;
-const ARCHITECTURE: u64 = 6;
-const CPU_ID: u64 = 9;
-const EVENT_NAMES: u64 = 12;
-const CLOCK: u64 = 29;
+/// Their numbers.
+pub mod bit {
+    pub const BUILD_IDS: u64 = 2;
+    pub const HOST: u64 = 3;
+    pub const RELEASE: u64 = 4;
+    pub const ARCHITECTURE: u64 = 6;
+    pub const CPU_COUNTS: u64 = 7;
+    pub const CPU_ID: u64 = 9;
+    pub const EVENT_NAMES: u64 = 12;
+    pub const PMU_NAMES: u64 = 16;
+    pub const TRACE_INDEX: u64 = 18;
+    pub const FOLDER: u64 = 24;
+    pub const CLOCK: u64 = 29;
+}
+
 pub const USED: [u64; 7] = [BUILD_IDS, HOST, RELEASE, ARCHITECTURE, CPU_ID, EVENT_NAMES, CLOCK];
-pub const FOLDER: u64 = 24;
+/// Of a build id's record.
+pub const MISC_HAS_LENGTH: u16 = 1 << 15;
 
 #[derive(Default)]
 pub struct Features {
@@ -62,12 +72,11 @@ impl Features {
     }
 
     pub fn add_build_id(&mut self, record: &[u8]) -> Option<()> {
-        const HAS_LENGTH: u16 = 1 << 15;
         const OF_GUEST: [u16; 2] = [4, 5];
         let (head, mut bytes) = (Head::parse(record)?, Bytes(record));
         bytes.take(Head::BYTES as u64 + 4)?;
         let (mut id, length) = (bytes.take(20)?, bytes.u32()? & 0xff);
-        let id = id.take(if head.misc & HAS_LENGTH == 0 { 20 } else { length.into() })?;
+        let id = id.take(if head.misc & MISC_HAS_LENGTH == 0 { 20 } else { length.into() })?;
         if !OF_GUEST.contains(&(head.misc & 7)) {
             self.build_ids.insert(OsStr::from_bytes(bytes.text()).into(), id.hex());
         }

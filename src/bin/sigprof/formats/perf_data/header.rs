@@ -33,7 +33,7 @@ impl FileHeader {
         ensure!(header.event_bytes >= MIN_ATTRIBUTE_BYTES + Section::BYTES, DAMAGED);
         ensure!(header.data.offset >= Self::BYTES as u64, DAMAGED);
         ensure!(
-            header.features & 1 << features::FOLDER == 0,
+            header.features & 1 << features::bit::FOLDER == 0,
             "it is part of a folder that perf record --threads wrote; record without that flag"
         );
         Ok(header)

@@ -1,11 +1,10 @@
 //! The samples of a perf.data, as a profile.
 
 use super::container::Container;
-use super::events::INTEL_PT;
 use super::records::admit;
 use crate::formats::source::Source;
 use crate::perf::record::{Head, kind};
-use crate::perf::{Assembler, Bytes, Header, Queue, Record};
+use crate::perf::{Assembler, Bytes, Header, Queue, Record, intel_pt};
 use crate::profile::Profile;
 use anyhow::{Context, Result};
 use std::fs::File;
@@ -13,8 +12,6 @@ use std::time::UNIX_EPOCH;
 
 /// Past this, the earliest records go ahead although their round has not ended.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
-/// What `--event` calls a processor trace.
-const TRACE_EVENT: &str = "intel_pt";
 
 struct Reader {
     queue: Queue,
@@ -39,7 +36,7 @@ pub fn read(source: &mut Source, file: Option<&File>, event: Option<&str>) -> Re
     let has_samples = (0..container.events.list.len()).any(|index| reader.assembler.samples_of(index) != 0);
     if reader.has_trace
         && reader.is_intel_pt
-        && event.map_or(!has_samples, |name| name.starts_with(TRACE_EVENT))
+        && event.map_or(!has_samples, |name| name.starts_with(intel_pt::NAME))
     {
         return Ok(None);
     }
@@ -70,7 +67,9 @@ impl Reader {
                 let settled_ns = std::mem::replace(&mut self.last_round_ns, self.latest_ns);
                 self.release(container, settled_ns)?
             }
-            kind::AUXTRACE_INFO => self.is_intel_pt = Bytes(&record[Head::BYTES..]).u32() == Some(INTEL_PT),
+            kind::AUXTRACE_INFO => {
+                self.is_intel_pt = Bytes(&record[Head::BYTES..]).u32() == Some(intel_pt::KIND)
+            }
             kind::AUXTRACE => self.has_trace = true,
             _ => {}
         }
@@ -182,7 +181,8 @@ impl Reader {
             );
         }
         if self.has_trace {
-            let advice = if self.is_intel_pt { &format!("; --event {TRACE_EVENT} chooses it") } else { "" };
+            let advice =
+                if self.is_intel_pt { &format!("; --event {} chooses it", intel_pt::NAME) } else { "" };
             source.warn(format!("its processor trace is left out{advice}"));
         }
         if let Some(name) = container.features.foreign_architecture().filter(|_| self.has_stack_copies) {

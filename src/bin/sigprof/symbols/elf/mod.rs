@@ -105,6 +105,15 @@ impl<'a> Elf<'a> {
         })
     }
 
+    /// In the file, from the address to the end of its segment.
+    pub fn offsets_of_code(&self, address: u64) -> Option<std::ops::Range<u64>> {
+        self.loaded().filter(|segment| segment.is_code).find_map(|segment| {
+            let start = segment.file_offset.checked_add(address.checked_sub(segment.address)?)?;
+            let end = segment.file_offset.saturating_add(segment.file_size).min(self.data.len() as u64);
+            (start < end).then_some(start..end)
+        })
+    }
+
     /// The address at which a mapping of `length` bytes begins, if just one segment of code has that length.
     /// This serves for a debug file, whose offsets are not those of its binary.
     pub fn start_of_code(&self, length: u64) -> Option<u64> {

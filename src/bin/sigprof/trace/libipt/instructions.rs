@@ -3,8 +3,8 @@
 //! That decoder only follows traces. So it is given a tiny one, which starts at the code and takes one branch.
 
 use super::setup::{Failure, Mode, config};
+use crate::perf::intel_pt::PSB;
 use crate::trace::recording::Cpu;
-use crate::trace::segments::PSB;
 use libipt_sys::*;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

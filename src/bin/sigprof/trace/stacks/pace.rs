@@ -53,7 +53,11 @@ mod tests {
         for &(kind, time_ns, instructions) in events {
             let task = Default::default();
             let event = Event { kind, task, time_ns, address: 0, function: 0, is_entry: false, instructions };
-            pace.add(event, |event| Ok(times.push(event.time_ns))).unwrap();
+            let note = |event: Event| {
+                times.push(event.time_ns);
+                Ok(())
+            };
+            pace.add(event, note).unwrap();
         }
         times
     }

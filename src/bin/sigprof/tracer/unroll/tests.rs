@@ -1,4 +1,5 @@
 use super::*;
+use crate::perf::intel_pt::PSB;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

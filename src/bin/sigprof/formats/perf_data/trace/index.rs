@@ -6,6 +6,7 @@ use super::sideband::{named_task, parse_switch};
 use crate::formats::limits;
 use crate::formats::perf_data::container::Container;
 use crate::formats::source::Source;
+use crate::perf::intel_pt::NO_CPU;
 use crate::perf::record::{Head, Mode, Task, kind};
 use crate::perf::{Bytes, Processes, Record};
 use crate::trace::recording::{Buffer, Recording};
@@ -15,7 +16,6 @@ use indexmap::IndexMap;
 use std::fs::File;
 use std::ops::Range;
 
-const NO_CPU: u32 = u32::MAX;
 /// In an AUX record's flags: the ring was full.
 const TRUNCATED: u64 = 1;
 /// Of a run of records that holds switches, and of the other records between two of those.

@@ -1,7 +1,7 @@
 //! Joins the AUXTRACE records of one ring: without their padding and their overlaps, and with their losses.
 
+use crate::perf::intel_pt::{PSB, next_sync_point};
 use crate::trace::recording::{Link, Piece};
-use crate::trace::{PSB, next_sync_point};
 use anyhow::Result;
 use std::fs::File;
 use std::ops::Range;

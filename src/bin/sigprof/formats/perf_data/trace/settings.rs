@@ -1,8 +1,7 @@
 //! The AUXTRACE_INFO record: how the trace was set up.
 
 use crate::formats::perf_data::container::Container;
-use crate::formats::perf_data::events::INTEL_PT;
-use crate::perf::Bytes;
+use crate::perf::{Bytes, intel_pt};
 use crate::trace::recording::{Clock, Cpu};
 use anyhow::{Result, ensure};
 
@@ -27,7 +26,7 @@ pub struct Settings(Vec<u64>);
 impl Settings {
     pub fn parse(body: Bytes) -> Result<Self> {
         let mut words = body.words();
-        ensure!(words.next().map(|kind| kind as u32) == Some(INTEL_PT), "its trace is not Intel PT");
+        ensure!(words.next().map(|kind| kind as u32) == Some(intel_pt::KIND), "its trace is not Intel PT");
         Ok(Self(words.collect()))
     }
 

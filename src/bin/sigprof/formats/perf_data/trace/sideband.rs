@@ -2,11 +2,8 @@
 
 use crate::formats::perf_data::events::Events;
 use crate::perf::Bytes;
-use crate::perf::record::{Head, Task, kind};
+use crate::perf::record::{Head, MISC_FLAG, Task, kind};
 use crate::trace::recording::Switch;
-
-/// In `misc`.
-const IS_SWITCH_OUT: u16 = 1 << 13;
 
 /// The task that an ITRACE_START or SWITCH_CPU_WIDE record names.
 pub fn named_task(record: &[u8]) -> Option<Task> {
@@ -17,7 +14,7 @@ pub fn named_task(record: &[u8]) -> Option<Task> {
 /// None for another record, and for one that lacks its CPU or time.
 pub fn parse_switch(events: &Events, record: &[u8]) -> Option<Switch> {
     let head = Head::parse(record)?;
-    let is_out = head.misc & IS_SWITCH_OUT != 0;
+    let is_out = head.misc & MISC_FLAG != 0;
     let layout = events.layout_of(record)?;
     let (from, to) = match head.kind {
         kind::ITRACE_START => (None, named_task(record)),

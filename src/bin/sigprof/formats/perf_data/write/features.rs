@@ -3,28 +3,18 @@
 use super::fields::Fields;
 use super::records::{self, Event, MISC_USER};
 use super::trace_file::TraceFile;
-use crate::perf::Record;
+use crate::formats::perf_data::features::{MISC_HAS_LENGTH, bit::*};
+use crate::perf::{Record, intel_pt};
 use crate::symbols::VDSO;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-const BUILD_IDS: u32 = 2;
-const HOST: u32 = 3;
-const RELEASE: u32 = 4;
-const ARCHITECTURE: u32 = 6;
-const CPU_COUNTS: u32 = 7;
-const CPU_ID: u32 = 9;
-const EVENT_NAMES: u32 = 12;
-const PMU_NAMES: u32 = 16;
-const TRACE_INDEX: u32 = 18;
-
-const MISC_HAS_LENGTH: u16 = 1 << 15;
 /// In place of a guest's process.
 const THIS_MACHINE: u32 = u32::MAX;
 
 /// In the order of their bits. `index` has the offset and the size of each trace's head.
-pub fn all(file: &TraceFile, events: &[Event], index: &[[u64; 2]]) -> [(u32, Fields); 9] {
+pub fn all(file: &TraceFile, events: &[Event], index: &[[u64; 2]]) -> [(u64, Fields); 9] {
     let new = Fields::default;
     let of_kernel = |name| {
         new().string(fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default().trim())
@@ -44,7 +34,7 @@ pub fn all(file: &TraceFile, events: &[Event], index: &[[u64; 2]]) -> [(u32, Fie
         (CPU_COUNTS, new().halves(&cpus)),
         (CPU_ID, new().string(&cpu_id())),
         (EVENT_NAMES, events.iter().fold(event_counts, describe)),
-        (PMU_NAMES, new().halves(&[1, file.settings.attributes.kind]).string("intel_pt")),
+        (PMU_NAMES, new().halves(&[1, file.settings.attributes.kind]).string(intel_pt::NAME)),
         (TRACE_INDEX, new().words(&[index.len() as u64]).words(index.as_flattened())),
     ]
 }

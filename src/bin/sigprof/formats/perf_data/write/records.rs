@@ -2,8 +2,9 @@
 
 use super::fields::Fields;
 use super::trace_file::{ThreadTrace, TraceFile};
-use crate::perf::Record;
-use crate::perf::record::{Mmap, Task, kind};
+use crate::perf::attributes::{BUILD_IDS, DUMMY, PROCESS_RECORDS, SAMPLE_ID_ALL};
+use crate::perf::record::{MISC_BUILD_ID, MISC_FLAG, Mmap, Task, kind};
+use crate::perf::{Record, intel_pt};
 use crate::sampler::os::perf::Attributes;
 use crate::sampler::os::perf::attributes::{EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use std::os::unix::ffi::OsStrExt;
@@ -14,17 +15,9 @@ const PROCESSES: u64 = 2;
 
 /// The instruction, the thread, the time and the event's id.
 const SAMPLE_TYPE: u64 = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 16;
-const SAMPLE_ID_ALL: u64 = 1 << 18;
-/// mmap, comm, task, mmap2, comm_exec and build_id.
-const PROCESS_RECORDS: u64 = 1 << 8 | 1 << 9 | 1 << 13 | 1 << 23 | 1 << 24 | 1 << 34;
-const DUMMY: u64 = 9;
 
 pub const MISC_USER: u16 = 2;
-const MISC_EXEC: u16 = 1 << 13;
-const MISC_BUILD_ID: u16 = 1 << 14;
-const INTEL_PT: u32 = 1;
 const MAX_BUILD_ID_BYTES: usize = 20;
-const ANY_CPU: u32 = u32::MAX;
 
 pub struct Event<'a> {
     pub name: &'a str,
@@ -33,7 +26,7 @@ pub struct Event<'a> {
 }
 
 pub fn events(file: &TraceFile) -> [Event<'_>; 2] {
-    let flags = EXCLUDE_KERNEL | PROCESS_RECORDS;
+    let flags = EXCLUDE_KERNEL | PROCESS_RECORDS | BUILD_IDS;
     let dummy = Attributes { kind: TYPE_SOFTWARE, config: DUMMY, period: 1, flags, ..Attributes::default() };
     [(&*file.event_name, TRACE, file.settings.attributes), ("dummy:u", PROCESSES, dummy)].map(
         |(name, id, own)| {
@@ -49,7 +42,7 @@ pub fn trace_info(file: &TraceFile) -> Vec<u8> {
     let (settings, time) = (&file.settings, file.tsc_conversion.unwrap_or_default());
     let (has_switches, is_snapshot, is_per_cpu, filter_bytes) = (0, 1, 0, 0);
     Fields::default()
-        .halves(&[INTEL_PT, 0])
+        .halves(&[intel_pt::KIND, 0])
         .words(&[settings.attributes.kind.into()])
         .words(&[time.shift.into(), time.multiplier.into(), time.zero, file.tsc_conversion.is_some().into()])
         .words(&[settings.tsc_bit, settings.no_return_compression_bit, has_switches, is_snapshot, is_per_cpu])
@@ -76,7 +69,7 @@ pub fn trace_start(task: Task) -> Vec<u8> {
 pub fn trace_head(index: usize, trace: &ThreadTrace) -> Vec<u8> {
     Fields::default()
         .words(&[trace.bytes.len().next_multiple_of(8) as u64, 0, trace.reference_tsc])
-        .halves(&[index as u32, trace.task.tid, ANY_CPU, 0])
+        .halves(&[index as u32, trace.task.tid, intel_pt::NO_CPU, 0])
         .record(kind::AUXTRACE, 0)
 }
 
@@ -92,7 +85,7 @@ pub fn encode(time_ns: u64, record: &Record) -> Option<Vec<u8>> {
             (kind::MMAP2, misc, Task { pid: mmap.pid, tid: mmap.pid }, fields)
         }
         Record::Comm { task, ref name, is_exec } => {
-            let misc = if is_exec { MISC_EXEC } else { 0 };
+            let misc = if is_exec { MISC_FLAG } else { 0 };
             (kind::COMM, misc, task, fields.halves(&[task.pid, task.tid]).text(name.as_bytes()))
         }
         Record::Fork { task, parent, .. } => (kind::FORK, 0, parent, family(task, parent)),
