@@ -36,7 +36,7 @@ pub fn profile(decoder: &mut Decoder, mut admit: impl FnMut(usize) -> Result<()>
     let survey = Survey::take(decoder)?;
     let mut threads: Vec<Thread> = survey.tasks().map(|_| Thread::default()).collect();
     let (mut tree, mut first_ns, mut last_ns) = (Tree::default(), u64::MAX, 0);
-    survey.replay(decoder, |step, _| {
+    survey.replay(decoder, |step| {
         let thread = &mut threads[step.thread];
         if let Some(&stack) = thread.stacks.last().filter(|_| !thread.is_paused) {
             tree[stack].time_ns += step.time_ns - thread.counted.time_ns;

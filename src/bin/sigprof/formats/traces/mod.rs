@@ -28,7 +28,7 @@ pub fn write_timeline(path: &Path, output: &Path) -> Result<()> {
     with_path(path, |decoder| {
         let survey = trace::stacks::Survey::take(decoder)?;
         if !survey.has_times {
-            terminal::warn("the trace has no times, so each instruction is drawn as a nanosecond");
+            terminal::warn("the trace's clock stands still, so each instruction is drawn as a nanosecond");
         }
         output_file::write(output, |out| perfetto::write(decoder, &survey, out))
     })

@@ -106,7 +106,7 @@ pub fn write(decoder: &mut Decoder, survey: &Survey, out: &mut dyn Write) -> Res
     for track in tracks(decoder, survey) {
         put(TracePacket { track_descriptor: Some(track), ..TracePacket::default() })?;
     }
-    survey.replay(decoder, |step, _| {
+    survey.replay(decoder, |step| {
         let (r#type, name_iid) = match step.change {
             Change::Pause(Absence::Syscall) => (BEGIN, Some(1)),
             Change::Pause(Absence::Untraced) => (BEGIN, Some(2)),
