@@ -84,7 +84,8 @@ impl Mock {
         }
         if cfg!(feature = "intel-pt") {
             let Outcome { stdout, stderr, .. } = self.0.sigprof(&["trace", "dump", "perf.data"]).success();
-            assert!(!stdout.contains(" error ") && stderr.is_empty(), "{stdout}{stderr}");
+            let is_quiet = stderr.lines().all(|line| line.contains("records were lost"));
+            assert!(!stdout.contains(" error ") && is_quiet, "{stdout}{stderr}");
             let lines = stdout.lines().map(|line| line.split(' ').collect::<Vec<_>>());
             all.push(steps(lines.filter(|words| words[2] == "call").map(|words| (words[1], words[4]))));
         }

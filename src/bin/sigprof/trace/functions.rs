@@ -16,6 +16,8 @@ pub enum Role {
     Unwinds,
     /// The same, but its own caller has finished.
     GoesOnUnwinding,
+    /// Its system call starts another program.
+    Execs,
 }
 
 pub struct Entry {
@@ -62,8 +64,14 @@ impl Functions {
 }
 
 fn role_of(symbol: &str) -> Role {
-    match symbol.trim_start_matches('_').trim_end_matches("@plt") {
+    match symbol
+        .trim_start_matches('_')
+        .trim_start_matches("GI_")
+        .trim_start_matches('_')
+        .trim_end_matches("@plt")
+    {
         "setjmp" | "sigsetjmp" => Role::Saves,
+        "execve" | "execveat" | "fexecve" => Role::Execs,
         "Unwind_Resume" => Role::GoesOnUnwinding,
         "Unwind_RaiseException" | "Unwind_ForcedUnwind" | "cxa_throw" | "cxa_rethrow" => Role::Unwinds,
         name if name.contains("longjmp") => Role::Unwinds,

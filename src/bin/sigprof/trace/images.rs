@@ -1,6 +1,7 @@
 //! The code of each process, as of some moment of the recording.
 
 use super::functions::{FunctionId, Functions};
+use super::recording::UNTIMED;
 use crate::perf::record::Task;
 use crate::perf::{Processes, Record, kernel};
 use crate::symbols::Outline;
@@ -14,6 +15,9 @@ use std::path::PathBuf;
 
 /// How many ancestors are brought up to date with a process that is taken ahead of the clock.
 const MAX_GENERATIONS: usize = 64;
+
+/// How many of its records are searched for the one to take it to.
+const MAX_RECORDS_AHEAD: usize = 10_000;
 
 /// Addresses that are all in one symbol.
 #[derive(Clone, Default)]
@@ -81,7 +85,7 @@ impl<'a> Images<'a> {
         self.history.get(self.next).map_or(u64::MAX, |&(time_ns, _)| time_ns.saturating_sub(1))
     }
 
-    /// A trace with no times stays at 0, and takes records only as it needs their code.
+    /// If the trace or the records have no times, this does nothing, and records are taken only as they are needed.
     pub fn advance_to(&mut self, time_ns: u64) {
         while time_ns != 0 && self.history.get(self.next).is_some_and(|&(next_ns, _)| next_ns <= time_ns) {
             self.apply(self.next);
@@ -92,24 +96,42 @@ impl<'a> Images<'a> {
     /// The trace's clock lags. So if nothing is mapped there, this takes the process ahead to the record that maps
     /// the address, if that is no later than `horizon_ns`.
     pub fn look_ahead(&mut self, pid: u32, address: u64, horizon_ns: u64) {
-        if self.processes.get(pid).is_some_and(|process| process.space.find(address).is_some()) {
+        if self.has_mapped(pid, address) {
             return;
         }
-        let waiting = self.waiting.get(&pid).into_iter().flatten().copied();
-        let mut in_time = waiting.take_while(|&index| self.history[index].0 <= horizon_ns).peekable();
-        let is_birth =
-            |&index: &usize| matches!(self.history[index].1, Record::Fork { task, .. } if task.tid == pid);
-        if let Some(birth) = in_time.next_if(is_birth) {
-            self.catch_up(pid, birth + 1, 0);
-            return self.look_ahead(pid, address, horizon_ns);
+        let is_birth = |record: &Record| matches!(record, Record::Fork { task, .. } if task.tid == pid);
+        if self.take_ahead(pid, 1, horizon_ns, is_birth) && self.has_mapped(pid, address) {
+            return;
         }
-        let maps_it = |&index: &usize| match &self.history[index].1 {
+        self.take_ahead(pid, MAX_RECORDS_AHEAD, horizon_ns, |record| match record {
             Record::Mmap(mmap) => !mmap.is_data && (mmap.mapping.start..mmap.mapping.end).contains(&address),
             _ => false,
-        };
-        if let Some(index) = in_time.find(maps_it) {
-            self.catch_up(pid, index + 1, 0);
-        }
+        });
+    }
+
+    fn has_mapped(&self, pid: u32, address: u64) -> bool {
+        self.processes.get(pid).is_some_and(|process| process.space.find(address).is_some())
+    }
+
+    /// Takes the process ahead to an `exec` that the trace has shown, since the new program may be where the old one was.
+    pub fn take_exec(&mut self, pid: u32, horizon_ns: u64) {
+        let is_exec = |record: &Record| matches!(record, Record::Comm { is_exec: true, .. });
+        self.take_ahead(pid, MAX_RECORDS_AHEAD, horizon_ns, is_exec);
+    }
+
+    /// Up to the first record that is wanted. False if the next `most` have none.
+    fn take_ahead(
+        &mut self,
+        pid: u32,
+        most: usize,
+        horizon_ns: u64,
+        is_wanted: impl Fn(&Record) -> bool,
+    ) -> bool {
+        let waiting = self.waiting.get(&pid).into_iter().flatten().copied().take(most);
+        let is_in_time =
+            |&index: &usize| self.history[index].0 <= horizon_ns || self.history[index].0 == UNTIMED;
+        let found = waiting.take_while(is_in_time).find(|&index| is_wanted(&self.history[index].1));
+        found.inspect(|index| self.catch_up(pid, index + 1, 0)).is_some()
     }
 
     fn catch_up(&mut self, pid: u32, end: usize, generation: usize) {

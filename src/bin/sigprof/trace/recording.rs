@@ -11,13 +11,16 @@ pub struct Recording {
     /// None if the kernel did not say how the TSC relates to its clock.
     pub clock: Option<Clock>,
     pub buffers: Vec<Buffer>,
-    /// Mappings, names, forks and exits in time order. The time is 0 if a record has none.
+    /// Mappings, names, forks and exits in time order. Those from before the recording have the time 0.
     pub history: Vec<(u64, Record<'static>)>,
     /// Gives None for any other record.
     pub parse_switch: Box<SwitchParser>,
     /// Since 1970, or 0.
     pub started_ns: u64,
 }
+
+/// The time of every record in a history that has no times.
+pub const UNTIMED: u64 = u64::MAX;
 
 pub type SwitchParser = dyn Fn(&[u8]) -> Option<Switch>;
 

@@ -31,7 +31,7 @@ pub struct Segments<'a> {
 impl<'a> Segments<'a> {
     pub fn new(file: &'a File, pieces: &'a [Piece]) -> Self {
         let piece = Piece { bytes: 0..0, link: Link::Apart, reference: 0 };
-        Self { file, pieces: pieces.iter(), piece, bytes: Vec::new(), link: Link::Apart }
+        Self { file, pieces: pieces.iter(), piece, bytes: Vec::new(), link: Link::Direct }
     }
 
     /// A loss that no point follows gives a segment with no bytes.

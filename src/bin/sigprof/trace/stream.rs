@@ -3,6 +3,7 @@
 use super::blocks::Blocks;
 use super::event::{Event, Kind};
 use super::flow::{Flow, Last, State};
+use super::functions::Role;
 use super::images::{Images, Place};
 use super::libipt::{Class, Notice, Packets};
 use super::recording::{Buffer, Link, Recording};
@@ -13,6 +14,7 @@ use anyhow::{Context, Result};
 
 const LOST: &str = "some of the trace was lost as it was recorded, or is damaged";
 const OVERFLOW: &str = "the CPU made packets faster than it could write them (an overflow)";
+const ASTRAY: &str = "it does not lead to its next synchronisation point";
 
 pub trait Sink<'a> {
     fn images(&mut self) -> &mut Images<'a>;
@@ -54,6 +56,8 @@ pub struct Stream<'a> {
     last: Option<Last>,
     unreported: u64,
     reported_ns: u64,
+    /// The thread that has just called `exec`, its life then, and where it goes on if that fails.
+    execing: Option<(Task, u32, u64)>,
 }
 
 impl<'a> Stream<'a> {
@@ -74,6 +78,7 @@ impl<'a> Stream<'a> {
             last: None,
             unreported: 0,
             reported_ns: 0,
+            execing: None,
         };
         stream.following = stream.open()?;
         Ok(stream)
@@ -94,7 +99,7 @@ impl<'a> Stream<'a> {
         self.arrive(address, sink)?;
         if let Some((notice, tsc)) = notice {
             self.notice = Some(notice);
-            self.move_time_to(tsc);
+            self.move_time_to(self.nanoseconds(tsc, self.reference));
             return Ok(());
         }
         let next = self.following.as_ref().filter(|next| next.link == Link::Direct);
@@ -110,8 +115,14 @@ impl<'a> Stream<'a> {
         }
     }
 
-    fn move_time_to(&mut self, tsc: Option<u64>) {
-        self.time_ns = self.time_ns.max(self.nanoseconds(tsc, self.reference).unwrap_or(0));
+    /// One damaged timing packet must not put the clock far ahead, for it never goes back.
+    fn move_time_to(&mut self, time_ns: Option<u64>) {
+        self.time_ns = self.time_ns.max(time_ns.unwrap_or(0).min(self.horizon_ns()));
+    }
+
+    /// When the segment ends.
+    fn horizon_ns(&self) -> u64 {
+        self.following.as_ref().and_then(|next| next.time_ns).unwrap_or(u64::MAX)
     }
 
     fn nanoseconds(&self, tsc: Option<u64>, reference: u64) -> Option<u64> {
@@ -133,22 +144,21 @@ impl<'a> Stream<'a> {
     fn enter_segment(&mut self, sink: &mut impl Sink<'a>) -> Result<()> {
         let next = self.following.take();
         let (link, flow) = next.as_ref().map_or((Link::Apart, None), |next| (next.link, next.flow.as_ref()));
-        let (address, state) = (flow.and_then(|flow| flow.address), flow.map(Flow::state));
-        // Such a header reports itself.
-        let is_readable = !matches!(state, Some(State::Failed(_) | State::Stuck));
+        let address = flow.and_then(|flow| flow.address);
         match link {
             Link::AfterLoss => self.report_gap(LOST, sink)?,
             _ if self.address.is_none() => {}
             Link::Apart => self.stop(Kind::End { is_cut: true }, sink)?,
-            Link::Direct if is_readable && self.address != address => {
-                self.report_gap(&mismatch("it does not lead to its next synchronisation point"), sink)?
+            // A header with no address may have been cut short by an overflow or by damage, which report themselves.
+            Link::Direct if address.is_some() && self.address != address => {
+                self.report_gap(&mismatch(ASTRAY), sink)?
             }
             Link::Direct => {}
         }
         self.flow = None;
         let Some(next) = next else { return Ok(()) };
         (self.flow, self.reference, self.following) = (next.flow, next.reference, self.open()?);
-        self.time_ns = self.time_ns.max(next.time_ns.unwrap_or(0));
+        self.move_time_to(next.time_ns);
         self.notice = address.filter(|_| self.address.is_none()).map(Notice::Enabled);
         Ok(())
     }
@@ -161,7 +171,7 @@ impl<'a> Stream<'a> {
         let Some(flow) = &mut self.flow else { return Ok(()) };
         let ((count, last), tsc) = (flow.run(&self.place, stop, sink.blocks()), flow.tsc);
         (self.last, self.unreported) = (last, self.unreported + count);
-        self.move_time_to(tsc);
+        self.move_time_to(self.nanoseconds(tsc, self.reference));
         Ok(())
     }
 
@@ -174,7 +184,10 @@ impl<'a> Stream<'a> {
             }
             _ if self.address.is_none() => Ok(()),
             Notice::Disabled(target) => match self.last {
-                Some(Last { class: Class::Syscall, address, .. }) => {
+                Some(Last { class: Class::Syscall, address, end, .. }) => {
+                    let images = sink.images();
+                    let is_exec = images.files.functions.get(self.place.function).role == Role::Execs;
+                    self.execing = is_exec.then(|| (self.task, images.life_of(self.task), end));
                     self.address = Some(address);
                     self.stop(Kind::Syscall, sink)
                 }
@@ -194,7 +207,16 @@ impl<'a> Stream<'a> {
     }
 
     fn start(&mut self, address: u64, sink: &mut impl Sink<'a>) -> Result<()> {
+        if self.address.is_some() {
+            self.report_gap(&mismatch(ASTRAY), sink)?;
+        }
         self.task = self.switches.task_at(self.time_ns)?;
+        if let Some((task, life, on_failure)) = self.execing.take_if(|&mut (task, ..)| task == self.task)
+            && address != on_failure
+            && sink.images().life_of(task) == life
+        {
+            sink.images().take_exec(task.pid, self.horizon_ns());
+        }
         (self.address, self.last) = (Some(address), None);
         self.find_place(address, sink.images());
         let life = sink.images().life_of(self.task);
@@ -222,8 +244,7 @@ impl<'a> Stream<'a> {
 
     fn find_place(&mut self, address: u64, images: &mut Images<'a>) {
         let found = images.place(self.task.pid, address).or_else(|_| {
-            let horizon_ns = self.following.as_ref().and_then(|next| next.time_ns).unwrap_or(u64::MAX);
-            images.look_ahead(self.task.pid, address, horizon_ns);
+            images.look_ahead(self.task.pid, address, self.horizon_ns());
             images.place(self.task.pid, address)
         });
         self.place =

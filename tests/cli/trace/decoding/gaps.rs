@@ -45,6 +45,28 @@ fn damaged_stretch() {
 }
 
 #[test]
+fn a_damaged_tsc_spoils_only_the_times_near_it() {
+    const TSC: u8 = 0x19;
+    let mut recording = STATIC.record(&Options::default());
+    let stream = &mut recording.streams[0];
+    let packet = stream.psbs[2].offset + 16;
+    let packet = packet + stream.bytes[packet..].iter().position(|&byte| byte == TSC).unwrap();
+    stream.bytes[packet + 7] ^= 0x40;
+    let after = stream.events[stream.psbs[4].events_before..].to_vec();
+    let outcome = dump(&recording.file()).success();
+    let lines = parse_dump(&outcome.stdout);
+    assert_eq!(lines.len(), recording.events().len());
+    assert_lines(&lines[lines.len() - after.len()..], &after);
+}
+
+#[test]
+fn lost_records() {
+    let record = [2, 24 << 16, 1, 0, 500, 0].map(u32::to_le_bytes).concat();
+    let file = [STATIC.record(&Options::default()).pipe(), record].concat();
+    assert_warns(&dump(&file).success(), &["500 records were lost"]);
+}
+
+#[test]
 fn overflow() {
     for start in [2000, 5003, STATIC.steps().count() - 3000] {
         let recording = STATIC.record(&Options { overflow: Some(start..start + 700), ..Options::default() });

@@ -37,6 +37,12 @@ fn mappings_without_times() {
     }
 }
 
+/// `perf record --per-thread` gives its records no time, and the new program is where the old one was.
+#[test]
+fn an_exec_without_times() {
+    assert_exact(&FAMILY, Options { timed_records: false, ..Options::default() });
+}
+
 #[test]
 fn threads_forks_and_an_exec_per_thread() {
     assert_eq!(FAMILY.record(&Options::default()).streams.len(), 5);

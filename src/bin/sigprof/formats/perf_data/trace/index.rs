@@ -9,7 +9,8 @@ use crate::formats::source::Source;
 use crate::perf::intel_pt::NO_CPU;
 use crate::perf::record::{Head, Mode, Task, kind};
 use crate::perf::{Bytes, Processes, Record};
-use crate::trace::recording::{Buffer, Recording};
+use crate::terminal::counted;
+use crate::trace::recording::{Buffer, Recording, UNTIMED};
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -40,6 +41,8 @@ struct Index {
     payload_end: u64,
     pid_by_tid: HashMap<u32, u32>,
     history: Vec<(u64, Record<'static>)>,
+    has_timed_records: bool,
+    lost_records: u64,
     entries: usize,
 }
 
@@ -68,6 +71,7 @@ impl Index {
         let (mut body, end) = (Bytes(&record[Head::BYTES..]), offset + head.size as u64);
         let layout = container.events.layout_of(record);
         match head.kind {
+            kind::LOST => self.lost_records = self.lost_records.saturating_add(body.words().nth(1)?),
             kind::TRACING_DATA => self.payload_end = end,
             kind::AUXTRACE => {
                 self.payload_end = end;
@@ -100,7 +104,8 @@ impl Index {
                 }
             }
             kind::MMAP | kind::MMAP2 | kind::COMM | kind::FORK | kind::EXIT => {
-                let time_ns = layout?.time_of(record).filter(|&time| time != u64::MAX).unwrap_or(0);
+                let time_ns = layout?.time_of(record);
+                self.has_timed_records |= time_ns.is_some();
                 let record = match layout?.parse(record)? {
                     Record::Mmap(mmap) if mmap.mode == Mode::User => Record::Mmap(mmap),
                     Record::Comm { task, name, is_exec } => Record::Comm { task, name, is_exec },
@@ -111,7 +116,7 @@ impl Index {
                 if let Record::Comm { task, .. } | Record::Fork { task, .. } | Record::Exit(task) = record {
                     self.meet(task);
                 }
-                self.history.push((time_ns, record));
+                self.history.push((time_ns.filter(|&time| time != u64::MAX).unwrap_or(0), record));
                 self.entries += 1;
             }
             _ => {}
@@ -158,7 +163,15 @@ impl Index {
         if settings.clock().is_none() {
             source.warn("it does not say how the CPU's clock relates to the kernel's, so it has no times");
         }
+        if self.lost_records != 0 {
+            let records = counted(self.lost_records, "record was", "records were");
+            source
+                .warn(format!("{records} lost, so code may be missing, or events given to the wrong thread"));
+        }
 
+        if !self.has_timed_records {
+            self.history.iter_mut().for_each(|(time_ns, _)| *time_ns = UNTIMED);
+        }
         self.history.sort_by_key(|&(time_ns, _)| time_ns);
         let mut trial = Processes::default();
         for (_, record) in &mut self.history {

@@ -24,36 +24,50 @@ pub struct Chunk {
     pub reference: u64,
 }
 
+impl Chunk {
+    /// Without its padding, if `next` follows it directly.
+    fn length_up_to(&self, next: &Self) -> Option<u64> {
+        let (length, distance) =
+            (self.bytes.end - self.bytes.start, next.position.checked_sub(self.position)?);
+        (length.saturating_sub(PADDING)..=length).contains(&distance).then_some(distance)
+    }
+}
+
 /// For a ring that was emptied as it filled. `losses` are the positions, sorted, at which it was full.
 pub fn of_stream(chunks: &[Chunk], losses: &[u64]) -> Vec<Piece> {
     let (mut pieces, mut losses, mut link) = (Vec::new(), losses.iter().copied().peekable(), Link::Direct);
     for (index, chunk) in chunks.iter().enumerate() {
-        let (mut bytes, reference) = (chunk.bytes.clone(), chunk.reference);
-        let length = bytes.end - bytes.start;
-        let to_next = chunks.get(index + 1).and_then(|next| next.position.checked_sub(chunk.position));
+        let (next, reference) = (chunks.get(index + 1), chunk.reference);
         let length =
-            to_next.filter(|it| (length.saturating_sub(PADDING)..length).contains(it)).unwrap_or(length);
-        bytes.end = bytes.start + length;
+            next.and_then(|next| chunk.length_up_to(next)).unwrap_or(chunk.bytes.end - chunk.bytes.start);
+        let mut bytes = chunk.bytes.start..chunk.bytes.start + length;
         while let Some(loss) = losses.next_if(|&loss| loss <= chunk.position.saturating_add(length)) {
             let cut = chunk.bytes.start + loss.saturating_sub(chunk.position);
             pieces.push(Piece { bytes: bytes.start..cut, link, reference });
             (bytes.start, link) = (cut, Link::AfterLoss);
         }
         pieces.push(Piece { bytes, link, reference });
-        link = if to_next.is_some_and(|distance| distance > length) { Link::AfterLoss } else { Link::Direct };
+        let has_hole = next.is_some_and(|next| next.position.saturating_sub(chunk.position) > length);
+        link = if has_hole { Link::AfterLoss } else { Link::Direct };
     }
     pieces
 }
 
 /// Each is the whole ring at some moment, so it may begin with what the one before ends with.
+/// But until the ring has wrapped, perf writes only what is new.
 pub fn of_snapshots(file: &File, chunks: &[Chunk]) -> Result<Vec<Piece>> {
     let mut pieces = Vec::<Piece>::new();
-    for chunk in chunks {
+    for (index, chunk) in chunks.iter().enumerate() {
         let mut piece = Piece { bytes: chunk.bytes.clone(), link: Link::Apart, reference: chunk.reference };
         if let Some(last) = pieces.last_mut()
             && let Some((start, again)) = shared_point(file, &last.bytes, &piece.bytes)?
         {
             (last.bytes.end, piece.bytes.start, piece.link) = (start, again, Link::Direct);
+        } else if let Some(last) = pieces.last_mut()
+            && let Some(length) = chunks[index - 1].length_up_to(chunk)
+        {
+            last.bytes.end = (chunks[index - 1].bytes.start + length).max(last.bytes.start);
+            piece.link = Link::Direct;
         }
         pieces.push(piece);
     }
@@ -89,4 +103,22 @@ fn find(file: &File, range: &Range<u64>, wanted: &[u8]) -> Result<Option<u64>> {
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn snapshots_of_a_ring_that_has_not_wrapped_are_joined() {
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(400).unwrap();
+        let chunks = [(0..104, 0), (200..304, 101), (304..400, 50)];
+        let chunks = chunks.map(|(bytes, position)| Chunk { bytes, position, reference: 0 });
+        let pieces = of_snapshots(&file, &chunks).unwrap().into_iter().map(|piece| (piece.bytes, piece.link));
+        assert_eq!(
+            Vec::from_iter(pieces),
+            [(0..101, Link::Apart), (200..304, Link::Direct), (304..400, Link::Apart)]
+        );
+    }
 }
