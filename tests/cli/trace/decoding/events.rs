@@ -81,6 +81,14 @@ fn long_tnt_packets_and_a_full_return_stack() {
 }
 
 #[test]
+fn deferred_tip_packets() {
+    let options = Options { defers_tips: true, ..Options::default() };
+    assert!(DYNAMIC.record(&options).file() != DYNAMIC.record(&Options::default()).file());
+    assert_exact(&DYNAMIC, options.clone());
+    assert_exact(&DYNAMIC, Options { long_tnt: true, ..options });
+}
+
+#[test]
 fn dense_psbs_and_interrupts() {
     assert_exact(&STATIC, Options { psb_bytes: 48, interrupt_steps: 13, ..Options::default() });
 }

@@ -44,6 +44,7 @@ fn perf_finds_every_instruction_per_thread() {
     for run in [&STATIC, &SIGNALS, &RETPOLINES] {
         assert_perf_agrees(test, run, Options::default());
     }
+    assert_perf_agrees(test, &ATTACHED, Options { defers_tips: true, ..Options::default() });
     assert_perf_agrees(test, &DYNAMIC, Options { chunk_bytes: 3000, ..Options::default() });
     assert_perf_agrees(test, &FAMILY, Options { compresses_returns: false, ..Options::default() });
 }

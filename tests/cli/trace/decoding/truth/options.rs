@@ -43,6 +43,8 @@ pub struct Options {
     pub compresses_returns: bool,
     /// Up to 47 branches in a packet, and not 6.
     pub long_tnt: bool,
+    /// The target of an indirect branch waits for a TNT packet that is not full yet.
+    pub defers_tips: bool,
     pub psb_bytes: usize,
     /// Steps between made-up interrupts. Every third takes the thread off its CPU.
     pub interrupt_steps: usize,
@@ -71,6 +73,7 @@ impl Default for Options {
             first_tsc: 0x1234_5678_9abc,
             compresses_returns: true,
             long_tnt: false,
+            defers_tips: false,
             psb_bytes: 512,
             interrupt_steps: 1009,
             buffers: Buffers::PerThread,

@@ -28,6 +28,8 @@ pub struct Tracer {
     /// The time that the packets so far tell.
     told: u64,
     branches: (u64, u8),
+    /// The targets that follow those branches' packet.
+    deferred: Vec<u64>,
     returns: VecDeque<u64>,
     last_psb: usize,
     has_told_mode: bool,
@@ -107,7 +109,11 @@ impl Tracer {
     }
 
     pub fn indirect(&mut self, to: u64) {
-        self.push_flow(Packet::Tip(to));
+        if self.options.defers_tips && self.branches.1 != 0 {
+            self.deferred.push(to);
+        } else {
+            self.push_flow(Packet::Tip(to));
+        }
     }
 
     pub fn call(&mut self, return_address: u64) {
@@ -122,7 +128,8 @@ impl Tracer {
         if is_expected && self.options.compresses_returns {
             self.conditional(true)
         } else {
-            self.indirect(to)
+            // A return is never deferred, or it would look compressed.
+            self.push_flow(Packet::Tip(to))
         }
     }
 
@@ -138,6 +145,7 @@ impl Tracer {
         if let (bits, count @ 1..) = std::mem::take(&mut self.branches) {
             self.packets.push(Packet::Tnt { bits, count });
         }
+        self.deferred.drain(..).for_each(|to| self.packets.push(Packet::Tip(to)));
     }
 
     fn tell_time(&mut self) {
