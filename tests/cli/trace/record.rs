@@ -187,6 +187,7 @@ fn mock_mistakes_are_named_and_the_old_file_is_kept() {
         ("-o absent/perf.data echo ran", "", 1, "cannot write absent/perf.data"),
         ("--size 1K echo ran", "", 2, "from 16K to 1G"),
         ("--size 1.5M echo ran", "", 2, "a whole number"),
+        ("--trigger \r echo ran", "", 2, "the name of a function"),
         ("-p 4294967295", "", 1, "there is no process"),
         ("-p 1 echo ran", "", 2, "cannot be used with"),
         ("./absent", "", 127, "cannot run ./absent"),

@@ -105,9 +105,11 @@ fn from_outside() -> Finding {
 }
 
 fn intel_pt() -> Finding {
-    match Pmu::find().and_then(|pmu| pmu.try_out().map(|()| pmu)) {
-        Ok(pmu) => Finding::Fine(format!("traces can be recorded, as {}", pmu.event_name)),
-        Err(error) => Finding::Limited("traces cannot be recorded".into(), format!("{error:#}")),
+    let limited = |remedy| Finding::Limited("traces cannot be recorded".into(), remedy);
+    match Pmu::find().map(|pmu| (pmu.try_out(), pmu)) {
+        Ok((Ok(()), pmu)) => Finding::Fine(format!("traces can be recorded, as {}", pmu.event_name)),
+        Ok((Err(error), _)) => limited(format!("{error:#}")),
+        Err(_) => limited("use an Intel CPU, and no virtual machine that hides its Processor Trace".into()),
     }
 }
 

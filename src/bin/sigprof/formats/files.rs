@@ -6,7 +6,8 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
-pub const NEEDS_A_FILE: &str = "its processor trace cannot be added up from a pipe; save it to a file first";
+pub const NEEDS_A_FILE: &str =
+    "its processor trace cannot be added up from stdin or a pipe; give it as a file";
 
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     if path == "-" { "stdin".into() } else { path.to_string_lossy() }

@@ -1,4 +1,4 @@
-//! Code is decoded once, and kept as blocks. Decoding it each time that it ran would be ten times slower on loops.
+//! Code is decoded once, and kept as blocks. Decoding it each time that it ran would be several times slower.
 
 use super::libipt::{Block, Failure, Mode, Scanner};
 use anyhow::{Context, Result};

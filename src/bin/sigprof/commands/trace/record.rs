@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE", default_value = "perf.data")]
     output: PathBuf,
     /// Take the snapshot when any thread enters this function. The program runs on
-    #[arg(long, value_name = "SYMBOL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "SYMBOL", value_parser = symbol)]
     trigger: Option<String>,
     /// Of each thread's ring, such as 256K or 16M [default: 4M, or less where locked memory is short]
     #[arg(long, value_name = "BYTES", value_parser = ring_bytes)]
@@ -35,6 +35,10 @@ pub struct Arguments {
     /// The program and its arguments
     #[arg(required_unless_present = "pid", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+}
+
+fn symbol(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("give the name of a function")
 }
 
 fn ring_bytes(text: &str) -> Result<usize, &'static str> {

@@ -20,7 +20,7 @@ pub fn print_events(path: &Path) -> Result<()> {
     with_path(path, |decoder| {
         let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
         dump::write(decoder, &mut out)?;
-        Ok(out.flush()?)
+        out.flush().context("cannot write the output")
     })
 }
 
