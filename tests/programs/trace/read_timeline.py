@@ -15,4 +15,5 @@ trace.DiscardUnknownFields()
 if trace.ByteSize() != size:
     sys.exit("it has fields or values that the schema does not")
 for packet in trace.packet:
-    print(json.dumps(json_format.MessageToDict(packet, preserving_proto_field_name=True)))
+    fields = json_format.MessageToDict(packet, preserving_proto_field_name=True)
+    print(json.dumps(fields))
