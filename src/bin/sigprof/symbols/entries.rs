@@ -20,8 +20,7 @@ pub fn each_entry(path: &Path, build_id: &str, mut visit: impl FnMut(Entry)) {
     let (store, progress) = (Store::default(), Progress::start("reading symbols"));
     let found = Sources::from_environment(&progress).offline().find(&store, path, build_id, &mut Vec::new());
     let Some(binary) = &found.binary else { return };
-    let files = [&found.binary, &found.debug, &found.mini_debug].into_iter().flatten();
-    for symbol in files.flat_map(|file| file.symbols()) {
+    for symbol in found.files().into_iter().flat_map(|file| file.symbols()) {
         if symbol.is_defined
             && matches!(symbol.kind, STT_FUNC | STT_GNU_IFUNC)
             && let Some(offsets) = binary.offsets_of_code(symbol.address)

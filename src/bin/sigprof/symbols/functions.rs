@@ -23,21 +23,26 @@ impl Functions {
     pub fn line(&mut self, frame: Frame, start: u64) -> Line {
         let entry = self.list.entry((frame.symbol.ok_or(start), frame.file));
         let function = entry.index() as FunctionId;
-        entry.or_insert_with_key(|(symbol, file)| Function {
-            name: match symbol {
-                Ok(symbol) if self.is_go => demangle::in_go_program(symbol),
-                Ok(symbol) => demangle::function_name(symbol),
-                Err(start) => format!("{}+{start:#x}", self.library),
-            },
-            // A name with scopes was put together from DWARF, and is not the linker's.
-            symbol: symbol.clone().ok().filter(|symbol| !symbol.contains("::")).unwrap_or_default(),
-            file: tidy(file),
-        });
+        entry.or_insert_with_key(|(symbol, file)| describe(symbol, file, &self.library, self.is_go));
         Line { function, number: frame.line }
     }
 
     pub fn into_list(self) -> Vec<Function> {
         self.list.into_values().collect()
+    }
+}
+
+/// A function with no symbol comes with its start, and is called after that.
+pub fn describe(symbol: &Result<String, u64>, file: &str, library: &str, is_go: bool) -> Function {
+    Function {
+        name: match symbol {
+            Ok(symbol) if is_go => demangle::in_go_program(symbol),
+            Ok(symbol) => demangle::function_name(symbol),
+            Err(start) => format!("{library}+{start:#x}"),
+        },
+        // A name with scopes was put together from DWARF, and is not the linker's.
+        symbol: symbol.clone().ok().filter(|symbol| !symbol.contains("::")).unwrap_or_default(),
+        file: tidy(file),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Names the sampled addresses of one file.
 
 use super::dwarf::{DebugInfo, Frame};
-use super::elf::{Elf, Store};
+use super::elf::Store;
 use super::functions::Functions;
 use super::sources::{self, Changed, Found, Sources};
 use super::tables::Tables;
@@ -38,8 +38,7 @@ impl Place<'_> {
 
 impl Request<'_> {
     pub fn name(&self) -> String {
-        let path = sources::undeleted(self.path).unwrap_or(self.path);
-        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        sources::file_name(self.path)
     }
 
     pub fn answer(&self, sources: &Sources) -> Answer {
@@ -56,7 +55,7 @@ impl Request<'_> {
         let mut sampled: Vec<u64> = addresses.iter().flatten().copied().collect();
         sampled.sort_unstable();
         sampled.dedup();
-        let files: Vec<&Elf> = [binary, debug, found.mini_debug.as_ref()].into_iter().flatten().collect();
+        let files = found.files();
         let tables = Tables::read(binary, &files, &sampled);
         let mut debug_info = DebugInfo::open(&store, &found, sources, &mut warnings);
         let mut functions = Functions::new(self.name(), files.iter().any(|file| file.is_go()));

@@ -1,8 +1,7 @@
 //! A file's code, all of it divided among symbols. A processor trace needs that, where samples need a few addresses.
 
-use super::dwarf::Frame;
 use super::elf::{Elf, Store};
-use super::functions::Functions;
+use super::functions::describe;
 use super::sources::{self, Sources};
 use super::tables::whole_file::{self, Stretch};
 use crate::profile::Function;
@@ -38,22 +37,20 @@ impl<'a> Outline<'a> {
     /// `build_id` is the recorded one, or empty.
     pub fn open(store: &'a Store, path: &Path, build_id: &str) -> Result<Self> {
         let (progress, mut warnings) = (Progress::start("reading symbols"), Vec::new());
-        let found = Sources::from_environment(&progress).find(store, path, build_id, &mut warnings);
+        let mut found = Sources::from_environment(&progress).find(store, path, build_id, &mut warnings);
         warnings.iter().for_each(warn);
-        let Some(binary) = found.binary.or_else(|| copy_in_perf_cache(store, path, build_id)) else {
+        found.binary = found.binary.or_else(|| copy_in_perf_cache(store, path, build_id));
+        let Some(binary) = &found.binary else {
             return Err(found.problem.unwrap_or_else(|| anyhow!("its build id was not recorded")));
         };
-        let files: Vec<&Elf> =
-            [Some(&binary), found.debug.as_ref(), found.mini_debug.as_ref()].into_iter().flatten().collect();
-        let name = sources::undeleted(path).unwrap_or(path).file_name().unwrap_or_default();
         let mut outline = Self {
             bytes: binary.data,
             spans: Vec::new(),
             symbols: IndexSet::default(),
-            name: name.to_string_lossy().into(),
+            name: sources::file_name(path),
             is_go: binary.is_go(),
         };
-        outline.divide(&binary, &files);
+        outline.divide(binary, &found.files());
         Ok(outline)
     }
 
@@ -80,15 +77,12 @@ impl<'a> Outline<'a> {
     }
 
     pub fn function(&self, symbol: u32) -> Function {
-        let Some(symbol) = self.symbols[symbol as usize].clone() else {
-            return Function {
-                name: format!("[{}]", self.name.trim_matches(['[', ']'])),
-                ..Function::default()
-            };
-        };
-        let (mut functions, start) = (Functions::new(self.name.clone(), self.is_go), symbol.clone().err());
-        functions.line(Frame { symbol: symbol.ok(), ..Frame::default() }, start.unwrap_or(0));
-        functions.into_list().swap_remove(0)
+        match &self.symbols[symbol as usize] {
+            Some(symbol) => describe(symbol, "", &self.name, self.is_go),
+            None => {
+                Function { name: format!("[{}]", self.name.trim_matches(['[', ']'])), ..Function::default() }
+            }
+        }
     }
 
     /// The function from which a compiler has split this one off as rarely run.

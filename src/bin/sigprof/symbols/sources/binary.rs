@@ -28,8 +28,12 @@ pub fn is_file(path: &Path) -> bool {
 }
 
 /// The path that a file had, if it was deleted or replaced while it was mapped.
-pub fn undeleted(path: &Path) -> Option<&Path> {
+fn undeleted(path: &Path) -> Option<&Path> {
     Some(Path::new(OsStr::from_bytes(path.as_os_str().as_bytes().strip_suffix(b" (deleted)")?)))
+}
+
+pub fn file_name(path: &Path) -> String {
+    undeleted(path).unwrap_or(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// None if there is no way to tell which file it was, which the user can do nothing about.

@@ -4,7 +4,7 @@ mod binary;
 mod debuginfod;
 mod links;
 
-pub use binary::{Changed, is_file, open as open_binary, undeleted, vdso_build_id};
+pub use binary::{Changed, file_name, is_file, open as open_binary, vdso_build_id};
 
 use super::elf::{Elf, Store};
 use crate::terminal::Progress;
@@ -26,6 +26,13 @@ pub struct Found<'a> {
     pub problem: Option<anyhow::Error>,
     pub debug: Option<Elf<'a>>,
     pub mini_debug: Option<Elf<'a>>,
+}
+
+impl<'a> Found<'a> {
+    /// The binary and its debug files.
+    pub fn files(&self) -> Vec<&Elf<'a>> {
+        [&self.binary, &self.debug, &self.mini_debug].into_iter().flatten().collect()
+    }
 }
 
 impl<'p> Sources<'p> {
