@@ -29,6 +29,10 @@ impl Workspace {
 }
 
 impl Workspace {
+    pub fn has_perf(&self) -> bool {
+        self.command("perf").arg("version").output().is_ok()
+    }
+
     /// What `go tool pprof` prints.
     #[track_caller]
     pub fn go_pprof(&self, arguments: &[&str]) -> String {

@@ -40,7 +40,7 @@ fn recorded_files_agree_with_perf_script() {
     let (Ok(folder), workspace) = (std::env::var("SIGPROF_TEST_DATA"), Workspace::new()) else {
         return skip(test, "SIGPROF_TEST_DATA is not set");
     };
-    if workspace.command("perf").arg("version").output().is_err() {
+    if !workspace.has_perf() {
         return skip(test, "perf is missing");
     }
     for (name, frames, samples, warning) in [

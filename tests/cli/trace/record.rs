@@ -51,7 +51,7 @@ fn mock_a_command_keeps_its_output_and_status_and_is_traced_to_its_exit() {
 #[test]
 fn mock_perf_reads_the_settings_the_times_and_the_machine() {
     let Some(mock) = Mock::new(&[]) else { return };
-    if mock.0.command("perf").arg("version").output().is_err() {
+    if !mock.0.has_perf() {
         return skip("perf's reading of a trace's header", "install perf");
     }
     mock.record("./script early=1").success();

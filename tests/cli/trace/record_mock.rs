@@ -69,7 +69,7 @@ impl Mock {
     #[track_caller]
     pub fn decodings(&self) -> Vec<Steps> {
         let mut all = Vec::new();
-        if Command::new("perf").arg("version").output().is_ok() {
+        if self.0.has_perf() {
             let arguments = ["script", "-f", "-i", "perf.data", "--itrace=ce", "-F", "tid,addr,ip,sym"];
             let text = self
                 .0

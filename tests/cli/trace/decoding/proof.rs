@@ -9,7 +9,7 @@ use std::fs;
 #[track_caller]
 fn assert_perf_agrees(test: &str, run: &Run, options: Options) {
     let workspace = Workspace::new();
-    if workspace.command("perf").arg("version").output().is_err() {
+    if !workspace.has_perf() {
         return skip(test, "perf is missing");
     }
     let recording = run.record(&options);
