@@ -56,8 +56,8 @@ impl Intake {
         if !self.known_processes.insert(pid) {
             return Ok(());
         }
-        for (tid, name) in procfs::thread_names(pid) {
-            self.assembler.add(Record::Comm { task: Task { pid, tid }, name, is_exec: false })?;
+        for record in procfs::thread_names(pid) {
+            self.assembler.add(record)?;
         }
         let add =
             |Area { mapping, inode, .. }| self.map(Mmap { pid, mapping, ..Mmap::default() }, Some(inode));

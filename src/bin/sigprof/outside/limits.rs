@@ -1,10 +1,10 @@
 //! How many events and rings this process may have.
 
+use crate::perf::kernel;
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
-use std::path::Path;
 
 pub fn kernel_setting(name: &str) -> Option<i64> {
-    std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name)).ok()?.trim().parse().ok()
+    kernel::setting(name)?.parse().ok()
 }
 
 /// None if there is no limit.

@@ -1,5 +1,7 @@
 //! What `/proc` says of a running process.
 
+use crate::perf::Record;
+use crate::perf::record::Task;
 use crate::profile::Mapping;
 use anyhow::{Context, Result};
 use std::ffi::OsStr;
@@ -43,10 +45,12 @@ pub fn threads(pid: u32) -> Vec<u32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
-pub fn thread_names(pid: u32) -> impl Iterator<Item = (u32, String)> {
+/// As the records that would have given them.
+pub fn thread_names(pid: u32) -> impl Iterator<Item = Record<'static>> {
     threads(pid).into_iter().filter_map(move |tid| {
         let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
-        Some((tid, String::from_utf8_lossy(name.strip_suffix(b"\n")?).into()))
+        let name = String::from_utf8_lossy(name.strip_suffix(b"\n")?).into();
+        Some(Record::Comm { task: Task { pid, tid }, name, is_exec: false })
     })
 }
 

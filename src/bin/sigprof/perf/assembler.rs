@@ -93,14 +93,12 @@ impl Assembler {
                     self.kernel = kernel_region(mapping.file_offset.max(kernel::START), mapping.build_id);
                 }
             }
-            Record::Comm { task, name, is_exec } => self.processes.rename(task, &name, is_exec),
-            Record::Fork { task, parent, existed: false } => self.processes.fork(task, parent),
-            Record::Exit(task) => self.processes.exit(task),
+            Record::Comm { .. } | Record::Fork { .. } | Record::Exit(_) => self.processes.follow(record),
             Record::Lost(count) => add(&mut self.tallies.entry(event).or_default().lost_records, count),
             Record::LostSamples(count) => {
                 add(&mut self.tallies.entry(event).or_default().lost_samples, count)
             }
-            Record::Mmap(_) | Record::Fork { .. } | Record::Throttle | Record::Other => {}
+            Record::Mmap(_) | Record::Throttle | Record::Other => {}
         }
         Ok(())
     }

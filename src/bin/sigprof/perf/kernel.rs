@@ -1,4 +1,4 @@
-//! Where the kernel's code is, and which boot it belongs to.
+//! Where the kernel's code is, which boot it belongs to, and what it says of itself.
 
 use std::fs;
 
@@ -7,5 +7,9 @@ pub const START: u64 = 0xff00 << 48;
 
 /// It stands for the build id in a profile that we record, since addresses change at each boot.
 pub fn boot_id() -> String {
-    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().replace('-', "")
+    setting("random/boot_id").unwrap_or_default().replace('-', "")
+}
+
+pub fn setting(name: &str) -> Option<String> {
+    Some(fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().into())
 }

@@ -1,6 +1,6 @@
 //! What each process has mapped and what each thread is called, as of the latest record.
 
-use super::record::{Mmap, Task};
+use super::record::{Mmap, Record, Task};
 use crate::profile::{
     LabelValue, Labels, Mapping, MappingId, PROCESS_ID, PROCESS_NAME, THREAD_ID, THREAD_NAME,
 };
@@ -104,14 +104,14 @@ impl Processes {
         Some(region)
     }
 
-    pub fn rename(&mut self, task: Task, name: &str, is_exec: bool) {
+    fn rename(&mut self, task: Task, name: &str, is_exec: bool) {
         self.names.insert(task.tid, name.into());
         if is_exec {
             self.by_pid.insert(task.pid, Process { has_started: true, ..Process::default() });
         }
     }
 
-    pub fn fork(&mut self, task: Task, parent: Task) {
+    fn fork(&mut self, task: Task, parent: Task) {
         match self.names.get(&parent.tid).cloned() {
             Some(name) => self.names.insert(task.tid, name),
             None => self.names.remove(&task.tid),
@@ -122,19 +122,19 @@ impl Processes {
         }
     }
 
-    pub fn exit(&mut self, task: Task) {
+    fn exit(&mut self, task: Task) {
         if let Some(process) = self.by_pid.get_mut(&task.pid).filter(|_| task.tid == task.pid) {
             process.has_ended = true;
         }
     }
 
-    /// For those who have no samples to add.
-    #[cfg(feature = "intel-pt")]
-    pub fn follow(&mut self, record: &super::Record) {
-        match *record {
-            super::Record::Mmap(ref mmap) => drop(self.map(mmap.clone())),
-            super::Record::Comm { task, ref name, is_exec } => self.rename(task, name, is_exec),
-            super::Record::Fork { task, parent, existed: false } => self.fork(task, parent),
+    /// Other kinds of record change nothing.
+    pub fn follow(&mut self, record: Record) {
+        match record {
+            Record::Mmap(mmap) => drop(self.map(mmap)),
+            Record::Comm { task, name, is_exec } => self.rename(task, &name, is_exec),
+            Record::Fork { task, parent, existed: false } => self.fork(task, parent),
+            Record::Exit(task) => self.exit(task),
             _ => {}
         }
     }

@@ -108,6 +108,20 @@ pub enum Record<'a> {
     Other,
 }
 
+impl Record<'_> {
+    /// What a trace needs of the records beside it. None for the rest, among which are those that borrow their bytes.
+    pub fn into_sideband(self) -> Option<Record<'static>> {
+        Some(match self {
+            Self::Mmap(mmap) if mmap.mode == Mode::User => Record::Mmap(mmap),
+            Self::Comm { task, name, is_exec } => Record::Comm { task, name, is_exec },
+            Self::Fork { task, parent, existed } => Record::Fork { task, parent, existed },
+            Self::Exit(task) => Record::Exit(task),
+            Self::Lost(count) => Record::Lost(count),
+            _ => return None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Task {
     pub pid: u32,

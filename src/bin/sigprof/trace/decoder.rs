@@ -3,7 +3,7 @@
 use super::blocks::Blocks;
 use super::event::Event;
 use super::functions::Functions;
-use super::images::{Files, Images};
+use super::images::Images;
 use super::recording::Recording;
 use super::stream::{Sink, Stream};
 use crate::perf::record::Task;
@@ -20,7 +20,6 @@ const MAX_CAUSES: usize = 20;
 /// It can read a trace more than once. A function's id stays the same.
 pub struct Decoder<'a> {
     pub recording: &'a Recording,
-    store: &'a Store,
     images: Images<'a>,
     blocks: Blocks<'a>,
     /// How many gaps each has made in the last reading.
@@ -52,14 +51,14 @@ impl<'a, F: FnMut(Event, &Functions) -> Result<()>> Sink<'a> for Reading<'_, 'a,
 
 impl<'a> Decoder<'a> {
     pub fn new(recording: &'a Recording, store: &'a Store) -> Result<Self> {
-        let images = Images::new(Files::new(store), &[]);
-        Ok(Self { recording, store, images, blocks: Blocks::new()?, causes: IndexMap::new() })
+        let images = Images::new(store, &recording.history);
+        Ok(Self { recording, images, blocks: Blocks::new()?, causes: IndexMap::new() })
     }
 
     pub fn read(&mut self, take: impl FnMut(Event, &Functions) -> Result<()>) -> Result<()> {
-        let (recording, files) =
-            (self.recording, std::mem::replace(&mut self.images.files, Files::new(self.store)));
-        (self.images, self.causes) = (Images::new(files, &recording.history), IndexMap::new());
+        self.images.rewind();
+        self.causes.clear();
+        let recording = self.recording;
         let streams = recording.buffers.iter().map(|buffer| Stream::new(recording, buffer));
         let mut streams = streams.collect::<Result<Vec<_>>>()?;
         let mut waiting: BinaryHeap<_> = (0..streams.len()).map(|index| Reverse((0, index))).collect();
@@ -80,7 +79,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn functions(&self) -> &Functions {
-        &self.images.files.functions
+        &self.images.functions
     }
 
     /// After a reading, with the last names that the thread and its process had.

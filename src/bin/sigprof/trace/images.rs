@@ -30,16 +30,11 @@ pub struct Place<'a> {
     pub is_entry: bool,
 }
 
-/// What outlasts one reading of the trace.
-pub struct Files<'a> {
+pub struct Images<'a> {
     store: &'a Store,
     /// By path and build id, or why it cannot be had.
     outlines: IndexMap<(PathBuf, String), Result<Outline<'a>, String>, RandomState>,
     pub functions: Functions,
-}
-
-pub struct Images<'a> {
-    pub files: Files<'a>,
     pub processes: Processes,
     history: &'a [(u64, Record<'static>)],
     /// The first record that the clock has not passed.
@@ -50,12 +45,6 @@ pub struct Images<'a> {
     lives: HashMap<u32, u32>,
     /// Changes whenever a place may have.
     pub version: usize,
-}
-
-impl<'a> Files<'a> {
-    pub fn new(store: &'a Store) -> Self {
-        Self { store, outlines: IndexMap::default(), functions: Functions::new() }
-    }
 }
 
 fn pids_of(record: &Record) -> impl Iterator<Item = u32> + use<> {
@@ -71,13 +60,19 @@ fn pids_of(record: &Record) -> impl Iterator<Item = u32> + use<> {
 }
 
 impl<'a> Images<'a> {
-    pub fn new(files: Files<'a>, history: &'a [(u64, Record<'static>)]) -> Self {
-        let mut waiting = HashMap::<u32, VecDeque<usize>>::default();
-        for (index, (_, record)) in history.iter().enumerate() {
-            pids_of(record).for_each(|pid| waiting.entry(pid).or_default().push_back(index));
+    /// `rewind` comes before each reading.
+    pub fn new(store: &'a Store, history: &'a [(u64, Record<'static>)]) -> Self {
+        let (outlines, processes, waiting, lives) = Default::default();
+        let functions = Functions::new();
+        Self { store, outlines, functions, processes, history, next: 0, waiting, lives, version: 0 }
+    }
+
+    /// Goes back to before the first record. The files and their functions stay.
+    pub fn rewind(&mut self) {
+        (self.processes, self.next, self.waiting, self.lives) = Default::default();
+        for (index, (_, record)) in self.history.iter().enumerate() {
+            pids_of(record).for_each(|pid| self.waiting.entry(pid).or_default().push_back(index));
         }
-        let (processes, lives) = Default::default();
-        Self { files, processes, history, next: 0, waiting, lives, version: 0 }
     }
 
     /// The last moment at which the images stay as they are.
@@ -158,7 +153,7 @@ impl<'a> Images<'a> {
         if let Record::Comm { task, is_exec: true, .. } | Record::Exit(task) = record {
             *self.lives.entry(task.tid).or_default() += 1;
         }
-        self.processes.follow(record);
+        self.processes.follow(record.clone());
     }
 
     pub fn life_of(&self, task: Task) -> u32 {
@@ -173,13 +168,14 @@ impl<'a> Images<'a> {
                 false => "no file is mapped where control went, as with generated code".into(),
             });
         };
-        let (Files { store, outlines, functions }, mapping) = (&mut self.files, &region.mapping);
+        let (outlines, mapping) = (&mut self.outlines, &region.mapping);
         let missing = |reason: &str| format!("no code for {}: {reason}", mapping.path.display());
         let file = *region.id.get_or_init(|| {
             let entry = outlines.entry((mapping.path.clone(), mapping.build_id.clone()));
             let index = entry.index();
             entry.or_insert_with(|| {
-                Outline::open(store, &mapping.path, &mapping.build_id).map_err(|error| format!("{error:#}"))
+                Outline::open(self.store, &mapping.path, &mapping.build_id)
+                    .map_err(|error| format!("{error:#}"))
             });
             index as u32
         });
@@ -194,7 +190,7 @@ impl<'a> Images<'a> {
         Ok(Place {
             addresses: address - before..address + after,
             code: &outline.bytes[(offset - before) as usize..end as usize],
-            function: functions.id(file, outline, span.symbol),
+            function: self.functions.id(file, outline, span.symbol),
             is_entry: span.is_entry && offset - before == span.offsets.start,
         })
     }

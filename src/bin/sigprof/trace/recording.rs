@@ -3,7 +3,9 @@
 use crate::perf::Record;
 use crate::perf::record::Task;
 use std::fs::File;
+use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 pub struct Recording {
     pub file: File,
@@ -78,6 +80,12 @@ pub struct Switch {
     pub time_ns: u64,
     pub from: Option<Task>,
     pub to: Option<Task>,
+}
+
+pub fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.read_exact_at(&mut bytes, range.start)?;
+    Ok(bytes)
 }
 
 impl Clock {

@@ -186,7 +186,7 @@ impl<'a> Stream<'a> {
             Notice::Disabled(target) => match self.last {
                 Some(Last { class: Class::Syscall, address, end, .. }) => {
                     let images = sink.images();
-                    let is_exec = images.files.functions.get(self.place.function).role == Role::Execs;
+                    let is_exec = images.functions.get(self.place.function).role == Role::Execs;
                     self.execing = is_exec.then(|| (self.task, images.life_of(self.task), end));
                     self.address = Some(address);
                     self.stop(Kind::Syscall, sink)

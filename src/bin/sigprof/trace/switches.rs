@@ -1,12 +1,11 @@
 //! Which thread a buffer's packets belong to. A CPU's switches are read from the file as time passes.
 
-use super::recording::{Buffer, Recording, Switch};
+use super::recording::{Buffer, Recording, Switch, read_range};
 use crate::perf::Bytes;
 use crate::perf::record::{Head, Task};
 use anyhow::Result;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 pub struct Switches<'a> {
     recording: &'a Recording,
@@ -42,8 +41,7 @@ impl<'a> Switches<'a> {
         while self.coming.is_empty()
             && let Some(run) = self.unread.next()
         {
-            let mut bytes = vec![0; (run.end - run.start) as usize];
-            self.recording.file.read_exact_at(&mut bytes, run.start)?;
+            let bytes = read_range(&self.recording.file, run.clone())?;
             let mut rest = Bytes(&bytes);
             let records = std::iter::from_fn(|| rest.take(Head::parse(rest.0)?.size as u64));
             let switches = records.filter_map(|record| (self.recording.parse_switch)(record.0));

@@ -34,7 +34,7 @@ pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, News)> {
         for ring in &mut events.rings {
             news.extend((ring.free_bytes() < MAX_RECORD_BYTES).then_some((0, News::Full)));
             while let Some(bytes) = ring.peek() {
-                let record = layout.parse(bytes).and_then(owned).map(News::Record);
+                let record = layout.parse(bytes).and_then(Record::into_sideband).map(News::Record);
                 news.extend(layout.time_of(bytes).zip(record));
                 ring.pop();
             }
@@ -45,25 +45,6 @@ pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, News)> {
     }
     news.sort_by_key(|&(time_ns, _)| time_ns);
     news
-}
-
-fn owned(record: Record) -> Option<Record<'static>> {
-    Some(match record {
-        Record::Mmap(mmap) => Record::Mmap(mmap),
-        Record::Comm { task, name, is_exec } => Record::Comm { task, name, is_exec },
-        Record::Fork { task, parent, existed } => Record::Fork { task, parent, existed },
-        Record::Exit(task) => Record::Exit(task),
-        Record::Lost(count) => Record::Lost(count),
-        _ => return None,
-    })
-}
-
-pub fn present_names(pid: u32) -> impl Iterator<Item = Record<'static>> {
-    procfs::thread_names(pid).map(move |(tid, name)| Record::Comm {
-        task: Task { pid, tid },
-        name,
-        is_exec: false,
-    })
 }
 
 /// With the inode of each.

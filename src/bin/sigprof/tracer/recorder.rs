@@ -110,7 +110,7 @@ impl Recorder {
 
     /// Takes a process as it is now, when we have not seen how it came to be so.
     fn meet(&mut self, pid: u32) {
-        news::present_names(pid).for_each(|record| self.history.add(self.latest_ns, record));
+        procfs::thread_names(pid).for_each(|record| self.history.add(self.latest_ns, record));
         news::present_code(pid).for_each(|(mmap, inode)| self.map(mmap, Some(inode)));
         let (present, known) = (procfs::threads(pid), self.threads.of_process(pid));
         for &tid in known.iter().filter(|tid| !present.contains(tid)) {

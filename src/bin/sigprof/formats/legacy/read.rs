@@ -11,7 +11,6 @@ use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-/// The unit and the name follow.
 #[derive(Default)]
 struct Records {
     addresses: IndexSet<u64, RandomState>,

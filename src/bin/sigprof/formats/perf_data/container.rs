@@ -2,7 +2,7 @@
 
 use super::events::Events;
 use super::features::Features;
-use super::header::{DAMAGED, FileHeader};
+use super::header::{DAMAGED, FileHeader, MAGIC};
 use super::records::next_record;
 use super::sections::Sections;
 use crate::formats::limits;
@@ -14,7 +14,6 @@ use anyhow::{Context, Result, bail, ensure};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-const MAGIC: &[u8; 8] = b"PERFILE2";
 const SWAPPED_MAGIC: &[u8] = b"2ELIFREP";
 const PIPE_HEADER_BYTES: u64 = 16;
 

@@ -1,15 +1,14 @@
 //! What perf notes about a recording: after the records in a file, and among them in a pipe.
 
 use super::events::Events;
-use crate::perf::Bytes;
 use crate::perf::record::Head;
+use crate::perf::{Bytes, kernel};
 use crate::profile::Mapping;
 use crate::shared::kallsyms;
 use crate::symbols::running_kernel_build_id;
 use bit::*;
 use foldhash::HashMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -116,7 +115,7 @@ impl Features {
 }
 
 fn kernel_has(name: &str, recorded: &str) -> bool {
-    fs::read_to_string(format!("/proc/sys/kernel/{name}")).is_ok_and(|text| text.trim() == recorded)
+    kernel::setting(name).is_some_and(|text| text == recorded)
 }
 
 fn string(bytes: &mut Bytes) -> Option<String> {

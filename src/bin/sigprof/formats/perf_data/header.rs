@@ -7,6 +7,7 @@ use crate::formats::limits;
 use crate::perf::Bytes;
 use anyhow::{Context, Result, ensure};
 
+pub const MAGIC: &[u8; 8] = b"PERFILE2";
 pub const DAMAGED: &str = "its perf.data header is cut off or damaged";
 /// The first version of `perf_event_attr`.
 const MIN_ATTRIBUTE_BYTES: u64 = 64;

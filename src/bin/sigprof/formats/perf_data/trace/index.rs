@@ -7,7 +7,7 @@ use crate::formats::limits;
 use crate::formats::perf_data::container::Container;
 use crate::formats::source::Source;
 use crate::perf::intel_pt::NO_CPU;
-use crate::perf::record::{Head, Mode, Task, kind};
+use crate::perf::record::{Head, Task, kind};
 use crate::perf::{Bytes, Processes, Record};
 use crate::terminal::counted;
 use crate::trace::recording::{Buffer, Recording, UNTIMED};
@@ -106,13 +106,7 @@ impl Index {
             kind::MMAP | kind::MMAP2 | kind::COMM | kind::FORK | kind::EXIT => {
                 let time_ns = layout?.time_of(record);
                 self.has_timed_records |= time_ns.is_some();
-                let record = match layout?.parse(record)? {
-                    Record::Mmap(mmap) if mmap.mode == Mode::User => Record::Mmap(mmap),
-                    Record::Comm { task, name, is_exec } => Record::Comm { task, name, is_exec },
-                    Record::Fork { task, parent, existed } => Record::Fork { task, parent, existed },
-                    Record::Exit(task) => Record::Exit(task),
-                    _ => return Some(()),
-                };
+                let Some(record) = layout?.parse(record)?.into_sideband() else { return Some(()) };
                 if let Record::Comm { task, .. } | Record::Fork { task, .. } | Record::Exit(task) = record {
                     self.meet(task);
                 }
@@ -175,7 +169,7 @@ impl Index {
         self.history.sort_by_key(|&(time_ns, _)| time_ns);
         let mut trial = Processes::default();
         for (_, record) in &mut self.history {
-            trial.follow(record);
+            trial.follow(record.clone());
             limits::check_inherited_mappings(trial.copied_pieces)?;
             if let Record::Mmap(mmap) = record {
                 container.features.add_build_id_to(&mut mmap.mapping);

@@ -1,11 +1,10 @@
 //! Joins the AUXTRACE records of one ring: without their padding and their overlaps, and with their losses.
 
 use crate::perf::intel_pt::{PSB, next_sync_point};
-use crate::trace::recording::{Link, Piece};
+use crate::trace::recording::{Link, Piece, read_range};
 use anyhow::Result;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 /// perf fills a record up to a whole word.
 const PADDING: u64 = 7;
@@ -74,18 +73,12 @@ pub fn of_snapshots(file: &File, chunks: &[Chunk]) -> Result<Vec<Piece>> {
     Ok(pieces)
 }
 
-fn read(file: &File, range: Range<u64>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; (range.end - range.start) as usize];
-    file.read_exact_at(&mut bytes, range.start)?;
-    Ok(bytes)
-}
-
 /// Where the last synchronisation point of `old` is, in it and in `new`, if `new` begins before it.
 fn shared_point(file: &File, old: &Range<u64>, new: &Range<u64>) -> Result<Option<(u64, u64)>> {
     /// The CPU may write its last packets anew.
     const UNSETTLED_BYTES: usize = 32;
     let first = old.start.max(old.end.saturating_sub(TAIL_BYTES));
-    let tail = read(file, first..old.end)?;
+    let tail = read_range(file, first..old.end)?;
     let after = |&start: &usize| Some(start + 1 + next_sync_point(&tail[start + 1..])?);
     let Some(point) = std::iter::successors(next_sync_point(&tail), after).last() else { return Ok(None) };
     // Only a whole header, with its time, tells one point from another. If it is cut, what precedes it must do.
@@ -97,7 +90,7 @@ fn shared_point(file: &File, old: &Range<u64>, new: &Range<u64>) -> Result<Optio
 
 fn find(file: &File, range: &Range<u64>, wanted: &[u8]) -> Result<Option<u64>> {
     for start in range.clone().step_by(SEARCH_BYTES as usize) {
-        let bytes = read(file, start..range.end.min(start + SEARCH_BYTES + wanted.len() as u64))?;
+        let bytes = read_range(file, start..range.end.min(start + SEARCH_BYTES + wanted.len() as u64))?;
         if let Some(offset) = memchr::memmem::find(&bytes, wanted) {
             return Ok(Some(start + offset as u64));
         }

@@ -4,7 +4,7 @@ use super::fields::Fields;
 use super::records::{self, Event, MISC_USER};
 use super::trace_file::TraceFile;
 use crate::formats::perf_data::features::{MISC_HAS_LENGTH, bit::*};
-use crate::perf::{Record, intel_pt};
+use crate::perf::{Record, intel_pt, kernel};
 use crate::symbols::VDSO;
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,9 +16,7 @@ const THIS_MACHINE: u32 = u32::MAX;
 /// In the order of their bits. `index` has the offset and the size of each trace's head.
 pub fn all(file: &TraceFile, events: &[Event], index: &[[u64; 2]]) -> [(u64, Fields); 9] {
     let new = Fields::default;
-    let of_kernel = |name| {
-        new().string(fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default().trim())
-    };
+    let of_kernel = |name| new().string(&kernel::setting(name).unwrap_or_default());
     // SAFETY: no memory is involved.
     let cpus = [libc::_SC_NPROCESSORS_CONF, libc::_SC_NPROCESSORS_ONLN]
         .map(|name| unsafe { libc::sysconf(name) } as u32);

@@ -1,13 +1,12 @@
 //! Lays the parts out. All offsets are known before the first byte is written, so a pipe can take them.
 
-use super::super::header::FileHeader;
+use super::super::header::{FileHeader, MAGIC};
 use super::super::sections::Section;
 use super::fields::Fields;
 use super::trace_file::TraceFile;
 use super::{features, records};
 use std::io::{self, Write};
 
-const MAGIC: &[u8] = b"PERFILE2";
 const ID_BYTES: u64 = 8;
 
 pub fn write(file: &TraceFile, out: &mut dyn Write) -> io::Result<()> {
