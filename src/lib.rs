@@ -12,6 +12,8 @@
 // Each imports only from those above it.
 mod sampler;
 
+mod loader;
+
 mod shared;
 
 mod elf;

@@ -64,7 +64,7 @@ impl Elf {
         // SAFETY: the kernel keeps a whole ELF file there for the life of the process, with its section headers last.
         let bytes = unsafe {
             let start = libc::getauxval(libc::AT_SYSINFO_EHDR) as *const libc::Elf64_Ehdr;
-            let header = crate::sampler::os::memory::read_checked::<libc::Elf64_Ehdr>(start as u64)?;
+            let header = crate::sampler::os::memory::read_if_mapped::<libc::Elf64_Ehdr>(start as u64)?;
             let length =
                 header.e_shoff as usize + usize::from(header.e_shnum) * size_of::<libc::Elf64_Shdr>();
             std::slice::from_raw_parts(start.cast(), length)
@@ -167,7 +167,7 @@ impl Elf {
 /// Empty if there is no memory for them.
 fn zeros(length: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
-    if bytes.try_reserve_exact(length).is_ok() {
+    if crate::sampler::threads::fallibly(|| bytes.try_reserve_exact(length)).is_ok() {
         bytes.resize(length, 0);
     }
     bytes

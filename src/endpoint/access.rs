@@ -41,6 +41,10 @@ impl Access {
         Ok(Self::Token(token::parse(text, source).map_err(Error::invalid)?.into()))
     }
 
+    pub fn admits_anyone(&self) -> bool {
+        matches!(self, Self::Loopback)
+    }
+
     pub fn check(&self, host: Option<&[u8]>, authorization: Option<&[u8]>) -> Result<(), Response> {
         match self {
             Self::Token(token) if !authorization.and_then(offered).is_some_and(|it| is_same(&it, token)) => {

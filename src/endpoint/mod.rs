@@ -6,6 +6,7 @@ mod profile;
 mod response;
 
 mod access;
+mod budget;
 mod headroom;
 mod listener;
 mod query;
@@ -68,6 +69,7 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
     let address = options.listen.as_ref().ok_or_else(|| Error::invalid("there is no address; add listen"))?;
     event::settings(options)?;
     profile::remember_debug_folders();
+    headroom::wait_when_short();
     let access = Access::new(address, options.token_file.as_deref(), token)?;
     let site = Site {
         place: Place::of(address)?,

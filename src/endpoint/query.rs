@@ -9,8 +9,14 @@ use std::time::Duration;
 const MAX_SECONDS: u32 = 3600;
 const KEYS: [&str; 4] = ["seconds", "event", "freq", "interval"];
 
+pub struct Query {
+    pub options: Options,
+    pub duration: Duration,
+    pub has_chosen_rate: bool,
+}
+
 /// As in Go, a key's first value counts, and other servers' keys are ignored.
-pub fn parse(query: &str, defaults: &Options, default_seconds: u32) -> Result<(Options, Duration), Error> {
+pub fn parse(query: &str, defaults: &Options, default_seconds: u32) -> Result<Query, Error> {
     let pairs: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
     if let Some((key, _)) =
         pairs.iter().find(|(key, _)| !KEYS.contains(&&**key) && options::is_key(key.as_bytes()))
@@ -33,7 +39,8 @@ pub fn parse(query: &str, defaults: &Options, default_seconds: u32) -> Result<(O
         (None, Some(value)) => options.set("interval", value.as_bytes())?,
         (None, None) => {}
     }
-    Ok((options, seconds.map_or(Ok(Duration::from_secs(default_seconds.into())), duration)?))
+    let duration = seconds.map_or(Ok(Duration::from_secs(default_seconds.into())), duration)?;
+    Ok(Query { options, duration, has_chosen_rate: frequency.or(interval).is_some() })
 }
 
 fn duration(text: &str) -> Result<Duration, Error> {
@@ -72,7 +79,7 @@ mod tests {
     use super::*;
 
     fn options(defaults: &str, query: &str) -> Options {
-        parse(query, &Options::parse(defaults.as_bytes()).unwrap(), 30).unwrap().0
+        parse(query, &Options::parse(defaults.as_bytes()).unwrap(), 30).unwrap().options
     }
 
     #[test]

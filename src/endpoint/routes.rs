@@ -2,8 +2,9 @@
 
 use super::access::Access;
 use super::listener::Place;
+use super::query::{self, Query};
 use super::response::{HTML, Response, Status, TEXT};
-use super::{profile, query};
+use super::{budget, profile};
 use crate::options::Options;
 use crate::sampler::run::Unit;
 use crate::session::stderr::Stderr;
@@ -111,7 +112,10 @@ impl Site {
                 "another site's page cannot start a profile; open /debug/pprof/ and follow its link";
             return Err(Response::error(Status::FORBIDDEN, message));
         }
-        let (options, duration) = query::parse(query, &self.defaults, default_seconds)?;
+        let Query { options, duration, has_chosen_rate } =
+            query::parse(query, &self.defaults, default_seconds)?;
+        let options =
+            if self.access.admits_anyone() { budget::fit(options, has_chosen_rate)? } else { options };
         if method == "HEAD" {
             return answer(form.response(Vec::new()));
         }

@@ -6,7 +6,7 @@ use super::post::{Job, MAX_PROFILES, Post};
 use super::response::{Response, Status};
 use super::routes::{Form, Site, Wish};
 use super::vigil::Vigil;
-use super::{headroom, listener};
+use super::{budget, headroom, listener};
 use crate::error::Error;
 use crate::options::Options;
 use crate::sampler::os::process;
@@ -37,6 +37,8 @@ pub struct Server<'a> {
     /// Oldest first.
     connections: Vec<Connection>,
     accepted: u64,
+    /// The earliest that a request may start a run.
+    next_run: Instant,
 }
 
 impl<'a> Server<'a> {
@@ -51,6 +53,7 @@ impl<'a> Server<'a> {
             taps: Taps::default(),
             connections: Vec::with_capacity(MAX_CONNECTIONS),
             accepted: 0,
+            next_run: Instant::now(),
         })
     }
 
@@ -151,6 +154,10 @@ impl<'a> Server<'a> {
         if self.connections.iter().filter(is_busy).count() >= MAX_PROFILES {
             let message = format!("{MAX_PROFILES} profiles are being taken, which is the limit; ask later");
             return Err(Response::error(Status::BUSY, message).with("Retry-After", 5));
+        }
+        if self.site.access.admits_anyone() && self.taps.is_empty() {
+            std::thread::sleep(self.next_run.saturating_duration_since(Instant::now()));
+            self.next_run = Instant::now() + budget::BETWEEN_RUNS;
         }
         self.catch_up();
         Ok(self.taps.open(options)?)

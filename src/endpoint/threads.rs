@@ -14,7 +14,7 @@ use super::server::Server;
 use super::vigil;
 use crate::error::Error;
 use crate::sampler::os::clock::NANOS_PER_SECOND;
-use crate::sampler::os::{file, process, signal, thread};
+use crate::sampler::os::{descriptors, process, signal, thread};
 use crate::session::service::{self, Service};
 use crate::session::{control, jvm};
 use std::fs::File;
@@ -130,7 +130,7 @@ fn serve(site: &Site, post: &Arc<Post>, ticket: Option<Ticket>) -> Result<(), Er
 
 /// Leaves the host's table. Returns the bell, with which the worker wakes the server.
 fn own_descriptors(ticket: Option<Ticket>) -> io::Result<File> {
-    file::leave_hosts_descriptors_but(ticket.map(|ticket| ticket.fd))
+    descriptors::leave_hosts_but(ticket.map(|ticket| ticket.fd))
         .map_err(|errno| io::Error::from_raw_os_error(errno.0))?;
     // SAFETY: the path is a C string.
     unsafe {

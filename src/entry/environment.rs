@@ -4,6 +4,7 @@ use crate::error::Error;
 use crate::options::{Address, Options};
 use crate::sampler::os::file::File;
 use crate::sampler::output::{Naming, PID_MARK, proto};
+use crate::session::disk;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::AtomicPtr;
@@ -13,6 +14,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 const OWNER: &str = "SIGPROF_OWNER";
 /// `PID:ADDRESS`: the first process to be told to listen there, or 0 if it could not.
 const LISTENER: &str = "SIGPROF_LISTENER";
+/// Set by that process if the file's disk may hang. Its descendants would hang in finding out.
+const REMOTE: &str = "SIGPROF_REMOTE";
 /// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
 const LAUNCHER_MICROSECONDS: u64 = 10_000;
 const LAUNCHER_FILE_BYTES: u64 = 1 << 20;
@@ -22,15 +25,25 @@ unsafe extern "C" {
     safe static environ: AtomicPtr<*const c_char>;
 }
 
-fn entries() -> impl Iterator<Item = &'static CStr> {
-    let array = environ.load(Acquire);
-    // SAFETY: the array ends with NULL, and holds C strings for as long as nobody changes the environment.
+pub fn current() -> *const *const c_char {
+    environ.load(Acquire)
+}
+
+/// # Safety
+/// The array is NULL, or holds C strings and ends with NULL, for as long as they are used.
+pub unsafe fn entries_of<'a>(array: *const *const c_char) -> impl Iterator<Item = &'a CStr> + Clone {
+    // SAFETY: the caller's promise.
     (0..).map_while(move |index| unsafe {
-        array.as_ref().and((*array.add(index)).as_ref()).map(|entry| CStr::from_ptr(entry))
+        array.as_ref().and_then(|_| (*array.add(index)).as_ref()).map(|entry| CStr::from_ptr(entry))
     })
 }
 
-fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
+pub fn entries() -> impl Iterator<Item = &'static CStr> {
+    // SAFETY: it holds C strings for as long as nobody changes the environment.
+    unsafe { entries_of(current()) }
+}
+
+pub fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
     entry.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
 }
 
@@ -86,6 +99,17 @@ pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
         Some(owner) if owner == pid && take_over_from_launcher(options, &pid.to_string())? => Naming::First,
         Some(_) => Naming::Descendant,
     })
+}
+
+pub fn disk_may_hang(naming: Naming, options: &Options) -> Result<bool, Error> {
+    if naming == Naming::Descendant {
+        return Ok(variable(REMOTE).is_some());
+    }
+    let may_hang = disk::may_hang(&options.pattern()?.bytes);
+    if may_hang {
+        set_variable(REMOTE, b"1");
+    }
+    Ok(may_hang)
 }
 
 /// After `exec`: whether the name is free, because the previous program recorded next to nothing.

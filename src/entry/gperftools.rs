@@ -1,13 +1,10 @@
-//! The ten functions of gperftools' `profiler.h`, with its conventions: 1 is success.
+//! The functions of gperftools' `profiler.h` that control a profile, with its conventions: 1 is success.
 
 use super::boundary::status;
-use super::gperftools_variables;
+use super::{gperftools_variables, setup};
 use crate::error::Error;
 use crate::options::{FileName, Options};
-use crate::sampler::arch::Registers;
-use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::run::{FilterFunction, RUN};
-use crate::sampler::unwind::{self, KnownStack, Style};
 use crate::session::{self, Manner, control};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -56,6 +53,7 @@ unsafe fn start(name: *const c_char, options: Option<&ProfilerOptions>) -> c_int
         let file = FileName::Literal(unsafe { CStr::from_ptr(name) }.to_bytes().into());
         let filter = options
             .and_then(|options| Some((options.filter_in_thread?, options.filter_in_thread_arg as usize)));
+        setup::prepare()?;
         session::start(
             &Options { file: Some(file), ..gperftools_variables::options()? },
             Manner { announces: true, filter, ..Manner::PLAIN },
@@ -107,25 +105,4 @@ pub unsafe extern "C" fn ProfilerGetCurrentState(state: *mut ProfilerState) {
     }
     // SAFETY: the caller gives a struct to fill.
     unsafe { state.write(now) };
-}
-
-/// Async-signal-safe. The context is not needed, because the walk crosses signal frames by itself.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ProfilerGetStackTrace(
-    result: *mut *mut c_void,
-    max_depth: c_int,
-    skip_count: c_int,
-    _context: *const c_void,
-) -> c_int {
-    if result.is_null() || max_depth <= 0 {
-        return 0;
-    }
-    // SAFETY: the caller gives room for that many addresses.
-    let frames = unsafe { std::slice::from_raw_parts_mut(result.cast::<u64>(), max_depth as usize) };
-    let registers = Registers::here();
-    let style = Style::Plain { skipped: 1 + skip_count.max(0) as usize };
-    with_all_blocked(|_| {
-        unwind::walk(&registers, &mut KnownStack::default().reaching(registers.sp()), frames, style)
-    })
-    .depth as c_int
 }

@@ -2,12 +2,13 @@
 
 use super::environment::variable;
 use super::gperftools::ProfilerState;
-use super::wrap::next;
 use crate::error::{Error, Quoted};
+use crate::loader::symbol_in;
 use crate::options::{Interval, MAX_FREQUENCY, Options};
 use crate::sampler::output::PID_MARK;
 use crate::sampler::run::Engine;
 use crate::sampler::signals::{self, USUAL_SPARE, actions};
+use std::ffi::CStr;
 
 /// Everything but the file. Also chooses the sampling signal, if no profile has run yet.
 pub fn options() -> Result<Options, Error> {
@@ -72,9 +73,14 @@ pub fn with_rank(base_name: &[u8]) -> Vec<u8> {
     [base_name, &rank, if needs_pid || wants_pid { &[b'_', PID_MARK] } else { &[] }].concat()
 }
 
+/// The definition in a library that comes after us, or 0.
+fn next(name: &CStr) -> usize {
+    symbol_in(libc::RTLD_NEXT, name) as usize
+}
+
 /// Whether the program has loaded gperftools itself, and we were preloaded in front of it.
 pub fn is_real_one_loaded() -> bool {
-    next::lookup(c"ProfilerStop") != 0
+    next(c"ProfilerStop") != 0
 }
 
 /// Its constructor has read the same variables. Stops its profile, and returns the name that it chose.
@@ -84,9 +90,9 @@ pub fn stop_real_one() -> Option<Vec<u8>> {
     let mut state = ProfilerState::OFF;
     // SAFETY: these are the functions' types in gperftools' header, and a missing one is None.
     unsafe {
-        std::mem::transmute::<usize, GetState>(next::lookup(c"ProfilerGetCurrentState"))?(&mut state);
+        std::mem::transmute::<usize, GetState>(next(c"ProfilerGetCurrentState"))?(&mut state);
         (state.enabled != 0).then_some(())?;
-        std::mem::transmute::<usize, Stop>(next::lookup(c"ProfilerStop"))?();
+        std::mem::transmute::<usize, Stop>(next(c"ProfilerStop"))?();
     }
     state.profile_name.split(|&byte| byte == 0).next().map(Vec::from)
 }

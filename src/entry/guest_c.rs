@@ -43,6 +43,7 @@ pub unsafe extern "C" fn profiler_guest_create(options: *const c_char, guest: *m
             unsafe { (if options.is_null() { c"" } else { CStr::from_ptr(options) }, guest.as_mut()) };
         let slot = given(slot, "guest", "the address of a pointer")?;
         *slot = std::ptr::null_mut();
+        super::setup::prepare()?;
         *slot = std::ptr::from_ref(guests::create(text.to_bytes())?).cast_mut();
         Ok(())
     })

@@ -23,7 +23,7 @@ pub struct GuestScope<'a>(&'a Guest, PhantomData<*const ()>);
 impl Guest {
     /// `options` is like `"file=guest.prof,freq=1000,module=guest.wasm"`.
     pub fn new(options: &str) -> Result<Self, Error> {
-        excused(|| guests::create(options.as_bytes())).map(Self)
+        excused(|| super::setup::prepare().and_then(|()| guests::create(options.as_bytes()))).map(Self)
     }
 
     /// Translates native addresses to those of the module, and drops the frames that are in no range.

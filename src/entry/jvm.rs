@@ -2,13 +2,12 @@
 
 use super::boundary::guarded;
 use super::program;
-use super::wrap::next;
 use crate::endpoint;
 use crate::error::{Error, Quoted};
+use crate::loader;
 use crate::options::{Options, is_key};
 use crate::sampler::run::RUN;
 use crate::session::jvm::{self, Jni, Vm};
-use crate::session::prepare::symbol_in;
 use crate::session::stderr::Stderr;
 use crate::session::{control, explained, other_copy};
 use std::ffi::{CStr, c_char, c_int};
@@ -121,11 +120,11 @@ pub unsafe extern "C" fn JVM_FindClassFromBootLoader(jni: Jni, name: *const c_ch
 /// A program that embeds the machine may have loaded it where `RTLD_NEXT` does not look.
 fn real_find_class() -> usize {
     const NAME: &CStr = c"JVM_FindClassFromBootLoader";
-    match next::lookup(NAME) {
+    match loader::symbol_in(libc::RTLD_NEXT, NAME) as usize {
         // SAFETY: no code runs.
         0 => match unsafe { libc::dlopen(c"libjvm.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) } {
             handle if handle.is_null() => 0,
-            handle => symbol_in(handle, NAME) as usize,
+            handle => loader::symbol_in(handle, NAME) as usize,
         },
         address => address,
     }

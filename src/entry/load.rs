@@ -1,15 +1,17 @@
 //! What happens when the library is loaded, and when the process exits.
 
-use super::environment::{claim_address, claim_name, give_up_address, token, variable};
-use super::{boundary, gperftools_variables, toggle, wrap};
+use super::environment::{claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
+use super::lease::{self, Recording};
+use super::{boundary, gperftools_variables, setup, toggle};
 use crate::endpoint;
 use crate::error::Error;
+use crate::loader::Loaded;
 use crate::options::{FileName, Options};
 use crate::sampler::jit::perf_map;
 use crate::sampler::output::Naming;
-use crate::sampler::run::RUN;
 use crate::session::stderr::Stderr;
-use crate::session::{self, Collector, Manner, other_copy};
+use crate::session::{self, Manner, other_copy};
+use crate::shared::recording::REFUSAL_FILE;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -24,7 +26,7 @@ static ON_EXIT: extern "C" fn() = on_exit;
 
 extern "C" fn on_load() {
     let outcome = boundary::guarded(|| {
-        wrap::next::resolve_all();
+        setup::on_load();
         session::connect_loader();
         match (variable("SIGPROF"), gperftools_variables::base_name()) {
             (None, None) => Ok(()),
@@ -45,6 +47,9 @@ extern "C" fn on_exit() {
 
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
+    if options.listen.is_some() {
+        setup::prepare()?;
+    }
     let outcome = if options.wants_profile() { start_profile(&options) } else { Ok(()) };
     if options.listen.as_ref().is_some_and(claim_address)
         && let Err(error) = endpoint::open(&options, token(), None)
@@ -56,20 +61,18 @@ fn start_from_options(text: &[u8]) -> Result<(), Error> {
 }
 
 fn start_profile(options: &Options) -> Result<(), Error> {
-    let name = options.file_name();
-    // It holds the monotonic time at which the recording ends, or 0.
-    let collector = variable("SIGPROF_RECORD").map(|text| Collector {
-        deadline_ns: String::from_utf8_lossy(&text).parse().ok().filter(|&time| time != 0),
-    });
-    match start(options, Manner { naming: claim_name(name.as_bytes(), options)?, collector, ..Manner::PLAIN })
-    {
-        // Few of a command's processes may have the event's symbol. And the recording may be over, with its folder gone.
-        Err(error) if collector.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
-            let file = options.pattern()?.bytes;
-            let _ = std::fs::write(
-                Path::new(OsStr::from_bytes(&file)).with_file_name("refusal"),
-                error.to_string(),
-            );
+    let file = options.pattern()?.bytes;
+    let folder = Path::new(OsStr::from_bytes(&file)).parent().unwrap_or(Path::new("/"));
+    let lease = match lease::recording(folder) {
+        Recording::None => None,
+        Recording::Running(lease) => Some(lease),
+        Recording::Over => return Ok(()),
+    };
+    let naming = claim_name(options.file_name().as_bytes(), options)?;
+    match start(options, Manner { naming, lease, ..Manner::PLAIN }) {
+        // Few of a command's processes may have the event's symbol. And the folder may have just gone.
+        Err(error) if lease.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
+            let _ = std::fs::write(folder.join(REFUSAL_FILE), error.to_string());
             Ok(())
         }
         outcome => outcome,
@@ -98,6 +101,8 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
 
 /// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
 fn start(options: &Options, manner: Manner) -> Result<(), Error> {
+    setup::prepare()?;
+    let manner = Manner { may_hang: Some(disk_may_hang(manner.naming, options)?), ..manner };
     match session::start(options, manner) {
         Err(error) if error.errno() == libc::EBUSY => {
             session::start(options, Manner { naming: Naming::Descendant, ..manner })
@@ -105,7 +110,7 @@ fn start(options: &Options, manner: Manner) -> Result<(), Error> {
         outcome => outcome,
     }?;
     // Otherwise we came by `dlopen`, and the program has been running.
-    if RUN.wraps_libc() {
+    if Loaded::ours().is_some_and(|ours| ours.is_permanent) {
         perf_map::disown();
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! What the program starts and stops by its own calls: a profile, an endpoint, or both.
 
 use super::environment::token;
+use super::setup;
 use crate::endpoint::{self, Owner};
 use crate::error::Error;
 use crate::options::Options;
@@ -14,6 +15,7 @@ pub struct Started {
 }
 
 pub fn start(options: &Options) -> Result<Started, Error> {
+    setup::prepare()?;
     if options.listen.is_none() {
         return Ok(Started { profile: session::start(options, Manner::PLAIN)?, endpoint: 0 });
     }

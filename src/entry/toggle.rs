@@ -1,5 +1,7 @@
 //! `CPUPROFILESIGNAL`: each signal starts a numbered profile or stops it.
 
+use super::environment::disk_may_hang;
+use super::setup;
 use crate::error::Error;
 use crate::options::{Options, Pattern, Schedule};
 use crate::sampler::os::process;
@@ -23,6 +25,7 @@ struct Prepared {
     /// The one process that uses the name without its id.
     first_pid: Option<i32>,
     host: Host,
+    may_hang: bool,
     stderr: Stderr,
 }
 
@@ -36,6 +39,7 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
             format!("signal {signal} is in use; set CPUPROFILESIGNAL to another"),
         ));
     }
+    setup::prepare()?;
     let (settings, metric) = crate::event::settings(options)?;
     let _ = PREPARED.set(Prepared {
         settings,
@@ -43,6 +47,7 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
         pattern: options.pattern()?,
         first_pid: (naming == Naming::First).then(process::pid),
         host: session::prepare()?,
+        may_hang: disk_may_hang(naming, options)?,
         stderr: Stderr::now(),
     });
     // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
@@ -54,7 +59,8 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
 }
 
 extern "C" fn toggle(_signal: i32) {
-    let Some(Prepared { settings, metric, pattern, first_pid, host, stderr }) = PREPARED.get() else {
+    let Some(Prepared { settings, metric, pattern, first_pid, host, may_hang, stderr }) = PREPARED.get()
+    else {
         return;
     };
     if control::stop_and_warn() {
@@ -70,6 +76,7 @@ extern "C" fn toggle(_signal: i32) {
         prefix_length: pattern.prefix_length,
         manner: Manner { announces: true, ..Manner::PLAIN },
         host: *host,
+        may_hang: *may_hang,
         schedule: Schedule::NONE,
     };
     if let Err(failure) = control::begin(&plan, false) {

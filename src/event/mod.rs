@@ -92,6 +92,11 @@ pub fn is_built_in(name: &str) -> bool {
         || SIZED.iter().any(|(function, _)| *function == name)
 }
 
+/// The default interval of a named counter.
+pub fn default_count(name: &str) -> Option<u64> {
+    counters::find(name).map(|source| source.attributes.period)
+}
+
 fn base(options: &Options, measure: Measure, period_ns: u64) -> Result<Settings, Error> {
     Ok(Settings {
         measure,
@@ -103,7 +108,7 @@ fn base(options: &Options, measure: Measure, period_ns: u64) -> Result<Settings,
         engine: options.engine,
         format: options.file_name().format(),
         filter: None,
-        deadline_ns: None,
+        lease: None,
     })
 }
 

@@ -4,10 +4,10 @@ use super::names::{Match, Wanted, did_you_mean, nearest, spellings};
 use super::{SIZED, counters};
 use crate::elf::Elf;
 use crate::error::{Error, Quoted};
-use findshlibs::{SharedLibrary, TargetSharedLibrary};
+use crate::loader;
 use object::elf::{STT_FUNC, STT_OBJECT};
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::NonNull;
@@ -78,17 +78,16 @@ fn unknown(name: &str, program: &[Loaded]) -> Error {
 }
 
 fn loaded_files() -> Vec<Loaded> {
-    let mut files = Vec::new();
-    TargetSharedLibrary::each(|library| {
-        let path = if files.is_empty() { "/proc/thread-self/exe".into() } else { library.name().into() };
-        files.push(Loaded(path, library.virtual_memory_bias().0 as u64));
-    });
-    files
+    let file = |object: loader::Loaded| {
+        let name = if object.is_program() { c"/proc/thread-self/exe" } else { &object.name };
+        Loaded(OsStr::from_bytes(name.to_bytes()).into(), object.bias as u64)
+    };
+    loader::list().into_iter().map(file).collect()
 }
 
 /// The loader knows which of several definitions is used, and which variant suits this CPU.
 fn exported(name: &str, libraries: &[Loaded]) -> Option<Symbol> {
-    let name = CString::new(name).ok()?;
+    let name = CString::new(name).ok().filter(|name| loader::is_defined(name))?;
     let defined_in = |library: &Loaded| {
         let path = CString::new(library.0.as_os_str().as_bytes()).ok()?;
         // SAFETY: the path is a C string, and the library is loaded already, so no code runs.

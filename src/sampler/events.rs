@@ -28,7 +28,7 @@ pub fn on_signal(current: &mut Current, origin: Origin, info: &Info, context: &m
         }
         _ => {}
     }
-    if let Some(ours) = current.replace_alternate_stack(&context.stack, is_new && RUN.wraps_libc()) {
+    if let Some(ours) = current.replace_alternate_stack(&context.stack, is_new) {
         context.stack = ours;
     }
     let (mut has_news, mut has_fired) = (origin == Origin::Tick, false);

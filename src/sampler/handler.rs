@@ -12,7 +12,7 @@ use super::run::{Measure, RUN};
 use super::signals::{self, Origin, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
 use super::totals::TOTALS;
-use super::{events, guest_sample, saving};
+use super::{events, expiry, guest_sample, saving};
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.
@@ -57,7 +57,7 @@ fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
             }
             (Some(mut current), _) => is_after_hosts_event = take(&mut current, origin, details, interrupted),
         };
-        // SAFETY: only this thread uses its stacks, and the work stack only with signals blocked.
+        // SAFETY: only this thread uses our stack, and nothing is on it while the thread runs elsewhere.
         unsafe { arch::on_stack(stack, work) };
     }
     if is_held_back {
@@ -94,12 +94,16 @@ fn find_or_adopt() -> Option<&'static Thread> {
     registry::current().or_else(|| registry::bind(RUN.is_running().then(registry::claim)??, true))
 }
 
-/// Takes a signal of ours. Returns whether it followed a counted event of the host's.
+/// Takes a signal of ours. Returns whether it may have followed a counted event of the host's.
 #[inline]
 fn take(current: &mut Current, origin: Origin, info: &Info, context: &mut Context) -> bool {
     let seat = current.thread.seat();
     let is_seats = seat.is_some_and(|seat| guest_sample::on_signal(current, seat, origin, info, context))
         || origin.is_guests();
+    if RUN.is_overdue() {
+        expiry::on_signal(current, &mut context.mask);
+        return true;
+    }
     match RUN.measure() {
         Measure::Events if !is_seats => return events::on_signal(current, origin, info, context),
         // The event's own signal may have merged with this one.
@@ -115,7 +119,7 @@ fn take(current: &mut Current, origin: Origin, info: &Info, context: &mut Contex
 #[inline]
 fn sample(current: &mut Current, origin: Origin, info: &Info, context: &mut Context) {
     // A stack that turns up later was set by a raw system call, as its handlers may be.
-    let may_hide_stack = !current.thread.is_in_run() && RUN.wraps_libc();
+    let may_hide_stack = !current.thread.is_in_run();
     let samples = match origin {
         Origin::Invitation | Origin::Watchdog => welcome(current, origin, context),
         _ if !current.thread.is_in_run() => return,

@@ -13,6 +13,7 @@ use super::threads::Current;
 use super::totals::TOTALS;
 use super::try_lock::{Guard, TryLock};
 use super::unwind::{self, Shortcuts, Style, Walk};
+use super::writer::Task;
 use super::{feed, java, jit};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
@@ -90,11 +91,6 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
     // Stopping ends the run and then takes each lane, so nothing is added behind its back.
     let lane = guard.as_deref_mut().filter(|_| current.thread.is_in_run())?;
     lane.tally.table.prefetch();
-    if RUN.is_past_deadline() {
-        // A last save, tried again ever more rarely in case something was busy.
-        let late = TOTALS.filtered.add(samples);
-        return (late.leading_zeros() != late.wrapping_sub(samples).leading_zeros()).then_some(u64::MAX);
-    }
     if !RUN.writes() && !feed::is_on() || !RUN.passes_filter() {
         TOTALS.filtered.add(samples);
         return None;
@@ -114,6 +110,8 @@ pub fn record(current: &mut Current, context: &Context, sample: Sample) -> Optio
     let trace =
         with_thread(&mut lane.frames, kernel_depth + depth, current.thread.whose(sample.state), name)?;
     let total = deliver(&mut lane.tally, trace, &walk, sample.weight);
+    // Until the writer has taken this lane's evicted traces, the next lane has more room.
+    current.own.lane += usize::from(lane.tally.is_full());
     if walk.was_slow {
         current.skip_pending_sample();
     }
@@ -175,6 +173,10 @@ pub fn with_scratch<T>(
 impl Lane {
     pub fn save(&mut self, output: &mut ProfileFile) {
         self.tally.save(output);
+    }
+
+    pub fn write(&mut self, output: &mut ProfileFile, task: Task) {
+        self.tally.write(output, task);
     }
 
     /// Counts what could not be saved as lost, and empties the lane.

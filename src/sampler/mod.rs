@@ -9,6 +9,7 @@ pub mod cfi;
 pub mod counting;
 pub mod delivery;
 mod events;
+pub mod expiry;
 pub mod feed;
 pub mod guest;
 mod guest_sample;
@@ -32,6 +33,7 @@ pub mod threads;
 pub mod totals;
 pub mod try_lock;
 pub mod unwind;
+pub mod writer;
 
 /// Whether any thread may be sampled, for the whole process, for a guest or for the next request.
 pub fn is_active() -> bool {

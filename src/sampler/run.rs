@@ -2,7 +2,7 @@
 
 use super::counting::Counting;
 use super::os::clock::Clock;
-use super::os::process;
+use super::os::{memory, process};
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
@@ -120,8 +120,26 @@ pub struct Settings {
     pub engine: Engine,
     pub format: Format,
     pub filter: Option<(FilterFunction, usize)>,
-    /// On the monotonic clock. Later samples are dropped.
+    pub lease: Option<Lease>,
+}
+
+/// How long `sigprof record` wants the run to go on.
+#[derive(Clone, Copy)]
+pub struct Lease {
+    /// On the monotonic clock.
     pub deadline_ns: Option<u64>,
+    /// The address of a robust mutex that it holds while it records, in a page that stays mapped.
+    pub mutex: usize,
+}
+
+impl Lease {
+    pub fn is_over(&self) -> bool {
+        // SAFETY: the page stays, and only its maker can cut the file short.
+        let word = unsafe { memory::read_if_mapped(self.mutex as u64) }.map_or(0, u32::from_ne_bytes);
+        // The owner's id is cleared when it unlocks, or by the kernel when it dies.
+        word & libc::FUTEX_TID_MASK == 0
+            || self.deadline_ns.is_some_and(|deadline_ns| Clock::MONOTONIC.now_ns() > deadline_ns)
+    }
 }
 
 impl Settings {
@@ -131,7 +149,7 @@ impl Settings {
     }
 }
 
-/// Written only by the holder of the session's lock, and the settings only while nothing runs.
+/// Written only by the holder of the session's lock, but for `expire`, and the settings only while nothing runs.
 /// Anyone may read.
 #[repr(align(64))]
 pub struct Run {
@@ -149,9 +167,12 @@ pub struct Run {
     is_paused: AtomicBool,
     /// False during a delay, and in a run that only serves requests.
     writes: AtomicBool,
-    wraps_libc: AtomicBool,
+    /// The run has ended with its lease, and the session has yet to close its file.
+    has_expired: AtomicBool,
     filter: AtomicUsize,
     filter_argument: AtomicUsize,
+    /// 0 if there is no lease.
+    lease_mutex: AtomicUsize,
     deadline_ns: AtomicU64,
     began_ns: AtomicU64,
 }
@@ -170,7 +191,8 @@ impl Run {
         self.sample_value.store(settings.sample_value, Relaxed);
         settings.counting.make_current();
         self.format.store(settings.format as u8, Relaxed);
-        self.deadline_ns.store(settings.deadline_ns.unwrap_or(0), Relaxed);
+        self.lease_mutex.store(settings.lease.map_or(0, |lease| lease.mutex), Relaxed);
+        self.deadline_ns.store(settings.lease.and_then(|lease| lease.deadline_ns).unwrap_or(0), Relaxed);
         self.is_paused.store(false, Relaxed);
         let (filter, argument) =
             settings.filter.map_or((0, 0), |(filter, argument)| (filter as usize, argument));
@@ -178,9 +200,39 @@ impl Run {
         self.filter_argument.store(argument, Relaxed);
     }
 
-    /// Starts a run if none is running, and ends it otherwise.
-    pub fn advance(&self) {
-        self.epoch.fetch_add(1, SeqCst);
+    pub fn start(&self) {
+        self.has_expired.store(false, SeqCst);
+        self.epoch.fetch_or(1, SeqCst);
+    }
+
+    /// Returns whether it was running.
+    pub fn stop(&self) -> bool {
+        self.epoch
+            .fetch_update(SeqCst, SeqCst, |epoch| (epoch % 2 == 1).then(|| epoch.wrapping_add(1)))
+            .is_ok()
+    }
+
+    /// Stops a run whose file is still to be closed. The caller holds the discovery lock.
+    pub fn expire(&self) -> bool {
+        self.is_running() && {
+            self.has_expired.store(true, SeqCst);
+            self.stop()
+        }
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.has_expired.load(SeqCst)
+    }
+
+    /// For a run that has stopped. Call it under the discovery lock, or in a new child.
+    pub fn end_lease(&self) {
+        self.has_expired.store(false, SeqCst);
+        self.lease_mutex.store(0, SeqCst);
+    }
+
+    /// Whether the lanes may hold samples for the file.
+    pub fn has_file(&self) -> bool {
+        self.is_running() || self.has_expired()
     }
 
     /// None while nothing runs.
@@ -209,15 +261,6 @@ impl Run {
     /// False in a child that skipped the fork handlers. After `vfork` our memory is still the parent's.
     pub fn is_own_process(&self) -> bool {
         self.pid() == process::pid()
-    }
-
-    /// False if we came by `dlopen`, so that libc's own functions are found before ours.
-    pub fn wraps_libc(&self) -> bool {
-        self.wraps_libc.load(Relaxed)
-    }
-
-    pub fn set_wraps_libc(&self, wraps_libc: bool) {
-        self.wraps_libc.store(wraps_libc, Relaxed);
     }
 
     pub fn period_ns(&self) -> u64 {
@@ -295,8 +338,11 @@ impl Run {
         Some(self.deadline_ns.load(Relaxed)).filter(|&deadline_ns| deadline_ns != 0)
     }
 
-    pub fn is_past_deadline(&self) -> bool {
-        self.deadline_ns().is_some_and(|deadline_ns| Clock::MONOTONIC.now_ns() > deadline_ns)
+    /// Whether it has a lease, and that is over.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        let mutex = self.lease_mutex.load(Relaxed);
+        mutex != 0 && Lease { deadline_ns: self.deadline_ns(), mutex }.is_over()
     }
 
     pub fn writes(&self) -> bool {

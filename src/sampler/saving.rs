@@ -2,11 +2,11 @@
 
 use super::lane;
 use super::os::clock::Clock;
-use super::os::gate;
 use super::output::OUTPUT;
 use super::run::{Format, RUN};
 use super::threads::discovery;
 use super::totals::TOTALS;
+use super::writer::{self, Task};
 
 /// A crash loses less than a second, even if one save finds the file busy.
 const MOST_NS: u64 = 400_000_000;
@@ -20,11 +20,11 @@ fn pause_ns(age_ns: u64) -> u64 {
 /// For a profile of time, whose samples are their own clock.
 #[cold]
 pub fn save_by_count() {
-    save(|| {
+    if save_and_patrol() {
         let (recorded, period_ns) = (TOTALS.recorded.get(), RUN.period_ns());
         let pause_ns = if RUN.format() == Format::Legacy { MOST_NS } else { pause_ns(recorded * period_ns) };
         TOTALS.save_at.set(recorded + pause_ns / period_ns);
-    });
+    }
 }
 
 pub fn is_time() -> bool {
@@ -32,28 +32,31 @@ pub fn is_time() -> bool {
 }
 
 pub fn save_if_time() {
-    if is_time() {
-        save(|| {
-            let now = Clock::MONOTONIC.now_ns();
-            let next = now + pause_ns(now.saturating_sub(RUN.began_ns()));
-            TOTALS
-                .save_at_ns
-                .set(RUN.deadline_ns().filter(|&end| end > now).map_or(next, |end| end.min(next)));
-        });
+    if is_time() && save_and_patrol() {
+        let now = Clock::MONOTONIC.now_ns();
+        TOTALS.save_at_ns.set(now + pause_ns(now.saturating_sub(RUN.began_ns())));
     }
 }
 
-/// Whatever is busy is left for the next time.
-fn save(plan_next: impl FnOnce()) {
-    let Some(_pass) = gate::DESCRIPTORS.pass() else { return };
-    let Some(mut output) = OUTPUT.try_lock().filter(|_| RUN.is_running()) else { return };
-    plan_next();
-    for mut guard in lane::all().iter().filter(|_| RUN.writes()).filter_map(|lock| lock.0.try_lock()) {
-        if let Some(lane) = guard.as_deref_mut() {
-            lane.save(&mut output);
-        }
+/// A lane that is busy is left for the next time.
+fn save_and_patrol() -> bool {
+    let is_saved = !RUN.writes() || save(false);
+    if is_saved {
+        discovery::patrol();
     }
-    output.destination.rest();
-    drop(output);
-    discovery::patrol();
+    is_saved
+}
+
+/// False if the file was busy, or a lane was and it `needs_all`.
+pub fn save(needs_all: bool) -> bool {
+    writer::write(&OUTPUT, Task::Save, |output| {
+        let mut has_all = true;
+        for lock in lane::all().iter().filter(|_| RUN.has_file()) {
+            match lock.0.try_lock().as_deref_mut() {
+                Some(Some(lane)) => lane.save(output),
+                _ => has_all = false,
+            }
+        }
+        has_all || !needs_all
+    })
 }

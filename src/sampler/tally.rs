@@ -1,12 +1,12 @@
 //! A trace table, and the way from it to a file.
 
-use super::os::gate;
 use super::output::{Batch, ProfileFile, thread_words};
 use super::run::{Shape, Weight};
 use super::table::{Place, Trace, TraceTable};
 use super::totals::Totals;
 use super::try_lock::TryLock;
 use super::unwind::marker;
+use super::writer::{self, Task};
 
 /// All zeros is empty. Only the holder of its owner's lock touches it.
 #[repr(C)]
@@ -35,11 +35,11 @@ fn spill<const BLOCKS: usize>(batch: &mut Batch, evicted: &Trace<BLOCKS>, outlet
     if push(batch, &outlet.shape, evicted).is_none() {
         outlet.totals.unwritten.add(evicted.weight.samples);
     }
-    if batch.is_full()
-        && let Some(_pass) = gate::DESCRIPTORS.pass()
-        && let Some(mut output) = outlet.file.try_lock()
-    {
-        output.write(batch);
+    if batch.is_full() {
+        writer::write(outlet.file, Task::Spill, |output| {
+            output.write(batch);
+            true
+        });
     }
 }
 
@@ -47,6 +47,20 @@ impl<const TRACES: usize, const BLOCKS: usize> Tally<TRACES, BLOCKS> {
     #[inline]
     pub fn add<'a>(&mut self, trace: &[u64], weight: Weight, outlet: impl Fn() -> Outlet<'a>) {
         self.table.add(trace, weight, |evicted| spill(&mut self.batch, &evicted, &outlet()));
+    }
+
+    /// Whether evicted traces are waiting to be written.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.batch.is_full()
+    }
+
+    pub fn write(&mut self, output: &mut ProfileFile, task: Task) {
+        match task {
+            Task::Save => self.save(output),
+            Task::Spill if self.is_full() => output.write(&mut self.batch),
+            Task::Spill => {}
+        }
     }
 
     /// Writes what is new since the last save. A trace that the file has already gets its count updated.

@@ -38,7 +38,7 @@ pub struct Totals {
     pub guessed: Counter,
     /// Traces, not samples.
     pub evictions: Counter,
-    /// Refused by the filter, or past the deadline.
+    /// Refused by the filter, or taken during a delay.
     pub filtered: Counter,
     /// Never put into a table.
     pub missed: Counter,

@@ -3,7 +3,7 @@
 use super::quiet::wait_for;
 pub use super::state::Plan;
 use super::state::{Session, locked};
-use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher};
+use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher, writer};
 use crate::sampler::feed;
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::{RUN, Shape};
@@ -48,9 +48,7 @@ pub(super) fn stand_by(host: Host) -> Result<(), Failure> {
         session.make_ready(host)?;
         feed::set_expected(true);
         thread_life::attach_caller(mask);
-        if host.wraps_libc {
-            host_handlers::fit_all();
-        }
+        host_handlers::fit_all();
         Ok(())
     })
 }
@@ -104,7 +102,7 @@ pub fn flush(start: Option<u32>) -> Result<(), Failure> {
 
 /// For a process that may be gone after its next call. A window then has its name.
 pub fn before_leaving() {
-    if RUN.is_running() && flush(None) != Err(Failure::RawChild) {
+    if RUN.has_file() && flush(None) != Err(Failure::RawChild) {
         let _ = while_running(None, |session, _| {
             session.windows.publish(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?)
         });
@@ -115,6 +113,7 @@ pub fn before_leaving() {
 pub fn hold_file() {
     let hold = |session: &mut Session, _: &mut u64| {
         Ok(!session.windows.forbids_holding()
+            && !std::mem::replace(&mut session.is_file_held, true)
             && wait_for(&OUTPUT).is_some_and(|mut output| output.destination.hold()))
     };
     if RUN.is_running() && while_running(None, hold) == Ok(true) {
@@ -123,13 +122,15 @@ pub fn hold_file() {
     guests::hold_files();
 }
 
-/// None unless the watcher is running.
-pub fn without_watcher<T>(work: impl FnOnce() -> T) -> Option<T> {
-    watcher::exists().then_some(())?;
+/// Runs `work` while there is neither a watcher nor a writer. None if there can be none.
+pub fn without_raw_threads<T>(work: impl FnOnce() -> T) -> Option<T> {
+    actions::has_claimed().then_some(())?;
     let outcome = locked(|session, _| {
+        let had_watcher = watcher::exists();
         watcher::stop();
+        writer::wait_until_gone();
         let result = work();
-        session.start_watcher();
+        had_watcher.then(|| session.start_watcher());
         Ok(result)
     });
     outcome.ok()
@@ -163,7 +164,7 @@ pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {
 }
 
 pub fn statistics() -> Result<Statistics, Failure> {
-    locked(|session, _| session.statistics())
+    locked(|session, _| Ok(session.statistics()))
 }
 
 /// Seconds since 1970.

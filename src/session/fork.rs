@@ -2,7 +2,7 @@
 
 use super::quiet::{quietly_on, shut};
 use super::state::SESSION;
-use super::{exec, guests, thread_life, watcher};
+use super::{exec, guests, thread_life, watcher, writer};
 use crate::error::Error;
 use crate::sampler::os::{gate, signal};
 use crate::sampler::output::OUTPUT;
@@ -34,9 +34,9 @@ extern "C" fn in_child() {
     quietly_on(survivor, |mask| {
         gate::reset_in_child();
         RUN.take_ownership();
-        let was_running = RUN.is_running();
-        if was_running {
-            RUN.advance();
+        let (was_running, is_overdue) = (RUN.stop(), RUN.is_overdue());
+        if is_overdue {
+            RUN.end_lease();
         }
         // SAFETY: this is the child's only thread, and it held none of these when it forked,
         // since they are only held with signals blocked and around no call of the host's.
@@ -44,6 +44,7 @@ extern "C" fn in_child() {
             exec::after_fork();
             registry::after_fork(survivor);
             watcher::after_fork();
+            writer::after_fork();
             feed::after_fork();
             guests::after_fork();
             modules::after_fork();
@@ -58,10 +59,10 @@ extern "C" fn in_child() {
             session.after_fork(&mut output);
             session
         };
-        if was_running && !session.is_serving {
+        if was_running && !is_overdue && !session.is_serving {
             session.run(Some(mask), true);
             jit::perf_map::disown();
-        } else if was_running || guest::any_in_use() {
+        } else if was_running || is_overdue || guest::any_in_use() {
             thread_life::refresh_caller(mask);
             session.start_watcher();
         }

@@ -29,8 +29,7 @@ pub fn to_real(hosts: &Action) -> Action {
     // If the host handles a sampling signal too, its mask may be keeping the two handlers apart.
     let is_unused = |&signal: &i32| sampler::is_active() && !actions::hosts(signal).has_handler();
     let unused: u64 = [signals::primary(), signals::spare()].into_iter().filter(is_unused).map(bit).sum();
-    let handler = if RUN.wraps_libc() { relay::in_front_of(hosts.handler) } else { hosts.handler };
-    Action { handler, mask: hosts.mask & !unused, ..*hosts }
+    Action { handler: relay::in_front_of(hosts.handler), mask: hosts.mask & !unused, ..*hosts }
 }
 
 /// What the host set, given the action that the kernel has for `signal`.

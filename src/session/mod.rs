@@ -5,6 +5,7 @@
 
 pub mod code_ranges;
 pub mod control;
+pub mod disk;
 pub mod exec;
 mod failure;
 mod fork;
@@ -25,6 +26,7 @@ pub mod thread_life;
 mod trial;
 mod watcher;
 mod windows;
+mod writer;
 
 pub use failure::Failure;
 pub use prepare::{Host, connect_loader, prepare};
@@ -36,7 +38,7 @@ use crate::error::Error;
 use crate::event;
 use crate::options::{FileName, Options};
 use crate::sampler::output::Naming;
-use crate::sampler::run::{Engine, FilterFunction, Measure};
+use crate::sampler::run::{Engine, FilterFunction, Lease, Measure};
 use control::Plan;
 
 /// What a front end adds to the user's options.
@@ -46,17 +48,15 @@ pub struct Manner {
     /// Print gperftools' closing line.
     pub announces: bool,
     pub filter: Option<(FilterFunction, usize)>,
-    pub collector: Option<Collector>,
-}
-
-/// `sigprof record`, which takes the file away when its command ends.
-#[derive(Clone, Copy)]
-pub struct Collector {
-    pub deadline_ns: Option<u64>,
+    /// From `sigprof record`, which takes the file away when its command ends.
+    pub lease: Option<Lease>,
+    /// Of the file's disk, if that is known already.
+    pub may_hang: Option<bool>,
 }
 
 impl Manner {
-    pub const PLAIN: Self = Self { naming: Naming::First, announces: false, filter: None, collector: None };
+    pub const PLAIN: Self =
+        Self { naming: Naming::First, announces: false, filter: None, lease: None, may_hang: None };
 }
 
 /// Returns the profile's number.
@@ -70,7 +70,7 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     if manner.filter.is_some() && settings.measure == Measure::Wall {
         settings.engine = Engine::Timer;
     }
-    settings.deadline_ns = manner.collector.and_then(|collector| collector.deadline_ns);
+    settings.lease = manner.lease;
     if other_copy::is_running() {
         return Err(Failure::AlreadyRunning.into_error(&pattern.bytes));
     }
@@ -80,7 +80,18 @@ pub fn start(options: &Options, manner: Manner) -> Result<u32, Error> {
     }
     let awaits_jvm = jvm::join_now();
     let (metric, prefix_length) = (&metric, pattern.prefix_length);
-    let plan = Plan { settings, metric, pattern: &[&pattern.bytes], prefix_length, manner, host, schedule };
+    let may_hang =
+        naming != Naming::Memory && manner.may_hang.unwrap_or_else(|| disk::may_hang(&pattern.bytes));
+    let plan = Plan {
+        settings,
+        metric,
+        pattern: &[&pattern.bytes],
+        prefix_length,
+        manner,
+        host,
+        may_hang,
+        schedule,
+    };
     let number = control::begin(&plan, true).map_err(|failure| match failure {
         Failure::Event(cause) => event::explain(cause.0, &settings.counting, metric),
         _ => failure.into_error(&pattern.bytes),

@@ -1,20 +1,26 @@
 //! A program that has its own copy of the library can have a second one preloaded. Only one may sample.
 
 use super::Statistics;
-use super::prepare::{is_ours, is_same_object, symbol, symbol_in};
-use findshlibs::{SharedLibrary, TargetSharedLibrary};
+use crate::loader::{self, global_symbol, object_of};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
 
 type GetStats = unsafe extern "C" fn(*mut Statistics) -> i32;
 type AddCode = unsafe extern "C" fn(usize, usize, *const c_char) -> i32;
 type RemoveCode = extern "C" fn(usize) -> i32;
 
+fn is_same_object(one: *const c_void, other: *const c_void) -> bool {
+    object_of(one).zip(object_of(other)).is_some_and(|(one, other)| one.dli_fbase == other.dli_fbase)
+}
+
+fn is_ours(address: *const c_void) -> bool {
+    is_same_object(address, exists as *const c_void)
+}
+
 fn first_in_line() -> Option<GetStats> {
     // Any one of our names could be a program's own.
     let [address, last_error, flush] =
-        [c"profiler_get_stats", c"profiler_last_error", c"profiler_flush"].map(symbol);
+        [c"profiler_get_stats", c"profiler_last_error", c"profiler_flush"].map(global_symbol);
     let is_copy = !is_ours(address) && is_same_object(address, last_error) && is_same_object(address, flush);
     // SAFETY: that is the function's type in every version.
     is_copy.then(|| unsafe { std::mem::transmute::<_, GetStats>(address) })
@@ -28,23 +34,13 @@ pub fn exists() -> bool {
 /// The function of this name in the copy that came first, even one that was loaded for itself, as an agent is.
 pub fn function(name: &CStr) -> Option<usize> {
     if let Some(known) = first_in_line() {
-        return Some(symbol(name))
+        return Some(global_symbol(name))
             .filter(|&address| is_same_object(known as _, address))
             .map(|address| address as usize);
     }
-    let mut paths = Vec::new();
-    TargetSharedLibrary::each(|library| paths.extend(CString::new(library.name().as_bytes())));
-    let in_copy = |path: &CString| {
-        // SAFETY: the library is loaded already, so no code runs. A copy that has started stays loaded.
-        unsafe {
-            let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            (!handle.is_null()).then_some(())?;
-            let [address, marker] = [name, c"profiler_get_stats"].map(|name| symbol_in(handle, name));
-            libc::dlclose(handle);
-            is_same_object(address, marker).then_some(address)
-        }
-    };
-    paths.iter().find_map(in_copy).filter(|&address| !is_ours(address)).map(|address| address as usize)
+    // A copy that has started stays loaded.
+    let first = loader::first_definition(name).filter(|&address| !is_ours(address as _))?;
+    loader::definition(first, c"profiler_get_stats").map(|_| first)
 }
 
 pub fn is_running() -> bool {
@@ -57,7 +53,7 @@ pub fn is_running() -> bool {
 fn code_functions() -> Option<(AddCode, RemoveCode)> {
     static FUNCTIONS: OnceBox<Option<(AddCode, RemoveCode)>> = OnceBox::new();
     let find = || {
-        let [add, remove] = [c"profiler_code_add", c"profiler_code_remove"].map(symbol);
+        let [add, remove] = [c"profiler_code_add", c"profiler_code_remove"].map(global_symbol);
         let copy = first_in_line()? as _;
         // SAFETY: those are the functions' types in every version that has them.
         (is_same_object(copy, add) && is_same_object(copy, remove)).then(|| unsafe {

@@ -1,8 +1,9 @@
 //! The work before the first start that needs the allocator or the loader's locks.
 
 use super::quiet::wait_until;
-use super::{fork, thread_life};
+use super::{fork, thread_life, writer};
 use crate::error::Error;
+use crate::loader::{Loaded, first_definition, list};
 use crate::options::program_name;
 use crate::sampler::cfi::Tables;
 use crate::sampler::modules;
@@ -10,39 +11,18 @@ use crate::sampler::modules::loader::{self, Object};
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
-use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
 use once_cell::sync::OnceCell;
-use std::ffi::{CStr, CString, c_void};
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 
 #[derive(Clone, Copy)]
 pub struct Host {
-    /// False if we came by `dlopen`, so that libc's own functions are found before ours.
-    pub wraps_libc: bool,
     pub cpus: usize,
     pub program_name: &'static [u8],
 }
 
 impl Host {
-    pub const UNKNOWN: Self = Self { wraps_libc: false, cpus: 1, program_name: b"" };
-}
-
-pub(super) fn symbol(name: &CStr) -> *mut c_void {
-    symbol_in(libc::RTLD_DEFAULT, name)
-}
-
-/// `library` is a handle of the loader's.
-pub fn symbol_in(library: *mut c_void, name: &CStr) -> *mut c_void {
-    // SAFETY: the name is a C string. Reading the error clears it, so that the host does not find it.
-    unsafe {
-        let address = libc::dlsym(library, name.as_ptr());
-        if address.is_null() {
-            libc::dlerror();
-        }
-        address
-    }
+    pub const UNKNOWN: Self = Self { cpus: 1, program_name: b"" };
 }
 
 /// Enough for unwinding, with no profile running.
@@ -50,9 +30,11 @@ pub fn connect_loader() {
     unsafe extern "C" {
         static __libc_stack_end: u64;
     }
+    let [find_object, debug_interface] =
+        [c"_dl_find_object", c"_r_debug"].map(|it| first_definition(it).unwrap_or(0));
     // SAFETY: the addresses are of those two symbols, and the loader set the variable before any of our code ran.
     unsafe {
-        loader::connect(symbol(c"_dl_find_object") as usize, symbol(c"_r_debug") as usize);
+        loader::connect(find_object, debug_interface);
         unwind::set_main_stack_top(__libc_stack_end);
     }
 }
@@ -64,15 +46,16 @@ pub fn prepare() -> Result<Host, Error> {
     }
     // These take the loader's lock, which a constructor that is also starting a profile would hold.
     connect_loader();
-    let (wraps_libc, libraries) = (pin_and_check_wrapping(), list_libraries());
+    let libraries = list();
     HOST.get_or_try_init(|| {
         thread_life::create_key()?;
         fork::install_handlers()?;
+        writer::connect();
         unwind::add_root(coroutine_root());
         let unwinder = with_all_blocked(|_| add_modules(&libraries));
         let framehop = Box::leak(Box::new(Framehop { unwinder, cache: Cache::new_in() }));
         with_all_blocked(|_| framehop_rules::install(framehop));
-        Ok(Host { wraps_libc, cpus: usable_cpus(), program_name: program_name().leak() })
+        Ok(Host { cpus: usable_cpus(), program_name: program_name().leak() })
     })
     .copied()
 }
@@ -86,64 +69,12 @@ pub(super) fn add_kernel() {
         .get_or_try_init(|| wait_until(|| with_all_blocked(|_| modules::add_kernel(&boot_id))).ok_or(()));
 }
 
-pub(super) fn object_of(address: *const c_void) -> Option<libc::Dl_info> {
-    // SAFETY: `Dl_info` is plain pointers, which `dladdr` fills.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(address, &mut info) != 0).then_some(info)
-    }
-}
-
-pub(super) fn is_same_object(one: *const c_void, other: *const c_void) -> bool {
-    object_of(one).zip(object_of(other)).is_some_and(|(one, other)| one.dli_fbase == other.dli_fbase)
-}
-
-pub(super) fn is_ours(address: *const c_void) -> bool {
-    is_same_object(address, prepare as *const c_void)
-}
-
-/// Our handler outlives any profile, so `dlclose` must not unmap it.
-fn pin_and_check_wrapping() -> bool {
-    let Some(ours) = object_of(prepare as *const c_void) else { return false };
-    // SAFETY: the call reads the auxiliary vector.
-    let program = object_of(unsafe { libc::getauxval(libc::AT_PHDR) } as *const c_void);
-    if program.is_none_or(|program| program.dli_fbase != ours.dli_fbase) {
-        // SAFETY: the library is loaded already, so no code runs.
-        unsafe { libc::dlopen(ours.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
-    }
-    is_ours(symbol(c"pthread_create"))
-}
-
-struct Library {
-    start: u64,
-    name: CString,
-    is_permanent: bool,
-}
-
-/// The loader is among the program's own dependencies, so all that is listed before it was there from the start.
-fn list_libraries() -> Vec<Library> {
-    let mut libraries = Vec::new();
-    TargetSharedLibrary::each(|library| {
-        if let Some(first) = library.segments().find(Segment::is_load) {
-            let start = first.actual_virtual_memory_address(library).0 as u64
-                & !(crate::sampler::arch::PAGE as u64 - 1);
-            let name = CString::new(library.name().as_bytes()).unwrap_or_default();
-            libraries.push(Library { start, name, is_permanent: false });
-        }
-    });
-    // SAFETY: the call reads the auxiliary vector.
-    let loader = unsafe { libc::getauxval(libc::AT_BASE) };
-    let last_permanent = libraries.iter().position(|library| library.start == loader).unwrap_or(0);
-    libraries.iter_mut().take(last_permanent + 1).for_each(|library| library.is_permanent = true);
-    libraries
-}
-
 /// The others may have gone since they were listed, and are added when a sample meets them.
-fn add_modules(libraries: &[Library]) -> Unwinder {
+fn add_modules(libraries: &[Loaded]) -> Unwinder {
     let mut unwinder = Unwinder::new();
     for library in libraries.iter().filter(|library| library.is_permanent) {
         let name = library.name.as_ptr();
-        let object = Object { start: library.start, name_field: &raw const name as u64 };
+        let object = Object { start: library.range.start as u64, name_field: &raw const name as u64 };
         if let Some(module) = modules::add(&object) {
             module.make_permanent();
             framehop_module(module.range.clone(), &module.tables)

@@ -20,7 +20,7 @@ pub fn quietly<T>(work: impl FnOnce(&mut u64) -> T) -> T {
 pub fn quietly_on<T>(thread: Option<&Thread>, work: impl FnOnce(&mut u64) -> T) -> T {
     signal::with_all_blocked(|mask| {
         let top = thread.and_then(|thread| thread.stack_to_leave_for(&raw const *mask as usize));
-        // SAFETY: nothing else uses this thread's work stack while its signals are blocked.
+        // SAFETY: nothing is on our stack while the thread runs elsewhere with its signals blocked.
         unsafe { arch::on_stack(top, || work(mask)) }
     })
 }

@@ -4,7 +4,7 @@ use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
-use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher};
+use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher, writer};
 use crate::options::Schedule;
 use crate::sampler::jit::perf_map;
 use crate::sampler::lane::{self, Lane};
@@ -31,6 +31,8 @@ pub struct Plan<'a> {
     pub prefix_length: usize,
     pub manner: Manner,
     pub host: Host,
+    /// Of the file's disk.
+    pub may_hang: bool,
     pub schedule: Schedule,
 }
 
@@ -40,6 +42,8 @@ pub(super) struct Session {
     pub starts: u32,
     announces: bool,
     is_collected: bool,
+    /// The profile was ended after its lease, so not all its time was sampled.
+    is_overdue: bool,
     stderr: Stderr,
     /// The run has no file, and is there only for requests.
     pub is_serving: bool,
@@ -51,6 +55,10 @@ pub(super) struct Session {
     /// The process's CPU time that the profile does not answer for: before it started, and in pauses.
     excused_ns: u64,
     paused_at_ns: u64,
+    /// As it was last seen. The output's lock may be held for as long as a disk hangs.
+    file_bytes: u64,
+    /// The host has changed its user or root, so the file stays open.
+    pub is_file_held: bool,
     pub windows: Windows,
     /// How a profile went that ended by its duration, until somebody has been told.
     pub untold: Option<Result<(), Failure>>,
@@ -61,6 +69,7 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     starts: 0,
     announces: false,
     is_collected: false,
+    is_overdue: false,
     stderr: Stderr::NONE,
     is_serving: false,
     last_statistics: None,
@@ -69,6 +78,8 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     started_at: 0,
     excused_ns: 0,
     paused_at_ns: 0,
+    file_bytes: 0,
+    is_file_held: false,
     windows: Windows::NONE,
     untold: None,
 });
@@ -115,11 +126,11 @@ fn check(plan: &Plan) -> Result<(), Failure> {
 }
 
 fn stop_sampling(mask: &mut u64) {
-    RUN.advance();
+    RUN.stop();
     feed::turn_off();
-    if let Some(mut discovery) = wait_for(&DISCOVERY) {
-        discovery.stop();
-    }
+    let discovery = wait_for(&DISCOVERY);
+    RUN.end_lease();
+    discovery.into_iter().for_each(|mut discovery| discovery.stop());
     registry::all().for_each(|thread| thread.stop_sources());
     thread_life::refresh_caller(mask);
 }
@@ -127,13 +138,14 @@ fn stop_sampling(mask: &mut u64) {
 impl Session {
     /// Whether a profile that the program asked for is running.
     pub fn has_profile(&self) -> bool {
-        RUN.is_running() && !self.is_serving
+        RUN.has_file() && !self.is_serving
     }
 
     /// Returns the profile's number. `mask` is the caller's, to set it up.
     pub fn begin(&mut self, plan: &Plan, mask: Option<&mut u64>) -> Result<u32, Failure> {
         check(plan)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        output.destination.may_hang = plan.may_hang;
         self.windows.begin(plan.schedule, plan.pattern, plan.manner.naming, &mut output)?;
         TOTALS.reset();
         RUN.take_ownership();
@@ -148,9 +160,12 @@ impl Session {
         if self.windows.forbids_holding() {
             output.destination.stop_holding();
         }
+        output.destination.rest();
+        (self.file_bytes, self.is_file_held) = (output.bytes(), false);
         drop(output);
         (self.announces, self.prefix_length) = (plan.manner.announces, plan.prefix_length);
-        (self.stderr, self.is_collected) = (Stderr::now(), plan.manner.collector.is_some());
+        (self.stderr, self.is_collected) = (Stderr::now(), plan.manner.lease.is_some());
+        self.is_overdue = false;
         (self.is_serving, self.untold, self.starts) = (false, None, self.starts + 1);
         RUN.set_writes(!self.windows.has_delay());
         self.configure_and_run(plan, mask);
@@ -160,16 +175,17 @@ impl Session {
     /// The last profile's file is left as it is.
     pub fn begin_serving(&mut self, plan: &Plan) -> Result<(), Failure> {
         check(plan)?;
-        (self.last_statistics, self.is_serving) = (Some(self.statistics()?), true);
+        (self.last_statistics, self.is_serving) = (Some(self.statistics()), true);
         RUN.set_writes(false);
         self.configure_and_run(plan, None);
         Ok(())
     }
 
-    pub fn statistics(&self) -> Result<Statistics, Failure> {
+    pub fn statistics(&mut self) -> Statistics {
+        self.file_bytes = OUTPUT.try_lock().map_or(self.file_bytes, |output| output.bytes());
         match self.last_statistics {
-            Some(statistics) if self.is_serving => Ok(statistics),
-            _ => Ok(Statistics::now(self.has_profile(), wait_for(&OUTPUT).ok_or(Failure::Stuck)?.bytes())),
+            Some(statistics) if self.is_serving => statistics,
+            _ => Statistics::now(self.has_profile(), self.file_bytes),
         }
     }
 
@@ -187,15 +203,12 @@ impl Session {
             host_handlers::unfit(libc::SIGTRAP);
         }
         delivery::look_for_go();
-        RUN.set_wraps_libc(plan.host.wraps_libc);
         self.host = plan.host;
         self.metric.truncate(0).push(plan.metric.as_bytes());
         registry::reap();
         let is_alone = mask.is_some() && process::thread_count() == Ok(1);
         self.run(mask, is_alone);
-        if plan.host.wraps_libc {
-            host_handlers::fit_all();
-        }
+        host_handlers::fit_all();
     }
 
     pub fn set_paused(&mut self, is_paused: bool) {
@@ -213,7 +226,7 @@ impl Session {
     }
 
     pub fn after_fork(&mut self, output: &mut ProfileFile) {
-        self.untold = None;
+        (self.untold, self.file_bytes, self.is_file_held) = (None, 0, false);
         self.windows.after_fork(output);
     }
 
@@ -228,7 +241,6 @@ impl Session {
         if !sampler::is_active() {
             self.host = host;
             delivery::look_for_go();
-            RUN.set_wraps_libc(host.wraps_libc);
             claim_signals();
         }
         Ok(())
@@ -239,12 +251,12 @@ impl Session {
         TOTALS.reset();
         claim_signals();
         perf_map::begin();
-        RUN.advance();
+        RUN.start();
         if let Some(mask) = mask {
             thread_life::attach_caller(mask);
         }
         if let Some(mut discovery) = wait_for(&DISCOVERY) {
-            discovery.start(self.host.wraps_libc, is_alone, self.host.cpus);
+            discovery.start(is_alone, self.host.cpus);
         }
         self.start_watcher();
         self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
@@ -259,7 +271,7 @@ impl Session {
         let seen = (TOTALS.recorded.get() + TOTALS.filtered.get() + TOTALS.missed.get()) * RUN.period_ns();
         let unseen = used.saturating_sub(seen);
         if RUN.measure() == Measure::Cpu
-            && !RUN.is_past_deadline()
+            && !(self.is_overdue || RUN.is_overdue())
             && unseen > used / 20 + 4 * RUN.timer_step_ns()
         {
             TOTALS.missed.add(unseen / RUN.period_ns());
@@ -267,7 +279,7 @@ impl Session {
     }
 
     /// Saves every lane, and then gives it to `afterwards`.
-    pub fn save(&self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
+    pub fn save(&mut self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
         self.count_unsampled_time();
         // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
         output.error = None;
@@ -284,6 +296,7 @@ impl Session {
         // Only now is it known which Java frames the file needs names for.
         jvm::settle();
         let written = Failure::of_saving(output);
+        self.file_bytes = output.bytes();
         let refused = if RUN.measure() == Measure::Events { Failure::Refused } else { Failure::Watcher };
         let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);
         outcome = outcome.and(refusal.map_or(Ok(()), |cause| Err(refused(Errno(cause)))));
@@ -296,7 +309,9 @@ impl Session {
     }
 
     fn end_unwatched(&mut self, mask: &mut u64) -> Result<(), Failure> {
+        self.is_overdue = RUN.is_overdue();
         stop_sampling(mask);
+        writer::wait_until_gone().ok_or(Failure::Stuck)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         let outcome = self.save(&mut output, Lane::abandon);
         let outcome = outcome.and(self.windows.publish(&mut output));

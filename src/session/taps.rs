@@ -9,6 +9,7 @@ use crate::sampler::feed;
 use crate::sampler::os::Errno;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::run::{Measure, Settings, Shape, Weight};
+use crate::sampler::threads::fallibly;
 use crate::sampler::totals::TOTALS;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
@@ -105,6 +106,7 @@ fn connect(settings: &Settings, metric: &str) -> Result<Sampling, Error> {
         prefix_length: 0,
         manner,
         host: prepare()?,
+        may_hang: false,
         schedule,
     };
     let sampling = control::serve(&plan).map_err(|failure| match failure {
@@ -237,8 +239,7 @@ impl Recording {
     /// None if the budget or the memory has run out.
     fn insert(&mut self, trace: &[u64], weight: Weight) -> Option<()> {
         let mut copy = Vec::new();
-        copy.try_reserve_exact(trace.len()).ok()?;
-        self.traces.try_reserve(1).ok()?;
+        fallibly(|| copy.try_reserve_exact(trace.len()).and_then(|()| self.traces.try_reserve(1))).ok()?;
         self.share.grow(size_of_val(trace) + ENTRY_BYTES)?;
         copy.extend_from_slice(trace);
         self.traces.insert(copy.into_boxed_slice(), weight);

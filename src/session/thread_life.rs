@@ -109,7 +109,7 @@ fn set_up(current: &mut Current, mask: &mut u64) {
 }
 
 pub fn take_alternate_stack(current: &mut Current) {
-    current.replace_alternate_stack(&signal::alternate_stack(), RUN.wraps_libc());
+    current.replace_alternate_stack(&signal::alternate_stack(), true);
 }
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.

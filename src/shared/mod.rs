@@ -10,6 +10,7 @@ pub mod jumps;
 pub mod kallsyms;
 pub mod perf_map;
 pub mod ranges;
+pub mod recording;
 pub mod text;
 pub mod token;
 

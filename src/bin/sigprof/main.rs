@@ -9,6 +9,10 @@ mod shared;
 #[path = "../../sampler/mod.rs"]
 mod sampler;
 
+#[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
+#[path = "../../loader/mod.rs"]
+mod loader;
+
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 #[path = "../../error.rs"]
 mod error;

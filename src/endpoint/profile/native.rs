@@ -3,6 +3,7 @@
 use super::demangler::Demangler;
 use super::files::Files;
 use crate::elf::{Elf, Entry, Table};
+use crate::sampler::threads::fallibly;
 use crate::shared::aliases::{self, Alias, split_version};
 use crate::shared::ranges::{self, Ranges};
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
@@ -104,7 +105,7 @@ impl Reader<'_> {
                 entry.size = functions[index].end - entry.address;
             }
             if is_whole && ranges::holds_any(&span(&entry), sampled) {
-                is_whole = hits.len() < limit && hits.try_reserve(1).is_ok();
+                is_whole = hits.len() < limit && fallibly(|| hits.try_reserve(1)).is_ok();
                 hits.extend(is_whole.then_some((entry, table)));
             }
         };

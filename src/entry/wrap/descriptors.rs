@@ -1,16 +1,17 @@
-//! Calls that choose a descriptor's number. It could be the one that another thread's perf event or
-//! profile has for a moment, and that thread would then close the host's file, or write to it.
+//! Calls that close a descriptor which may not be the caller's. It could be the one that another thread's perf event or
+//! profile has for a moment. Once the host had reused the number, that thread would close the host's file, or write to it.
 
-use super::next;
-use crate::sampler;
+use crate::loader::interpose::hooks;
+use crate::sampler::os::descriptors::may_be_ours;
 use crate::sampler::os::gate::DESCRIPTORS;
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::run::RUN;
+use crate::sampler::signals::actions;
 use crate::session::quiet::shut;
-use libc::c_int;
+use libc::{c_int, c_uint};
 
-fn in_turn(call: impl FnOnce() -> c_int) -> c_int {
-    if !sampler::is_active() || !RUN.is_own_process() {
+fn in_turn<T>(call: impl FnOnce() -> T) -> T {
+    if !actions::has_claimed() || !RUN.is_own_process() {
         return call();
     }
     // A handler that jumped out would leave the gate shut.
@@ -24,17 +25,29 @@ fn in_turn(call: impl FnOnce() -> c_int) -> c_int {
     })
 }
 
-macro_rules! descriptor_functions {
-    ($(fn $name:ident($($argument:ident: $kind:ty),*);)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C-unwind" fn $name($($argument: $kind),*) -> c_int {
-            // SAFETY: the host's arguments.
-            in_turn(|| unsafe { next::$name($($argument),*) })
-        }
-    )*};
-}
+hooks! {
+    fn dup2 | __dup2(real, old: c_int, new: c_int) -> c_int {
+        // SAFETY: the host's arguments.
+        in_turn(|| unsafe { real(old, new) })
+    }
 
-descriptor_functions! {
-    fn dup2(old: c_int, new: c_int);
-    fn dup3(old: c_int, new: c_int, flags: c_int);
+    fn dup3(real, old: c_int, new: c_int, flags: c_int) -> c_int {
+        // SAFETY: the host's arguments.
+        in_turn(|| unsafe { real(old, new, flags) })
+    }
+
+    fn close_range(real, first: c_uint, last: c_uint, flags: c_int) -> c_int {
+        // SAFETY: the host's arguments.
+        in_turn(|| unsafe { real(first, last, flags) })
+    }
+
+    fn closefrom(real, first: c_int) {
+        // SAFETY: the host's argument.
+        in_turn(|| unsafe { real(first) })
+    }
+
+    fn close | __close(real, fd: c_int) -> c_int {
+        // SAFETY: the host's argument. Unlike libc's function, the system call cannot be cancelled with the gate shut.
+        unsafe { if may_be_ours(fd) { in_turn(|| libc::syscall(libc::SYS_close, fd) as c_int) } else { real(fd) } }
+    }
 }

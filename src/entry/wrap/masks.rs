@@ -1,7 +1,7 @@
 //! Signal masks. A thread that blocks SIGPROF must first move to the spare signal, or it would go
 //! unsampled, and find our signals with `sigwait`.
 
-use super::next;
+use crate::loader::interpose::hooks;
 use crate::sampler;
 use crate::sampler::os::signal::{GLIBC_SIGNALS, bit};
 use crate::sampler::signals::{self, actions};
@@ -10,7 +10,7 @@ use crate::session::quiet::quietly_on;
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, c_int, sigset_t};
 
 /// Changes the mask as the host sees it, and returns the old one. None if libc can do it alone.
-pub(super) fn change(how: c_int, set: Option<u64>) -> Option<u64> {
+fn change(how: c_int, set: Option<u64>) -> Option<u64> {
     if !actions::has_claimed() || set.is_some() && ![SIG_BLOCK, SIG_UNBLOCK, SIG_SETMASK].contains(&how) {
         return None;
     }
@@ -53,39 +53,41 @@ unsafe fn change_sets(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> O
     Some(0)
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
-    // SAFETY: the host's arguments.
-    unsafe { change_sets(how, set, old).unwrap_or_else(|| next::sigprocmask(how, set, old)) }
+/// Returns whether it was blocked before.
+pub(super) fn change_one(how: c_int, signal: c_int) -> bool {
+    // SAFETY: a set is plain words, and these two outlive the call.
+    unsafe {
+        let (mut set, mut before): (sigset_t, sigset_t) = std::mem::zeroed();
+        libc::sigaddset(&mut set, signal);
+        sigprocmask::<0>(how, &set, &mut before);
+        libc::sigismember(&before, signal) == 1
+    }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn pthread_sigmask(
-    how: c_int,
-    set: *const sigset_t,
-    old: *mut sigset_t,
-) -> c_int {
-    // SAFETY: the host's arguments.
-    unsafe { change_sets(how, set, old).unwrap_or_else(|| next::pthread_sigmask(how, set, old)) }
-}
+hooks! {
+    fn sigprocmask(real, how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
+        // SAFETY: the host's arguments.
+        unsafe { change_sets(how, set, old).unwrap_or_else(|| real(how, set, old)) }
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn sighold(signal: c_int) -> c_int {
-    let changed = actions::is_claimed(signal).then(|| change(SIG_BLOCK, Some(bit(signal)))).flatten();
-    // SAFETY: no memory is involved.
-    changed.map_or_else(|| unsafe { next::sighold(signal) }, |_| 0)
-}
+    fn pthread_sigmask(real, how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
+        // SAFETY: the host's arguments.
+        unsafe { change_sets(how, set, old).unwrap_or_else(|| real(how, set, old)) }
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn sigblock(mask: c_int) -> c_int {
-    // SAFETY: no memory is involved.
-    change(SIG_BLOCK, Some((mask as u32).into()))
-        .map_or_else(|| unsafe { next::sigblock(mask) }, |old| old as c_int)
-}
+    fn sighold(real, signal: c_int) -> c_int {
+        let changed = actions::is_claimed(signal).then(|| change(SIG_BLOCK, Some(bit(signal)))).flatten();
+        // SAFETY: no memory is involved.
+        changed.map_or_else(|| unsafe { real(signal) }, |_| 0)
+    }
 
-#[unsafe(no_mangle)]
-pub extern "C-unwind" fn sigsetmask(mask: c_int) -> c_int {
-    // SAFETY: no memory is involved.
-    change(SIG_SETMASK, Some((mask as u32).into()))
-        .map_or_else(|| unsafe { next::sigsetmask(mask) }, |old| old as c_int)
+    fn sigblock(real, mask: c_int) -> c_int {
+        // SAFETY: no memory is involved.
+        change(SIG_BLOCK, Some((mask as u32).into())).map_or_else(|| unsafe { real(mask) }, |old| old as c_int)
+    }
+
+    fn sigsetmask(real, mask: c_int) -> c_int {
+        // SAFETY: no memory is involved.
+        change(SIG_SETMASK, Some((mask as u32).into())).map_or_else(|| unsafe { real(mask) }, |old| old as c_int)
+    }
 }

@@ -1,26 +1,54 @@
-//! `posix_spawn`. Its `exec` is inside libc, and the child must inherit the host's signal state.
+//! Calls that start a program in a child. Their `exec` is inside libc, and the child must inherit the host's signal state.
 
-use super::next::{self, Strings};
+use crate::entry::preload::{Program, Strings, with_environment_for};
+use crate::loader::interpose::hooks;
 use crate::session::exec;
-use libc::{c_char, c_int, c_void, pid_t};
+use libc::{FILE, c_char, c_int, c_void};
 
-macro_rules! spawn_functions {
-    ($($name:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C-unwind" fn $name(
-            child: *mut pid_t,
-            program: *const c_char,
-            file_actions: *const c_void,
-            attributes: *const c_void,
-            arguments: Strings,
-            environment: Strings,
-        ) -> c_int {
-            // SAFETY: the host's arguments.
-            exec::around_spawn(|| unsafe {
-                next::$name(child, program, file_actions, attributes, arguments, environment)
-            })
+/// Each gives its child's id or a descriptor for it.
+macro_rules! spawn_hooks {
+    ($($name:ident => $program:expr,)* { $($others:tt)* }) => {
+        hooks! {
+            $(fn $name(
+                real,
+                child: *mut c_int,
+                file: *const c_char,
+                file_actions: *const c_void,
+                attributes: *const c_void,
+                arguments: Strings,
+                environment: Strings
+            ) -> c_int {
+                // SAFETY: the host's arguments.
+                unsafe {
+                    with_environment_for($program(file), environment, |environment| {
+                        exec::around_spawn(|| real(child, file, file_actions, attributes, arguments, environment))
+                    })
+                }
+            })*
+
+            $($others)*
         }
-    )*};
+    };
 }
 
-spawn_functions!(posix_spawn posix_spawnp);
+fn at_path(path: *const c_char) -> Program {
+    Program::At(libc::AT_FDCWD, path)
+}
+
+spawn_hooks! {
+    posix_spawn => at_path,
+    posix_spawnp => Program::OnPath,
+    pidfd_spawn => at_path,
+    pidfd_spawnp => Program::OnPath,
+    {
+        fn system(real, command: *const c_char) -> c_int {
+            // SAFETY: the host's argument.
+            exec::around_spawn(|| unsafe { real(command) })
+        }
+
+        fn popen(real, command: *const c_char, mode: *const c_char) -> *mut FILE {
+            // SAFETY: the host's arguments.
+            exec::around_spawn(|| unsafe { real(command, mode) })
+        }
+    }
+}

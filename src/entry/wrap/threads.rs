@@ -1,7 +1,7 @@
 //! Thread creation. A thread that sets itself up is sampled from its first instruction, however short
 //! its life, and has its own signal stack before the first signal.
 
-use super::next;
+use crate::loader::interpose::hooks;
 use crate::sampler::arch::prepare_then_jump;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
@@ -46,51 +46,33 @@ fn through_our_entry(
     status
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn pthread_create(
-    thread: *mut pthread_t,
-    attributes: *const pthread_attr_t,
-    function: usize,
-    argument: usize,
-) -> c_int {
-    // SAFETY: the host's arguments, with an entry that goes on to the host's function.
-    unsafe {
-        through_our_entry(function, argument, attributes.as_ref(), |function, argument| {
-            next::pthread_create(thread, attributes, function, argument)
+hooks! {
+    fn pthread_create(real, thread: *mut pthread_t, attributes: *const pthread_attr_t, function: usize, argument: usize) -> c_int {
+        // SAFETY: the host's arguments, with an entry that goes on to the host's function.
+        unsafe {
+            through_our_entry(function, argument, attributes.as_ref(), |function, argument| {
+                real(thread, attributes, function, argument)
+            })
+        }
+    }
+
+    fn thrd_create(real, thread: *mut pthread_t, function: usize, argument: usize) -> c_int {
+        // SAFETY: the host's arguments, with an entry that goes on to the host's function.
+        through_our_entry(function, argument, None, |function, argument| unsafe {
+            real(thread, function, argument)
         })
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn thrd_create(
-    thread: *mut pthread_t,
-    function: usize,
-    argument: usize,
-) -> c_int {
-    // SAFETY: the host's arguments, with an entry that goes on to the host's function.
-    through_our_entry(function, argument, None, |function, argument| unsafe {
-        next::thrd_create(thread, function, argument)
-    })
-}
-
-/// Such a thread may have no TLS, so it is invited like any stranger, but at once.
-/// The last three arguments are optional, and are passed on whatever they hold.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn clone(
-    function: usize,
-    stack: usize,
-    flags: c_int,
-    argument: usize,
-    parent_tid: usize,
-    tls: usize,
-    child_tid: usize,
-) -> c_int {
-    // SAFETY: the host's arguments.
-    let tid = unsafe { next::clone(function, stack, flags, argument, parent_tid, tls, child_tid) };
-    if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && RUN.is_own_process() {
-        quietly(|_| {
-            wait_for(&DISCOVERY).filter(|_| RUN.is_running()).map(|mut discovery| discovery.invite(tid))
-        });
+    /// Such a thread may have no TLS, so it is invited like any stranger, but at once.
+    /// The last three arguments are optional, and are passed on whatever they hold.
+    fn clone | __clone(real, function: usize, stack: usize, flags: c_int, argument: usize, parent_tid: usize, tls: usize, child_tid: usize) -> c_int {
+        // SAFETY: the host's arguments.
+        let tid = unsafe { real(function, stack, flags, argument, parent_tid, tls, child_tid) };
+        if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && RUN.is_own_process() {
+            quietly(|_| {
+                wait_for(&DISCOVERY).filter(|_| RUN.is_running()).map(|mut discovery| discovery.invite(tid))
+            });
+        }
+        tid
     }
-    tid
 }

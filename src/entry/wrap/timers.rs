@@ -1,6 +1,6 @@
 //! `timer_create`. libc starts a thread for each `SIGEV_THREAD` expiry, by no call that can be wrapped.
 
-use super::next;
+use crate::loader::interpose::hooks;
 use crate::sampler::arch::{numbered_stubs, prepare_then_jump};
 use crate::sampler::feed;
 use crate::sampler::run::RUN;
@@ -23,10 +23,6 @@ const _: () = assert!(size_of::<Event>() == size_of::<libc::sigevent>());
 
 static CALLBACKS: Stubs = Stubs::new();
 
-/// Before glibc 2.34 the real function is in librt, which this keeps among our dependencies.
-#[used]
-static NEEDS_LIBRT: unsafe extern "C" fn(libc::timer_t) -> c_int = libc::timer_delete;
-
 #[unsafe(naked)]
 extern "C" fn stubs() {
     numbered_stubs!(enter)
@@ -43,22 +39,19 @@ extern "C" fn set_up(value: usize, _: usize, _: usize, number: usize) -> Destina
     Destination { function: CALLBACKS.function(number), argument: value }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn timer_create(
-    clock: clockid_t,
-    event: *const Event,
-    timer: *mut c_void,
-) -> c_int {
-    // SAFETY: the host's arguments, with a stub that goes on to the host's function.
-    unsafe {
-        if !(RUN.is_running() || feed::is_expected())
-            || event.is_null()
-            || (*event).kind != libc::SIGEV_THREAD
-            || (*event).function == 0
-        {
-            return next::timer_create(clock, event.cast(), timer);
+hooks! {
+    fn timer_create(real, clock: clockid_t, event: *const Event, timer: *mut c_void) -> c_int {
+        // SAFETY: the host's arguments, with a stub that goes on to the host's function.
+        unsafe {
+            if !(RUN.is_running() || feed::is_expected())
+                || event.is_null()
+                || (*event).kind != libc::SIGEV_THREAD
+                || (*event).function == 0
+            {
+                return real(clock, event, timer);
+            }
+            let function = CALLBACKS.stub_for(stubs as *const () as usize, (*event).function);
+            real(clock, &Event { function, ..*event }, timer)
         }
-        let function = CALLBACKS.stub_for(stubs as *const () as usize, (*event).function);
-        next::timer_create(clock, std::ptr::from_ref(&Event { function, ..*event }).cast(), timer)
     }
 }

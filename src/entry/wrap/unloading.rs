@@ -1,19 +1,20 @@
 //! `dlclose`. It waits for walks that have followed a guess into a library. Unlike `dlopen`, it does
 //! not care who calls it.
 
-use super::next;
+use crate::loader::interpose::hooks;
 use crate::sampler;
 use crate::sampler::os::gate::UNLOADS;
 use crate::session::quiet::shut;
 use libc::{c_int, c_void};
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
-    let is_shut = sampler::is_active() && shut(&UNLOADS);
-    // SAFETY: the host's argument.
-    let status = unsafe { next::dlclose(library) };
-    if is_shut {
-        UNLOADS.reopen();
+hooks! {
+    fn dlclose(real, library: *mut c_void) -> c_int {
+        let is_shut = sampler::is_active() && shut(&UNLOADS);
+        // SAFETY: the host's argument.
+        let status = unsafe { real(library) };
+        if is_shut {
+            UNLOADS.reopen();
+        }
+        status
     }
-    status
 }

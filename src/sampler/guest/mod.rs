@@ -8,12 +8,12 @@ mod range;
 pub use frames::{Backtrace, LAST_ADDRESS, Setup, Translate, Translation};
 pub use range::GuestRange;
 
-use super::os::gate;
 use super::output::ProfileFile;
 use super::run::{Measure, Shape};
 use super::tally::{Outlet, Tally};
 use super::totals::Totals;
 use super::try_lock::TryLock;
+use super::writer::{self, Task};
 use core::cell::UnsafeCell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
@@ -176,13 +176,12 @@ impl Guest {
             totals: &self.totals,
         });
         let recorded = self.totals.recorded.add(samples);
-        if recorded >= self.totals.save_at.get()
-            && let Some(_pass) = gate::DESCRIPTORS.pass()
-            && let Some(mut file) = self.file.try_lock()
-        {
+        let save = |file: &mut ProfileFile| {
+            tally.save(file);
+            true
+        };
+        if recorded >= self.totals.save_at.get() && writer::write(&self.file, Task::Save, save) {
             self.totals.save_at.set(recorded + SAVE_EVERY_NS / self.period_ns());
-            tally.save(&mut file);
-            file.destination.rest();
         }
         Some(())
     }

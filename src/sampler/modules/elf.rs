@@ -3,17 +3,12 @@
 use crate::sampler::arch::PAGE;
 use crate::sampler::cfi::{Bytes, Tables, eh_frame_address};
 use crate::sampler::os::file::File;
-use crate::sampler::os::memory::{self, Plain};
+use crate::sampler::os::memory;
 use core::ffi::CStr;
 use core::ops::Range;
 use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr};
 
 const PAGE_MASK: u64 = PAGE as u64 - 1;
-
-// SAFETY: integers, laid out with no padding.
-unsafe impl Plain for Elf64_Ehdr {}
-// SAFETY: integers, laid out with no padding.
-unsafe impl Plain for Elf64_Shdr {}
 
 /// Its references are good only while the image stays loaded.
 pub struct Image {
@@ -31,9 +26,10 @@ pub struct Mapping {
 }
 
 impl Image {
-    /// `start` is where the loader says an object begins.
+    /// `start` is where the loader says an object begins, which the caller keeps from being unloaded.
     pub fn at(start: u64) -> Option<Self> {
-        let header: Elf64_Ehdr = memory::read_checked(start)?;
+        // SAFETY: the object stays.
+        let header: Elf64_Ehdr = unsafe { memory::read_if_mapped(start) }?;
         let count = usize::from(header.e_phnum);
         let table = start.checked_add(header.e_phoff)?;
         let last = table.checked_add((count * size_of::<Elf64_Phdr>()) as u64)?.wrapping_sub(1);
@@ -142,23 +138,18 @@ impl Image {
 
     /// Section headers are not loaded, so they come from the file.
     fn eh_frame_by_section(&self, path: &CStr) -> Option<Bytes<'static>> {
-        fn read<T: Plain>(file: &File, offset: u64) -> Option<T> {
-            let mut value = T::zeroed();
-            (file.read_at(value.bytes_mut(), offset) == Ok(size_of::<T>())).then_some(value)
-        }
         let file = File::open(path, libc::O_RDONLY).ok()?;
         let section = |index: u16| {
-            read::<Elf64_Shdr>(
-                &file,
+            file.read_value::<Elf64_Shdr>(
                 self.header.e_shoff.wrapping_add(u64::from(index) * size_of::<Elf64_Shdr>() as u64),
             )
         };
-        if memory::as_bytes(&[read::<Elf64_Ehdr>(&file, 0)?]) != memory::as_bytes(&[self.header]) {
+        if memory::as_bytes(&[file.read_value::<Elf64_Ehdr>(0)?]) != memory::as_bytes(&[self.header]) {
             return None;
         }
         let names = section(self.header.e_shstrndx)?.sh_offset;
         let found = (0..self.header.e_shnum).map_while(section).find(|section| {
-            read(&file, names.wrapping_add(section.sh_name.into())) == Some(*b".eh_frame\0")
+            file.read_value(names.wrapping_add(section.sh_name.into())) == Some(*b".eh_frame\0")
         })?;
         self.bytes_from(self.bias.wrapping_add(found.sh_addr))?.take(found.sh_size)
     }

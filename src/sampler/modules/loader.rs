@@ -1,6 +1,6 @@
 //! Asks the dynamic loader what is at an address, without taking its locks.
 
-use crate::sampler::os::memory::read_checked;
+use crate::sampler::os::memory::{Reader, read_if_mapped};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -32,14 +32,17 @@ pub struct Object {
 }
 
 impl Object {
-    /// The name that it was opened by, which may be relative or empty.
+    /// The name that it was opened by, which may be relative or empty. The caller keeps it from being unloaded.
     pub fn name_bytes(&self) -> impl Iterator<Item = u8> {
         // Aligned pieces never run into the next page.
         const PIECE: u64 = 256;
-        let name: u64 = read_checked(self.name_field).unwrap_or(0);
+        // SAFETY: the loader keeps the name and its pointer for as long as the object.
+        let name: u64 = unsafe { read_if_mapped(self.name_field) }.unwrap_or(0);
         let pieces = (0..libc::PATH_MAX as u64 / PIECE)
             .map(move |index| (name & !(PIECE - 1)).wrapping_add(index * PIECE));
-        let bytes = pieces.map_while(read_checked::<[u8; PIECE as usize]>).flatten();
+        // SAFETY: as above. No piece is read after the one that ends the name.
+        let bytes =
+            pieces.map_while(|piece| unsafe { read_if_mapped::<[u8; PIECE as usize]>(piece) }).flatten();
         bytes.skip((name % PIECE) as usize).take_while(|&byte| byte != 0)
     }
 }
@@ -87,10 +90,11 @@ fn search_now_and_then(address: u64) -> Option<Object> {
 
 /// Walks the list that debuggers use. A library's header is at its load bias.
 fn search_list(address: u64, length: &mut usize) -> Option<Object> {
-    let mut link: u64 = read_checked(DEBUG_INTERFACE.load(Relaxed) as u64 + 8)?;
+    let mut memory = Reader::new();
+    let mut link: u64 = memory.read(DEBUG_INTERFACE.load(Relaxed) as u64 + 8)?;
     let mut nearest: Option<Object> = None;
     while link != 0 && *length < MAX_OBJECTS {
-        let [bias, _name, _dynamic, next]: [u64; 4] = read_checked(link)?;
+        let [bias, _name, _dynamic, next]: [u64; 4] = memory.read(link)?;
         if bias <= address && nearest.as_ref().is_none_or(|other| other.start < bias) {
             nearest = Some(Object { start: bias, name_field: link + 8 });
         }

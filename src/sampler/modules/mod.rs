@@ -197,7 +197,8 @@ fn signature(image: &Image, object: &Object) -> Signature {
     let in_first_page = image.build_id().filter(|id| id.len() >= 8).and_then(|id| {
         let offset =
             (id.as_ptr() as u64).checked_sub(object.start).filter(|&offset| offset <= PAGE as u64 - 16)?;
-        Some(Signature::BuildId { offset, bytes: memory::read_checked(object.start + offset)? })
+        // SAFETY: it is in the image's first page.
+        Some(Signature::BuildId { offset, bytes: unsafe { memory::read_if_mapped(object.start + offset) }? })
     });
     in_first_page.unwrap_or_else(|| Signature::Layout(layout_hash(image, object)))
 }

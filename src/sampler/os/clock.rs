@@ -47,6 +47,6 @@ pub fn timespec(ns: u64) -> libc::timespec {
     libc::timespec { tv_sec: (ns / NANOS_PER_SECOND) as i64, tv_nsec: (ns % NANOS_PER_SECOND) as i64 }
 }
 
-fn nanoseconds(time: libc::timespec) -> u64 {
-    time.tv_sec as u64 * NANOS_PER_SECOND + time.tv_nsec as u64
+pub fn nanoseconds(time: libc::timespec) -> u64 {
+    (time.tv_sec as u64).saturating_mul(NANOS_PER_SECOND).saturating_add(time.tv_nsec as u64)
 }

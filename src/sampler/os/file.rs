@@ -1,59 +1,22 @@
 //! Files, kept away from the descriptor numbers that the host uses.
 
+use super::descriptors::{self, uses_of};
+use super::memory::Plain;
 use super::{Errno, Result, gate, process};
+use crate::sampler::arch::PAGE;
+use crate::sampler::text::Text;
 use core::ffi::CStr;
-use core::sync::atomic::AtomicI32;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::SeqCst;
 
 /// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
 const HIGH_DESCRIPTORS: u64 = 24;
 
-/// The watcher, which does not share the host's descriptors, or 0.
-static PRIVATE_TID: AtomicI32 = AtomicI32::new(0);
-
-pub fn has_private_descriptors() -> bool {
-    let tid = PRIVATE_TID.load(Relaxed);
-    tid != 0 && tid == process::tid()
+/// An open descriptor, closed on drop. Until it is `kept`, the host's `dup2` and `close` wait for it, so hold it briefly.
+pub struct File {
+    number: i32,
+    is_in_hosts_table: bool,
+    pass: Option<gate::Pass>,
 }
-
-/// Gives the calling thread an empty table of descriptors. What it opens then never takes a number of the host's.
-pub fn leave_hosts_descriptors() -> Result<()> {
-    leave_hosts_descriptors_but(None)
-}
-
-/// The same, but the new table has a copy of `kept`.
-pub fn leave_hosts_descriptors_but(kept: Option<i32>) -> Result<()> {
-    const CLOSE_RANGE_UNSHARE: u32 = 2;
-    // SAFETY: the host's table is left as it is.
-    unsafe {
-        // That call came with Linux 5.9.
-        if syscall!(SYS_close_range, kept.map_or(0, |fd| fd.wrapping_add(1)), u32::MAX, CLOSE_RANGE_UNSHARE)
-            .is_err()
-        {
-            syscall!(SYS_unshare, libc::CLONE_FILES)?;
-            let all = 0..process::limit(libc::RLIMIT_NOFILE).min(1 << 20) as i32;
-            all.filter(|&fd| Some(fd) != kept).for_each(|fd| _ = syscall!(SYS_close, fd));
-        } else if let Some(fd @ 1..) = kept {
-            syscall!(SYS_close_range, 0, fd - 1, 0)?;
-        }
-    }
-    Ok(())
-}
-
-/// The same, for the one such thread that may write the profile's file.
-pub fn make_descriptors_private() -> Result<()> {
-    leave_hosts_descriptors()?;
-    set_private_thread(process::tid());
-    Ok(())
-}
-
-/// With 0, for when that thread is gone.
-pub fn set_private_thread(tid: i32) {
-    PRIVATE_TID.store(tid, Relaxed);
-}
-
-/// An open descriptor, closed on drop. Until it is `kept`, the host's `dup2` waits for it, so hold it briefly.
-pub struct File(i32, Option<gate::Pass>);
 
 /// What tells one file from another.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,18 +32,28 @@ impl Identity {
 }
 
 impl File {
+    /// For a number in the table of a `PrivateThread`, which is the caller.
+    pub(super) fn private(number: i32) -> Self {
+        Self { number, is_in_hosts_table: false, pass: None }
+    }
+
+    fn shared(number: i32, pass: Option<gate::Pass>) -> Self {
+        uses_of(number).fetch_add(1, SeqCst);
+        Self { number, is_in_hosts_table: true, pass }
+    }
+
     /// Takes over the descriptor that `open` makes and moves it to a high number. The host expects to
     /// get the low ones, and could close and reuse ours while we work with it. EAGAIN means "later".
     pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
-        if has_private_descriptors() {
-            return Ok(Self(open()? as i32, None));
+        if descriptors::are_private() {
+            return Ok(Self::private(open()? as i32));
         }
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
         let pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
-        let mut low = Self(open()? as i32, Some(pass));
+        let mut low = Self::shared(open()? as i32, Some(pass));
         // SAFETY: no memory is involved.
-        match unsafe { syscall!(SYS_fcntl, low.0, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {
-            Ok(high) => Ok(Self(high as i32, low.1.take())),
+        match unsafe { syscall!(SYS_fcntl, low.number, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {
+            Ok(high) => Ok(Self::shared(high as i32, low.pass.take())),
             Err(error @ Errno(libc::EBADF)) => {
                 // The host has closed it.
                 low.abandon();
@@ -90,15 +63,32 @@ impl File {
         }
     }
 
+    /// For a `PrivateThread`: its own copy of a descriptor in the host's table, which may be any file by now.
+    pub fn copy_privately(&self) -> Result<Self> {
+        // SAFETY: no memory is involved.
+        unsafe {
+            let host = Self::private(syscall!(SYS_pidfd_open, process::pid(), 0)? as i32);
+            Ok(Self::private(syscall!(SYS_pidfd_getfd, host.number, self.number, 0)? as i32))
+        }
+    }
+
     /// The host may now take its number, so check that before each use.
     pub fn kept(mut self) -> Self {
-        self.1 = None;
+        self.pass = None;
         self
     }
 
     /// For a number that is the host's again.
     pub fn abandon(self) {
-        core::mem::forget(self.kept());
+        let file = self.kept();
+        file.stop_counting();
+        core::mem::forget(file);
+    }
+
+    fn stop_counting(&self) {
+        if self.is_in_hosts_table {
+            uses_of(self.number).fetch_sub(1, SeqCst);
+        }
     }
 
     /// Never blocks, even on a FIFO.
@@ -106,26 +96,39 @@ impl File {
         Self::open_in(libc::AT_FDCWD, path, flags)
     }
 
-    pub(super) fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
+    pub fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
         let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
         // SAFETY: the kernel reads the path.
         Self::adopt(|| unsafe { syscall!(SYS_openat, directory, path.as_ptr(), flags, 0o666) })
     }
 
     pub fn number(&self) -> i32 {
-        self.0
+        self.number
     }
 
     /// Returns how many bytes were read.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
         // SAFETY: the kernel writes within `buffer`.
-        unsafe { syscall!(SYS_pread64, self.0, buffer.as_mut_ptr(), buffer.len(), offset) }
+        unsafe { syscall!(SYS_pread64, self.number, buffer.as_mut_ptr(), buffer.len(), offset) }
+    }
+
+    pub fn read_value<T: Plain>(&self, offset: u64) -> Option<T> {
+        let mut value = T::zeroed();
+        (self.read_at(value.bytes_mut(), offset) == Ok(size_of::<T>())).then_some(value)
+    }
+
+    /// Maps its first page for reading. That keeps the file open, with its lock, and needs no descriptor.
+    pub fn map(&self, is_shared: bool) -> Result<MappedPage> {
+        let flags = if is_shared { libc::MAP_SHARED } else { libc::MAP_PRIVATE };
+        // SAFETY: the kernel picks an unused place.
+        unsafe { syscall!(SYS_mmap, 0, PAGE, libc::PROT_READ, flags, self.number, 0) }.map(MappedPage)
     }
 
     pub fn write_all_at(&self, mut bytes: &[u8], mut offset: u64) -> Result<()> {
         while !bytes.is_empty() {
             // SAFETY: the kernel reads within `bytes`.
-            let written = unsafe { syscall!(SYS_pwrite64, self.0, bytes.as_ptr(), bytes.len(), offset) }?;
+            let written =
+                unsafe { syscall!(SYS_pwrite64, self.number, bytes.as_ptr(), bytes.len(), offset) }?;
             if written == 0 {
                 return Err(Errno(libc::EIO));
             }
@@ -137,34 +140,55 @@ impl File {
 
     pub fn truncate(&self, length: u64) -> Result<()> {
         // SAFETY: no memory is involved.
-        unsafe { syscall!(SYS_ftruncate, self.0, length) }.map(drop)
+        unsafe { syscall!(SYS_ftruncate, self.number, length) }.map(drop)
     }
 
     pub fn can_seek(&self) -> bool {
         // SAFETY: no memory is involved.
-        unsafe { syscall!(SYS_lseek, self.0, 0, libc::SEEK_CUR) }.is_ok()
+        unsafe { syscall!(SYS_lseek, self.number, 0, libc::SEEK_CUR) }.is_ok()
     }
 
     /// Copies the rest of `source` to this file.
     pub fn copy_from(&self, source: &File) -> Result<()> {
-        if descriptor_status(source.0)?.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE) {
+        if descriptor_status(source.number)?.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE) {
             return Err(Errno(libc::EFBIG));
         }
         // SAFETY: no memory is involved.
-        while unsafe { syscall!(SYS_sendfile, self.0, source.0, 0, 1_usize << 30) }? != 0 {}
+        while unsafe { syscall!(SYS_sendfile, self.number, source.number, 0, 1_usize << 30) }? != 0 {}
         Ok(())
     }
 
     /// Takes the advisory lock. False only if another process has it: not every file system has locks.
     pub fn try_lock(&self) -> bool {
+        self.try_lock_as(libc::LOCK_EX)
+    }
+
+    /// `kind` is `LOCK_EX` or `LOCK_SH`.
+    pub fn try_lock_as(&self, kind: i32) -> bool {
         // SAFETY: no memory is involved.
-        unsafe { syscall!(SYS_flock, self.0, libc::LOCK_EX | libc::LOCK_NB) != Err(Errno(libc::EWOULDBLOCK)) }
+        unsafe { syscall!(SYS_flock, self.number, kind | libc::LOCK_NB) != Err(Errno(libc::EWOULDBLOCK)) }
     }
 
     /// Closing is not enough while a child still has a copy of the descriptor.
     pub fn unlock(&self) {
         // SAFETY: no memory is involved.
-        let _ = unsafe { syscall!(SYS_flock, self.0, libc::LOCK_UN) };
+        let _ = unsafe { syscall!(SYS_flock, self.number, libc::LOCK_UN) };
+    }
+
+    /// Calls `visit` with up to 63 bytes from the start of each line.
+    pub fn for_each_line_start(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<64>::new(), 0);
+        while let length @ 1.. = self.read_at(&mut buffer, offset)? {
+            offset += length as u64;
+            for piece in buffer.get(..length).unwrap_or_default().split_inclusive(|&byte| byte == b'\n') {
+                line.push(piece);
+                if piece.ends_with(b"\n") {
+                    visit(line.as_bytes());
+                    line.truncate(0);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Calls `visit` with the name of each entry of a directory.
@@ -173,7 +197,7 @@ impl File {
         let mut buffer = [0_u8; 1024];
         loop {
             // SAFETY: the kernel writes within `buffer`.
-            let length = unsafe { syscall!(SYS_getdents64, self.0, buffer.as_mut_ptr(), buffer.len()) }?;
+            let length = unsafe { syscall!(SYS_getdents64, self.number, buffer.as_mut_ptr(), buffer.len()) }?;
             if length == 0 {
                 return Ok(());
             }
@@ -191,11 +215,33 @@ impl File {
 impl Drop for File {
     fn drop(&mut self) {
         // SAFETY: the descriptor is ours.
-        let _ = unsafe { syscall!(SYS_close, self.0) };
+        let _ = unsafe { syscall!(SYS_close, self.number) };
+        self.stop_counting();
     }
 }
 
-fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
+/// It is unmapped on drop. Reading it can fault, if the file has been cut short.
+pub struct MappedPage(usize);
+
+impl MappedPage {
+    /// Returns its address, and leaves it mapped for good.
+    pub fn leak(self) -> usize {
+        core::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl Drop for MappedPage {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours alone.
+        let _ = unsafe { syscall!(SYS_munmap, self.0, PAGE) };
+    }
+}
+
+pub fn is_regular(status: &libc::stat) -> bool {
+    status.st_mode & libc::S_IFMT == libc::S_IFREG
+}
+
+pub fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
     // SAFETY: `stat` is plain integers, and the kernel writes one.
     unsafe {
         let mut status: libc::stat = core::mem::zeroed();
@@ -215,6 +261,11 @@ pub fn link_status(path: &CStr) -> Result<libc::stat> {
 
 pub fn descriptor_status(fd: i32) -> Result<libc::stat> {
     status_at(fd, c"", libc::AT_EMPTY_PATH)
+}
+
+/// Whether the caller can no longer read the file, for want of it or of the right.
+pub fn is_out_of_reach(path: &CStr) -> bool {
+    matches!(File::open(path, libc::O_RDONLY), Err(Errno(libc::ENOENT | libc::EACCES)))
 }
 
 pub fn rename(from: &CStr, to: &CStr) -> Result<()> {
@@ -248,8 +299,7 @@ pub fn read_link(path: &CStr, target: &mut [u8]) -> Result<usize> {
 /// Writes to a stream, unless that would block, or raise SIGPIPE or SIGXFSZ.
 pub fn write_if_ready(fd: i32, bytes: &[u8]) {
     let is_at_limit = |status: libc::stat| {
-        status.st_mode & libc::S_IFMT == libc::S_IFREG
-            && status.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE)
+        is_regular(&status) && status.st_size as u64 >= process::limit(libc::RLIMIT_FSIZE)
     };
     if descriptor_status(fd).is_ok_and(is_at_limit) {
         return;

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::SeqCst;
 
 /// Shut by `fork`. A child that inherited a perf descriptor would keep its event alive.
 pub static FORKS: Gate = Gate::new();
-/// Shut by `dup2`. It may choose the number of a file that we are opening or writing.
+/// Shut by `dup2` and `close_range`. They may hit the number of a file that we are opening or writing.
 pub static DESCRIPTORS: Gate = Gate::new();
 /// Shut by `dlclose`. A guessed frame may be in the library that is going.
 pub static UNLOADS: Gate = Gate::new();

@@ -11,6 +11,7 @@ macro_rules! syscall {
 }
 
 pub mod clock;
+pub mod descriptors;
 pub mod file;
 pub mod gate;
 pub mod memory;

@@ -1,18 +1,22 @@
 //! Facts about this process and its threads.
 
 use super::clock::timespec;
-use super::file::{File, descriptor_status, has_private_descriptors, path_status};
+use super::descriptors::PrivateThread;
+use super::file::{File, descriptor_status, path_status};
 use super::{Errno, Result};
 use crate::sampler::text::{Text, parse_number};
 use core::ffi::CStr;
 use core::mem::ManuallyDrop;
-use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicI32};
 
 const TASKS: &CStr = c"/proc/self/task";
+pub(super) const MEMORY: &CStr = c"/proc/thread-self/mem";
 
-/// Its descriptor in the thread that has private ones. Only that thread touches it.
+/// Their descriptors in the watcher. Only that thread touches them.
 static HELD_TASKS: AtomicI32 = AtomicI32::new(-1);
+static HELD_MEMORY: AtomicI32 = AtomicI32::new(-1);
+static HAS_HAD_THREADS: AtomicBool = AtomicBool::new(false);
 
 pub fn pid() -> i32 {
     // SAFETY: no memory is involved.
@@ -41,22 +45,39 @@ pub fn thread_count() -> Result<usize> {
     Ok(threads_and_owner()?.0)
 }
 
+/// Whether the caller is the only thread. Without `/proc`, whether no other has ever been noted.
+pub fn is_alone() -> bool {
+    thread_count().map_or_else(|_| !HAS_HAD_THREADS.load(Relaxed), |count| count == 1)
+}
+
+pub fn note_second_thread() {
+    HAS_HAD_THREADS.store(true, Relaxed);
+}
+
 /// The number of threads, and the main one's effective user and group.
 pub fn threads_and_owner() -> Result<(usize, [u32; 2])> {
     let status = held_tasks().map_or_else(|| path_status(TASKS), descriptor_status)?;
     Ok(((status.st_nlink as usize).saturating_sub(2), [status.st_uid, status.st_gid]))
 }
 
-/// For the thread with private descriptors: keeps `/proc` within reach after a `chroot`.
+/// For the watcher: keeps `/proc` within reach after a `chroot` or a change of user.
 /// It fails if that `/proc` is of another pid namespace.
 pub fn hold_tasks() -> Result<()> {
+    let memory = File::open(MEMORY, libc::O_RDONLY).map(ManuallyDrop::new);
+    HELD_MEMORY.store(memory.map_or(-1, |file| file.number()), Relaxed);
     let tasks = ManuallyDrop::new(File::open(TASKS, libc::O_RDONLY | libc::O_DIRECTORY)?);
     HELD_TASKS.store(tasks.number(), Relaxed);
     thread_file(tid(), b"comm").map(drop)
 }
 
 fn held_tasks() -> Option<i32> {
-    has_private_descriptors().then(|| HELD_TASKS.load(Relaxed))
+    PrivateThread::Watcher.is_caller().then(|| HELD_TASKS.load(Relaxed))
+}
+
+pub(super) fn held_memory() -> Option<ManuallyDrop<File>> {
+    let number =
+        PrivateThread::Watcher.is_caller().then(|| HELD_MEMORY.load(Relaxed)).filter(|&it| it >= 0)?;
+    Some(ManuallyDrop::new(File::private(number)))
 }
 
 fn open_in_tasks(name: &[u8]) -> Result<File> {

@@ -4,7 +4,7 @@
 //! fast paths stay on, and the process ends when the host's last thread does.
 
 use super::clock::timespec;
-use super::{Result, checked, memory};
+use super::{Result, checked, memory, process};
 use crate::sampler::arch::{self, PAGE};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicUsize};
@@ -19,6 +19,8 @@ const WAKE: i32 = 2;
 pub struct OwnThread {
     /// The kernel clears it when the thread is gone.
     tid: AtomicI32,
+    /// This one stays.
+    latest_tid: AtomicI32,
     /// Anything but 0 ends its sleep.
     request: AtomicI32,
     memory: AtomicUsize,
@@ -26,12 +28,33 @@ pub struct OwnThread {
 
 impl OwnThread {
     pub const fn new() -> Self {
-        Self { tid: AtomicI32::new(0), request: AtomicI32::new(0), memory: AtomicUsize::new(0) }
+        Self {
+            tid: AtomicI32::new(0),
+            latest_tid: AtomicI32::new(0),
+            request: AtomicI32::new(0),
+            memory: AtomicUsize::new(0),
+        }
     }
 
     /// 0 if it is not running.
     pub fn tid(&self) -> i32 {
         self.tid.load(SeqCst)
+    }
+
+    /// Of the thread, or else of the last one.
+    pub fn latest_tid(&self) -> i32 {
+        Some(self.tid()).filter(|&tid| tid != 0).unwrap_or_else(|| self.latest_tid.load(SeqCst))
+    }
+
+    /// Whether the kernel no longer counts it, which is a moment after it has ended.
+    pub fn is_gone(&self) -> bool {
+        let latest = self.latest_tid.load(SeqCst);
+        let is_gone = self.tid() == 0 && (latest == 0 || !process::thread_exists(process::pid(), latest));
+        if is_gone {
+            // A thread of the host's may get that id.
+            let _ = self.latest_tid.compare_exchange(latest, 0, SeqCst, SeqCst);
+        }
+        is_gone
     }
 
     /// It has the caller's signal mask for good.
@@ -54,7 +77,8 @@ impl OwnThread {
         // SAFETY: the memory is never unmapped, and no thread is using it. A thread pointer points at itself.
         unsafe {
             (tls as *mut usize).write(tls);
-            checked(arch::start_thread(flags, top, tls, self.tid.as_ptr(), body)).map(drop)
+            checked(arch::start_thread(flags, top, tls, self.tid.as_ptr(), body))
+                .map(|tid| self.latest_tid.store(tid as i32, SeqCst))
         }
     }
 
@@ -80,6 +104,7 @@ impl OwnThread {
     /// For a new child, which it did not follow.
     pub fn forget(&self) {
         self.tid.store(0, SeqCst);
+        self.latest_tid.store(0, SeqCst);
     }
 }
 

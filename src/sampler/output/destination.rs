@@ -3,11 +3,12 @@
 //! The first process keeps the descriptor, which outlasts a change of user or of root directory. It is
 //! checked before each use, and the path is the fallback for a host that closes it. A descendant opens
 //! the file for each write, because its parent may have decided which descriptors it has.
+//! So does any process on a disk that may hang, because closing the descriptor would hold up its children.
 
 use super::memory_file::MemoryFile;
 use super::sink::Sink;
-use crate::sampler::os::file::{self, File, Identity};
-use crate::sampler::os::{Errno, Result, gate, process};
+use crate::sampler::os::file::{self, File, Identity, MappedPage};
+use crate::sampler::os::{Errno, Result, descriptors, gate, process};
 use crate::sampler::text::Path;
 
 /// Stands for the process id in a pattern. No path can hold it.
@@ -32,8 +33,14 @@ pub struct Destination {
     /// None until the file has been made.
     identity: Option<Identity>,
     is_held: bool,
-    /// Open for one round of writes by the thread that has descriptors of its own.
+    /// Open for one round of writes by a thread that has descriptors of its own.
     private_file: Option<File>,
+    /// Such a thread could not reach the file.
+    needs_host: bool,
+    /// It is on a network or in FUSE, or has been slow.
+    pub may_hang: bool,
+    /// Keeps the file's lock where no descriptor does.
+    lock: Option<MappedPage>,
     /// It stays after the profile has stopped.
     memory: Option<MemoryFile>,
 }
@@ -52,6 +59,9 @@ impl Destination {
         identity: None,
         is_held: false,
         private_file: None,
+        needs_host: false,
+        may_hang: false,
+        lock: None,
         memory: None,
     };
 
@@ -61,6 +71,10 @@ impl Destination {
 
     pub fn exists(&self) -> bool {
         self.identity.is_some() || self.memory.is_some()
+    }
+
+    pub fn suits_another_thread(&self) -> bool {
+        self.memory.is_none() && !self.needs_host
     }
 
     /// `pattern` is an absolute path, given in pieces.
@@ -99,7 +113,8 @@ impl Destination {
     fn rename(&mut self, naming: Naming) {
         self.drop_stale_descriptor();
         self.private_file.take().into_iter().for_each(File::abandon);
-        (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First);
+        (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First && !self.may_hang);
+        (self.needs_host, self.lock) = (false, None);
         let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
         self.path.truncate(0);
         for &byte in pattern {
@@ -111,8 +126,9 @@ impl Destination {
     }
 
     /// Opens the file and empties it. If that fails, an older file is as it was.
-    pub fn replace(&mut self) -> Result<&File> {
-        let file = open(&self.path, libc::O_WRONLY | libc::O_CREAT)?;
+    pub fn replace(&mut self) -> Result<()> {
+        let file =
+            open(&self.path, if self.may_hang { libc::O_RDWR } else { libc::O_WRONLY } | libc::O_CREAT)?;
         match file::descriptor_status(file.number())?.st_mode & libc::S_IFMT {
             libc::S_IFREG if !file.try_lock() => return Err(Errno(libc::EBUSY)),
             libc::S_IFREG => file.truncate(0)?,
@@ -120,10 +136,20 @@ impl Destination {
             _ if !file.can_seek() => return Err(Errno(libc::ESPIPE)),
             _ => {}
         }
-        self.keep(file)
+        if !self.may_hang {
+            return self.keep(file).map(drop);
+        }
+        (self.identity, self.lock) = (Some(identity_of(&file)?), file.map(false).ok());
+        Ok(())
     }
 
+    /// For the end of the profile.
     pub fn close(&mut self) {
+        self.close_descriptor();
+        self.lock = None;
+    }
+
+    fn close_descriptor(&mut self) {
         self.drop_stale_descriptor();
         if let Some(file) = self.file.take() {
             file.unlock();
@@ -158,10 +184,10 @@ impl Destination {
 
     /// Call it after a round of writes.
     pub fn rest(&mut self) {
-        if file::has_private_descriptors() {
+        if descriptors::are_private() {
             self.private_file = None;
         } else if !self.is_held {
-            self.close();
+            self.close_descriptor();
         }
     }
 
@@ -174,10 +200,12 @@ impl Destination {
                 .map(|memory| Reached::Same(Sink::Memory(memory)))
                 .ok_or(Errno(libc::EBADF));
         }
-        if file::has_private_descriptors() {
-            return self.reach_privately().map_err(|_| Errno(libc::EAGAIN));
+        if descriptors::are_private() {
+            return self.reach_privately();
         }
         self.drop_stale_descriptor();
+        // Only a descriptor that was held can do more than another thread's.
+        self.needs_host &= self.file.is_some();
         if self.file.is_none() {
             let _pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
             let reopened = self.identity.map(|_| self.reopen(libc::O_WRONLY));
@@ -196,13 +224,31 @@ impl Destination {
     #[cold]
     fn reach_privately(&mut self) -> Result<Reached<'_>> {
         let is_new = !self.exists();
+        let file = self.open_privately(is_new).map_err(|_| {
+            self.needs_host = true;
+            Errno(libc::EAGAIN)
+        })?;
+        Ok(if is_new { Reached::Empty } else { Reached::Same }(Sink::new(self.private_file.insert(file))))
+    }
+
+    fn open_privately(&mut self, is_new: bool) -> Result<File> {
         let file = match self.private_file.take() {
-            Some(file) => file,
+            Some(file) => return Ok(file),
             None if is_new => create_beside(&mut self.path)?,
-            None => self.reopen(libc::O_WRONLY)?,
+            None => return self.reopen(libc::O_WRONLY).or_else(|_| self.copy_held()),
         };
         self.identity = Some(identity_of(&file)?);
-        Ok(if is_new { Reached::Empty } else { Reached::Same }(Sink::new(self.private_file.insert(file))))
+        Ok(file)
+    }
+
+    /// After a change of user or root, only the held descriptor leads to the file.
+    fn copy_held(&self) -> Result<File> {
+        let held = self.file.as_ref().filter(|_| !process::is_sandboxed());
+        self.if_ours(held.ok_or(Errno(libc::EBADF))?.copy_privately()?)
+    }
+
+    fn if_ours(&self, file: File) -> Result<File> {
+        if identity_of(&file).ok() == self.identity { Ok(file) } else { Err(Errno(libc::ESTALE)) }
     }
 
     fn keep(&mut self, file: File) -> Result<&File> {
@@ -217,8 +263,7 @@ impl Destination {
     }
 
     fn reopen(&self, flags: i32) -> Result<File> {
-        let file = open(&self.path, flags)?;
-        if identity_of(&file).ok() == self.identity { Ok(file) } else { Err(Errno(libc::ESTALE)) }
+        self.if_ours(open(&self.path, flags)?)
     }
 
     /// A host that has dropped its privileges can often still copy the old file, and replace it.

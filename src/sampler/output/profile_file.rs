@@ -102,7 +102,6 @@ impl ProfileFile {
             Ok(()) | Err(Errno(libc::EAGAIN)) => {}
             Err(error) => self.give_up_on(batch, error),
         }
-        self.destination.rest();
     }
 
     pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {

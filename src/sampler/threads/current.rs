@@ -150,9 +150,14 @@ impl Current {
     fn park(&mut self) {
         self.stop_sources();
         self.own.is_parked = true;
+        self.come_back_soon();
+        self.stop_if_run_ended();
+    }
+
+    /// For a thread with no sources: brings it back to the handler soon after it next runs.
+    pub fn come_back_soon(&mut self) {
         if let Some(signal) = actions::claim_unblockable_signal() {
             self.thread.sources.invite_again(signal);
-            self.stop_if_run_ended();
         }
     }
 

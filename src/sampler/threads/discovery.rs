@@ -3,8 +3,8 @@
 //! Each gets an invitation: a timer on its own CPU clock, which fires only while it runs and so
 //! interrupts no wait. It then sets itself up in the handler.
 //!
-//! Sampled threads look for newcomers now and then. If all of them may be asleep, because we wrap
-//! nothing, a watchdog on the process's user time does. Sampled threads keep putting it off, so it
+//! Sampled threads look for newcomers now and then. If threads cannot be listed, for want of `/proc`,
+//! a watchdog on the process's user time finds them. Sampled threads keep putting it off, so it
 //! fires only in a newcomer. It is a last resort: it makes the process's CPU clock as coarse as the tick.
 
 use super::registry;
@@ -16,6 +16,7 @@ use crate::sampler::os::timer::Timer;
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::try_lock::{Guard, TryLock};
+use crate::sampler::writer;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -64,8 +65,8 @@ pub fn patrol() {
         discovery.put_off_watchdog();
         discovery.counts += 1;
         let is_due = discovery.counts % COUNTS_PER_SEARCH == 0;
-        if is_due || process::thread_count().is_ok_and(|count| count != registry::count() + discovery.invited)
-        {
+        let known = registry::count() + discovery.invited + usize::from(writer::THREAD.tid() != 0);
+        if is_due || process::thread_count().is_ok_and(|count| count != known) {
             discovery.search();
         }
     }
@@ -84,11 +85,11 @@ pub fn on_watchdog() -> u64 {
 impl Discovery {
     const IDLE: Self = Self { invited: 0, counts: 0, watchdog: None, cpus: 0 };
 
-    /// `wraps_libc` says that new threads announce themselves, and `is_alone` that the only thread has.
-    pub fn start(&mut self, wraps_libc: bool, is_alone: bool, cpus: usize) {
+    /// `is_alone` says that the only thread has set itself up.
+    pub fn start(&mut self, is_alone: bool, cpus: usize) {
         self.cpus = cpus;
         let has_found_all = is_alone || self.search();
-        HAS_WATCHDOG.store(!wraps_libc || !has_found_all, Relaxed);
+        HAS_WATCHDOG.store(!has_found_all, Relaxed);
         self.put_off_watchdog();
     }
 
@@ -120,7 +121,7 @@ impl Discovery {
     }
 
     pub fn invite(&mut self, tid: i32) {
-        if is_sampled(tid) || INVITATIONS.get(tid).is_some() {
+        if is_sampled(tid) || writer::is_thread(tid) || INVITATIONS.get(tid).is_some() {
             return;
         }
         let Some(signal) = actions::claim_unblockable_signal() else { return };

@@ -37,7 +37,10 @@ impl Thread {
     }
 
     pub fn wants_events(&self) -> bool {
-        !RUN.is_paused() && !self.is_excused.load(Relaxed) && STRANGER.load(Relaxed) != self.tid()
+        !RUN.is_paused()
+            && !RUN.has_expired()
+            && !self.is_excused.load(Relaxed)
+            && STRANGER.load(Relaxed) != self.tid()
     }
 
     /// A handler of the host's can be on our stack too, but then that is what the signal interrupted.

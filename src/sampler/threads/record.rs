@@ -1,6 +1,7 @@
-//! What we keep for one thread, and the two stacks that lie below it.
+//! What we keep for one thread, and the stack that lies below it.
 //!
-//! From low to high, a slot is a guard page, our work stack, the alternate signal stack and the record.
+//! From low to high, a slot is a guard page, our stack and the record. The stack is the thread's alternate
+//! signal stack, and our other work runs there too while signals are blocked.
 
 use super::ledger::Ledger;
 use super::seat::Seat;
@@ -10,13 +11,12 @@ use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};
 
-pub const SLOT_BYTES: usize = 320 << 10;
-const WORK_STACK_END: usize = 64 << 10;
+/// Room for a signal frame, the handler and the 48 KB that a guest's callback is promised.
+pub const SLOT_BYTES: usize = 72 << 10;
 /// Small enough to share its page with a signal frame.
 const RECORD_BYTES: usize = 448;
-/// Roomy, because some handlers of the host's stay on it: see `delivery::frame`.
-/// The odd size is also how we know the stack for ours.
-const ALTERNATE_STACK_BYTES: usize = SLOT_BYTES - WORK_STACK_END - RECORD_BYTES - 8;
+/// Few stacks of the host's have so odd a size, which saves looking most of them up.
+pub(super) const STACK_BYTES: usize = SLOT_BYTES - PAGE - RECORD_BYTES - 8;
 
 const _: () = assert!(size_of::<Thread>() <= RECORD_BYTES && SLOT_BYTES.is_multiple_of(PAGE));
 
@@ -35,6 +35,8 @@ pub struct Thread {
     pub(super) is_excused: AtomicBool,
     /// It is a thread of ours, which is in no profile. Only the thread itself sets it.
     pub(super) is_service: AtomicBool,
+    /// It is inside `fallibly`. Only the thread itself touches it.
+    pub(super) is_fallible: AtomicBool,
     /// The number of a set. Only the thread itself sets it.
     pub(super) labels: AtomicU32,
     /// The address and size of the host's alternate stack. Only the thread itself touches them.
@@ -92,28 +94,18 @@ impl Thread {
         unsafe { &*((address + SLOT_BYTES - RECORD_BYTES) as *const Self) }
     }
 
-    /// The record above an alternate stack of ours.
-    #[inline]
-    pub fn above(stack: &libc::stack_t) -> Option<&'static Self> {
-        let is_ours = stack.ss_size == ALTERNATE_STACK_BYTES && (stack.ss_sp as usize).is_multiple_of(PAGE);
-        // SAFETY: only `alternate_stack` makes such a stack.
-        is_ours.then(|| unsafe { Self::in_slot(stack.ss_sp as usize - WORK_STACK_END) })
+    /// Where its guard page is.
+    pub(super) fn slot_address(&self) -> usize {
+        self as *const Self as usize + RECORD_BYTES - SLOT_BYTES
     }
 
-    /// Where the work stack ends and the alternate stack begins.
-    fn work_stack_top(&self) -> usize {
-        self as *const Self as usize + RECORD_BYTES + WORK_STACK_END - SLOT_BYTES
-    }
-
-    /// The stack to work on, given an address on the present one. None if that is in this slot already:
-    /// the work stack lies below the alternate stack, so there is room.
+    /// The top of our stack, given an address on the present one. None if that is ours already.
     #[inline]
     pub fn stack_to_leave_for(&self, address: usize) -> Option<usize> {
-        let top = self.work_stack_top();
-        (address.wrapping_sub(top - WORK_STACK_END) >= SLOT_BYTES).then_some(top)
+        (address.wrapping_sub(self.slot_address()) >= SLOT_BYTES).then_some(self as *const Self as usize)
     }
 
     pub fn alternate_stack(&self) -> libc::stack_t {
-        libc::stack_t { ss_sp: self.work_stack_top() as *mut _, ss_flags: 0, ss_size: ALTERNATE_STACK_BYTES }
+        libc::stack_t { ss_sp: (self.slot_address() + PAGE) as *mut _, ss_flags: 0, ss_size: STACK_BYTES }
     }
 }

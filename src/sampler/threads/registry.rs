@@ -1,8 +1,9 @@
 //! Hands out thread records and finds them again. Anyone may call these at any time.
 
-use super::record::{Own, SLOT_BYTES, Thread};
+use super::record::{Own, SLOT_BYTES, STACK_BYTES, Thread};
 use super::seat::Seat;
 use super::tid_map::TidMap;
+use crate::sampler::arch::PAGE;
 use crate::sampler::os::signal::NO_ALTERNATE_STACK;
 use crate::sampler::os::{memory, process};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
@@ -10,16 +11,39 @@ use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// Further threads are not sampled, and their time is reported as lost.
 const MAX_THREADS: usize = 1 << 14;
-/// Chunk `k` has `2^k` slots, so that thousands of threads take a few mappings.
-const CHUNKS: usize = MAX_THREADS.ilog2() as usize + 1;
+/// Chunks double in size up to `2^DOUBLINGS` slots. So many threads take few mappings, and little that is unused.
+const DOUBLINGS: usize = 6;
+const CHUNKS: usize = DOUBLINGS + (MAX_THREADS >> DOUBLINGS);
 
 static CHUNK_ADDRESSES: [AtomicUsize; CHUNKS] = [const { AtomicUsize::new(0) }; CHUNKS];
+static CHUNKS_IN_USE: AtomicUsize = AtomicUsize::new(0);
 static TAKEN: [AtomicU64; MAX_THREADS / 64] = [const { AtomicU64::new(0) }; MAX_THREADS / 64];
 static SLOT_OF_TID: TidMap = TidMap::new();
 
+fn slots_in(chunk: usize) -> usize {
+    1 << chunk.min(DOUBLINGS)
+}
+
+/// With the slot's index in it.
 fn chunk_of(slot: usize) -> (usize, usize) {
-    let chunk = (slot + 1).checked_ilog2().unwrap_or(0) as usize % CHUNKS;
-    (chunk, slot + 1 - (1 << chunk))
+    let number = slot + 1;
+    let doublings = (number.checked_ilog2().unwrap_or(0) as usize).min(DOUBLINGS);
+    ((doublings + (number >> doublings) - 1) % CHUNKS, number & ((1 << doublings) - 1))
+}
+
+impl Thread {
+    /// The record above an alternate stack of ours.
+    #[inline]
+    pub fn above(stack: &libc::stack_t) -> Option<&'static Self> {
+        let slot = (stack.ss_sp as usize).wrapping_sub(PAGE);
+        let holds_slot = |(chunk, address): (usize, &AtomicUsize)| {
+            let (address, bytes) = (address.load(Acquire), slots_in(chunk) * SLOT_BYTES);
+            address != 0 && slot.wrapping_sub(address) < bytes && (slot - address).is_multiple_of(SLOT_BYTES)
+        };
+        let mut chunks = CHUNK_ADDRESSES.iter().enumerate().take(CHUNKS_IN_USE.load(Acquire));
+        // SAFETY: a chunk is never unmapped.
+        (stack.ss_size == STACK_BYTES && chunks.any(holds_slot)).then(|| unsafe { Self::in_slot(slot) })
+    }
 }
 
 fn at(slot: usize) -> Option<&'static Thread> {
@@ -31,10 +55,11 @@ fn at(slot: usize) -> Option<&'static Thread> {
 
 fn map_chunk_of(slot: usize) -> Option<()> {
     let (chunk, _) = chunk_of(slot);
-    let address = memory::map(SLOT_BYTES << chunk).ok()?;
+    let address = memory::map(slots_in(chunk) * SLOT_BYTES).ok()?;
+    CHUNKS_IN_USE.fetch_max(chunk + 1, Release);
     if CHUNK_ADDRESSES[chunk].compare_exchange(0, address, AcqRel, Acquire).is_err() {
         // SAFETY: another thread was first, and nobody has seen ours.
-        unsafe { memory::unmap(address, SLOT_BYTES << chunk) };
+        unsafe { memory::unmap(address, slots_in(chunk) * SLOT_BYTES) };
     }
     Some(())
 }
@@ -51,15 +76,15 @@ pub fn claim() -> Option<&'static Thread> {
     };
     if thread.slot.swap(slot as u32 + 1, Relaxed) == 0 {
         // SAFETY: the slot is new, and its first page is kept for this.
-        unsafe {
-            memory::install_guard(
-                (thread as *const Thread as usize).next_multiple_of(crate::sampler::arch::PAGE) - SLOT_BYTES,
-            )
-        };
+        unsafe { memory::install_guard(thread.slot_address()) };
+    }
+    if slot != 0 {
+        process::note_second_thread();
     }
     thread.set_hosts_stack(&NO_ALTERNATE_STACK);
     thread.is_excused.store(false, Relaxed);
     thread.is_service.store(false, Relaxed);
+    thread.is_fallible.store(false, Relaxed);
     thread.labels.store(0, Relaxed);
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
     *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
@@ -94,7 +119,7 @@ pub fn bind(thread: &'static Thread, is_adopted: bool) -> Option<&'static Thread
     Some(thread)
 }
 
-/// The thread `tid` is the caller or is dead, and runs on neither of the record's stacks.
+/// The thread `tid` is the caller or is dead, and does not run on the record's stack.
 pub fn release(thread: &Thread, tid: i32) {
     if thread.tid.compare_exchange(tid, 0, SeqCst, Relaxed).is_ok() {
         thread.sources.stop();
@@ -160,4 +185,15 @@ pub unsafe fn after_fork(survivor: Option<&'static Thread>) {
         }
     }
     survivor.and_then(|survivor| bind(survivor, is_adopted));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_chunks_hold_every_slot_once() {
+        let places = (0..CHUNKS).flat_map(|chunk| (0..slots_in(chunk)).map(move |index| (chunk, index)));
+        assert!(places.take(MAX_THREADS).eq((0..MAX_THREADS).map(chunk_of)));
+    }
 }

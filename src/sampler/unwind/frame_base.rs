@@ -7,7 +7,7 @@ use super::guess::Frame;
 use crate::sampler::arch::{self, Callee};
 use crate::sampler::cfi::{Saved, Tables};
 use crate::sampler::modules::loader;
-use crate::sampler::os::memory::{copy_checked, read_checked};
+use crate::sampler::os::memory::Reader;
 use core::ops::Range;
 
 /// `alloca` and arguments on the stack make a frame larger than its prologue says.
@@ -22,20 +22,27 @@ pub fn find(frame: Frame, address: u64, tables: &Tables, stack: &mut Stack) -> O
     let below_cfa =
         |saved: &Saved| if let Saved::At(offset) = saved { u64::from(offset.unsigned_abs()) } else { 0 };
     let lowest = frame.sp.wrapping_add(row.saved.iter().map(below_cfa).max()?.saturating_sub(16));
-    let locals = read_checked(entry.code.start).and_then(|code| arch::bytes_of_locals(&code));
+    let locals = stack.memory.read(entry.code.start).and_then(|code| arch::bytes_of_locals(&code));
     let expected = lowest.wrapping_add(locals.unwrap_or(0));
-    let mut caller_at = |fp: u64| {
+    let caller_at = |fp: u64, stack: &mut Stack| {
         let pc = stack.read(fp.wrapping_add(8))?;
         // Only a walk that is sure of its place may come from generated code.
-        Some((fp == expected || loader::object_at(pc).is_some()).then(|| callee_before(pc)).flatten())
+        Some(
+            (fp == expected || loader::object_at(pc).is_some())
+                .then(|| callee_before(pc, &mut stack.memory))
+                .flatten(),
+        )
     };
-    if caller_at(expected)?.is_some() && locals.is_some() && has_fixed_frame(&entry.code) {
+    if caller_at(expected, stack)?.is_some()
+        && locals.is_some()
+        && has_fixed_frame(&entry.code, &mut stack.memory)
+    {
         return Some((expected, true));
     }
     // Any other return address may be left over, or belong to an outer call.
     let mut through_pointer = None;
     for fp in (0..MAX_EXTRA_BYTES / 8).map(|word| expected.wrapping_add(8 * word)) {
-        match caller_at(fp) {
+        match caller_at(fp, stack) {
             None => break,
             Some(Some(Callee::At(start))) if start == entry.code.start => return Some((fp, false)),
             Some(Some(Callee::Unknown)) => _ = through_pointer.get_or_insert(fp),
@@ -46,21 +53,21 @@ pub fn find(frame: Frame, address: u64, tables: &Tables, stack: &mut Stack) -> O
 }
 
 /// False if its bytes may hold an instruction that moves the stack pointer by an unknown amount.
-fn has_fixed_frame(code: &Range<u64>) -> bool {
+fn has_fixed_frame(code: &Range<u64>, memory: &mut Reader) -> bool {
     let mut piece = [0; 1024];
     code.end - code.start <= MAX_CODE_BYTES
         && code.clone().step_by(piece.len() - 2).all(|start| {
             let length = piece.len().min((code.end - start) as usize);
             piece
                 .get_mut(..length)
-                .is_some_and(|piece| copy_checked(start, piece) && !arch::may_resize_frame(piece))
+                .is_some_and(|piece| memory.copy(start, piece) && !arch::may_resize_frame(piece))
         })
 }
 
 /// What the call before a return address called, past any PLT stub.
-fn callee_before(pc: u64) -> Option<Callee> {
-    let callee = arch::callee(&read_checked(pc.wrapping_sub(arch::CALL_BYTES as u64))?, pc)?;
+fn callee_before(pc: u64, memory: &mut Reader) -> Option<Callee> {
+    let callee = arch::callee(&memory.read(pc.wrapping_sub(arch::CALL_BYTES as u64))?, pc)?;
     let Callee::At(target) = callee else { return Some(callee) };
-    let slot = arch::plt_slot(&read_checked(target)?, target);
-    Some(Callee::At(slot.and_then(read_checked).unwrap_or(target)))
+    let slot = arch::plt_slot(&memory.read(target)?, target);
+    Some(Callee::At(slot.and_then(|slot| memory.read(slot)).unwrap_or(target)))
 }

@@ -5,7 +5,6 @@ use crate::sampler::arch::{CALL_BYTES, ends_with_call};
 use crate::sampler::jit::{self, ranges};
 use crate::sampler::modules::{self, Module};
 use crate::sampler::os::gate::Pass;
-use crate::sampler::os::memory::read_checked;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;
@@ -19,12 +18,12 @@ pub struct Frame {
 }
 
 /// For a word that is where a return address belongs. A named range saves reading through the kernel.
-pub fn follows_call(address: u64) -> bool {
-    ranges::contains(address.wrapping_sub(1)) || has_call_before(address)
+pub fn follows_call(address: u64, stack: &mut Stack) -> bool {
+    ranges::contains(address.wrapping_sub(1)) || has_call_before(address, stack)
 }
 
-fn has_call_before(address: u64) -> bool {
-    read_checked(address.wrapping_sub(CALL_BYTES as u64)).is_some_and(|code| ends_with_call(&code))
+fn has_call_before(address: u64, stack: &mut Stack) -> bool {
+    stack.memory.read(address.wrapping_sub(CALL_BYTES as u64)).is_some_and(|code| ends_with_call(&code))
 }
 
 fn is_in_code(address: u64) -> bool {
@@ -67,7 +66,11 @@ fn at_top(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     let has_pushed_fp = stack.read(frame.sp)? == frame.fp;
     let slot = frame.sp.checked_add(if has_pushed_fp { 8 } else { 0 })?;
     let pc = stack.read(slot)?;
-    (!stack.is_known(pc) && has_call_before(pc)).then_some(Frame { pc, sp: slot.checked_add(8)?, ..frame })
+    (!stack.is_known(pc) && has_call_before(pc, stack)).then_some(Frame {
+        pc,
+        sp: slot.checked_add(8)?,
+        ..frame
+    })
 }
 
 fn is_frame_above(fp: u64, sp: u64) -> bool {
@@ -78,7 +81,7 @@ fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     let sp = frame.fp.checked_add(16).filter(|_| is_frame_above(frame.fp, frame.sp))?;
     let (fp, pc) = (stack.read(frame.fp)?, stack.read(sp - 8)?);
     // A chain that goes on is proof enough, and saves reading generated code through the kernel.
-    let is_likely = pc != 0 && !stack.is_known(pc) && (is_frame_above(fp, sp) || follows_call(pc));
+    let is_likely = pc != 0 && !stack.is_known(pc) && (is_frame_above(fp, sp) || follows_call(pc, stack));
     is_likely.then_some(Frame { pc, sp, fp })
 }
 
@@ -88,7 +91,7 @@ fn by_frame_record(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     (stack.is_anothers() && frame.fp == 0 && jit::is_declared(frame.pc.wrapping_sub(1))).then_some(())?;
     for fp in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
         let (saved, pc, sp) = (stack.read(fp)?, stack.read(fp.wrapping_add(8))?, fp.wrapping_add(16));
-        if (is_frame_above(saved, sp) || is_in_code(pc)) && has_call_before(pc) {
+        if (is_frame_above(saved, sp) || is_in_code(pc)) && has_call_before(pc, stack) {
             return Some(Frame { pc, sp, fp: saved });
         }
     }
@@ -99,7 +102,7 @@ fn by_frame_record(frame: Frame, stack: &mut Stack) -> Option<Frame> {
 fn by_scanning(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     for slot in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
         let pc = stack.read_known(slot)?;
-        if !stack.is_known(pc) && is_in_code(pc) && has_call_before(pc) {
+        if !stack.is_known(pc) && is_in_code(pc) && has_call_before(pc, stack) {
             return Some(Frame { pc, sp: slot + 8, ..frame });
         }
     }

@@ -5,7 +5,7 @@ use super::{framehop_rules, rule_cache};
 use crate::sampler::arch::{SIGRETURN_CODE, SIGRETURN_STOPS};
 use crate::sampler::cfi::Entry;
 use crate::sampler::modules::Module;
-use crate::sampler::os::memory::read_checked;
+use crate::sampler::os::memory::read_if_mapped;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
@@ -55,7 +55,7 @@ pub fn from_entry(module: &Module, entry: Option<Entry>, pc: u64, address: u64) 
             Some((row, span)) => return (Rule::of_row(&row), span),
             None => Rule::NO_TABLE,
         },
-        _ if is_signal_return(pc) => Rule::SIGNAL_FRAME,
+        _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
         None if is_entry_code(module, address) => Rule::ROOT,
@@ -64,8 +64,14 @@ pub fn from_entry(module: &Module, entry: Option<Entry>, pc: u64, address: u64) 
     (rule, address..address + 1)
 }
 
-fn is_signal_return(pc: u64) -> bool {
-    SIGRETURN_STOPS.iter().any(|&offset| read_checked(pc.wrapping_sub(offset)) == Some(SIGRETURN_CODE))
+fn is_signal_return(module: &Module, pc: u64) -> bool {
+    // SAFETY: the code is in a module that the walk keeps from being unloaded.
+    let code_before = |&offset: &u64| unsafe { read_if_mapped(pc.wrapping_sub(offset)) };
+    SIGRETURN_STOPS
+        .iter()
+        .filter(|&&offset| module.code.contains(&pc.wrapping_sub(offset)))
+        .map(code_before)
+        .any(|code| code == Some(SIGRETURN_CODE))
 }
 
 fn is_entry_code(module: &Module, address: u64) -> bool {

@@ -1,7 +1,8 @@
 //! Reading the stack without ever faulting.
 
 use crate::sampler::arch::{self, PAGE};
-use crate::sampler::os::{memory, process};
+use crate::sampler::os::memory::{self, Reader};
+use crate::sampler::os::process;
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
@@ -68,7 +69,8 @@ impl KnownStack {
         // A coroutine's stack may lie next to this one, and be freed later. Asking takes the kernel's
         // lock on the address space, so a no is remembered, unless the main stack has yet to grow there.
         let is_mapped = memory::is_readable(sp);
-        if memory::is_divided(sp & !PAGE_MASK..self.high.min(self.low + PAGE as u64)) {
+        let pages = sp & !PAGE_MASK..(self.high - PAGE as u64).min(self.low + PAGE as u64);
+        if !pages.is_empty() && memory::is_divided(pages) {
             if is_mapped {
                 self.floor = (sp | PAGE_MASK) + 1;
             }
@@ -88,6 +90,8 @@ pub struct Stack {
     is_anothers: bool,
     window_address: Option<u64>,
     window: MaybeUninit<[u64; WINDOW_WORDS]>,
+    /// For the walk's other reads too.
+    pub memory: Reader,
 }
 
 impl Stack {
@@ -100,6 +104,7 @@ impl Stack {
             is_anothers: false,
             window_address: None,
             window: MaybeUninit::uninit(),
+            memory: Reader::new(),
         }
     }
 
@@ -135,11 +140,11 @@ impl Stack {
     #[cold]
     fn read_elsewhere(&mut self, address: u64) -> Option<u64> {
         if !address.is_multiple_of(8) {
-            return memory::read_checked(address);
+            return self.memory.read(address);
         }
         let start = address & !(WINDOW_BYTES - 1);
         if self.window_address != Some(start) {
-            self.window.write(memory::read_checked(start)?);
+            self.window.write(self.memory.read(start)?);
             self.window_address = Some(start);
         }
         // SAFETY: the window is filled whenever it has an address.

@@ -281,8 +281,8 @@ impl Walker<'_> {
     }
 
     /// For an address outside every module. A guess has been checked already.
-    fn may_return_to(&self, pc: u64, came_from_table: bool) -> bool {
-        !came_from_table || guess::follows_call(pc)
+    fn may_return_to(&mut self, pc: u64, came_from_table: bool) -> bool {
+        !came_from_table || guess::follows_call(pc, self.stack)
     }
 
     #[inline]

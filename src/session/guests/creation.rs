@@ -12,7 +12,7 @@ use crate::sampler::run::{Engine, Format, Measure, Settings};
 use crate::sampler::unwind::marker;
 use crate::session::quiet::wait_for;
 use crate::session::state::locked;
-use crate::session::{Failure, Host, host_handlers, other_copy, prepare, trial, watcher};
+use crate::session::{Failure, Host, disk, host_handlers, other_copy, prepare, trial, watcher};
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
@@ -26,6 +26,7 @@ struct Plan {
     maps: Vec<u8>,
     traces: usize,
     host: Host,
+    may_hang: bool,
 }
 
 pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
@@ -95,7 +96,8 @@ fn plan(options: &Options) -> Result<Plan, Error> {
     let setup = Setup { shape: settings.shape(), depth: settings.depth, has_module, ..Setup::NONE };
     let maps = options.guest.module.as_deref().map_or(Ok(Vec::new()), |module| maps_of(module, &setup))?;
     let (pattern, traces) = (options.pattern()?.bytes, options.guest.traces);
-    Ok(Plan { settings, setup, metric, pattern, maps, traces, host: prepare()? })
+    let may_hang = disk::may_hang(&pattern);
+    Ok(Plan { settings, setup, metric, pattern, maps, traces, host: prepare()?, may_hang })
 }
 
 /// One mapping, in which an address is an offset in the module.
@@ -142,6 +144,7 @@ fn open(guest: &'static Guest, plan: &Plan) -> Result<(), Failure> {
     let address = memory::map(size_of::<GuestTally>()).map_err(Failure::Memory)?;
     // SAFETY: the mapping is new, and all zeros is an empty table.
     let tally = unsafe { &mut *(address as *mut GuestTally) };
+    file.destination.may_hang = plan.may_hang;
     file.destination.name(&[&plan.pattern], Naming::First);
     if let Err(cause) = file.destination.replace() {
         // SAFETY: nobody has seen it.
@@ -153,13 +156,12 @@ fn open(guest: &'static Guest, plan: &Plan) -> Result<(), Failure> {
     describe(&mut file, guest, plan);
     // A full disk is for flush and destroy to report.
     let _ = file.writer();
+    file.destination.rest();
     tally.table.limit_to(plan.traces);
     *slot = Some(tally);
     // SAFETY: we hold the lock, and the guest was empty when it was freed.
     unsafe { install(guest, plan.setup) };
-    if plan.host.wraps_libc {
-        host_handlers::fit_all();
-    }
+    host_handlers::fit_all();
     Ok(())
 }
 

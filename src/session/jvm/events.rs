@@ -3,10 +3,8 @@
 use super::interface::{Jni, Jvmti, Object};
 use super::{Machine, agent_thread, go_live, shielded, threads};
 use crate::sampler::java::code;
-use crate::sampler::run::RUN;
 use crate::sampler::{names, unwind};
 use crate::session::stderr::Stderr;
-use crate::session::thread_life;
 use std::ffi::{CStr, c_char};
 
 const VM_INIT: usize = 50;
@@ -64,10 +62,6 @@ extern "C" fn on_death(_: Jvmti, jni: Jni) {
 }
 
 extern "C" fn on_thread_start(_: Jvmti, jni: Jni, thread: Object) {
-    // A machine that loaded us itself makes its threads behind our back.
-    if !RUN.wraps_libc() {
-        thread_life::on_libc_start();
-    }
     shielded(|machine| threads::on_start(machine, jni, thread));
 }
 

@@ -2,10 +2,10 @@
 
 use super::library::Library;
 use super::{Vm, is_joined, join};
+use crate::loader::global_symbol;
 use crate::sampler::feed;
 use crate::sampler::os::process;
 use crate::sampler::run::RUN;
-use crate::session::prepare::symbol;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
@@ -15,9 +15,9 @@ type GetCreatedVms = unsafe extern "C" fn(*mut Vm, i32, *mut i32) -> i32;
 
 /// None unless the process has HotSpot's library.
 fn lister() -> Option<GetCreatedVms> {
-    (!is_joined() && !symbol(c"AsyncGetCallTrace").is_null()).then_some(())?;
+    (!is_joined() && !global_symbol(c"AsyncGetCallTrace").is_null()).then_some(())?;
     // SAFETY: that is the function's type.
-    unsafe { std::mem::transmute(symbol(c"JNI_GetCreatedJavaVMs")) }
+    unsafe { std::mem::transmute(global_symbol(c"JNI_GetCreatedJavaVMs")) }
 }
 
 /// Some versions list a machine from the start of its creation, and others from the end.

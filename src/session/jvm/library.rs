@@ -1,9 +1,10 @@
 //! What `libjvm.so` exports: `AsyncGetCallTrace`, and the table of fields that debuggers read.
 
 use super::Vm;
+use crate::loader::{object_of, symbol_in};
 use crate::sampler::java::{AsyncGetCallTrace, Layout};
-use crate::sampler::os::memory::read_checked;
-use crate::session::prepare::{object_of, symbol_in};
+use crate::sampler::os::memory::{Reader, read_if_mapped};
+use crate::sampler::os::signal::with_all_blocked;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ops::Range;
@@ -22,12 +23,16 @@ pub struct Library {
 /// By `Type::field`: a field's offset, or a static one's address.
 struct Fields(HashMap<String, u64>);
 
+/// One of the library's, or 0.
+fn variable(address: u64) -> Option<u64> {
+    // SAFETY: the library is never unloaded.
+    unsafe { read_if_mapped(address) }
+}
+
 impl Fields {
     fn read(handle: *mut c_void) -> Option<Self> {
         let word = |name: &str| {
-            read_checked::<u64>(
-                symbol_in(handle, &CString::new(format!("gHotSpotVMStruct{name}")).ok()?) as u64
-            )
+            variable(symbol_in(handle, &CString::new(format!("gHotSpotVMStruct{name}")).ok()?) as u64)
         };
         let parts = ["TypeName", "FieldName", "IsStatic", "Offset", "Address"];
         let [kind, field, is_static, offset, address] = parts.map(|part| word(&format!("Entry{part}Offset")));
@@ -111,18 +116,21 @@ impl Library {
 
     /// All the room for generated code. It is empty until the machine has made that.
     pub fn code(&self) -> Range<u64> {
-        let [start, end] = self.code_bounds.map(|bound| read_checked(bound).unwrap_or(0));
+        let [start, end] = self.code_bounds.map(|bound| variable(bound).unwrap_or(0));
         start..end
     }
 
     /// The machine makes its heap after it has loaded its agents.
     pub fn has_heap(&self) -> bool {
-        read_checked::<u64>(self.heap) != Some(0)
+        variable(self.heap) != Some(0)
     }
 
     /// The thread may end meanwhile, so check afterwards that it still has this record.
     pub fn tid_of(&self, record: u64) -> Option<i32> {
-        let system_part: u64 = read_checked(record + self.thread_system_part)?;
-        read_checked(system_part.wrapping_add(self.system_part_tid)).map(i32::from_ne_bytes)
+        with_all_blocked(|_| {
+            let mut memory = Reader::new();
+            let system_part: u64 = memory.read(record + self.thread_system_part)?;
+            memory.read(system_part.wrapping_add(self.system_part_tid)).map(i32::from_ne_bytes)
+        })
     }
 }

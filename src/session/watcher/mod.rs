@@ -9,14 +9,15 @@ mod watched;
 
 use super::quiet::{wait_for, wait_until};
 use crate::sampler::os::clock::Clock;
+use crate::sampler::os::descriptors::{self, PrivateThread};
 use crate::sampler::os::thread::{self, OwnThread};
-use crate::sampler::os::{Errno, Result, file, process};
+use crate::sampler::os::{Errno, Result, process};
 use crate::sampler::run::{Engine, Measure, RUN};
-use crate::sampler::saving;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
+use crate::sampler::{expiry, saving};
 use guests::Looks;
 use roster::ROSTER;
 use std::mem::replace;
@@ -97,12 +98,11 @@ fn report(outcome: Result<()>) {
 
 /// None if it is stuck.
 pub(super) fn stop() -> Option<()> {
-    let tid = THREAD.tid();
-    if tid != 0 {
+    if THREAD.tid() != 0 {
         THREAD.ask_to_stop();
-        wait_until(|| (THREAD.tid() == 0 && !process::thread_exists(process::pid(), tid)).then_some(()))?;
+        wait_until(|| THREAD.is_gone().then_some(()))?;
     }
-    file::set_private_thread(0);
+    PrivateThread::Watcher.set(0);
     Some(())
 }
 
@@ -119,7 +119,7 @@ pub(super) fn catch_up() {
 /// The caller is the only thread of a new child.
 pub(super) unsafe fn after_fork() {
     THREAD.forget();
-    file::set_private_thread(0);
+    PrivateThread::Watcher.set(0);
     // SAFETY: the caller's promise.
     unsafe { ROSTER.seize() }.forget_all();
 }
@@ -127,11 +127,12 @@ pub(super) unsafe fn after_fork() {
 /// If it is the last thread, the process ends with its result.
 extern "C" fn watch() -> i32 {
     thread::set_name(c"sigprof");
-    report(file::make_descriptors_private().and_then(|()| process::hold_tasks()).and_then(|()| go_round()));
+    let is_private = descriptors::leave_hosts_but(None).map(|()| PrivateThread::Watcher.set(process::tid()));
+    report(is_private.and_then(|()| process::hold_tasks()).and_then(|()| go_round()));
     if let Some(mut roster) = wait_for(&ROSTER) {
         roster.finish();
     }
-    file::set_private_thread(0);
+    PrivateThread::Watcher.set(0);
     if THREAD.sleep(0) { process::exit_code().unwrap_or(0) } else { 0 }
 }
 
@@ -184,6 +185,11 @@ fn go_round() -> Result<()> {
         let Some(mut roster) = ROSTER.try_lock() else { continue };
         if !roster.visit_all(threads) {
             break;
+        }
+        if RUN.is_overdue() {
+            roster.finish();
+            wait_until(|| expiry::expire().then_some(()));
+            continue;
         }
         if RUN.has_engine(Engine::Thread) {
             registry::all().filter_map(|thread| thread.sources.timer()).for_each(|timer| timer.set(1, 0));

@@ -8,6 +8,7 @@ use crate::sampler::threads::TidMap;
 use crate::sampler::totals::TOTALS;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::Shortcuts;
+use crate::sampler::writer;
 
 /// The time of further threads is reported as lost.
 const MAX_THREADS: usize = 1 << 14;
@@ -60,7 +61,11 @@ impl Roster {
         if self.count != known || self.count + 1 != threads {
             let (own_tid, visited) = (process::tid(), self.count);
             let _ = process::for_each_thread(|tid| {
-                if tid != own_tid && KNOWN.get(tid).is_none() && self.add(tid).is_none() {
+                if tid != own_tid
+                    && !writer::is_thread(tid)
+                    && KNOWN.get(tid).is_none()
+                    && self.add(tid).is_none()
+                {
                     TOTALS.missed.add(now - self.periods);
                 }
             });

@@ -106,7 +106,7 @@ impl Watched {
             Seen::Unclear => self.unclear += periods,
             _ => {}
         }
-        if !is_first && !RUN.is_paused() && !RUN.is_past_deadline() {
+        if !is_first && !RUN.is_paused() && !RUN.is_overdue() {
             let running_ns = if self.seen == Seen::Running { periods * RUN.period_ns() } else { 0 };
             self.owed_ns += running_ns as i64 - self.cpu_ns.saturating_sub(earlier_ns) as i64;
         }

@@ -3,16 +3,16 @@
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
 use crate::sampler::delivery::relay;
-use crate::sampler::os::{file, gate, process};
+use crate::sampler::os::{descriptors, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind};
+use crate::sampler::{counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind, writer};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
     black_box((&run::RUN, &totals::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
-    black_box(&jit::ranges::FIRST);
+    black_box((&jit::ranges::FIRST, &writer::THREAD, &writer::JOB));
     black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),
@@ -20,7 +20,10 @@ extern "C" fn probe_setup() {
         discovery::Discovery::start as _,
         counting::Counting::make_current as _,
         (|| crate::sampler::threads::excused(|| black_box(()))) as fn() as _,
-        file::set_private_thread as _,
+        descriptors::PrivateThread::set as _,
+        descriptors::may_be_ours as _,
+        (|| crate::sampler::os::memory::own::all().count()) as fn() -> usize as _,
+        writer::connect as _,
         process::hold_tasks as _,
         signals::set_uses_traps as _,
         feed::turn_on as _,

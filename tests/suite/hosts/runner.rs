@@ -1,4 +1,4 @@
-//! Runs a host under each engine, and looks for its work in the profile.
+//! Runs a host under each engine and with each way of loading, and looks for its work in the profile.
 
 use crate::support::{Profile, Workspace, source};
 use std::path::{Path, PathBuf};
@@ -21,6 +21,14 @@ pub fn assert_has_stage(profile: &Profile, stage: &str) {
     assert!(seconds >= 0.4 * STAGE_SECONDS, "{stage} has {seconds:.3} s of {:.3} s", profile.seconds());
 }
 
+/// How the library gets into a host.
+#[derive(Clone, Copy, Debug)]
+enum Loading {
+    Preload,
+    /// As a JVM agent, Python's ctypes or a Node addon does.
+    Dlopen,
+}
+
 /// Preloads `libraries` after ours. A source with `#ifdef PLUGIN` is also built as a library,
 /// whose path is the program's argument.
 pub fn check_host(name: &str, libraries: &[&Path]) {
@@ -34,15 +42,22 @@ pub fn check_host(name: &str, libraries: &[&Path]) {
     }
     let stages = sampled_stages(&build, &binaries);
 
-    under_each_engine(|workspace, options| {
-        let preload = std::env::join_paths([&[&*workspace.library()], libraries].concat()).unwrap();
-        let mut command = workspace.preloaded(&binaries[0], options);
+    let ways = [(Loading::Preload, "auto"), (Loading::Preload, "timer"), (Loading::Dlopen, "auto")];
+    for (loading, engine) in ways {
+        println!("with {loading:?} and engine={engine}");
+        let workspace = Workspace::new();
+        let ours = match loading {
+            Loading::Preload => workspace.library(),
+            Loading::Dlopen => workspace.late_loader(),
+        };
+        let preload = std::env::join_paths([&[&*ours], libraries].concat()).unwrap();
+        let mut command = workspace.preloaded(&binaries[0], &format!("file=out.prof,freq=1000,engine={engine}"));
         let outcome = workspace.run(command.args(&binaries[1..]).env("LD_PRELOAD", preload)).success();
         assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
         let profile = Profile::read(workspace.path("out.prof"));
         assert!(profile.seconds_in(&["burn"]) >= 0.01, "burn is missing from {:.3} s", profile.seconds());
         stages.iter().for_each(|stage| assert_has_stage(&profile, stage));
-    });
+    }
 }
 
 fn sampled_stages(workspace: &Workspace, binaries: &[PathBuf]) -> Vec<String> {

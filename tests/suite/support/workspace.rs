@@ -100,6 +100,12 @@ impl Workspace {
         self.compile(file, output, &[flags, &["-L.", "-lsigprof", "-Wl,-rpath,$ORIGIN"]].concat())
     }
 
+    /// A library to preload, which then opens ours with `dlopen`.
+    pub fn late_loader(&self) -> PathBuf {
+        let library = format!("-DLIBRARY=\"{}\"", self.library().display());
+        self.compile("tests/programs/loader/late_loader.c", "late_loader.so", &["-shared", "-fPIC", &library])
+    }
+
     /// A command that runs in this folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

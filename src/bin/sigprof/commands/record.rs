@@ -5,9 +5,11 @@ mod outside;
 use crate::library::{self, probe};
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
+use crate::record::lease::Lease;
 use crate::record::summary;
 use crate::remote::{Endpoint, Window};
-use crate::terminal::{Progress, say, warn};
+use crate::shared::recording;
+use crate::terminal::{Progress, printable, say, warn};
 use crate::{formats, symbols};
 use anyhow::{Context, Result};
 use nix::time::{ClockId, clock_gettime};
@@ -22,6 +24,7 @@ use std::time::{Duration, Instant};
 const TIME_TO_SAVE: Duration = Duration::from_millis(100);
 /// Long enough for the command to have looked for the event's symbol.
 const TIME_TO_START: Duration = Duration::from_secs(1);
+const LISTED_SURVIVORS: usize = 5;
 const MAX_SECONDS: f64 = 1e9;
 
 /// Runs a command, and profiles it and all its descendants. Or attaches to a running process, or takes a window from its endpoint
@@ -116,7 +119,9 @@ impl Arguments {
             .args(&self.command[1..])
             .env("LD_PRELOAD", preload)
             .env("SIGPROF", OsStr::from_bytes(&options));
-        command.env("SIGPROF_RECORD", deadline_ns.to_string());
+        let mut terms = OsString::from(format!("{deadline_ns}:"));
+        terms.push(folder.path());
+        command.env(recording::VARIABLE, terms);
         // A program that was linked with it refuses to run behind any other library, unless told.
         let mut sanitizer = OsString::from("verify_asan_link_order=0:");
         sanitizer.extend(std::env::var_os("ASAN_OPTIONS"));
@@ -148,6 +153,27 @@ fn take_window(address: &str, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
+/// It gives them time to save, and to end if they were about to.
+fn tell_of_survivors(lease: &Lease) {
+    if lease.holders().is_empty() {
+        return;
+    }
+    std::thread::sleep(TIME_TO_SAVE);
+    let survivors = lease.holders();
+    let names =
+        survivors.iter().take(LISTED_SURVIVORS).map(|(pid, name)| format!("{} ({pid})", printable(name)));
+    let mut names: Vec<_> = names.collect();
+    if survivors.len() > LISTED_SURVIVORS {
+        names.push(format!("{} more", survivors.len() - LISTED_SURVIVORS));
+    }
+    if !names.is_empty() {
+        say(format_args!(
+            "the command has left processes running, which are no longer sampled: {}",
+            names.join(", ")
+        ));
+    }
+}
+
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     formats::check_output(&arguments.output)?;
     if let Some(address) = arguments.from.clone() {
@@ -162,6 +188,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         _ => {}
     }
     let folder = Folder::create()?;
+    let mut lease =
+        Lease::begin(folder.path()).context("cannot write to the temporary folder; set TMPDIR to another")?;
 
     let began = Instant::now();
     let mut child = match Child::spawn(arguments.preloaded_command(&library, &folder)?) {
@@ -185,6 +213,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     let status = child.wait(None)?.context("the command has not ended")?;
+    let elapsed = began.elapsed();
+    lease.end();
+    tell_of_survivors(&lease);
 
     if let Some(refusal) = folder.refusal() {
         drop(folder);
@@ -194,7 +225,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let covers_cpu_time =
         arguments.has_event("cpu") && arguments.space.is_none() && arguments.duration.is_none();
     let cpu_ns = covers_cpu_time.then(|| child.cpu_ns());
-    match arguments.save(&folder, &child, began.elapsed()) {
+    match arguments.save(&folder, &child, elapsed) {
         Ok(profile) => {
             drop(folder);
             let _ = summary::write(&profile, &arguments.output, cpu_ns, &mut io::stderr());

@@ -1,9 +1,8 @@
 //! Tells whether a command can take a preloaded library.
 
-use crate::symbols::elf::Store;
+use crate::loader::program::{Linkage, Needs};
 use nix::unistd::{AccessFlags, access};
-use object::elf::PT_INTERP;
-use std::ffi::OsStr;
+use std::ffi::{CString, OsStr};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -18,15 +17,16 @@ pub fn program(command: &OsStr) -> Option<PathBuf> {
     std::iter::successors(find(command), |path| interpreter(path)).take(1 + MAX_INTERPRETERS).last()
 }
 
-/// That program, if it is statically linked.
-pub fn static_program(command: &OsStr) -> Option<PathBuf> {
+/// That program, if it cannot take the library, and why not.
+pub fn unfit_program(command: &OsStr) -> Option<(PathBuf, &'static str)> {
     let program = program(command)?;
-    let store = Store::default();
-    let elf = store.open(&program).ok()?;
-    // The loader has no interpreter either, but does preload. Unlike a static program, it defines symbol versions.
-    let is_dynamic =
-        elf.segments.iter().any(|it| it.kind == PT_INTERP) || elf.section(".gnu.version_d").is_some();
-    (!is_dynamic).then_some(program)
+    let reason =
+        match Needs::ours().linkage(libc::AT_FDCWD, &CString::new(program.as_os_str().as_bytes()).ok()?)? {
+            Linkage::Suitable => return None,
+            Linkage::Static => "is statically linked",
+            Linkage::Foreign => "is for another CPU, another libc or an older glibc",
+        };
+    Some((program, reason))
 }
 
 /// As `execvp` does.

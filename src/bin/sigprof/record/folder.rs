@@ -2,6 +2,7 @@
 
 use crate::formats;
 use crate::profile::{Merger, Metric, Profile};
+use crate::shared::recording::{LEASE_FILE, REFUSAL_FILE};
 use crate::symbols::perf_map;
 use crate::terminal::{Progress, warn};
 use anyhow::{Context, Result};
@@ -9,17 +10,18 @@ use nix::unistd::geteuid;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use tempfile::TempDir;
-
-/// Where a process that lacks the event's symbol leaves its message.
-const REFUSAL: &str = "refusal";
 
 /// It is removed when dropped.
 pub struct Folder {
     outer: TempDir,
     /// Root's commands may become other users. They can write here, but only if they were told its name.
     inner: PathBuf,
+}
+
+fn is_profile(entry: &fs::DirEntry) -> bool {
+    entry.file_name() != REFUSAL_FILE && entry.file_name() != LEASE_FILE
 }
 
 impl Folder {
@@ -37,6 +39,10 @@ impl Folder {
         create().context("cannot make a temporary folder; set TMPDIR to a folder that you can write")
     }
 
+    pub fn path(&self) -> &Path {
+        &self.inner
+    }
+
     /// The value of the library's `file` option.
     pub fn file_template(&self) -> Vec<u8> {
         let pieces: Vec<&[u8]> = self.inner.as_os_str().as_bytes().split(|&byte| byte == b'%').collect();
@@ -51,7 +57,7 @@ impl Folder {
         {
             let entry = entry?;
             // A process that was killed at once may have written nothing.
-            if entry.file_name() != REFUSAL
+            if is_profile(&entry)
                 && entry.metadata().is_ok_and(|status| status.is_file() && status.len() != 0)
             {
                 files.push(entry.path());
@@ -78,12 +84,13 @@ impl Folder {
 
     /// Why the last process did not start to record, if none has.
     pub fn refusal(&self) -> Option<String> {
-        let has_others = fs::read_dir(&self.inner).ok()?.flatten().any(|entry| entry.file_name() != REFUSAL);
-        fs::read_to_string(self.inner.join(REFUSAL)).ok().filter(|_| !has_others)
+        let has_others = fs::read_dir(&self.inner).ok()?.flatten().any(|entry| is_profile(&entry));
+        fs::read_to_string(self.inner.join(REFUSAL_FILE)).ok().filter(|_| !has_others)
     }
 
     /// Returns where the files are.
     pub fn keep(self) -> PathBuf {
+        let _ = fs::remove_file(self.inner.join(LEASE_FILE));
         let _ = self.outer.keep();
         self.inner
     }

@@ -2,5 +2,6 @@
 
 pub mod child;
 pub mod folder;
+pub mod lease;
 pub mod summary;
 pub mod witness;

@@ -63,6 +63,13 @@ pub unsafe fn enter_handler(
     }
 }
 
+/// # Safety
+/// `resolver` is the address of an IFUNC symbol.
+pub unsafe fn resolve_ifunc(resolver: usize) -> usize {
+    // SAFETY: here it takes no arguments.
+    unsafe { core::mem::transmute::<usize, extern "C" fn() -> usize>(resolver)() }
+}
+
 // Unwinders know a signal frame by these exact bytes when no table covers them or the byte before.
 // gdb wants the name as well.
 global_asm!(

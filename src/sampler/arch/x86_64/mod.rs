@@ -16,16 +16,17 @@ pub use context::Context;
 pub use framehop::x86_64::{
     CacheX86_64 as FramehopCache, UnwindRegsX86_64 as FramehopRegisters, UnwinderX86_64 as FramehopUnwinder,
 };
-pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, signal_restorer};
+pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, resolve_ifunc, signal_restorer};
 pub(crate) use jump::{list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump};
 pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
 pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};
-pub use syscall::{raise_trap, raw_syscall, start_thread, thread_pointer};
+pub use syscall::{is_under_valgrind, raise_trap, raw_syscall, start_thread, thread_pointer};
 
 /// The smallest unit of memory protection.
 pub const PAGE: usize = 4096;
 /// User addresses fit in this many bits unless a program asks for more.
 pub const ADDRESS_BITS: u32 = 47;
+pub const ELF_MACHINE: u16 = libc::EM_X86_64;
 /// The kernel's code is from here up.
 pub const KERNEL_START: u64 = 0xffff_8000_0000_0000;
 /// Holds the kernel's signal frame with AVX-512, and our handler until it changes stacks.

@@ -63,3 +63,15 @@ pub fn thread_pointer() -> u64 {
     unsafe { raw_syscall(libc::SYS_arch_prctl, [ARCH_GET_FS, &raw mut base as usize, 0, 0, 0, 0]) };
     base
 }
+
+/// Makes Valgrind's client request that asks so. A real CPU only rotates a register back to where it was.
+pub fn is_under_valgrind() -> bool {
+    const RUNNING_ON_VALGRIND: u64 = 0x1001;
+    let (request, mut answer) = ([RUNNING_ON_VALGRIND, 0, 0, 0, 0, 0], 0_u64);
+    // SAFETY: Valgrind reads the request and sets rdx, and otherwise no register changes.
+    unsafe {
+        asm!("rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+             in("rax") request.as_ptr(), inout("rdx") answer, options(nostack));
+    }
+    answer != 0
+}

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Attach to a running process, until -d, Ctrl-C or its exit
     #[arg(short, long, conflicts_with = "command", value_parser = clap::value_parser!(u32).range(1..))]
     pid: Option<u32>,
-    /// Record through perf's rings, with nothing loaded into the command [default for a static program]
+    /// Record through perf's rings, with nothing loaded into the command [default for a program that cannot take the library]
     #[arg(long)]
     outside: bool,
     /// From outside, let the kernel follow frame pointers. It is cheaper, but all code must keep them
@@ -36,11 +36,11 @@ pub fn is_chosen(arguments: &super::Arguments) -> bool {
     if pid.is_some() || outside || frame_pointers || lbr {
         return true;
     }
-    let program = arguments.command.first().and_then(|command| linkage::static_program(command));
-    let notice = |path: &_| {
-        say(format_args!("{} is statically linked, so it is recorded from outside", Path::display(path)))
+    let unfit = arguments.command.first().and_then(|command| linkage::unfit_program(command));
+    let notice = |(path, reason): (PathBuf, _)| {
+        say(format_args!("{} {reason}, so it is recorded from outside", path.display()))
     };
-    program.as_deref().map(notice).is_some()
+    unfit.map(notice).is_some()
 }
 
 pub fn run(arguments: &super::Arguments) -> Result<ExitCode> {

@@ -1,0 +1,37 @@
+//! How a process under `sigprof record` learns when the recording is over.
+
+use super::environment::variable;
+use crate::sampler::os::file::File;
+use crate::sampler::run::Lease;
+use crate::shared::recording::{LEASE_FILE, VARIABLE};
+use std::ffi::CString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+pub enum Recording {
+    None,
+    Running(Lease),
+    Over,
+}
+
+/// `folder` is where the profile's file goes.
+pub fn recording(folder: &Path) -> Recording {
+    let text = variable(VARIABLE).unwrap_or_default();
+    // A process that has been given a file of its own is no part of the recording.
+    let Some(deadline) =
+        text.strip_suffix(folder.as_os_str().as_bytes()).and_then(|it| it.strip_suffix(b":"))
+    else {
+        return Recording::None;
+    };
+    let deadline_ns = String::from_utf8_lossy(deadline).parse().ok().filter(|&time| time != 0);
+    let lease = map(folder).map(|mutex| Lease { deadline_ns, mutex });
+    lease.filter(|lease| !lease.is_over()).map_or(Recording::Over, Recording::Running)
+}
+
+/// The mapping keeps a shared lock on the file, which shows that this process or a child of its has not ended.
+fn map(folder: &Path) -> Option<usize> {
+    let path = CString::new(folder.join(LEASE_FILE).into_os_string().into_vec()).ok()?;
+    let file = File::open(&path, libc::O_RDONLY).ok()?;
+    file.try_lock_as(libc::LOCK_SH);
+    Some(file.map(true).ok()?.leak())
+}

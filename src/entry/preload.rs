@@ -1,0 +1,161 @@
+//! Keeps the library out of the `LD_PRELOAD` of a program that cannot take it, whose loader would complain or give up.
+//!
+//! It runs before `exec`, even in a child of `vfork`, so the new environment is made on the stack.
+
+use super::environment::{self, value_of};
+use crate::loader::Loaded;
+use crate::loader::program::{Linkage, Needs};
+use crate::sampler::os::file;
+use crate::sampler::os::gate::DESCRIPTORS;
+use crate::sampler::text::{Path, Text};
+use crate::session::quiet::{quietly, wait_until};
+use once_cell::race::OnceBox;
+use std::ffi::{CStr, CString, c_char, c_int};
+
+pub type Strings = *const *const c_char;
+
+const VARIABLE: &str = "LD_PRELOAD";
+const SEPARATORS: &[u8] = b": ";
+/// An environment with more variables is passed on as it is.
+const MAX_WORDS: usize = 1 << 15;
+
+#[derive(Clone, Copy)]
+pub enum Program {
+    /// A path from a folder's descriptor. With an empty one, the descriptor is the program's.
+    At(c_int, *const c_char),
+    /// A name to look for in `PATH`.
+    OnPath(*const c_char),
+}
+
+struct Library {
+    path: CString,
+    needs: Needs,
+}
+
+static LIBRARY: OnceBox<Library> = OnceBox::new();
+
+/// Returns whether this process's own `LD_PRELOAD` names us.
+pub fn remember(ours: &Loaded) -> bool {
+    let library = LIBRARY.get_or_init(|| Box::new(Library { path: ours.name.clone(), needs: Needs::ours() }));
+    environment::variable(VARIABLE).is_some_and(|list| library.is_in(&list))
+}
+
+impl Library {
+    /// The loader takes an entry with no slash for a name to search for.
+    fn is_named_by(&self, entry: &[u8]) -> bool {
+        let path = self.path.as_bytes();
+        !entry.is_empty()
+            && (entry == path || path.strip_suffix(entry).is_some_and(|folder| folder.ends_with(b"/")))
+    }
+
+    fn is_in(&self, list: &[u8]) -> bool {
+        list.split(|byte| SEPARATORS.contains(byte)).any(|entry| self.is_named_by(entry))
+    }
+
+    /// # Safety
+    /// The program's pointer is NULL or a C string.
+    unsafe fn would_harm(&self, program: Program) -> bool {
+        // SAFETY: the caller's promise.
+        let text = |pointer: *const c_char| unsafe { pointer.as_ref().map(|it| CStr::from_ptr(it)) };
+        let linkage = match program {
+            Program::At(directory, path) => text(path).and_then(|path| self.linkage_at(directory, path)),
+            Program::OnPath(name) => text(name).and_then(|name| self.linkage_on_path(name)),
+        };
+        match linkage {
+            Some(Linkage::Foreign) => true,
+            // After a change of user or root, the loader may not find us.
+            Some(Linkage::Suitable) => file::is_out_of_reach(&self.path),
+            Some(Linkage::Static) | None => false,
+        }
+    }
+
+    fn linkage_at(&self, directory: c_int, path: &CStr) -> Option<Linkage> {
+        if !path.is_empty() {
+            return self.needs.linkage(directory, path);
+        }
+        let mut link = Text::<48>::new();
+        self.needs.linkage(
+            libc::AT_FDCWD,
+            link.push(b"/proc/thread-self/fd/").decimal(directory as u64).as_c_str()?,
+        )
+    }
+
+    #[inline(never)]
+    fn linkage_on_path(&self, name: &CStr) -> Option<Linkage> {
+        if name.to_bytes().contains(&b'/') {
+            return self.needs.linkage(libc::AT_FDCWD, name);
+        }
+        let folders =
+            environment::entries().find_map(|entry| value_of(entry, "PATH")).unwrap_or(b"/bin:/usr/bin");
+        let mut path = Path::new();
+        folders.split(|&byte| byte == b':').find(|folder| {
+            path.truncate(0)
+                .push(if folder.is_empty() { b"." } else { folder })
+                .push(b"/")
+                .push(name.to_bytes());
+            let status = path.as_c_str().and_then(|path| file::path_status(path).ok());
+            status.is_some_and(|status| file::is_regular(&status) && status.st_mode & 0o111 != 0)
+        })?;
+        self.needs.linkage(libc::AT_FDCWD, path.as_c_str()?)
+    }
+
+    /// Fills `room` with the pointers and then the text of an environment that does not name us.
+    fn leave_out<'a>(&self, entries: impl Iterator<Item = &'a CStr> + Clone, room: &mut [usize]) -> Strings {
+        let (pointers, text) = room.split_at_mut(entries.clone().count() + 1);
+        // SAFETY: any bytes are valid words.
+        let (mut text, mut count) = (unsafe { text.align_to_mut::<u8>() }.1, 0);
+        for entry in entries {
+            let Some(list) = value_of(entry, VARIABLE).filter(|list| self.is_in(list)) else {
+                (pointers[count], count) = (entry.as_ptr() as usize, count + 1);
+                continue;
+            };
+            let others = list
+                .split(|byte| SEPARATORS.contains(byte))
+                .filter(|it| !it.is_empty() && !self.is_named_by(it));
+            let items = others.enumerate().flat_map(|(index, it)| [if index == 0 { b"=" } else { b":" }, it]);
+            let bytes = VARIABLE.as_bytes().iter().chain(items.flatten());
+            let length = text.iter_mut().zip(bytes).map(|(slot, byte)| *slot = *byte).count();
+            if length > VARIABLE.len() {
+                (pointers[count], count, text[length]) = (text.as_ptr() as usize, count + 1, 0);
+                text = &mut text[length + 1..];
+            }
+        }
+        pointers[count] = 0;
+        pointers.as_ptr().cast()
+    }
+}
+
+/// Calls `start` with the environment that suits the program.
+///
+/// # Safety
+/// The program and the environment are as `exec` takes them.
+pub unsafe fn with_environment_for<T>(
+    program: Program,
+    given: Strings,
+    start: impl FnOnce(Strings) -> T,
+) -> T {
+    // SAFETY: the caller's promise.
+    let entries = unsafe { environment::entries_of(given) };
+    let lists = entries.clone().filter_map(|entry| value_of(entry, VARIABLE));
+    let is_unfit = |library: &&Library| {
+        // SAFETY: the caller's promise.
+        let would_harm = |_pass| unsafe { library.would_harm(program) };
+        lists.clone().any(|list| library.is_in(list))
+            && quietly(|_| would_harm(wait_until(|| DESCRIPTORS.pass())))
+    };
+    let words = entries.clone().count() + 1 + lists.clone().map(|list| list.len() / 8 + 3).sum::<usize>();
+    let Some(library) = LIBRARY.get().filter(|_| words <= MAX_WORDS).filter(is_unfit) else {
+        return start(given);
+    };
+    let work = |room: &mut [usize]| start(library.leave_out(entries, room));
+    match words {
+        ..=0x100 => with_room::<0x100, _>(work),
+        0x101..=0x1000 => with_room::<0x1000, _>(work),
+        _ => with_room::<MAX_WORDS, _>(work),
+    }
+}
+
+#[inline(never)]
+fn with_room<const WORDS: usize, T>(work: impl FnOnce(&mut [usize]) -> T) -> T {
+    work(&mut [0; WORDS])
+}

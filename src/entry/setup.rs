@@ -1,0 +1,75 @@
+//! What every way in does before anything is sampled.
+
+use super::{preload, wrap};
+use crate::error::Error;
+use crate::loader::{self, Loaded, imports, interpose};
+use crate::sampler::arch;
+use crate::sampler::os::Errno;
+use crate::sampler::os::memory::{self, own};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// The compiler calls these wherever it likes, and so in the handler.
+const BUILT_INS: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen"];
+
+/// A preloaded library guards the programs that its host starts, even if nothing is ever sampled.
+pub fn on_load() {
+    if let Some(ours) = Loaded::ours().filter(preload::remember) {
+        // If it matters, `prepare` says why.
+        let _ = wrap_libc(&ours);
+    }
+}
+
+/// It fails where sampling would harm the host.
+pub fn prepare() -> Result<(), Error> {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    if IS_DONE.load(Acquire) {
+        return Ok(());
+    }
+    let refusal = |message| Error::new(libc::ENOTSUP, message);
+    if arch::is_under_valgrind() {
+        return Err(refusal("Valgrind simulates the CPU and its signals; profile the program without it"));
+    }
+    let ours =
+        Loaded::ours().ok_or_else(|| refusal("the loader does not list the library; link it dynamically"))?;
+    if ours.is_program() && loader::is_defined(c"__tsan_init") {
+        return Err(refusal(
+            "ThreadSanitizer would run inside the signal handler; link with the shared library",
+        ));
+    }
+    wrap_libc(&ours).and_then(|()| bypass_sanitizers(&ours)).map_err(|Errno(cause)| {
+        let text = nix::errno::Errno::from_raw(cause).desc();
+        Error::new(cause, format!("cannot get in front of libc's functions: {text}; allow mprotect"))
+    })?;
+    IS_DONE.store(true, Release);
+    Ok(())
+}
+
+fn wrap_libc(ours: &Loaded) -> Result<(), Errno> {
+    loader::pin_ours(ours);
+    keep_unlocked(ours);
+    interpose::install(wrap::HOOKS)
+}
+
+/// Our own file is left out of the host's `mlockall`, but not a program or a plug-in that has linked us.
+fn keep_unlocked(ours: &Loaded) {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    let name = ours.name.to_string_lossy();
+    let name = name.rsplit('/').next().unwrap_or_default();
+    if (name.starts_with("libsigprof") || name.starts_with("libprofiler.")) && !IS_DONE.swap(true, Relaxed) {
+        own::add(ours.range.start, ours.range.len());
+        // The loader has mapped it like any other.
+        if memory::are_new_mappings_locked() {
+            memory::unlock(ours.range.clone());
+        }
+    }
+}
+
+/// A sanitizer's own versions take locks, and would report the handler's work as the host's.
+fn bypass_sanitizers(ours: &Loaded) -> Result<(), Errno> {
+    BUILT_INS.into_iter().filter(|_| !ours.is_program()).try_for_each(|name| {
+        // SAFETY: both are libc's function of that name, or stand for it.
+        loader::libc_behind_wrapper(name)
+            .map_or(Ok(()), |address| unsafe { imports::rebind(name, |_| address) })
+    })
+}

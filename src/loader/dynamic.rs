@@ -1,0 +1,120 @@
+//! The tables that a loaded object has for the loader: the symbols that it defines, and those that it imports.
+
+use super::objects::Object;
+use crate::sampler::os::memory::is_readable;
+use libc::{Elf64_Rela, Elf64_Sym};
+use object::elf::{
+    DT_GNU_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SONAME, DT_STRSZ,
+    DT_STRTAB, DT_SYMTAB, DynamicTag, SHN_UNDEF, gnu_hash,
+};
+
+/// A table that is missing, or is not within the object, is empty.
+pub(super) struct Dynamic<'a> {
+    object: &'a Object<'a>,
+    entries: &'a [[u64; 2]],
+    pub strings: &'a [u8],
+    /// These two run on to the end of their segment.
+    symbols: &'a [Elf64_Sym],
+    hash_table: &'a [u32],
+}
+
+impl<'a> Dynamic<'a> {
+    pub fn of(object: &'a Object<'a>) -> Self {
+        let mut dynamic = Self { object, entries: &[], strings: &[], symbols: &[], hash_table: &[] };
+        if let Some((range, _)) = object.segments(libc::PT_DYNAMIC).next() {
+            dynamic.entries = dynamic.items_at(range.start);
+            dynamic.strings = dynamic.sized_table(DT_STRTAB, DT_STRSZ);
+            (dynamic.symbols, dynamic.hash_table) = (dynamic.table(DT_SYMTAB), dynamic.table(DT_GNU_HASH));
+        }
+        dynamic
+    }
+
+    fn value(&self, wanted: DynamicTag) -> Option<usize> {
+        let mut entries = self.entries.iter().take_while(|[tag, _]| *tag != DT_NULL.0 as u64);
+        entries.find(|[tag, _]| *tag == wanted.0 as u64).map(|&[_, value]| value as usize)
+    }
+
+    /// `T` is plain integers.
+    fn items_at<T>(&self, address: usize) -> &'a [T] {
+        match self.object.segment_at(address) {
+            // SAFETY: the loader mapped the segment, and reads these tables itself for as long as the object stays.
+            Some((rest, _)) if address.is_multiple_of(align_of::<T>()) && is_readable(address as u64) => unsafe {
+                std::slice::from_raw_parts(address as *const T, rest.len() / size_of::<T>())
+            },
+            _ => &[],
+        }
+    }
+
+    fn table<T>(&self, tag: DynamicTag) -> &'a [T] {
+        // The loader adds the bias to these entries, but only where it can write them.
+        let bias = self.object.bias;
+        let located = |value: usize| {
+            if self.object.segment_at(value).is_some() { value } else { value.wrapping_add(bias) }
+        };
+        self.value(tag).map_or(&[], |value| self.items_at(located(value)))
+    }
+
+    fn sized_table<T>(&self, tag: DynamicTag, size: DynamicTag) -> &'a [T] {
+        self.table(tag).get(..self.value(size).unwrap_or(0) / size_of::<T>()).unwrap_or_default()
+    }
+
+    fn string_is(&self, offset: usize, text: &[u8]) -> bool {
+        let rest = self.strings.get(offset..).and_then(|rest| rest.strip_prefix(text));
+        rest.is_some_and(|rest| rest.first() == Some(&0))
+    }
+
+    /// Before glibc 2.34, libc was several libraries.
+    pub fn is_libc(&self) -> bool {
+        let parts = ["libc.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1"];
+        self.value(DT_SONAME)
+            .is_some_and(|name| parts.iter().any(|part| self.string_is(name, part.as_bytes())))
+    }
+
+    /// One for each version of the name.
+    pub fn definitions(&self, name: &'a [u8]) -> impl Iterator<Item = &'a Elf64_Sym> {
+        let hash = gnu_hash(name);
+        let (first, chain) = self.chain(hash).unwrap_or_default();
+        let symbols = self.symbols.iter().skip(first).zip(chain);
+        symbols.filter(move |(_, link)| **link | 1 == hash | 1).map(|(symbol, _)| symbol).filter(
+            move |symbol| symbol.st_shndx != SHN_UNDEF.0 && self.string_is(symbol.st_name as usize, name),
+        )
+    }
+
+    /// The first symbol of the hash's bucket, and the hashes of all. The last has its lowest bit set.
+    fn chain(&self, hash: u32) -> Option<(usize, &'a [u32])> {
+        let (&[bucket_count, first_hashed, filter_words, _], rest) = self.hash_table.split_first_chunk()?;
+        let (buckets, chains) =
+            rest.get(2 * filter_words as usize..)?.split_at_checked(bucket_count as usize)?;
+        let first = Some(buckets[hash.checked_rem(bucket_count)? as usize]).filter(|&first| first != 0)?;
+        let chain = chains.get(first.checked_sub(first_hashed)? as usize..)?;
+        Some((first as usize, &chain[..=chain.iter().position(|link| link & 1 == 1)?]))
+    }
+
+    pub fn address_of(&self, symbol: &Elf64_Sym) -> usize {
+        self.object.bias.wrapping_add(symbol.st_value as usize)
+    }
+
+    /// Each word that the loader fills in with the address of a symbol: in the GOT, or in initialised data.
+    pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        let data: &[Elf64_Rela] = self.sized_table(DT_RELA, DT_RELASZ);
+        let symbolic = data.get(self.value(DT_RELACOUNT).unwrap_or(0)..).unwrap_or_default();
+        symbolic.iter().chain(self.sized_table(DT_JMPREL, DT_PLTRELSZ)).filter_map(|relocation| {
+            let symbol = Some((relocation.r_info >> 32) as usize).filter(|&index| index != 0)?;
+            let address = self.object.bias.wrapping_add(relocation.r_offset as usize);
+            Some(Slot { address, symbol, dynamic: self })
+        })
+    }
+}
+
+pub(super) struct Slot<'a> {
+    pub address: usize,
+    symbol: usize,
+    dynamic: &'a Dynamic<'a>,
+}
+
+impl Slot<'_> {
+    pub fn is_for(&self, name: &[u8]) -> bool {
+        let symbol = self.dynamic.symbols.get(self.symbol);
+        symbol.is_some_and(|symbol| self.dynamic.string_is(symbol.st_name as usize, name))
+    }
+}

@@ -1,0 +1,40 @@
+//! Changes where the calls of our own object go. If that is a program or a plug-in that linked us, its calls go there too.
+
+use super::dynamic::Dynamic;
+use super::interpose::Hook;
+use super::objects;
+use super::patch::Patcher;
+use crate::sampler::os::Result;
+
+/// Gives `choose` the address that the function has for us, and stores the one that it returns.
+///
+/// # Safety
+/// Both functions have one type and do the same.
+pub unsafe fn rebind(name: &str, choose: impl Fn(usize) -> usize) -> Result<()> {
+    let outcome = objects::find(|object| {
+        object.is_ours().then(|| {
+            let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
+            dynamic.slots().filter(|slot| slot.is_for(name.as_bytes())).try_for_each(|slot| {
+                // A slot that still leads into our PLT would be bound again by its first call.
+                match patcher.read(slot.address).filter(|&old| object.segment_at(old).is_none()) {
+                    // SAFETY: the caller's promise.
+                    Some(old) => unsafe { patcher.replace(slot.address, old, choose(old)) },
+                    None => Ok(()),
+                }
+            })
+        })
+    });
+    outcome.unwrap_or(Ok(()))
+}
+
+/// Wraps whichever definition of each function we use, which need not be libc's.
+pub fn wrap(hooks: &[Hook]) -> Result<()> {
+    hooks.iter().try_for_each(|hook| {
+        let choose = |original| {
+            hook.originals.set(0, original);
+            hook.wrappers[0] as usize
+        };
+        // SAFETY: a wrapper has its function's type.
+        unsafe { rebind(hook.names[0], choose) }
+    })
+}

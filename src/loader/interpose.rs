@@ -1,0 +1,170 @@
+//! Puts our wrappers directly in front of libc's functions, however the library was loaded.
+//!
+//! First libc's own symbol table is changed, so that every later lookup finds a wrapper: lazy binding, `dlsym`, and
+//! libraries that are loaded later, with `RTLD_DEEPBIND` too. Then the addresses that were looked up before are replaced.
+//! `dlopen` is not wrapped, so it keeps its caller. A library that wraps the same function stays in front of us.
+
+use super::dynamic::Dynamic;
+use super::objects::{self, Object};
+use super::patch::Patcher;
+use super::symbols::object_of;
+use crate::sampler::os::{Errno, Result};
+use libc::Elf64_Sym;
+use object::elf::STT_FUNC;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+/// The most definitions of one function. An older version may behave differently, as `posix_spawn`'s does.
+pub const VERSIONS: usize = 2;
+/// Of each segment of a wrapping library's data. A program's arrays can be far larger.
+const MAX_SEARCHED_BYTES: usize = 16 << 20;
+
+pub struct Hook {
+    /// Aliases of one function.
+    pub names: &'static [&'static str],
+    /// Each calls the original of its own number.
+    pub wrappers: [*const (); VERSIONS],
+    pub originals: &'static Originals,
+}
+
+/// Written under the loader's lock, before the wrapper can be reached. Anyone may read.
+/// The bits are inverted, so that a search for libc's addresses does not find these.
+pub struct Originals([AtomicUsize; VERSIONS]);
+
+impl Originals {
+    pub const fn new() -> Self {
+        Self([const { AtomicUsize::new(0) }; VERSIONS])
+    }
+
+    #[inline]
+    pub fn get(&self, version: usize) -> usize {
+        !self.0[version].load(Acquire)
+    }
+
+    pub(super) fn set(&self, version: usize, address: usize) {
+        self.0[version].store(!address, Release);
+    }
+
+    fn version_of(&self, address: usize) -> Option<usize> {
+        self.0.iter().position(|original| original.load(Relaxed) == !address)
+    }
+
+    /// None if all versions are taken.
+    fn add(&self, address: usize) -> Option<usize> {
+        self.version_of(address).or_else(|| self.version_of(!0).inspect(|&free| self.set(free, address)))
+    }
+}
+
+/// Call it with the same hooks each time, and only once this code can no longer be unloaded.
+/// It fails if the system keeps libc from being changed.
+pub fn install(hooks: &[&[Hook]]) -> Result<()> {
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    if IS_DONE.load(Acquire) {
+        return Ok(());
+    }
+    let hooks: Vec<&Hook> = hooks.iter().copied().flatten().collect();
+    redefine_in_libc(&hooks)?;
+    // This waits for any `dlopen` in progress, which may have looked up an original and not yet stored it.
+    object_of(install as *const _);
+    let versions =
+        hooks.iter().flat_map(|hook| (0..VERSIONS).map(|it| (hook.originals.get(it), hook.wrappers[it])));
+    let mut wrappers: Vec<_> = versions.filter(|&(original, _)| original != !0).collect();
+    wrappers.sort_unstable();
+    if wrappers.is_empty() {
+        return Err(Errno(libc::ENOSYS));
+    }
+    objects::find(|object| replace_known_addresses(object, &hooks, &wrappers).err()).map_or(Ok(()), Err)?;
+    IS_DONE.store(true, Release);
+    Ok(())
+}
+
+fn redefine_in_libc(hooks: &[&Hook]) -> Result<()> {
+    /// The parts of libc that are done, by their bias. A second time, we would wrap whoever has wrapped us since.
+    static DONE: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+    let failure = objects::find(|object| {
+        let dynamic = Some(Dynamic::of(object)).filter(Dynamic::is_libc)?;
+        DONE.iter().all(|bias| bias.load(Relaxed) != object.bias).then_some(())?;
+        let free = DONE.iter().find(|bias| bias.load(Relaxed) == 0)?;
+        redefine(object, &dynamic, hooks).map(|()| free.store(object.bias, Relaxed)).err()
+    });
+    failure.map_or(Ok(()), Err)
+}
+
+fn redefine(object: &Object, dynamic: &Dynamic, hooks: &[&Hook]) -> Result<()> {
+    let functions = || {
+        let names = hooks.iter().flat_map(|hook| hook.names.iter().map(move |name| (hook, name.as_bytes())));
+        let symbols =
+            names.flat_map(|(hook, name)| dynamic.definitions(name).map(move |symbol| (hook, symbol)));
+        symbols.filter(|(_, symbol)| symbol.st_info & 0xf == STT_FUNC.0)
+    };
+    let place = |symbol: &Elf64_Sym| &raw const symbol.st_value as usize;
+    let places = || functions().map(|(_, symbol)| place(symbol));
+    let Some((first, last)) = places().min().zip(places().max()) else { return Ok(()) };
+    let mut patcher = Patcher::new(object);
+    patcher.open(first..last + 1)?;
+    for (hook, symbol) in functions() {
+        if let Some(version) = hook.originals.add(dynamic.address_of(symbol)) {
+            let value = (hook.wrappers[version] as usize).wrapping_sub(object.bias);
+            // SAFETY: the loader adds the bias to it, and the wrapper has the function's type.
+            unsafe { patcher.replace(place(symbol), symbol.st_value as usize, value) }?;
+        }
+    }
+    Ok(())
+}
+
+/// `wrappers` are sorted by their originals. An object that is still being loaded has none of those.
+fn replace_known_addresses(object: &Object, hooks: &[&Hook], wrappers: &[(usize, *const ())]) -> Result<()> {
+    let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
+    let originals = wrappers[0].0..=wrappers[wrappers.len() - 1].0;
+    let mut replace = |address: usize| {
+        let Some(value) = patcher.read(address).filter(|value| originals.contains(value)) else {
+            return Ok(());
+        };
+        match wrappers.binary_search_by_key(&value, |&(original, _)| original) {
+            // SAFETY: the word points to a function, and the wrapper has that one's type.
+            Ok(index) => unsafe { patcher.replace(address, value, wrappers[index].1 as usize) },
+            Err(_) => Ok(()),
+        }
+    };
+    dynamic.slots().try_for_each(|slot| replace(slot.address))?;
+    // A sanitizer, or any other wrapper, has asked `dlsym` for libc's function and keeps that in a variable.
+    let mut names = hooks.iter().flat_map(|hook| hook.names);
+    if dynamic.is_libc() || names.all(|name| dynamic.definitions(name.as_bytes()).next().is_none()) {
+        return Ok(());
+    }
+    let data = object.segments(libc::PT_LOAD).filter(|(_, flags)| flags & libc::PF_W != 0);
+    data.flat_map(|(range, _)| {
+        (range.start.next_multiple_of(8)..range.end).take(MAX_SEARCHED_BYTES).step_by(8)
+    })
+    .try_for_each(replace)
+}
+
+/// Defines wrappers and lists them in `HOOKS`. In each, the first parameter names the function that it stands in front of.
+macro_rules! hooks {
+    ($(
+        $(#[$attribute:meta])*
+        fn $name:ident $(| $alias:ident)* ($real:ident $(, $argument:ident: $kind:ty)*) $(-> $result:ty)? $body:block
+    )*) => {
+        mod originals {
+            use $crate::loader::interpose::Originals;
+            $(#[expect(non_upper_case_globals, reason = "it has its function's name")]
+            pub static $name: Originals = Originals::new();)*
+        }
+
+        $($(#[$attribute])*
+        unsafe extern "C-unwind" fn $name<const VERSION: usize>($($argument: $kind),*) $(-> $result)? {
+            // SAFETY: that is its type in libc, and it was stored before this wrapper could be reached.
+            let $real = unsafe {
+                std::mem::transmute::<usize, unsafe extern "C-unwind" fn($($kind),*) $(-> $result)?>(originals::$name.get(VERSION))
+            };
+            $body
+        })*
+
+        pub const HOOKS: &[$crate::loader::interpose::Hook] = &[$($crate::loader::interpose::Hook {
+            names: &[stringify!($name) $(, stringify!($alias))*],
+            wrappers: [$name::<0> as *const (), $name::<1> as *const ()],
+            originals: &originals::$name,
+        }),*];
+    };
+}
+pub(crate) use hooks;

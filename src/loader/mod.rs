@@ -1,0 +1,21 @@
+//! What the dynamic loader has loaded, and how we get in front of libc's functions.
+//!
+//! Nothing here allocates while it holds a lock of the loader's. The host's allocator may take that lock under its own.
+
+// Each imports only from those above it.
+mod objects;
+
+mod dynamic;
+
+mod patch;
+
+pub mod imports;
+pub mod interpose;
+pub mod program;
+mod symbols;
+
+pub use objects::{Loaded, list};
+pub use symbols::{
+    definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, object_of, pin_ours,
+    symbol_in,
+};

@@ -1,0 +1,74 @@
+//! Changes words of a loaded object, which may be read-only, while other threads use them.
+
+use super::objects::Object;
+use crate::sampler::arch::PAGE;
+use crate::sampler::os::{Result, memory};
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+/// It lasts for one visit of the object. Dropping it protects the pages again.
+pub(super) struct Patcher<'a> {
+    object: &'a Object<'a>,
+    /// The last page that was seen to be readable.
+    readable: usize,
+    /// The pages that it has made writable, and the protection that they had.
+    opened: Option<(Range<usize>, i32)>,
+}
+
+impl<'a> Patcher<'a> {
+    pub fn new(object: &'a Object<'a>) -> Self {
+        Self { object, readable: 0, opened: None }
+    }
+
+    /// None unless the word is the object's, and can be read.
+    pub fn read(&mut self, address: usize) -> Option<usize> {
+        address.is_multiple_of(size_of::<usize>()).then_some(())?;
+        if address / PAGE != self.readable {
+            self.object.segment_at(address).filter(|_| memory::is_readable(address as u64))?;
+            self.readable = address / PAGE;
+        }
+        // SAFETY: it is aligned, and in a readable page of an object that stays.
+        Some(unsafe { AtomicUsize::from_ptr(address as *mut usize) }.load(Relaxed))
+    }
+
+    /// Leaves the word alone if it no longer holds `old`.
+    ///
+    /// # Safety
+    /// `read` gave `old`, and whoever uses the word can take `new` in its place at any moment.
+    pub unsafe fn replace(&mut self, address: usize, old: usize, new: usize) -> Result<()> {
+        // Another patcher may have left a page writable for good, and count on that.
+        if !memory::is_writable(address) {
+            self.open(address..address + 1)?;
+        }
+        // SAFETY: the page is writable, and the caller answers for the value.
+        let _ = unsafe { AtomicUsize::from_ptr(address as *mut usize) }
+            .compare_exchange(old, new, SeqCst, Relaxed);
+        Ok(())
+    }
+
+    /// Makes read-only bytes of one segment writable.
+    pub fn open(&mut self, bytes: Range<usize>) -> Result<()> {
+        self.close();
+        let pages = bytes.start / PAGE * PAGE..bytes.end.next_multiple_of(PAGE);
+        let is_code = self.object.segment_at(bytes.start).is_some_and(|(_, flags)| flags & libc::PF_X != 0);
+        let protection = libc::PROT_READ | if is_code { libc::PROT_EXEC } else { 0 };
+        // SAFETY: it only adds a right.
+        unsafe { memory::protect(pages.clone(), protection | libc::PROT_WRITE) }?;
+        self.opened = Some((pages, protection));
+        Ok(())
+    }
+
+    fn close(&mut self) {
+        if let Some((pages, protection)) = self.opened.take() {
+            // SAFETY: they could not be written before.
+            let _ = unsafe { memory::protect(pages, protection) };
+        }
+    }
+}
+
+impl Drop for Patcher<'_> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

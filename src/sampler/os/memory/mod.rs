@@ -1,0 +1,134 @@
+//! Mapping memory, and reading memory that may not be there.
+
+pub mod own;
+mod probe;
+mod reader;
+
+pub use probe::{is_divided, is_readable, is_writable};
+pub use reader::{Reader, read_checked, read_if_mapped};
+
+use super::Result;
+use crate::sampler::arch::PAGE;
+use core::ops::Range;
+
+/// Returns the address of zeroed memory, which costs nothing until it is touched.
+///
+/// After the host's `mlockall`, a new mapping would be filled and count towards its limit. One that grows is not.
+pub fn map(length: usize) -> Result<usize> {
+    let (seed, _) = map_unlocked_page()?;
+    // SAFETY: the kernel picks an unused place, and nobody else knows of the page.
+    unsafe {
+        let _ = syscall!(SYS_madvise, seed, PAGE, libc::MADV_NOHUGEPAGE);
+        syscall!(SYS_mremap, seed, PAGE, length, libc::MREMAP_MAYMOVE)
+            .inspect(|&address| own::add(address, length))
+            .inspect_err(|_| unmap(seed, PAGE))
+    }
+}
+
+/// Also returns whether it had to be unlocked.
+fn map_unlocked_page() -> Result<(usize, bool)> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the kernel picks an unused place. It refuses that advice for locked memory.
+    unsafe {
+        let page = syscall!(SYS_mmap, 0, PAGE, libc::PROT_READ | libc::PROT_WRITE, flags, -1_isize, 0)?;
+        let is_locked = syscall!(SYS_madvise, page, PAGE, libc::MADV_DONTNEED).is_err();
+        is_locked.then(|| unlock(page..page + PAGE));
+        Ok((page, is_locked))
+    }
+}
+
+pub fn are_new_mappings_locked() -> bool {
+    // SAFETY: nobody else knows of the page.
+    map_unlocked_page()
+        .inspect(|&(page, _)| unsafe { unmap(page, PAGE) })
+        .is_ok_and(|(_, is_locked)| is_locked)
+}
+
+/// # Safety
+/// The range came from [`map`] and nothing uses it.
+pub unsafe fn unmap(address: usize, length: usize) {
+    own::remove(address, length);
+    // SAFETY: the caller's promise.
+    let _ = unsafe { syscall!(SYS_munmap, address, length) };
+}
+
+/// # Safety
+/// Nothing needs a right that the pages lose.
+pub unsafe fn protect(pages: Range<usize>, protection: i32) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { syscall!(SYS_mprotect, pages.start, pages.len(), protection) }.map(drop)
+}
+
+/// With `on_fault`, pages are locked only once they are touched.
+pub fn lock(pages: Range<usize>, on_fault: bool) {
+    // SAFETY: no contents change.
+    let _ = unsafe {
+        if on_fault {
+            syscall!(SYS_mlock2, pages.start, pages.len(), libc::MLOCK_ONFAULT)
+        } else {
+            syscall!(SYS_mlock, pages.start, pages.len())
+        }
+    };
+}
+
+pub fn unlock(pages: Range<usize>) {
+    // SAFETY: no contents change.
+    let _ = unsafe { syscall!(SYS_munlock, pages.start, pages.len()) };
+}
+
+/// Zeroes whole pages by giving them back.
+///
+/// # Safety
+/// The pages are private, began as zeros, and nothing else uses them meanwhile.
+pub unsafe fn discard(address: usize, length: usize) {
+    // SAFETY: the caller's promise. The kernel refuses if the host has locked its memory.
+    unsafe {
+        if syscall!(SYS_madvise, address, length, libc::MADV_DONTNEED).is_err() {
+            core::ptr::write_bytes(address as *mut u8, 0, length);
+        }
+    }
+}
+
+/// Makes a page fault when touched, without splitting its mapping. Does nothing before Linux 6.13.
+///
+/// # Safety
+/// The page is ours and unused.
+pub unsafe fn install_guard(address: usize) {
+    const MADV_GUARD_INSTALL: i32 = 102;
+    // SAFETY: the caller's promise.
+    let _ = unsafe { syscall!(SYS_madvise, address, PAGE, MADV_GUARD_INSTALL) };
+}
+
+/// A type that is just its bytes.
+///
+/// # Safety
+/// It has no padding, and every bit pattern is valid.
+pub unsafe trait Plain: Copy {
+    fn zeroed() -> Self {
+        // SAFETY: every bit pattern is valid.
+        unsafe { core::mem::zeroed() }
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: every byte is initialised and may take any value.
+        unsafe { core::slice::from_raw_parts_mut((&raw mut *self).cast(), size_of::<Self>()) }
+    }
+}
+
+// SAFETY: an integer.
+unsafe impl Plain for u8 {}
+// SAFETY: an integer.
+unsafe impl Plain for u64 {}
+// SAFETY: integers, laid out with no padding.
+unsafe impl Plain for libc::Elf64_Ehdr {}
+// SAFETY: integers, laid out with no padding.
+unsafe impl Plain for libc::Elf64_Phdr {}
+// SAFETY: integers, laid out with no padding.
+unsafe impl Plain for libc::Elf64_Shdr {}
+// SAFETY: arrays add no padding.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+pub fn as_bytes<T: Plain>(values: &[T]) -> &[u8] {
+    // SAFETY: every byte of a `Plain` value is initialised.
+    unsafe { core::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}

@@ -1,0 +1,107 @@
+//! Reads memory that may not be there, or that another thread may unmap at any moment. The kernel does the copying.
+
+use super::{Plain, is_readable};
+use crate::sampler::os::file::File;
+use crate::sampler::os::gate::{FORKS, Pass};
+use crate::sampler::os::{Errno, process};
+
+/// It may have a descriptor, so keep it briefly, and only with all signals blocked.
+pub struct Reader(Way);
+
+enum Way {
+    Undecided,
+    /// `process_vm_readv`.
+    Call,
+    /// This process's `mem` in `/proc`, because a seccomp filter might kill the host for that call.
+    /// A child must not inherit it.
+    File {
+        file: File,
+        _pass: Pass,
+    },
+    /// The same, as the watcher holds it.
+    Held,
+    /// There is no other thread to unmap anything.
+    Direct,
+    Impossible,
+}
+
+impl Reader {
+    pub const fn new() -> Self {
+        Self(Way::Undecided)
+    }
+
+    /// Fills `buffer`, of a page at most, from any address. False if that cannot be read.
+    pub fn copy(&mut self, address: u64, buffer: &mut [u8]) -> bool {
+        if matches!(self.0, Way::Undecided) {
+            self.0 = if process::is_sandboxed() { Way::without_call() } else { Way::Call };
+        }
+        if matches!(self.0, Way::Call) {
+            let local = [buffer.as_mut_ptr() as usize, buffer.len()];
+            let remote = [address as usize, buffer.len()];
+            // SAFETY: the kernel writes within `buffer`, and checks the source.
+            match unsafe {
+                syscall!(SYS_process_vm_readv, process::tid(), local.as_ptr(), 1, remote.as_ptr(), 1, 0)
+            } {
+                Ok(length) => return length == buffer.len(),
+                Err(Errno(libc::EFAULT)) => return false,
+                Err(_) => self.0 = Way::without_call(),
+            }
+        }
+        let length = buffer.len();
+        let mut read = |file: &File| file.read_at(buffer, address) == Ok(length);
+        match &self.0 {
+            Way::File { file, .. } => read(file),
+            Way::Held => process::held_memory().is_some_and(|file| read(&file)),
+            // SAFETY: no other thread exists, and no handler of the host's runs meanwhile.
+            Way::Direct => unsafe { copy_if_mapped(address, buffer) },
+            Way::Undecided | Way::Call | Way::Impossible => false,
+        }
+    }
+
+    pub fn read<T: Plain>(&mut self, address: u64) -> Option<T> {
+        let mut value = T::zeroed();
+        self.copy(address, value.bytes_mut()).then_some(value)
+    }
+}
+
+impl Way {
+    #[cold]
+    fn without_call() -> Self {
+        if process::held_memory().is_some() {
+            return Self::Held;
+        }
+        if process::is_alone() {
+            return Self::Direct;
+        }
+        let open =
+            |_pass| Some(Self::File { file: File::open(process::MEMORY, libc::O_RDONLY).ok()?, _pass });
+        FORKS.pass().and_then(open).unwrap_or(Self::Impossible)
+    }
+}
+
+/// Reads one value from any address. Call it with all signals blocked.
+pub fn read_checked<T: Plain>(address: u64) -> Option<T> {
+    Reader::new().read(address)
+}
+
+/// Reads one value, of a page at most, from an address that may have nothing.
+///
+/// # Safety
+/// Whatever is there stays meanwhile, as a library does while it is in use.
+pub unsafe fn read_if_mapped<T: Plain>(address: u64) -> Option<T> {
+    let mut value = T::zeroed();
+    // SAFETY: the caller's promise.
+    unsafe { copy_if_mapped(address, value.bytes_mut()) }.then_some(value)
+}
+
+/// # Safety
+/// As for `read_if_mapped`.
+unsafe fn copy_if_mapped(address: u64, buffer: &mut [u8]) -> bool {
+    let last = address.checked_add((buffer.len() as u64).saturating_sub(1));
+    let readable = is_readable(address) && last.is_some_and(is_readable);
+    if readable {
+        // SAFETY: both pages are readable, and stay so.
+        unsafe { core::ptr::copy(address as *const u8, buffer.as_mut_ptr(), buffer.len()) };
+    }
+    readable
+}

@@ -1,0 +1,77 @@
+//! Decides which thread writes a profile's file, when a handler has something to save.
+//!
+//! A disk may hang, and another thread of the host's may close a descriptor and reuse its number just as we write to it.
+//! So the handler starts a thread, which has descriptors of its own, writes and ends. Nobody waits for it.
+//! A host with one thread may depend on having no second, so there the handler writes to a local disk itself.
+
+use super::os::clock::Clock;
+use super::os::thread::OwnThread;
+use super::os::{descriptors, gate, process};
+use super::output::ProfileFile;
+use super::try_lock::TryLock;
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+/// After a write that took this long, the disk counts as one that may hang.
+const SLOW_NS: u64 = 200_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    /// All that is new.
+    Save,
+    /// Only the traces that full tables have evicted.
+    Spill,
+}
+
+/// The address of the file's lock tells whose file it is.
+pub type Job = (usize, Task);
+
+pub static THREAD: OwnThread = OwnThread::new();
+/// Held by whoever starts the thread, which then takes the job.
+pub static JOB: TryLock<Option<Job>> = TryLock::new(None);
+static BODY: AtomicUsize = AtomicUsize::new(0);
+
+/// `body` is what the thread runs. It may wait, so it is not part of the sampler.
+///
+/// # Safety
+/// It uses no thread-local storage, and nothing of libc's that does.
+pub unsafe fn connect(body: extern "C" fn() -> i32) {
+    BODY.store(body as usize, SeqCst);
+}
+
+/// Does `task` by calling `work`, or leaves it to the thread. False if something is busy, or `work` says so.
+/// Call it with all signals blocked.
+pub fn write(lock: &TryLock<ProfileFile>, task: Task, work: impl FnOnce(&mut ProfileFile) -> bool) -> bool {
+    let Some(mut output) = lock.try_lock() else { return false };
+    if wants_thread(&output) {
+        let Some(mut job) = JOB.try_lock().filter(|_| THREAD.tid() == 0) else { return false };
+        *job = Some((&raw const *lock as usize, task));
+        // SAFETY: `connect` stored such a function or 0, and the thread is not running.
+        let has_started = unsafe {
+            let body = core::mem::transmute::<usize, Option<extern "C" fn() -> i32>>(BODY.load(Relaxed));
+            body.is_some_and(|body| THREAD.start(body).is_ok())
+        };
+        if has_started {
+            return true;
+        }
+    }
+    let Some(_pass) = gate::DESCRIPTORS.pass() else { return false };
+    let began_ns = Clock::MONOTONIC.now_ns();
+    let is_done = work(&mut output);
+    output.destination.rest();
+    if Clock::MONOTONIC.now_ns().saturating_sub(began_ns) > SLOW_NS {
+        output.destination.may_hang = true;
+    }
+    is_done
+}
+
+fn wants_thread(output: &ProfileFile) -> bool {
+    // A seccomp filter might kill the host for the thread's system calls. Then only libc's calls are kept from our descriptor.
+    let is_worth_it = || output.destination.may_hang || !process::is_alone() && !process::is_sandboxed();
+    output.destination.suits_another_thread() && !descriptors::are_private() && is_worth_it()
+}
+
+/// Whether this is the thread, or the last one, which stays listed for a moment after it has ended.
+pub fn is_thread(tid: i32) -> bool {
+    tid == THREAD.latest_tid() && !THREAD.is_gone()
+}

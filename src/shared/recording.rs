@@ -1,0 +1,8 @@
+//! What `sigprof record` and the processes that it records agree on.
+
+/// `DEADLINE:FOLDER`: the monotonic time at which the recording ends, or 0, and where the profiles go.
+pub const VARIABLE: &str = "SIGPROF_RECORD";
+/// Beside the profiles: a robust mutex that `record` holds for as long as it records.
+pub const LEASE_FILE: &str = "lease";
+/// Beside the profiles: where a process that lacks the event's symbol leaves its message.
+pub const REFUSAL_FILE: &str = "refusal";
