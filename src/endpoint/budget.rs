@@ -4,7 +4,9 @@ use super::response::{Response, Status};
 use crate::error::Quoted;
 use crate::event;
 use crate::options::{Interval, Options};
-use std::time::Duration;
+use crate::sampler::os::clock::Clock;
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
 
 const MAX_FREQUENCY: u64 = 1000;
 const LEAST_PERIOD_NS: u64 = 1_000_000_000 / MAX_FREQUENCY;
@@ -12,8 +14,24 @@ const LEAST_PERIOD_NS: u64 = 1_000_000_000 / MAX_FREQUENCY;
 const LEAST_COUNT: u64 = 1000;
 const TIMES_DEFAULT: u64 = 10;
 
-/// Starting a run costs each thread about as much as a sample, so runs begin no closer than this.
-pub const BETWEEN_RUNS: Duration = Duration::from_millis(50);
+/// Starting and stopping cost more the more threads there are. Runs begin this many times that cost apart.
+const PAUSE_PER_WORK: u32 = 40;
+const PAUSES: RangeInclusive<Duration> = Duration::from_millis(50)..=Duration::from_secs(2);
+
+/// When the last run began, and the server's CPU time then. Only the server has one.
+#[derive(Default)]
+pub struct Pace(Option<(Instant, u64)>);
+
+impl Pace {
+    pub fn wait_for_next_run(&mut self) {
+        let cpu_ns = Clock::THREAD.now_ns();
+        if let Some((began, earlier_ns)) = self.0 {
+            let pause = Duration::from_nanos(cpu_ns - earlier_ns) * PAUSE_PER_WORK;
+            std::thread::sleep(pause.clamp(*PAUSES.start(), *PAUSES.end()).saturating_sub(began.elapsed()));
+        }
+        self.0 = Some((Instant::now(), cpu_ns));
+    }
+}
 
 /// A rate that the request did not choose is lowered to fit. Anything else that does not fit is refused.
 pub fn fit(mut options: Options, has_chosen_rate: bool) -> Result<Options, Response> {

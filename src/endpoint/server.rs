@@ -1,12 +1,13 @@
 //! The loop that serves all clients. It waits for none of them, and allocates only where it has seen headroom.
 
+use super::budget::Pace;
 use super::connection::{Connection, READ_TIME, Stage};
 use super::handover::Holdings;
 use super::post::{Job, MAX_PROFILES, Post};
 use super::response::{Response, Status};
 use super::routes::{Form, Site, Wish};
 use super::vigil::Vigil;
-use super::{budget, headroom, listener};
+use super::{headroom, listener};
 use crate::error::Error;
 use crate::options::Options;
 use crate::sampler::os::process;
@@ -37,8 +38,7 @@ pub struct Server<'a> {
     /// Oldest first.
     connections: Vec<Connection>,
     accepted: u64,
-    /// The earliest that a request may start a run.
-    next_run: Instant,
+    pace: Pace,
 }
 
 impl<'a> Server<'a> {
@@ -53,7 +53,7 @@ impl<'a> Server<'a> {
             taps: Taps::default(),
             connections: Vec::with_capacity(MAX_CONNECTIONS),
             accepted: 0,
-            next_run: Instant::now(),
+            pace: Pace::default(),
         })
     }
 
@@ -156,8 +156,7 @@ impl<'a> Server<'a> {
             return Err(Response::error(Status::BUSY, message).with("Retry-After", 5));
         }
         if self.site.access.admits_anyone() && self.taps.is_empty() {
-            std::thread::sleep(self.next_run.saturating_duration_since(Instant::now()));
-            self.next_run = Instant::now() + budget::BETWEEN_RUNS;
+            self.pace.wait_for_next_run();
         }
         self.catch_up();
         Ok(self.taps.open(options)?)

@@ -3,6 +3,7 @@
 mod boundary;
 mod c;
 mod environment;
+mod file_actions;
 mod gperftools;
 mod gperftools_variables;
 mod guest_c;

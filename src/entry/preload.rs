@@ -3,12 +3,15 @@
 //! It runs before `exec`, even in a child of `vfork`, so the new environment is made on the stack.
 
 use super::environment::{self, value_of};
+use super::file_actions::FileActions;
 use crate::loader::Loaded;
 use crate::loader::program::{Linkage, Needs};
-use crate::sampler::os::file;
+use crate::sampler::os::file::{self, File};
 use crate::sampler::os::gate::DESCRIPTORS;
+use crate::sampler::os::memory::is_readable;
+use crate::sampler::run::RUN;
 use crate::sampler::text::{Path, Text};
-use crate::session::quiet::{quietly, wait_until};
+use crate::session::quiet::{quietly, wait_briefly};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_int};
 
@@ -16,8 +19,6 @@ pub type Strings = *const *const c_char;
 
 const VARIABLE: &str = "LD_PRELOAD";
 const SEPARATORS: &[u8] = b": ";
-/// An environment with more variables is passed on as it is.
-const MAX_WORDS: usize = 1 << 15;
 
 #[derive(Clone, Copy)]
 pub enum Program {
@@ -25,6 +26,13 @@ pub enum Program {
     At(c_int, *const c_char),
     /// A name to look for in `PATH`.
     OnPath(*const c_char),
+}
+
+impl Program {
+    fn text(self) -> *const c_char {
+        let (Self::At(_, text) | Self::OnPath(text)) = self;
+        text
+    }
 }
 
 struct Library {
@@ -52,19 +60,24 @@ impl Library {
         list.split(|byte| SEPARATORS.contains(byte)).any(|entry| self.is_named_by(entry))
     }
 
+    /// `actions` are those of `posix_spawn`, or NULL.
+    ///
     /// # Safety
-    /// The program's pointer is NULL or a C string.
-    unsafe fn would_harm(&self, program: Program) -> bool {
+    /// The program's pointer is a C string.
+    unsafe fn would_harm(&self, program: Program, actions: *const FileActions) -> bool {
         // SAFETY: the caller's promise.
-        let text = |pointer: *const c_char| unsafe { pointer.as_ref().map(|it| CStr::from_ptr(it)) };
+        let (text, folder) =
+            unsafe { (CStr::from_ptr(program.text()), actions.as_ref().and_then(|it| it.childs_folder())) };
+        let here = folder.as_ref().map_or(libc::AT_FDCWD, File::number);
         let linkage = match program {
-            Program::At(directory, path) => text(path).and_then(|path| self.linkage_at(directory, path)),
-            Program::OnPath(name) => text(name).and_then(|name| self.linkage_on_path(name)),
+            Program::At(libc::AT_FDCWD, _) => self.needs.linkage(here, text),
+            Program::At(directory, _) => self.linkage_at(directory, text),
+            Program::OnPath(_) => self.linkage_on_path(here, text),
         };
         match linkage {
             Some(Linkage::Foreign) => true,
             // After a change of user or root, the loader may not find us.
-            Some(Linkage::Suitable) => file::is_out_of_reach(&self.path),
+            Some(Linkage::Suitable) => file::is_out_of_reach(here, &self.path),
             Some(Linkage::Static) | None => false,
         }
     }
@@ -81,9 +94,9 @@ impl Library {
     }
 
     #[inline(never)]
-    fn linkage_on_path(&self, name: &CStr) -> Option<Linkage> {
+    fn linkage_on_path(&self, here: c_int, name: &CStr) -> Option<Linkage> {
         if name.to_bytes().contains(&b'/') {
-            return self.needs.linkage(libc::AT_FDCWD, name);
+            return self.needs.linkage(here, name);
         }
         let folders =
             environment::entries().find_map(|entry| value_of(entry, "PATH")).unwrap_or(b"/bin:/usr/bin");
@@ -93,10 +106,10 @@ impl Library {
                 .push(if folder.is_empty() { b"." } else { folder })
                 .push(b"/")
                 .push(name.to_bytes());
-            let status = path.as_c_str().and_then(|path| file::path_status(path).ok());
+            let status = path.as_c_str().and_then(|path| file::status_at(here, path, 0).ok());
             status.is_some_and(|status| file::is_regular(&status) && status.st_mode & 0o111 != 0)
         })?;
-        self.needs.linkage(libc::AT_FDCWD, path.as_c_str()?)
+        self.needs.linkage(here, path.as_c_str()?)
     }
 
     /// Fills `room` with the pointers and then the text of an environment that does not name us.
@@ -128,31 +141,41 @@ impl Library {
 /// Calls `start` with the environment that suits the program.
 ///
 /// # Safety
-/// The program and the environment are as `exec` takes them.
+/// The arguments are as `exec` or `posix_spawn` takes them.
 pub unsafe fn with_environment_for<T>(
     program: Program,
+    actions: *const FileActions,
     given: Strings,
     start: impl FnOnce(Strings) -> T,
 ) -> T {
+    // The kernel answers a bad pointer with EFAULT.
+    let Some(library) =
+        LIBRARY.get().filter(|_| is_readable(program.text() as u64) && is_readable(given as u64))
+    else {
+        return start(given);
+    };
     // SAFETY: the caller's promise.
     let entries = unsafe { environment::entries_of(given) };
     let lists = entries.clone().filter_map(|entry| value_of(entry, VARIABLE));
-    let is_unfit = |library: &&Library| {
+    let would_harm = |_: &mut u64| {
+        let _pass = RUN.is_own_process().then(|| wait_briefly(|| DESCRIPTORS.pass()));
         // SAFETY: the caller's promise.
-        let would_harm = |_pass| unsafe { library.would_harm(program) };
-        lists.clone().any(|list| library.is_in(list))
-            && quietly(|_| would_harm(wait_until(|| DESCRIPTORS.pass())))
+        unsafe { library.would_harm(program, actions) }
     };
-    let words = entries.clone().count() + 1 + lists.clone().map(|list| list.len() / 8 + 3).sum::<usize>();
-    let Some(library) = LIBRARY.get().filter(|_| words <= MAX_WORDS).filter(is_unfit) else {
+    if !lists.clone().any(|list| library.is_in(list)) || !quietly(would_harm) {
         return start(given);
-    };
-    let work = |room: &mut [usize]| start(library.leave_out(entries, room));
-    match words {
-        ..=0x100 => with_room::<0x100, _>(work),
-        0x101..=0x1000 => with_room::<0x1000, _>(work),
-        _ => with_room::<MAX_WORDS, _>(work),
     }
+    let words = entries.clone().count() + 1 + lists.map(|list| list.len() / 8 + 3).sum::<usize>();
+    macro_rules! in_least_room {
+        ($($bits:literal)*) => {
+            match words.next_power_of_two().ilog2().max(6) {
+                $($bits => with_room::<{ 1 << $bits }, _>(|room| start(library.leave_out(entries, room))),)*
+                // The kernel takes no more than 6 MB of pointers and strings.
+                _ => start(given),
+            }
+        };
+    }
+    in_least_room!(6 7 8 9 10 11 12 13 14 15 16 17 18 19 20)
 }
 
 #[inline(never)]

@@ -16,7 +16,7 @@ const BUILT_INS: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "
 pub fn on_load() {
     if let Some(ours) = Loaded::ours().filter(preload::remember) {
         // If it matters, `prepare` says why.
-        let _ = wrap_libc(&ours);
+        let _ = wrap_libc(&ours, ours.is_permanent);
     }
 }
 
@@ -32,12 +32,17 @@ pub fn prepare() -> Result<(), Error> {
     }
     let ours =
         Loaded::ours().ok_or_else(|| refusal("the loader does not list the library; link it dynamically"))?;
+    if !loader::list().first().is_some_and(Loaded::is_program) {
+        return Err(refusal(
+            "after dlmopen, the program's libc is out of reach; load the library with dlopen",
+        ));
+    }
     if ours.is_program() && loader::is_defined(c"__tsan_init") {
         return Err(refusal(
             "ThreadSanitizer would run inside the signal handler; link with the shared library",
         ));
     }
-    wrap_libc(&ours).and_then(|()| bypass_sanitizers(&ours)).map_err(|Errno(cause)| {
+    wrap_libc(&ours, false).and_then(|()| bypass_sanitizers(&ours)).map_err(|Errno(cause)| {
         let text = nix::errno::Errno::from_raw(cause).desc();
         Error::new(cause, format!("cannot get in front of libc's functions: {text}; allow mprotect"))
     })?;
@@ -45,18 +50,16 @@ pub fn prepare() -> Result<(), Error> {
     Ok(())
 }
 
-fn wrap_libc(ours: &Loaded) -> Result<(), Errno> {
+fn wrap_libc(ours: &Loaded, is_before_main: bool) -> Result<(), Errno> {
     loader::pin_ours(ours);
     keep_unlocked(ours);
-    interpose::install(wrap::HOOKS)
+    interpose::install(wrap::HOOKS, is_before_main)
 }
 
 /// Our own file is left out of the host's `mlockall`, but not a program or a plug-in that has linked us.
 fn keep_unlocked(ours: &Loaded) {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
-    let name = ours.name.to_string_lossy();
-    let name = name.rsplit('/').next().unwrap_or_default();
-    if (name.starts_with("libsigprof") || name.starts_with("libprofiler.")) && !IS_DONE.swap(true, Relaxed) {
+    if loader::is_our_own_file(&ours.name) && !IS_DONE.swap(true, Relaxed) {
         own::add(ours.range.start, ours.range.len());
         // The loader has mapped it like any other.
         if memory::are_new_mappings_locked() {

@@ -5,7 +5,7 @@
 //! `dlopen` is not wrapped, so it keeps its caller. A library that wraps the same function stays in front of us.
 
 use super::dynamic::Dynamic;
-use super::objects::{self, Object};
+use super::objects::{self, Object, is_our_own_file};
 use super::patch::Patcher;
 use super::symbols::object_of;
 use crate::sampler::os::{Errno, Result};
@@ -16,8 +16,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// The most definitions of one function. An older version may behave differently, as `posix_spawn`'s does.
 pub const VERSIONS: usize = 2;
-/// Of each segment of a wrapping library's data. A program's arrays can be far larger.
-const MAX_SEARCHED_BYTES: usize = 16 << 20;
+/// How much of an object's variables is searched for libc's addresses. Arrays can be far larger, and each page costs a fault.
+const SEARCHED_BYTES: usize = 16 << 20;
+/// The same as the program starts, when few have been set. A sanitizer's have, so this is not for an object that wraps libc.
+const EARLY_SEARCHED_BYTES: usize = 256 << 10;
 
 pub struct Hook {
     /// Aliases of one function.
@@ -57,7 +59,7 @@ impl Originals {
 
 /// Call it with the same hooks each time, and only once this code can no longer be unloaded.
 /// It fails if the system keeps libc from being changed.
-pub fn install(hooks: &[&[Hook]]) -> Result<()> {
+pub fn install(hooks: &[&[Hook]], is_before_main: bool) -> Result<()> {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     if IS_DONE.load(Acquire) {
         return Ok(());
@@ -73,7 +75,8 @@ pub fn install(hooks: &[&[Hook]]) -> Result<()> {
     if wrappers.is_empty() {
         return Err(Errno(libc::ENOSYS));
     }
-    objects::find(|object| replace_known_addresses(object, &hooks, &wrappers).err()).map_or(Ok(()), Err)?;
+    objects::find(|object| replace_known_addresses(object, &hooks, &wrappers, is_before_main).err())
+        .map_or(Ok(()), Err)?;
     IS_DONE.store(true, Release);
     Ok(())
 }
@@ -113,7 +116,12 @@ fn redefine(object: &Object, dynamic: &Dynamic, hooks: &[&Hook]) -> Result<()> {
 }
 
 /// `wrappers` are sorted by their originals. An object that is still being loaded has none of those.
-fn replace_known_addresses(object: &Object, hooks: &[&Hook], wrappers: &[(usize, *const ())]) -> Result<()> {
+fn replace_known_addresses(
+    object: &Object,
+    hooks: &[&Hook],
+    wrappers: &[(usize, *const ())],
+    is_before_main: bool,
+) -> Result<()> {
     let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
     let originals = wrappers[0].0..=wrappers[wrappers.len() - 1].0;
     let mut replace = |address: usize| {
@@ -127,16 +135,18 @@ fn replace_known_addresses(object: &Object, hooks: &[&Hook], wrappers: &[(usize,
         }
     };
     dynamic.slots().try_for_each(|slot| replace(slot.address))?;
-    // A sanitizer, or any other wrapper, has asked `dlsym` for libc's function and keeps that in a variable.
-    let mut names = hooks.iter().flat_map(|hook| hook.names);
-    if dynamic.is_libc() || names.all(|name| dynamic.definitions(name.as_bytes()).next().is_none()) {
+    if dynamic.is_libc() || object.is_ours() && is_our_own_file(object.name) {
         return Ok(());
     }
+    let mut names = hooks.iter().flat_map(|hook| hook.names);
+    let is_wrapper = names.any(|name| dynamic.definitions(name.as_bytes()).next().is_some());
+    let constants_end = object.segments(libc::PT_GNU_RELRO).next().map_or(0, |(range, _)| range.end);
     let data = object.segments(libc::PT_LOAD).filter(|(_, flags)| flags & libc::PF_W != 0);
-    data.flat_map(|(range, _)| {
-        (range.start.next_multiple_of(8)..range.end).take(MAX_SEARCHED_BYTES).step_by(8)
-    })
-    .try_for_each(replace)
+    let words = data
+        .flat_map(|(range, _)| (range.start.max(constants_end).next_multiple_of(8)..range.end).step_by(8));
+    words
+        .take(if is_before_main && !is_wrapper { EARLY_SEARCHED_BYTES } else { SEARCHED_BYTES } / 8)
+        .try_for_each(replace)
 }
 
 /// Defines wrappers and lists them in `HOOKS`. In each, the first parameter names the function that it stands in front of.

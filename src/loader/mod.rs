@@ -14,7 +14,7 @@ pub mod interpose;
 pub mod program;
 mod symbols;
 
-pub use objects::{Loaded, list};
+pub use objects::{Loaded, is_our_own_file, list};
 pub use symbols::{
     definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, object_of, pin_ours,
     symbol_in,

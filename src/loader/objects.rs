@@ -108,6 +108,12 @@ pub fn list() -> Vec<Loaded> {
     places.into_iter().zip(names).enumerate().map(describe).collect()
 }
 
+/// Whether an object that has our code has no other, unlike a program or a plug-in that has linked us.
+pub fn is_our_own_file(path: &CStr) -> bool {
+    let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    name.starts_with(b"libsigprof") || name.starts_with(b"libprofiler.")
+}
+
 impl Loaded {
     /// The object that has this code.
     pub fn ours() -> Option<Self> {

@@ -113,7 +113,7 @@ impl Needs {
 /// Opening a device can have effects.
 fn open(directory: i32, path: &CStr) -> Option<File> {
     file::status_at(directory, path, 0).ok().filter(file::is_regular)?;
-    File::open_in(directory, path, libc::O_RDONLY).ok()
+    File::open_ungated(directory, path, libc::O_RDONLY).ok()
 }
 
 fn is_pie(file: &File, dynamic: &Elf64_Phdr) -> bool {

@@ -6,10 +6,10 @@ use super::lane::{self, Sample};
 use super::os::perf::{Record, Ring};
 use super::os::signal::Info;
 use super::run::{RUN, Weight};
-use super::saving;
 use super::signals::Origin;
 use super::threads::{Current, discovery};
 use super::totals::TOTALS;
+use super::{expiry, saving};
 
 /// Returns false if the signal came from our own events alone.
 #[inline(never)]
@@ -31,7 +31,7 @@ pub fn on_signal(current: &mut Current, origin: Origin, info: &Info, context: &m
     if let Some(ours) = current.replace_alternate_stack(&context.stack, is_new) {
         context.stack = ours;
     }
-    let (mut has_news, mut has_fired) = (origin == Origin::Tick, false);
+    let (mut has_news, mut has_fired, mut is_overdue) = (origin == Origin::Tick, false, false);
     if let Some(ring) = loan {
         has_news |= count(current, &ring, &counting, context, |_| true);
         ring.end();
@@ -42,7 +42,8 @@ pub fn on_signal(current: &mut Current, origin: Origin, info: &Info, context: &m
         has_news |= count(current, ring, &counting, context, Current::completes_period);
         // The kernel tells of a loss only with the next event, which may never come.
         TOTALS.missed.add((was_full && current.thread.wants_events()).into());
-        if has_news {
+        is_overdue = has_news && RUN.is_overdue();
+        if has_news && !is_overdue {
             saving::save_if_time();
         }
         // Our own events have raised a signal. If dropping it raises another, that one finds no work,
@@ -56,7 +57,9 @@ pub fn on_signal(current: &mut Current, origin: Origin, info: &Info, context: &m
             });
         }
     });
-    if has_fired {
+    if is_overdue || origin == Origin::Tick && !current.thread.sources.has_perf() && RUN.is_overdue() {
+        expiry::on_signal(current, &mut context.mask);
+    } else if has_fired {
         current.end_first_count();
     }
     has_news
@@ -83,7 +86,7 @@ fn count(
             if current.thread.is_hosts_event(&registers, Some(context.sp())) =>
         {
             has_hosts = true;
-            if current.thread.wants_events() && is_sample(current) {
+            if current.thread.wants_events() && is_sample(current) && !RUN.is_overdue() {
                 let weight = Weight { samples: 1, value: counting.value(registers.argument) };
                 lane::record(current, context, Sample { weight, kernel_frames, state: None });
             }

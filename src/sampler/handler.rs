@@ -100,7 +100,8 @@ fn take(current: &mut Current, origin: Origin, info: &Info, context: &mut Contex
     let seat = current.thread.seat();
     let is_seats = seat.is_some_and(|seat| guest_sample::on_signal(current, seat, origin, info, context))
         || origin.is_guests();
-    if RUN.is_overdue() {
+    // Asking takes system calls, which may be what is counted. `events` asks when that is safe.
+    if RUN.has_expired() || RUN.measure() != Measure::Events && RUN.is_overdue() {
         expiry::on_signal(current, &mut context.mask);
         return true;
     }

@@ -5,12 +5,12 @@
 //! A host with one thread may depend on having no second, so there the handler writes to a local disk itself.
 
 use super::os::clock::Clock;
-use super::os::thread::OwnThread;
+use super::os::thread::{self, OwnThread};
 use super::os::{descriptors, gate, process};
 use super::output::ProfileFile;
 use super::try_lock::TryLock;
-use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// After a write that took this long, the disk counts as one that may hang.
 const SLOW_NS: u64 = 200_000_000;
@@ -30,12 +30,14 @@ pub static THREAD: OwnThread = OwnThread::new();
 /// Held by whoever starts the thread, which then takes the job.
 pub static JOB: TryLock<Option<Job>> = TryLock::new(None);
 static BODY: AtomicUsize = AtomicUsize::new(0);
+static WAS_SANDBOXED: AtomicBool = AtomicBool::new(false);
 
 /// `body` is what the thread runs. It may wait, so it is not part of the sampler.
 ///
 /// # Safety
 /// It uses no thread-local storage, and nothing of libc's that does.
 pub unsafe fn connect(body: extern "C" fn() -> i32) {
+    WAS_SANDBOXED.store(process::is_sandboxed(), Relaxed);
     BODY.store(body as usize, SeqCst);
 }
 
@@ -55,20 +57,31 @@ pub fn write(lock: &TryLock<ProfileFile>, task: Task, work: impl FnOnce(&mut Pro
             return true;
         }
     }
-    let Some(_pass) = gate::DESCRIPTORS.pass() else { return false };
+    // The host's calls need not wait for a thread that has descriptors of its own.
+    let pass = (!descriptors::are_private()).then(|| gate::DESCRIPTORS.pass());
+    if matches!(pass, Some(None)) {
+        return false;
+    }
     let began_ns = Clock::MONOTONIC.now_ns();
     let is_done = work(&mut output);
     output.destination.rest();
-    if Clock::MONOTONIC.now_ns().saturating_sub(began_ns) > SLOW_NS {
+    if Clock::MONOTONIC.now_ns().saturating_sub(began_ns) > SLOW_NS && !process::is_sandboxed() {
         output.destination.may_hang = true;
     }
     is_done
 }
 
 fn wants_thread(output: &ProfileFile) -> bool {
-    // A seccomp filter might kill the host for the thread's system calls. Then only libc's calls are kept from our descriptor.
-    let is_worth_it = || output.destination.may_hang || !process::is_alone() && !process::is_sandboxed();
-    output.destination.suits_another_thread() && !descriptors::are_private() && is_worth_it()
+    if !output.destination.suits_another_thread() || descriptors::are_private() {
+        return false;
+    }
+    // A seccomp filter might kill the host for the thread's system calls. That is risked only with one that the program
+    // was started under, as a container's is. Without the thread, only libc's calls are kept from our descriptor.
+    if output.destination.may_hang {
+        return WAS_SANDBOXED.load(Relaxed) || !process::is_sandboxed();
+    }
+    // Behind a real-time thread, one that inherits its priority might never run.
+    !process::is_alone() && !process::is_sandboxed() && !thread::is_real_time()
 }
 
 /// Whether this is the thread, or the last one, which stays listed for a moment after it has ended.

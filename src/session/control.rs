@@ -1,14 +1,16 @@
 //! Starting, saving and stopping the profile of the whole process.
 
-use super::quiet::wait_for;
+use super::quiet::{quietly, wait_for};
 pub use super::state::Plan;
 use super::state::{Session, locked};
 use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher, writer};
-use crate::sampler::feed;
+use crate::sampler::os::memory::proc_file;
+use crate::sampler::os::process;
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::{RUN, Shape};
 use crate::sampler::signals::actions;
 use crate::sampler::text::{Path, Text};
+use crate::sampler::{self, feed};
 
 /// The run that feeds the requests.
 pub(super) struct Sampling {
@@ -120,6 +122,9 @@ pub fn hold_file() {
         let _ = flush(None);
     }
     guests::hold_files();
+    if sampler::is_active() && RUN.is_own_process() && process::is_sandboxed() {
+        quietly(|_| proc_file::get());
+    }
 }
 
 /// Runs `work` while there is neither a watcher nor a writer. None if there can be none.

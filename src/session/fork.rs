@@ -4,6 +4,7 @@ use super::quiet::{quietly_on, shut};
 use super::state::SESSION;
 use super::{exec, guests, thread_life, watcher, writer};
 use crate::error::Error;
+use crate::sampler::os::memory::proc_file;
 use crate::sampler::os::{gate, signal};
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::RUN;
@@ -45,6 +46,7 @@ extern "C" fn in_child() {
             registry::after_fork(survivor);
             watcher::after_fork();
             writer::after_fork();
+            proc_file::after_fork();
             feed::after_fork();
             guests::after_fork();
             modules::after_fork();

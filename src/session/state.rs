@@ -4,12 +4,12 @@ use super::prepare::Host;
 use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
-use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher, writer};
+use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher};
 use crate::options::Schedule;
 use crate::sampler::jit::perf_map;
 use crate::sampler::lane::{self, Lane};
 use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::sampler::os::{Errno, gate, process};
+use crate::sampler::os::{Errno, gate, memory, process};
 use crate::sampler::output::{OUTPUT, ProfileFile};
 use crate::sampler::run::{Measure, RUN, Settings};
 use crate::sampler::signals::{self, actions};
@@ -133,6 +133,9 @@ fn stop_sampling(mask: &mut u64) {
     discovery.into_iter().for_each(|mut discovery| discovery.stop());
     registry::all().for_each(|thread| thread.stop_sources());
     thread_life::refresh_caller(mask);
+    if !sampler::is_active() {
+        memory::proc_file::close();
+    }
 }
 
 impl Session {
@@ -311,7 +314,6 @@ impl Session {
     fn end_unwatched(&mut self, mask: &mut u64) -> Result<(), Failure> {
         self.is_overdue = RUN.is_overdue();
         stop_sampling(mask);
-        writer::wait_until_gone().ok_or(Failure::Stuck)?;
         let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
         let outcome = self.save(&mut output, Lane::abandon);
         let outcome = outcome.and(self.windows.publish(&mut output));

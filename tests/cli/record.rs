@@ -166,6 +166,45 @@ fn a_process_that_outlives_the_command_runs_on_quietly() {
 }
 
 #[test]
+fn once_the_recording_is_over_nothing_of_it_remains() {
+    let daemon = "sh -c './outlives & until [ -e started ]; do sleep 0.02; done'";
+    for event in ["cpu", "wall"] {
+        for (script, has_profile, words) in [
+            ("-d 1.5 ./outlives".into(), true, "the time is up"),
+            (daemon.into(), true, "no longer sampled: outlives ("),
+            ("./outlives & until [ -e started ]; do sleep 0.02; done; kill -KILL $!".to_string(), false, ""),
+        ] {
+            let workspace = with_program("outlives");
+            let wait = "for _ in $(seq 3000); do [ -e clean ] && exit; sleep 0.02; done; exit 1";
+            let said =
+                shell(&workspace, &format!(r#""$0" record -e {event} {script}; {wait}"#)).success().stderr;
+            assert!(said.contains(words), "{event}, {script}: {said}");
+            if has_profile {
+                let seconds = seconds_in(&workspace.folded(PROFILE), "while_recorded");
+                assert!(seconds > 0.06, "{event}, {script}: {seconds} s");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_command_for_another_libc_runs_without_the_library() {
+    let workspace = Workspace::new();
+    workspace
+        .run(workspace.command("musl-gcc").arg(source("tests/programs/harm/prints_preload.c")))
+        .success();
+    assert_eq!(workspace.sigprof(&["record", "sh", "-c", "./a.out && true"]).success().stdout, "none\n");
+    let outcome = workspace.sigprof(&["record", "./a.out"]);
+    assert!(
+        outcome.stderr.contains("another libc or an older glibc, so it is recorded from outside"),
+        "{}",
+        outcome.stderr
+    );
+    // Recording from outside needs perf events.
+    assert!(outcome.stdout == "none\n" || outcome.stderr.contains("perf"), "{}", outcome.stderr);
+}
+
+#[test]
 fn mistakes_are_refused_before_the_command_runs() {
     let workspace = Workspace::new();
     fs::write(workspace.path(PROFILE), "older").unwrap();

@@ -3,6 +3,7 @@
 mod accuracy;
 mod api;
 mod endpoint;
+mod harm;
 mod hosts;
 mod soak;
 mod stacks;

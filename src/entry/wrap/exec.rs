@@ -11,7 +11,11 @@ use libc::{c_char, c_int};
 /// The arguments are the host's.
 unsafe fn run(program: Program, environment: Strings, real: impl FnOnce(Strings) -> c_int) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { with_environment_for(program, environment, |environment| exec::around(|| real(environment))) }
+    unsafe {
+        with_environment_for(program, std::ptr::null(), environment, |environment| {
+            exec::around(|| real(environment))
+        })
+    }
 }
 
 hooks! {

@@ -1,5 +1,6 @@
 //! Calls that start a program in a child. Their `exec` is inside libc, and the child must inherit the host's signal state.
 
+use crate::entry::file_actions::FileActions;
 use crate::entry::preload::{Program, Strings, with_environment_for};
 use crate::loader::interpose::hooks;
 use crate::session::exec;
@@ -13,14 +14,14 @@ macro_rules! spawn_hooks {
                 real,
                 child: *mut c_int,
                 file: *const c_char,
-                file_actions: *const c_void,
+                file_actions: *const FileActions,
                 attributes: *const c_void,
                 arguments: Strings,
                 environment: Strings
             ) -> c_int {
                 // SAFETY: the host's arguments.
                 unsafe {
-                    with_environment_for($program(file), environment, |environment| {
+                    with_environment_for($program(file), file_actions, environment, |environment| {
                         exec::around_spawn(|| real(child, file, file_actions, attributes, arguments, environment))
                     })
                 }

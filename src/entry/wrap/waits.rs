@@ -2,25 +2,28 @@
 
 use crate::loader::interpose::hooks;
 use crate::sampler::os::clock::{Clock, nanoseconds, timespec};
+use crate::sampler::os::memory::{is_readable, read_if_mapped};
 use crate::sampler::os::signal::{Info, bit};
 use crate::sampler::run::keeping_errno;
 use crate::sampler::signals::{Origin, actions};
 use libc::{c_int, sigset_t};
 use nix::errno::Errno;
 
+/// The kernel answers a bad pointer with EFAULT.
+///
 /// # Safety
-/// `set` is NULL or a signal set.
+/// Nobody unmaps the set meanwhile.
 unsafe fn may_take_ours(set: *const sigset_t) -> bool {
-    // SAFETY: a set starts with the one word that the kernel uses.
-    unsafe { set.cast::<u64>().as_ref() }
-        .is_some_and(|set| actions::claimed().any(|signal| set & bit(signal) != 0))
+    // SAFETY: the caller's promise. A set starts with the one word that the kernel uses.
+    let set = actions::has_claimed().then(|| unsafe { read_if_mapped::<u64>(set as u64) }).flatten();
+    set.is_some_and(|set| actions::claimed().any(|signal| set & bit(signal) != 0))
 }
 
 hooks! {
     fn sigtimedwait(real, set: *const sigset_t, info: *mut Info, timeout: *const libc::timespec) -> c_int {
         // SAFETY: the host's arguments, with details and a time of our own.
         unsafe {
-            if !may_take_ours(set) {
+            if !may_take_ours(set) || !timeout.is_null() && !is_readable(timeout as u64) {
                 return real(set, info, timeout);
             }
             let (mut taken, mut left, began_ns) = (Info::default(), timeout.as_ref().copied(), Clock::MONOTONIC.now_ns());

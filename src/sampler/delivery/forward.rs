@@ -1,6 +1,6 @@
 //! Gives the host a signal of its own, as the kernel would have.
 
-use super::frame;
+use super::{frame, relay};
 use crate::sampler::arch::{self, Context};
 use crate::sampler::os::signal::{self, Action, Info, bit};
 use crate::sampler::signals::actions;
@@ -50,9 +50,8 @@ pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, keep_
 
     frame::look_for_go();
     // SAFETY: ours is the real handler, so the kernel called us.
-    let shift = unsafe { frame::move_for_host(context, action.has_flag(libc::SA_ONSTACK)) };
+    let shift = unsafe { relay::move_for_host(context, action.has_flag(libc::SA_ONSTACK)) };
     let own_bit = if action.has_flag(libc::SA_NODEFER) { 0 } else { bit(signal) };
-    signal::set_mask(mask | action.mask & !keep_unblocked | own_bit);
     // SAFETY: both pointers moved with the frame.
     unsafe {
         arch::enter_handler(
@@ -60,6 +59,7 @@ pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, keep_
             signal,
             info.wrapping_byte_offset(shift).cast(),
             context.wrapping_byte_offset(shift),
+            mask | action.mask & !keep_unblocked | own_bit,
         )
     }
 }

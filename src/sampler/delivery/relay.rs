@@ -28,8 +28,27 @@ unsafe extern "C" fn prepare(number: usize, context: *mut Context, above_return:
     // Another handler may be calling its predecessor as a function.
     let is_from_kernel = context as usize == above_return;
     // SAFETY: the kernel called us with that context. A frame that it had no reason to put on our stack stays put.
-    let shift = if is_from_kernel { unsafe { frame::move_for_host(context, true) } } else { 0 };
+    let shift = if is_from_kernel { unsafe { move_for_host(context, true) } } else { 0 };
     Destination { handler: HANDLERS.function(number), shift }
+}
+
+/// Returns how far the frame moved. The kernel stacks up the frames of signals that are pending together, each
+/// interrupting the last one's relay before its first instruction. Those are moved first.
+///
+/// # Safety
+/// As for `frame::move_for_host`.
+pub(super) unsafe fn move_for_host(context: *mut Context, wants_alternate: bool) -> isize {
+    // SAFETY: the caller's promise. A handler that has not begun has its own frame at its stack pointer.
+    unsafe {
+        if let Some((entry, earlier)) = (*context).handler_about_to_begin()
+            && behind(entry) != entry
+            && (entry - stubs as *const () as usize).is_multiple_of(arch::STUB_BYTES)
+        {
+            let shift = move_for_host(earlier, true);
+            (*context).begin_handler(behind(entry), shift);
+        }
+        frame::move_for_host(context, wants_alternate)
+    }
 }
 
 /// What to install for `handler`.

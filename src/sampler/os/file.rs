@@ -6,6 +6,7 @@ use super::{Errno, Result, gate, process};
 use crate::sampler::arch::PAGE;
 use crate::sampler::text::Text;
 use core::ffi::CStr;
+use core::mem::ManuallyDrop;
 use core::sync::atomic::Ordering::SeqCst;
 
 /// Our descriptors start this far below the host's limit, or below 1,024 if that is less.
@@ -29,11 +30,15 @@ impl Identity {
     pub fn of(status: &libc::stat) -> Self {
         Self { device: status.st_dev, inode: status.st_ino }
     }
+
+    pub(super) fn to_words(self) -> [u64; 2] {
+        [self.device, self.inode]
+    }
 }
 
 impl File {
     /// For a number in the table of a `PrivateThread`, which is the caller.
-    pub(super) fn private(number: i32) -> Self {
+    fn private(number: i32) -> Self {
         Self { number, is_in_hosts_table: false, pass: None }
     }
 
@@ -72,6 +77,11 @@ impl File {
         }
     }
 
+    /// For a number that something else closes.
+    pub(super) fn borrowed(number: i32) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self::private(number))
+    }
+
     /// The host may now take its number, so check that before each use.
     pub fn kept(mut self) -> Self {
         self.pass = None;
@@ -96,10 +106,13 @@ impl File {
         Self::open_in(libc::AT_FDCWD, path, flags)
     }
 
-    pub fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
-        let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
-        // SAFETY: the kernel reads the path.
-        Self::adopt(|| unsafe { syscall!(SYS_openat, directory, path.as_ptr(), flags, 0o666) })
+    pub(super) fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
+        Self::adopt(|| open_at(directory, path, flags))
+    }
+
+    /// For a look at a file. It passes no gate, which in a child of `vfork` or `_Fork` would be the parent's.
+    pub fn open_ungated(directory: i32, path: &CStr, flags: i32) -> Result<Self> {
+        open_at(directory, path, flags).map(|number| Self::shared(number as i32, None))
     }
 
     pub fn number(&self) -> i32 {
@@ -226,7 +239,7 @@ pub struct MappedPage(usize);
 impl MappedPage {
     /// Returns its address, and leaves it mapped for good.
     pub fn leak(self) -> usize {
-        core::mem::ManuallyDrop::new(self).0
+        ManuallyDrop::new(self).0
     }
 }
 
@@ -235,6 +248,12 @@ impl Drop for MappedPage {
         // SAFETY: the mapping is ours alone.
         let _ = unsafe { syscall!(SYS_munmap, self.0, PAGE) };
     }
+}
+
+fn open_at(directory: i32, path: &CStr, flags: i32) -> Result<usize> {
+    let flags = flags | libc::O_CLOEXEC | libc::O_NOCTTY | libc::O_NONBLOCK;
+    // SAFETY: the kernel reads the path.
+    unsafe { syscall!(SYS_openat, directory, path.as_ptr(), flags, 0o666) }
 }
 
 pub fn is_regular(status: &libc::stat) -> bool {
@@ -264,8 +283,8 @@ pub fn descriptor_status(fd: i32) -> Result<libc::stat> {
 }
 
 /// Whether the caller can no longer read the file, for want of it or of the right.
-pub fn is_out_of_reach(path: &CStr) -> bool {
-    matches!(File::open(path, libc::O_RDONLY), Err(Errno(libc::ENOENT | libc::EACCES)))
+pub fn is_out_of_reach(directory: i32, path: &CStr) -> bool {
+    matches!(File::open_ungated(directory, path, libc::O_RDONLY), Err(Errno(libc::ENOENT | libc::EACCES)))
 }
 
 pub fn rename(from: &CStr, to: &CStr) -> Result<()> {

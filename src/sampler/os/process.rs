@@ -77,7 +77,7 @@ fn held_tasks() -> Option<i32> {
 pub(super) fn held_memory() -> Option<ManuallyDrop<File>> {
     let number =
         PrivateThread::Watcher.is_caller().then(|| HELD_MEMORY.load(Relaxed)).filter(|&it| it >= 0)?;
-    Some(ManuallyDrop::new(File::private(number)))
+    Some(File::borrowed(number))
 }
 
 fn open_in_tasks(name: &[u8]) -> Result<File> {

@@ -126,6 +126,13 @@ pub fn set_name(name: &core::ffi::CStr) {
     let _ = unsafe { syscall!(SYS_prctl, libc::PR_SET_NAME, name.as_ptr()) };
 }
 
+/// Of the calling thread.
+pub fn is_real_time() -> bool {
+    // SAFETY: no memory is involved.
+    let policy = unsafe { syscall!(SYS_sched_getscheduler, 0) }.unwrap_or(0) as i32;
+    matches!(policy & !libc::SCHED_RESET_ON_FORK, libc::SCHED_FIFO | libc::SCHED_RR)
+}
+
 /// Which of CAP_SETGID and CAP_SETUID are in effect for a thread, or with 0 for the caller.
 pub fn rights_to_change_ids(tid: i32) -> Result<u32> {
     const VERSION_3: i32 = 0x2008_0522;

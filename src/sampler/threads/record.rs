@@ -9,19 +9,32 @@ use super::sources::{Pacing, Sources};
 use crate::sampler::arch::PAGE;
 use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
+use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};
 
 /// Room for a signal frame, the handler and the 48 KB that a guest's callback is promised.
-pub const SLOT_BYTES: usize = 72 << 10;
+const SMALL_SLOT_BYTES: usize = 72 << 10;
+/// The first threads take most of the host's signals. The kernel stacks up a frame for each that is pending,
+/// and some handlers stay there: see `delivery::frame`.
+const LARGE_SLOT_BYTES: usize = 320 << 10;
+pub(super) const LARGE_SLOTS: usize = 15;
 /// Small enough to share its page with a signal frame.
 const RECORD_BYTES: usize = 448;
-/// Few stacks of the host's have so odd a size, which saves looking most of them up.
-pub(super) const STACK_BYTES: usize = SLOT_BYTES - PAGE - RECORD_BYTES - 8;
 
-const _: () = assert!(size_of::<Thread>() <= RECORD_BYTES && SLOT_BYTES.is_multiple_of(PAGE));
+const _: () = assert!(size_of::<Thread>() <= RECORD_BYTES);
+
+pub(super) fn slot_bytes(slot: usize) -> usize {
+    if slot < LARGE_SLOTS { LARGE_SLOT_BYTES } else { SMALL_SLOT_BYTES }
+}
+
+/// Few stacks of the host's have so odd a size, which saves looking most of them up.
+pub(super) fn stack_bytes(slot: usize) -> usize {
+    slot_bytes(slot) - PAGE - RECORD_BYTES - 8
+}
 
 /// Never freed, but reused. All zeros is a valid, unused record. Anyone may touch the atomics.
 pub struct Thread {
+    /// Its number, from 1.
     pub(super) slot: AtomicU32,
     /// 0 until the thread has started.
     pub(super) tid: AtomicI32,
@@ -88,24 +101,31 @@ impl Launch {
 
 impl Thread {
     /// # Safety
-    /// A slot is mapped at `address`, for good.
-    pub(super) unsafe fn in_slot(address: usize) -> &'static Self {
+    /// A slot ends at `address`, and is mapped for good.
+    pub(super) unsafe fn below(address: usize) -> &'static Self {
         // SAFETY: the record is within the slot and aligned, and began as zeros.
-        unsafe { &*((address + SLOT_BYTES - RECORD_BYTES) as *const Self) }
+        unsafe { &*((address - RECORD_BYTES) as *const Self) }
+    }
+
+    /// Once it has been claimed.
+    pub(super) fn slot(&self) -> usize {
+        (self.slot.load(Relaxed) as usize).wrapping_sub(1)
     }
 
     /// Where its guard page is.
     pub(super) fn slot_address(&self) -> usize {
-        self as *const Self as usize + RECORD_BYTES - SLOT_BYTES
+        self as *const Self as usize + RECORD_BYTES - slot_bytes(self.slot())
     }
 
     /// The top of our stack, given an address on the present one. None if that is ours already.
     #[inline]
     pub fn stack_to_leave_for(&self, address: usize) -> Option<usize> {
-        (address.wrapping_sub(self.slot_address()) >= SLOT_BYTES).then_some(self as *const Self as usize)
+        let top = self as *const Self as usize;
+        (!(self.slot_address()..top).contains(&address)).then_some(top)
     }
 
     pub fn alternate_stack(&self) -> libc::stack_t {
-        libc::stack_t { ss_sp: (self.slot_address() + PAGE) as *mut _, ss_flags: 0, ss_size: STACK_BYTES }
+        let bottom = self.slot_address() + PAGE;
+        libc::stack_t { ss_sp: bottom as *mut _, ss_flags: 0, ss_size: stack_bytes(self.slot()) }
     }
 }

@@ -1,6 +1,6 @@
 //! Hands out thread records and finds them again. Anyone may call these at any time.
 
-use super::record::{Own, SLOT_BYTES, STACK_BYTES, Thread};
+use super::record::{LARGE_SLOTS, Own, Thread, slot_bytes, stack_bytes};
 use super::seat::Seat;
 use super::tid_map::TidMap;
 use crate::sampler::arch::PAGE;
@@ -24,6 +24,14 @@ fn slots_in(chunk: usize) -> usize {
     1 << chunk.min(DOUBLINGS)
 }
 
+/// All its slots are of one size.
+fn first_slot_in(chunk: usize) -> usize {
+    let doublings = chunk.min(DOUBLINGS);
+    ((chunk - doublings + 1) << doublings) - 1
+}
+
+const _: () = assert!((LARGE_SLOTS + 1).is_power_of_two() && LARGE_SLOTS < 1 << DOUBLINGS);
+
 /// With the slot's index in it.
 fn chunk_of(slot: usize) -> (usize, usize) {
     let number = slot + 1;
@@ -35,14 +43,16 @@ impl Thread {
     /// The record above an alternate stack of ours.
     #[inline]
     pub fn above(stack: &libc::stack_t) -> Option<&'static Self> {
-        let slot = (stack.ss_sp as usize).wrapping_sub(PAGE);
-        let holds_slot = |(chunk, address): (usize, &AtomicUsize)| {
-            let (address, bytes) = (address.load(Acquire), slots_in(chunk) * SLOT_BYTES);
-            address != 0 && slot.wrapping_sub(address) < bytes && (slot - address).is_multiple_of(SLOT_BYTES)
-        };
+        let (size, start) = (stack.ss_size, (stack.ss_sp as usize).wrapping_sub(PAGE));
+        (size == stack_bytes(0) || size == stack_bytes(LARGE_SLOTS)).then_some(())?;
         let mut chunks = CHUNK_ADDRESSES.iter().enumerate().take(CHUNKS_IN_USE.load(Acquire));
-        // SAFETY: a chunk is never unmapped.
-        (stack.ss_size == STACK_BYTES && chunks.any(holds_slot)).then(|| unsafe { Self::in_slot(slot) })
+        chunks.find_map(|(chunk, address)| {
+            let (address, first) = (address.load(Acquire), first_slot_in(chunk));
+            let (offset, bytes) = (start.wrapping_sub(address), slot_bytes(first));
+            let is_slot = address != 0 && offset < slots_in(chunk) * bytes && offset.is_multiple_of(bytes);
+            // SAFETY: a chunk is never unmapped.
+            (is_slot && size == stack_bytes(first)).then(|| unsafe { Self::below(start + bytes) })
+        })
     }
 }
 
@@ -50,16 +60,16 @@ fn at(slot: usize) -> Option<&'static Thread> {
     let (chunk, index) = chunk_of(slot);
     let address = CHUNK_ADDRESSES[chunk].load(Acquire);
     // SAFETY: a chunk is never unmapped.
-    (address != 0).then(|| unsafe { Thread::in_slot(address + index * SLOT_BYTES) })
+    (address != 0).then(|| unsafe { Thread::below(address + (index + 1) * slot_bytes(slot)) })
 }
 
 fn map_chunk_of(slot: usize) -> Option<()> {
     let (chunk, _) = chunk_of(slot);
-    let address = memory::map(slots_in(chunk) * SLOT_BYTES).ok()?;
+    let address = memory::map(slots_in(chunk) * slot_bytes(slot)).ok()?;
     CHUNKS_IN_USE.fetch_max(chunk + 1, Release);
     if CHUNK_ADDRESSES[chunk].compare_exchange(0, address, AcqRel, Acquire).is_err() {
         // SAFETY: another thread was first, and nobody has seen ours.
-        unsafe { memory::unmap(address, slots_in(chunk) * SLOT_BYTES) };
+        unsafe { memory::unmap(address, slots_in(chunk) * slot_bytes(slot)) };
     }
     Some(())
 }
@@ -91,17 +101,13 @@ pub fn claim() -> Option<&'static Thread> {
     Some(thread)
 }
 
-fn slot_of(thread: &Thread) -> usize {
-    (thread.slot.load(Relaxed) as usize).wrapping_sub(1)
-}
-
 fn free_slot(slot: usize) {
     TAKEN[slot / 64 % TAKEN.len()].fetch_and(!(1 << (slot % 64)), Release);
 }
 
 /// Gives back a record that was claimed and never bound.
 pub fn unclaim(thread: &Thread) {
-    free_slot(slot_of(thread));
+    free_slot(thread.slot());
 }
 
 /// Makes a claimed record the calling thread's. On failure it is given back.
@@ -110,7 +116,7 @@ pub fn bind(thread: &'static Thread, is_adopted: bool) -> Option<&'static Thread
     if let Some(earlier) = of_tid(tid) {
         release(earlier, tid);
     }
-    if !SLOT_OF_TID.insert(tid, slot_of(thread) as u32) {
+    if !SLOT_OF_TID.insert(tid, thread.slot() as u32) {
         unclaim(thread);
         return None;
     }
@@ -195,5 +201,6 @@ mod tests {
     fn the_chunks_hold_every_slot_once() {
         let places = (0..CHUNKS).flat_map(|chunk| (0..slots_in(chunk)).map(move |index| (chunk, index)));
         assert!(places.take(MAX_THREADS).eq((0..MAX_THREADS).map(chunk_of)));
+        assert!((0..CHUNKS - 1).all(|chunk| chunk_of(first_slot_in(chunk)) == (chunk, 0)));
     }
 }

@@ -7,6 +7,7 @@ use super::guess::Frame;
 use crate::sampler::arch::{self, Callee};
 use crate::sampler::cfi::{Saved, Tables};
 use crate::sampler::modules::loader;
+use crate::sampler::os::gate::UNLOADS;
 use crate::sampler::os::memory::Reader;
 use core::ops::Range;
 
@@ -27,11 +28,7 @@ pub fn find(frame: Frame, address: u64, tables: &Tables, stack: &mut Stack) -> O
     let caller_at = |fp: u64, stack: &mut Stack| {
         let pc = stack.read(fp.wrapping_add(8))?;
         // Only a walk that is sure of its place may come from generated code.
-        Some(
-            (fp == expected || loader::object_at(pc).is_some())
-                .then(|| callee_before(pc, &mut stack.memory))
-                .flatten(),
-        )
+        Some((fp == expected || is_in_module(pc)).then(|| callee_before(pc, &mut stack.memory)).flatten())
     };
     if caller_at(expected, stack)?.is_some()
         && locals.is_some()
@@ -50,6 +47,12 @@ pub fn find(frame: Frame, address: u64, tables: &Tables, stack: &mut Stack) -> O
         }
     }
     through_pointer.map(|fp| (fp, false))
+}
+
+fn is_in_module(address: u64) -> bool {
+    // Without the fast lookup, that reads the library's header.
+    let pass = (!loader::has_fast_lookup()).then(|| UNLOADS.pass());
+    !matches!(pass, Some(None)) && loader::object_at(address).is_some()
 }
 
 /// False if its bytes may hold an instruction that moves the stack pointer by an unknown amount.

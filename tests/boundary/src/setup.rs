@@ -24,6 +24,7 @@ extern "C" fn probe_setup() {
         descriptors::may_be_ours as _,
         (|| crate::sampler::os::memory::own::all().count()) as fn() -> usize as _,
         writer::connect as _,
+        crate::sampler::os::memory::proc_file::close as _,
         process::hold_tasks as _,
         signals::set_uses_traps as _,
         feed::turn_on as _,

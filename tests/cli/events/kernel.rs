@@ -36,6 +36,22 @@ fn tracepoints_count_exactly_and_not_our_own_calls() {
     let burst = stacks(&workspace, "event=page-faults,space=both", "burst");
     assert!(total_in(&burst, "profiler_lost_samples") > 0, "{burst:?}");
 
+    // Looking whether the recording is over must not set off the event for ever.
+    let record = [
+        SIGPROF,
+        "record",
+        "-d",
+        "100",
+        "-o",
+        FILE,
+        "-e",
+        "raw_syscalls:sys_enter",
+        "./counts",
+        "system_calls",
+    ];
+    workspace.run(&mut with_tracefs(&workspace, "/sys/kernel/tracing", &record)).success();
+    assert_eq!(total_in(&workspace.folded(FILE), ";main;"), 701);
+
     let debug = "/sys/kernel/debug/tracing";
     let id = workspace.run(&mut with_tracefs(
         &workspace,

@@ -1,7 +1,9 @@
 // Takes the steps that its arguments name, as a daemon that starts as root does.
+#include "seccomp.h"
 #include "stage.h"
 #include <grp.h>
 #include <sys/stat.h>
+#include <ucontext.h>
 
 STAGE(before)
 STAGE(after)
@@ -9,7 +11,16 @@ STAGE(in_thread)
 
 enum { NOBODY = 65534 };
 
-static void *worker(void *unused) { return in_thread(), unused; }
+// On a coroutine's stack, which is read through the kernel.
+static void *worker(void *unused) {
+    ucontext_t scheduler, coroutine;
+    CHECK(getcontext(&coroutine) == 0);
+    coroutine.uc_stack = (stack_t){.ss_sp = malloc(1 << 15), .ss_size = 1 << 15};
+    coroutine.uc_link = &scheduler;
+    makecontext(&coroutine, in_thread, 0);
+    CHECK(swapcontext(&scheduler, &coroutine) == 0);
+    return unused;
+}
 
 int main(int, char **argv) {
     umask(022);
@@ -17,6 +28,8 @@ int main(int, char **argv) {
     while (*++argv) {
         if (!strcmp(*argv, "close"))
             CHECK(close_range(3, ~0u, 0) == 0);
+        else if (!strcmp(*argv, "sandbox"))
+            filter_system_call(SYS_process_vm_readv, SECCOMP_RET_KILL_PROCESS);
         else if (!strcmp(*argv, "drop"))
             CHECK(setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
         else

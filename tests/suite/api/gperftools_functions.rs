@@ -1,4 +1,4 @@
-//! gperftools' ten functions, called through its own header.
+//! gperftools' functions, called through its own headers.
 
 use super::common::{assert_holds, run_linked, samples};
 use crate::support::Workspace;
@@ -27,4 +27,10 @@ fn the_filter_chooses_samples() {
 fn get_stack_trace_skips_and_limits() {
     let outcome = run_linked(&Workspace::new(), "gperftools_stack_trace.c", &[]);
     assert_eq!(outcome.stdout, "inner outer main \nouter main \n\n");
+}
+
+#[test]
+fn the_functions_of_stacktrace_h() {
+    let outcome = run_linked(&Workspace::new(), "gperftools_stacktrace.cpp", &[]);
+    assert_eq!(outcome.stdout, "inner outer \nouter main \n".repeat(2));
 }

@@ -41,6 +41,35 @@ fn a_web_page_cannot_reach_an_endpoint_without_a_token() {
 }
 
 #[test]
+fn anyone_may_ask_only_for_what_costs_little() {
+    let workspace = Workspace::new();
+    let (_host, port) = Host::listening(&workspace, "freq=5000");
+    let costly = [
+        "event=malloc",
+        "event=read&interval=100000",
+        "freq=1001",
+        "event=wall&interval=50us",
+        "event=page-faults&interval=999",
+    ];
+    for query in costly {
+        get(port, &format!("profile?seconds=0.01&{query}")).expect(403, "token_file or a Unix socket");
+    }
+    for query in ["", "freq=1000", "event=wall"] {
+        get(port, &format!("profile?seconds=0.01&{query}")).expect(200, "X-Sigprof-Interval: 1000us");
+    }
+    get_with(port, "profile?seconds=0.01&event=page-faults", "")
+        .expect_if_allowed("X-Sigprof-Interval: 1000\r");
+
+    let port = free_port();
+    let _host =
+        Host::ready(served(&workspace, &format!("listen={port},freq=5000")).env("SIGPROF_TOKEN", "s3cret"));
+    let ask =
+        |query| get_with(port, &format!("profile?seconds=0.01&{query}"), "Authorization: Bearer s3cret\r\n");
+    ask("").expect(200, "X-Sigprof-Interval: 200us");
+    costly.into_iter().for_each(|query| ask(query).expect_if_allowed(""));
+}
+
+#[test]
 fn bad_options_leave_no_endpoint() {
     let workspace = Workspace::new();
     let (mut host, port) = (Host::ready(&mut served(&workspace, "")), free_port());

@@ -1,6 +1,6 @@
 //! A running host, and a client for its endpoint.
 
-use crate::support::Workspace;
+use crate::support::{Workspace, skip};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -55,6 +55,15 @@ impl Reply {
         let text = format!("{}{}", self.head, String::from_utf8_lossy(&self.body));
         assert!(self.status == status && text.contains(words), "not {status} with '{words}': {text:.600}");
         self
+    }
+
+    /// For an event that the system may refuse.
+    #[track_caller]
+    pub fn expect_if_allowed(self, words: &str) {
+        if self.status == 500 {
+            return skip("a counted event through the endpoint", String::from_utf8_lossy(&self.body).trim());
+        }
+        self.expect(200, words);
     }
 }
 

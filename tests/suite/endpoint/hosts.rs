@@ -143,6 +143,19 @@ fn a_host_with_no_memory_left_refuses_requests_and_lives() {
 }
 
 #[test]
+fn memory_that_runs_out_in_the_middle_of_a_request_aborts_nothing() {
+    let (workspace, port) = (Workspace::new(), free_port());
+    let allocator =
+        workspace.compile("tests/programs/endpoint/failing_allocator.c", "failing.so", &["-shared", "-fPIC"]);
+    let mut host =
+        Host::ready(served(&workspace, &format!("listen={port},freq=1000")).env("LD_PRELOAD", allocator));
+    std::fs::write(workspace.path("short"), "").unwrap();
+    let [reply] = during(port, [""], || _ = host.ask("spin 0.1"));
+    reply.expect(200, "application/octet-stream");
+    assert!(host.finish().0.success());
+}
+
+#[test]
 fn it_opens_while_dlopen_holds_the_loaders_lock() {
     let (workspace, port) = (Workspace::new(), free_port());
     let script = "import ctypes; ctypes.CDLL('./libsigprof.so'); print(0, flush=True); input()";

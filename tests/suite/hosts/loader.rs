@@ -29,6 +29,15 @@ fn closing_our_library_does_not_end_the_profile() {
 }
 
 #[test]
+fn a_pointer_from_before_the_start_leads_to_our_wrapper() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/loader/saved_pointer.c", "host", &[]);
+    workspace.run(workspace.unprivileged(&program).arg("dlmopen")).success();
+    workspace.run(&mut workspace.unprivileged(program)).success();
+    assert_has_stage(&Profile::read(workspace.path("out.prof")), "afterwards");
+}
+
+#[test]
 fn libraries_that_share_an_address_keep_their_names() {
     const FILE: &str = "tests/programs/loader/same_address.c";
     for build_id in ["-Wl,--build-id", "-Wl,--build-id=none"] {

@@ -20,16 +20,19 @@ macro_rules! hosts {
 }
 
 hosts! {
+    address_limit
     alignment_check
     alternate_stack_autodisarm
     alternate_stack_hidden
     alternate_stack_inherited
     alternate_stack_nested
     alternate_stack_rules
+    alternate_stack_same_size
     alternate_stack_shared
     alternate_stack_unmapped
     alternate_stack_unused
     avx_state
+    bad_pointers
     c11_threads
     cancel_threads
     clone_thread
@@ -38,6 +41,7 @@ hosts! {
     crowded_stack
     crowded_stack_nodefer
     deep_recursion
+    deepbind_plugin
     descriptor_limit
     descriptors_exhausted
     dlopen_churn
@@ -63,12 +67,16 @@ hosts! {
     inherit_fork
     inherit_spawn
     inherit_spawn_threads
+    inherit_system
     inherit_vfork
     jit_code
     jump_from_handlers
     jump_keeps_mask
+    libc_by_pointer
+    libc_profil
     libc_threads
     libc_threads_values
+    lock_all_memory
     main_exits_first
     malloc_storm
     many_threads
@@ -78,9 +86,11 @@ hosts! {
     no_extra_descriptors
     no_locked_memory
     old_mask_calls
+    old_symbol_versions
     onstack_backtrace
     onstack_chained
     onstack_edits_context
+    onstack_pending_together
     onstack_read_back
     onstack_throws
     onstack_without_stack
@@ -90,7 +100,9 @@ hosts! {
     phdr_loop
     preempted_coroutines
     raw_exit
+    raw_fork_during_dup2
     reset_signals
+    sandboxed_coroutines
     seccomp_kills
     seccomp_no_perf
     setuid_threads
@@ -102,13 +114,16 @@ hosts! {
     sigprof_none_lost
     sigprof_raw_chained
     sigwait_all
+    sigwait_raw_mask
     small_alternate_stack
     small_stack_nodefer
     spare_blocked
     spare_blocked_threads
     spare_handled
+    spawn_resetting_signals
     spawn_storm
     stale_plugin_addresses
+    stays_alone
     thread_start_mask
     tiny_stacks
     unshare_user

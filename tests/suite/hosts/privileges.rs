@@ -43,3 +43,8 @@ fn changing_root() {
 fn changing_root_then_dropping() {
     check_steps(&["chroot", "drop"]);
 }
+
+#[test]
+fn dropping_in_a_sandbox() {
+    check_steps(&["sandbox", "drop"]);
+}

@@ -51,7 +51,8 @@ pub fn check_host(name: &str, libraries: &[&Path]) {
             Loading::Dlopen => workspace.late_loader(),
         };
         let preload = std::env::join_paths([&[&*ours], libraries].concat()).unwrap();
-        let mut command = workspace.preloaded(&binaries[0], &format!("file=out.prof,freq=1000,engine={engine}"));
+        let mut command =
+            workspace.preloaded(&binaries[0], &format!("file=out.prof,freq=1000,engine={engine}"));
         let outcome = workspace.run(command.args(&binaries[1..]).env("LD_PRELOAD", preload)).success();
         assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
         let profile = Profile::read(workspace.path("out.prof"));

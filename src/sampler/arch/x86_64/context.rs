@@ -133,6 +133,21 @@ impl Context {
         unsafe { context.cast::<usize>().sub(1).read() }
     }
 
+    /// If the registers are as the kernel leaves them for a handler: that handler, and its context.
+    pub fn handler_about_to_begin(&self) -> Option<(usize, *mut Self)> {
+        let context = self.register(REG_RDX);
+        (context == self.sp().wrapping_add(8))
+            .then_some((self.register(REG_RIP) as usize, context as *mut Self))
+    }
+
+    /// Has another handler begin in its place, on a frame that has moved by `shift`.
+    pub fn begin_handler(&mut self, handler: usize, shift: isize) {
+        for index in [REG_RSP, REG_RSI, REG_RDX] {
+            self.general[index as usize] = self.register(index).wrapping_add_signed(shift as i64);
+        }
+        self.general[REG_RIP as usize] = handler as u64;
+    }
+
     /// Copies the signal frame to the top of `room`. Returns how far it moved, which is 0 if it does not fit.
     ///
     /// # Safety

@@ -46,7 +46,8 @@ unsafe extern "C" fn switch_and_call(_: *mut c_void, _: extern "C" fn(*mut c_voi
     )
 }
 
-/// Starts a signal handler as the kernel would, leaving no frame of ours beneath it.
+/// Starts a signal handler as the kernel would, leaving no frame of ours beneath it. The mask is set only on
+/// the handler's own stack, so that a pending signal lands there too.
 ///
 /// # Safety
 /// `context` and `info` lie in a whole signal frame, and no abandoned frame needs dropping.
@@ -55,11 +56,14 @@ pub unsafe fn enter_handler(
     signal: i32,
     info: *mut libc::siginfo_t,
     context: *mut Context,
+    mask: u64,
 ) -> ! {
     // SAFETY: the word below the context is the restorer, which the handler returns to.
     unsafe {
-        asm!("lea rsp, [rdx - 8]", "xor eax, eax", "jmp rcx",
-             in("rdi") signal, in("rsi") info, in("rdx") context, in("rcx") handler, options(noreturn))
+        asm!("lea rsp, [r14 - 8]", "push rsi", "mov rsi, rsp", "syscall", "pop rsi",
+             "mov edi, r12d", "mov rsi, r13", "mov rdx, r14", "xor eax, eax", "jmp r15",
+             in("rax") libc::SYS_rt_sigprocmask, in("rdi") libc::SIG_SETMASK as usize, in("rsi") mask, in("rdx") 0_usize, in("r10") 8_usize,
+             in("r12") signal, in("r13") info, in("r14") context, in("r15") handler, options(noreturn))
     }
 }
 

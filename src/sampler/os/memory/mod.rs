@@ -2,6 +2,7 @@
 
 pub mod own;
 mod probe;
+pub mod proc_file;
 mod reader;
 
 pub use probe::{is_divided, is_readable, is_writable};

@@ -1,11 +1,11 @@
 //! Reads memory that may not be there, or that another thread may unmap at any moment. The kernel does the copying.
 
-use super::{Plain, is_readable};
+use super::{Plain, is_readable, proc_file};
 use crate::sampler::os::file::File;
-use crate::sampler::os::gate::{FORKS, Pass};
-use crate::sampler::os::{Errno, process};
+use crate::sampler::os::{Errno, descriptors, process};
+use core::mem::ManuallyDrop;
 
-/// It may have a descriptor, so keep it briefly, and only with all signals blocked.
+/// Keep it briefly, and only with all signals blocked.
 pub struct Reader(Way);
 
 enum Way {
@@ -13,13 +13,7 @@ enum Way {
     /// `process_vm_readv`.
     Call,
     /// This process's `mem` in `/proc`, because a seccomp filter might kill the host for that call.
-    /// A child must not inherit it.
-    File {
-        file: File,
-        _pass: Pass,
-    },
-    /// The same, as the watcher holds it.
-    Held,
+    File(ManuallyDrop<File>),
     /// There is no other thread to unmap anything.
     Direct,
     Impossible,
@@ -47,11 +41,8 @@ impl Reader {
                 Err(_) => self.0 = Way::without_call(),
             }
         }
-        let length = buffer.len();
-        let mut read = |file: &File| file.read_at(buffer, address) == Ok(length);
         match &self.0 {
-            Way::File { file, .. } => read(file),
-            Way::Held => process::held_memory().is_some_and(|file| read(&file)),
+            Way::File(file) => file.read_at(buffer, address) == Ok(buffer.len()),
             // SAFETY: no other thread exists, and no handler of the host's runs meanwhile.
             Way::Direct => unsafe { copy_if_mapped(address, buffer) },
             Way::Undecided | Way::Call | Way::Impossible => false,
@@ -67,15 +58,11 @@ impl Reader {
 impl Way {
     #[cold]
     fn without_call() -> Self {
-        if process::held_memory().is_some() {
-            return Self::Held;
+        match (descriptors::are_private(), process::is_alone()) {
+            (true, _) => process::held_memory().map_or(Self::Impossible, Self::File),
+            (false, true) => Self::Direct,
+            (false, false) => proc_file::get().map_or(Self::Impossible, Self::File),
         }
-        if process::is_alone() {
-            return Self::Direct;
-        }
-        let open =
-            |_pass| Some(Self::File { file: File::open(process::MEMORY, libc::O_RDONLY).ok()?, _pass });
-        FORKS.pass().and_then(open).unwrap_or(Self::Impossible)
     }
 }
 
