@@ -14,7 +14,7 @@ const BUILT_INS: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "
 
 /// A preloaded library guards the programs that its host starts, even if nothing is ever sampled.
 pub fn on_load() {
-    if let Some(ours) = Loaded::ours().filter(preload::remember) {
+    if let Some(ours) = Loaded::ours().filter(|ours| !arch::is_under_valgrind() && preload::remember(ours)) {
         // If it matters, `prepare` says why.
         let _ = wrap_libc(&ours, ours.is_permanent);
     }

@@ -1,7 +1,6 @@
 //! The tables that a loaded object has for the loader: the symbols that it defines, and those that it imports.
 
 use super::objects::Object;
-use crate::sampler::os::memory::is_readable;
 use libc::{Elf64_Rela, Elf64_Sym};
 use object::elf::{
     DT_GNU_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SONAME, DT_STRSZ,
@@ -38,7 +37,7 @@ impl<'a> Dynamic<'a> {
     fn items_at<T>(&self, address: usize) -> &'a [T] {
         match self.object.segment_at(address) {
             // SAFETY: the loader mapped the segment, and reads these tables itself for as long as the object stays.
-            Some((rest, _)) if address.is_multiple_of(align_of::<T>()) && is_readable(address as u64) => unsafe {
+            Some((rest, _)) if address.is_multiple_of(align_of::<T>()) => unsafe {
                 std::slice::from_raw_parts(address as *const T, rest.len() / size_of::<T>())
             },
             _ => &[],

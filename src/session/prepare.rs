@@ -3,7 +3,7 @@
 use super::quiet::wait_until;
 use super::{fork, thread_life, writer};
 use crate::error::Error;
-use crate::loader::{Loaded, first_definition, list};
+use crate::loader::{Loaded, global_symbol, list};
 use crate::options::program_name;
 use crate::sampler::cfi::Tables;
 use crate::sampler::modules;
@@ -31,7 +31,7 @@ pub fn connect_loader() {
         static __libc_stack_end: u64;
     }
     let [find_object, debug_interface] =
-        [c"_dl_find_object", c"_r_debug"].map(|it| first_definition(it).unwrap_or(0));
+        [c"_dl_find_object", c"_r_debug"].map(|it| global_symbol(it) as usize);
     // SAFETY: the addresses are of those two symbols, and the loader set the variable before any of our code ran.
     unsafe {
         loader::connect(find_object, debug_interface);

@@ -50,7 +50,7 @@ fn write(address: usize, task: Task) {
     let is_chosen = |file: &TryLock<ProfileFile>| &raw const *file as usize == address;
     // The profile may have ended since the job was left.
     if is_chosen(&OUTPUT)
-        && let Some(mut output) = wait_for(&OUTPUT).filter(|_| RUN.has_file())
+        && let Some(mut output) = wait_for(&OUTPUT).filter(|_| RUN.has_file() && RUN.writes())
     {
         for lock in lane::all() {
             if let Some(Some(lane)) = wait_for(&lock.0).as_deref_mut() {
@@ -60,9 +60,15 @@ fn write(address: usize, task: Task) {
         output.destination.rest();
     } else if let Some(guest) = guest::all().find(|guest| is_chosen(&guest.file))
         && let Some(mut file) = wait_for(&guest.file)
-        && let Some(Some(tally)) = wait_for(&guest.tally).as_deref_mut()
     {
-        tally.write(&mut file, task);
+        // A guest has only one table, so a disk that hangs should show that before the table is taken.
+        // The file of a guest that has been destroyed counts no bytes, and must be left alone.
+        if file.bytes() != 0 {
+            let _ = file.writer();
+        }
+        if let Some(Some(tally)) = wait_for(&guest.tally).as_deref_mut() {
+            tally.write(&mut file, task);
+        }
         file.destination.rest();
     }
 }

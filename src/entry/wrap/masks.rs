@@ -2,11 +2,13 @@
 //! unsampled, and find our signals with `sigwait`.
 
 use crate::loader::interpose::hooks;
-use crate::sampler;
 use crate::sampler::os::signal::{GLIBC_SIGNALS, bit};
+use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
+use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
-use crate::session::quiet::quietly_on;
+use crate::sampler::{self, guest};
+use crate::session::quiet::{quietly, quietly_on, wait_for};
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, c_int, sigset_t};
 
 /// Changes the mask as the host sees it, and returns the old one. None if libc can do it alone.
@@ -38,6 +40,12 @@ pub(super) fn make_way_for_hosts_handler() {
             thread.enter().map(|mut current| current.leave_primary_if_handled(mask))
         });
     }
+    let can_recall = || RUN.is_running() && RUN.measure() != Measure::Events && !guest::any_in_use();
+    quietly(|_| {
+        actions::ignore_primary_like_host(|| {
+            wait_for(&DISCOVERY).is_some_and(|mut it| can_recall() && it.recall_from_primary())
+        })
+    });
 }
 
 /// # Safety

@@ -7,8 +7,8 @@
 //! a watchdog on the process's user time finds them. Sampled threads keep putting it off, so it
 //! fires only in a newcomer. It is a last resort: it makes the process's CPU clock as coarse as the tick.
 
-use super::registry;
 use super::tid_map::TidMap;
+use super::{Thread, registry};
 use crate::sampler::counting::lent;
 use crate::sampler::os::clock::Clock;
 use crate::sampler::os::process;
@@ -120,6 +120,13 @@ impl Discovery {
         process::for_each_thread(|tid| self.invite(tid)).is_ok()
     }
 
+    /// For a host that has begun to ignore SIGPROF: invites the threads that are still on it to move, so that the kernel
+    /// can ignore it at once. Returns whether they could be listed.
+    pub fn recall_from_primary(&mut self) -> bool {
+        self.withdraw_invitations(|_| true);
+        self.search()
+    }
+
     pub fn invite(&mut self, tid: i32) {
         if is_sampled(tid) || writer::is_thread(tid) || INVITATIONS.get(tid).is_some() {
             return;
@@ -172,5 +179,9 @@ impl Discovery {
 }
 
 fn is_sampled(tid: i32) -> bool {
-    registry::of_tid(tid).is_some_and(|thread| thread.is_in_run() || thread.is_service())
+    // A counted event would be lent to it a second time.
+    let must_move =
+        actions::hosts(signals::primary()).handler == libc::SIG_IGN && RUN.measure() != Measure::Events;
+    let has_sources = |thread: &Thread| thread.is_in_run() && (thread.may_be_on_spare() || !must_move);
+    registry::of_tid(tid).is_some_and(|thread| has_sources(thread) || thread.is_service())
 }

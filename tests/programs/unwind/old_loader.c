@@ -9,8 +9,7 @@ void *dlsym(void *handle, const char *name) {
     void *(*real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
     if (strcmp(name, "_dl_find_object") == 0)
         return was_asked = 1, NULL;
-    // The next library after this program would be the profiler itself.
-    return real(handle == RTLD_NEXT ? dlopen("libc.so.6", RTLD_LAZY) : handle, name);
+    return real(handle, name);
 }
 
 int main(int, char **argv) {

@@ -64,6 +64,7 @@ hosts! {
     guardless_below_thread
     guardless_from_start
     ignored_sigprof
+    ignored_sigprof_sleeper
     inherit_fork
     inherit_spawn
     inherit_spawn_threads
