@@ -11,6 +11,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// The compiler calls these wherever it likes, and so in the handler.
 const BUILT_INS: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen"];
+/// How the names begin that a sanitizer must still see: it has the heap, and keeps track of threads and libraries.
+const SANITIZERS_OWN: [&str; 8] =
+    ["malloc", "calloc", "realloc", "free", "posix_memalign", "pthread_", "dl", "_"];
 
 /// A preloaded library guards the programs that its host starts, even if nothing is ever sampled.
 pub fn on_load() {
@@ -68,11 +71,17 @@ fn keep_unlocked(ours: &Loaded) {
     }
 }
 
-/// A sanitizer's own versions take locks, and would report the handler's work as the host's.
+/// A sanitizer's own versions take locks, and would report our work as the host's.
 fn bypass_sanitizers(ours: &Loaded) -> Result<(), Errno> {
-    BUILT_INS.into_iter().filter(|_| !ours.is_program()).try_for_each(|name| {
+    let mut names = if ours.is_program() { Vec::new() } else { BUILT_INS.to_vec() };
+    // It also follows descriptors by their numbers, and the endpoint's threads have a table of their own.
+    if loader::is_our_own_file(&ours.name) && loader::is_defined(c"__tsan_init") {
+        names = imports::names();
+        names.retain(|name| !SANITIZERS_OWN.iter().any(|start| name.starts_with(start)));
+    }
+    names.into_iter().try_for_each(|name| {
         // SAFETY: both are libc's function of that name, or stand for it.
-        loader::libc_behind_wrapper(name)
-            .map_or(Ok(()), |address| unsafe { imports::rebind(name, |_| address) })
+        let rebind = |address| unsafe { imports::rebind(name, |_| address) };
+        loader::libc_behind_wrapper(name).map_or(Ok(()), rebind)
     })
 }

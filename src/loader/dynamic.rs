@@ -4,7 +4,7 @@ use super::objects::Object;
 use libc::{Elf64_Rela, Elf64_Sym};
 use object::elf::{
     DT_GNU_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SONAME, DT_STRSZ,
-    DT_STRTAB, DT_SYMTAB, DynamicTag, SHN_UNDEF, gnu_hash,
+    DT_STRTAB, DT_SYMTAB, DT_VERSYM, DynamicTag, SHN_UNDEF, gnu_hash,
 };
 
 /// A table that is missing, or is not within the object, is empty.
@@ -79,6 +79,14 @@ impl<'a> Dynamic<'a> {
         )
     }
 
+    /// The version that a new program would be linked to. The others are hidden.
+    pub fn newest_definition(&self, name: &'a [u8]) -> Option<&'a Elf64_Sym> {
+        const HIDDEN: u16 = 0x8000;
+        let versions: &[u16] = self.table(DT_VERSYM);
+        let version = |symbol| versions.get(self.symbols.element_offset(symbol)?);
+        self.definitions(name).find(|&symbol| version(symbol).is_none_or(|version| version & HIDDEN == 0))
+    }
+
     /// The first symbol of the hash's bucket, and the hashes of all. The last has its lowest bit set.
     fn chain(&self, hash: u32) -> Option<(usize, &'a [u32])> {
         let (&[bucket_count, first_hashed, filter_words, _], rest) = self.hash_table.split_first_chunk()?;
@@ -111,9 +119,9 @@ pub(super) struct Slot<'a> {
     dynamic: &'a Dynamic<'a>,
 }
 
-impl Slot<'_> {
-    pub fn is_for(&self, name: &[u8]) -> bool {
-        let symbol = self.dynamic.symbols.get(self.symbol);
-        symbol.is_some_and(|symbol| self.dynamic.string_is(symbol.st_name as usize, name))
+impl<'a> Slot<'a> {
+    pub fn name(&self) -> Option<&'a [u8]> {
+        let start = self.dynamic.symbols.get(self.symbol)?.st_name as usize;
+        self.dynamic.strings.get(start..)?.split(|&byte| byte == 0).next()
     }
 }

@@ -6,6 +6,24 @@ use super::objects;
 use super::patch::Patcher;
 use crate::sampler::os::Result;
 
+/// The symbols that our object imports. It is never unloaded.
+pub fn names() -> Vec<&'static str> {
+    fn each(mut visit: impl FnMut(&'static str)) {
+        objects::find(|object| {
+            let dynamic = object.is_ours().then(|| Dynamic::of(object))?;
+            let names = dynamic.slots().filter_map(|slot| str::from_utf8(slot.name()?).ok());
+            // SAFETY: the name is in our own object.
+            names.for_each(|name| visit(unsafe { &*std::ptr::from_ref(name) }));
+            Some(())
+        });
+    }
+    let mut count = 0;
+    each(|_| count += 1);
+    let mut names = Vec::with_capacity(count);
+    each(|name| names.push(name));
+    names
+}
+
 /// Gives `choose` the address that the function has for us, and stores the one that it returns.
 ///
 /// # Safety
@@ -14,7 +32,7 @@ pub unsafe fn rebind(name: &str, choose: impl Fn(usize) -> usize) -> Result<()> 
     let outcome = objects::find(|object| {
         object.is_ours().then(|| {
             let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
-            dynamic.slots().filter(|slot| slot.is_for(name.as_bytes())).try_for_each(|slot| {
+            dynamic.slots().filter(|slot| slot.name() == Some(name.as_bytes())).try_for_each(|slot| {
                 // A slot that still leads into our PLT would be bound again by its first call.
                 match patcher.read(slot.address).filter(|&old| object.segment_at(old).is_none()) {
                     // SAFETY: the caller's promise.

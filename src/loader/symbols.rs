@@ -3,7 +3,7 @@
 use super::dynamic::Dynamic;
 use super::objects::{self, Loaded, Object};
 use crate::sampler::arch;
-use object::elf::STT_GNU_IFUNC;
+use object::elf::{STT_FUNC, STT_GNU_IFUNC};
 use std::ffi::{CStr, c_void};
 
 fn defined_in(object: &Object, name: &CStr) -> Option<usize> {
@@ -30,7 +30,9 @@ pub fn libc_behind_wrapper(name: &str) -> Option<usize> {
     let mut is_wrapped = false;
     let found = objects::find(|object| {
         let dynamic = Dynamic::of(object);
-        let symbol = dynamic.definitions(name.as_bytes()).next()?;
+        let is_function =
+            |symbol: &&libc::Elf64_Sym| [STT_FUNC.0, STT_GNU_IFUNC.0].contains(&(symbol.st_info & 0xf));
+        let symbol = dynamic.newest_definition(name.as_bytes()).filter(is_function)?;
         is_wrapped |= !dynamic.is_libc();
         dynamic.is_libc().then(|| (dynamic.address_of(symbol), symbol.st_info & 0xf == STT_GNU_IFUNC.0))
     });

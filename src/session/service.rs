@@ -7,29 +7,42 @@ use super::prepare::prepare;
 use super::quiet::wait_until;
 use super::thread_life;
 use crate::error::Error;
+use crate::loader::first_definition;
 use crate::sampler::os::clock::{Clock, timespec};
 use crate::sampler::os::signal::{self, GLIBC_SIGNALS};
 use crate::sampler::os::{process, thread};
-use std::ffi::{CStr, c_void};
+use once_cell::race::OnceBox;
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-type Launch = (&'static CStr, Box<dyn FnOnce() + Send>);
+type Launch = (&'static CStr, [usize; 2], Box<dyn FnOnce() + Send>);
 
 /// Dropping it leaves the thread to end by itself.
 pub struct Service(libc::pthread_t);
 
+/// It cannot see Rust's locks, so it would report each block that one of our threads frees for another.
+fn tell_thread_sanitizer(annotation: usize) {
+    type Annotate = unsafe extern "C" fn(file: *const c_char, line: c_int);
+    // SAFETY: the address is of such a function, or 0.
+    unsafe {
+        std::mem::transmute::<usize, Option<Annotate>>(annotation).map(|it| it(c"sigprof".as_ptr(), 0))
+    };
+}
+
 /// Returns the thread's id.
 extern "C" fn run(launch: *mut c_void) -> *mut c_void {
     // SAFETY: `spawn` gave the box to this thread alone.
-    let (name, body) = *unsafe { Box::from_raw(launch.cast::<Launch>()) };
+    let (name, [ignore_begin, ignore_end], body) = *unsafe { Box::from_raw(launch.cast::<Launch>()) };
     thread::set_name(name);
     signal::set_mask(u64::MAX);
     thread_life::become_service();
     // glibc's `setuid` waits for every thread to take one of its own.
     signal::set_mask(!GLIBC_SIGNALS);
+    tell_thread_sanitizer(ignore_begin);
     let _ = catch_unwind(AssertUnwindSafe(body));
+    tell_thread_sanitizer(ignore_end);
     std::ptr::without_provenance_mut(process::tid() as usize)
 }
 
@@ -40,7 +53,12 @@ pub fn spawn(
     body: impl FnOnce() + Send + 'static,
 ) -> Result<Service, Error> {
     prepare()?;
-    let launch: *mut Launch = Box::into_raw(Box::new((name, Box::new(body) as _)));
+    // Only the first caller is one of the host's threads, which alone may take the loader's lock.
+    static ANNOTATIONS: OnceBox<[usize; 2]> = OnceBox::new();
+    let names = [c"AnnotateIgnoreWritesBegin", c"AnnotateIgnoreWritesEnd"];
+    let annotations =
+        *ANNOTATIONS.get_or_init(|| Box::new(names.map(|name| first_definition(name).unwrap_or(0))));
+    let launch: *mut Launch = Box::into_raw(Box::new((name, annotations, Box::new(body) as _)));
     let (mut thread, mut attributes) = (0, MaybeUninit::uninit());
     // SAFETY: the attributes are set up before their use, and the box is the thread's only if that starts.
     unsafe {

@@ -156,6 +156,19 @@ fn memory_that_runs_out_in_the_middle_of_a_request_aborts_nothing() {
 }
 
 #[test]
+fn thread_sanitizer_finds_nothing_in_its_threads() {
+    let (workspace, port) = (Workspace::new(), free_port());
+    workspace.compile_linked("tests/programs/endpoint/served.c", "served", &["-fsanitize=thread"]);
+    let mut host = Host::ready(&mut served(&workspace, ""));
+    assert_eq!(host.ask(&format!("start listen={port},freq=1000")), 0);
+    for _ in 0..2 {
+        let [reply] = during(port, [""], || _ = host.ask("spin 0.1"));
+        assert_near(seconds_in(&workspace, reply, "spin", &[]), 0.1);
+    }
+    assert_eq!((host.ask("stop"), host.finish().0.code(), &*host.stderr()), (0, Some(0), ""));
+}
+
+#[test]
 fn it_opens_while_dlopen_holds_the_loaders_lock() {
     let (workspace, port) = (Workspace::new(), free_port());
     let script = "import ctypes; ctypes.CDLL('./libsigprof.so'); print(0, flush=True); input()";
