@@ -23,11 +23,11 @@ const PAUSES: RangeInclusive<Duration> = Duration::from_millis(50)..=Duration::f
 pub struct Pace(Option<(Instant, u64)>);
 
 impl Pace {
-    pub fn wait_for_next_run(&mut self) {
+    pub fn wait_for_next_run(&mut self, sleep: impl FnOnce(Duration)) {
         let cpu_ns = Clock::THREAD.now_ns();
         if let Some((began, earlier_ns)) = self.0 {
             let pause = Duration::from_nanos(cpu_ns - earlier_ns) * PAUSE_PER_WORK;
-            std::thread::sleep(pause.clamp(*PAUSES.start(), *PAUSES.end()).saturating_sub(began.elapsed()));
+            sleep(pause.clamp(*PAUSES.start(), *PAUSES.end()).saturating_sub(began.elapsed()));
         }
         self.0 = Some((Instant::now(), cpu_ns));
     }

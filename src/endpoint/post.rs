@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::session::taps::Recording;
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// Being sampled or rendered.
 pub const MAX_PROFILES: usize = 16;
@@ -54,6 +55,10 @@ impl Post {
     pub fn tell(&self, change: impl FnOnce(&mut Notes)) {
         change(&mut self.notes());
         self.changed.notify_all();
+    }
+
+    pub fn sleep_unless_stopping(&self, time: Duration) {
+        drop(self.changed.wait_timeout_while(self.notes(), time, |notes| !notes.is_stopping));
     }
 
     pub fn wait_for<T>(&self, mut find: impl FnMut(&mut Notes) -> Option<T>) -> T {

@@ -156,7 +156,7 @@ impl<'a> Server<'a> {
             return Err(Response::error(Status::BUSY, message).with("Retry-After", 5));
         }
         if self.site.access.admits_anyone() && self.taps.is_empty() {
-            self.pace.wait_for_next_run();
+            self.pace.wait_for_next_run(|time| self.post.sleep_unless_stopping(time));
         }
         self.catch_up();
         Ok(self.taps.open(options)?)

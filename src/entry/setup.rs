@@ -6,6 +6,7 @@ use crate::loader::{self, Loaded, imports, interpose};
 use crate::sampler::arch;
 use crate::sampler::os::Errno;
 use crate::sampler::os::memory::{self, own};
+use crate::session;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -20,6 +21,7 @@ pub fn on_load() {
     if let Some(ours) = Loaded::ours().filter(|ours| !arch::is_under_valgrind() && preload::remember(ours)) {
         // If it matters, `prepare` says why.
         let _ = wrap_libc(&ours, ours.is_permanent);
+        session::keep_gates();
     }
 }
 

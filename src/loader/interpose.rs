@@ -69,8 +69,8 @@ pub fn install(hooks: &[&[Hook]], is_before_main: bool) -> Result<()> {
     // This waits for any `dlopen` in progress, which may have looked up an original and not yet stored it.
     object_of(install as *const _);
     let versions =
-        hooks.iter().flat_map(|hook| (0..VERSIONS).map(|it| (hook.originals.get(it), hook.wrappers[it])));
-    let mut wrappers: Vec<_> = versions.filter(|&(original, _)| original != !0).collect();
+        hooks.iter().flat_map(|hook| (0..VERSIONS).map(|it| (!hook.originals.get(it), hook.wrappers[it])));
+    let mut wrappers: Vec<_> = versions.filter(|&(original, _)| original != 0).collect();
     wrappers.sort_unstable();
     if wrappers.is_empty() {
         return Err(Errno(libc::ENOSYS));
@@ -115,7 +115,8 @@ fn redefine(object: &Object, dynamic: &Dynamic, hooks: &[&Hook]) -> Result<()> {
     Ok(())
 }
 
-/// `wrappers` are sorted by their originals. An object that is still being loaded has none of those.
+/// `wrappers` are sorted by their inverted originals, since the heap may be an array that is searched.
+/// An object that is still being loaded has none of those.
 fn replace_known_addresses(
     object: &Object,
     hooks: &[&Hook],
@@ -125,10 +126,10 @@ fn replace_known_addresses(
     let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
     let originals = wrappers[0].0..=wrappers[wrappers.len() - 1].0;
     let mut replace = |address: usize| {
-        let Some(value) = patcher.read(address).filter(|value| originals.contains(value)) else {
+        let Some(value) = patcher.read(address).filter(|value| originals.contains(&!value)) else {
             return Ok(());
         };
-        match wrappers.binary_search_by_key(&value, |&(original, _)| original) {
+        match wrappers.binary_search_by_key(&!value, |&(original, _)| original) {
             // SAFETY: the word points to a function, and the wrapper has that one's type.
             Ok(index) => unsafe { patcher.replace(address, value, wrappers[index].1 as usize) },
             Err(_) => Ok(()),

@@ -36,10 +36,9 @@ pub fn libc_behind_wrapper(name: &str) -> Option<usize> {
         is_wrapped |= !dynamic.is_libc();
         dynamic.is_libc().then(|| (dynamic.address_of(symbol), symbol.st_info & 0xf == STT_GNU_IFUNC.0))
     });
+    let (address, is_ifunc) = found.filter(|_| is_wrapped)?;
     // SAFETY: libc is never unloaded, and an IFUNC's address is that of a function which chooses among its variants.
-    found
-        .filter(|_| is_wrapped)
-        .map(|(address, is_ifunc)| if is_ifunc { unsafe { arch::resolve_ifunc(address) } } else { address })
+    Some(if is_ifunc { unsafe { arch::resolve_ifunc(address) } } else { address })
 }
 
 /// As a library of the program's would find it, or NULL.

@@ -57,7 +57,7 @@ pub fn on_signal(current: &mut Current, origin: Origin, info: &Info, context: &m
             });
         }
     });
-    if is_overdue || origin == Origin::Tick && !current.thread.sources.has_perf() && RUN.is_overdue() {
+    if is_overdue || origin != Origin::Perf && !current.thread.sources.has_perf() && RUN.is_overdue() {
         expiry::on_signal(current, &mut context.mask);
     } else if has_fired {
         current.end_first_count();

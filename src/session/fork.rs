@@ -21,6 +21,18 @@ pub(super) fn install_handlers() -> Result<(), Error> {
     }
 }
 
+/// For a process that uses descriptors though it may never sample: makes the gates its own, and then each child's.
+pub fn keep_gates() {
+    extern "C" fn take_over() {
+        gate::reset_in_child();
+        RUN.take_ownership();
+    }
+    // SAFETY: the library is never unloaded, and the function is fit for a new child.
+    if unsafe { libc::pthread_atfork(None, None, Some(take_over)) } == 0 && !RUN.is_own_process() {
+        RUN.take_ownership();
+    }
+}
+
 /// No lock is held across the fork: its holder could be waiting for the allocator's, and so on.
 extern "C" fn before() {
     shut(&gate::FORKS);

@@ -29,6 +29,7 @@ mod windows;
 mod writer;
 
 pub use failure::Failure;
+pub use fork::keep_gates;
 pub use prepare::{Host, connect_loader, prepare};
 pub use snapshot::snapshot;
 pub use statistics::Statistics;

@@ -25,17 +25,8 @@ pub fn quietly_on<T>(thread: Option<&Thread>, work: impl FnOnce(&mut u64) -> T) 
     })
 }
 
-pub fn wait_until<T>(attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    nap_until(MAX_NAPS, attempt)
-}
-
-/// For about a millisecond.
-pub fn wait_briefly<T>(attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    nap_until(10, attempt)
-}
-
-fn nap_until<T>(naps: u32, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    (0..naps).find_map(|_| {
+pub fn wait_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..MAX_NAPS).find_map(|_| {
         attempt().or_else(|| {
             process::sleep(NAP_NS);
             None

@@ -3,8 +3,8 @@
 #pragma once
 #include "stage.h"
 #include "no_tables.h"
+#include "on_stack.h"
 #include <sys/mman.h>
-#include <ucontext.h>
 
 enum { STACK = 16 << 10, COROUTINES = 6, ALL_STACKS = COROUTINES * STACK };
 
@@ -16,15 +16,6 @@ static void spin_with_stale_frame(void) {
     double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + 0.03;
     while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
         spin_without_tables(200000, stale_frame, &(uintptr_t){0}, 1);
-}
-
-static void run_on(char *stack, void (*body)(void)) {
-    ucontext_t scheduler, coroutine;
-    CHECK(getcontext(&coroutine) == 0);
-    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK};
-    coroutine.uc_link = &scheduler;
-    makecontext(&coroutine, body, 0);
-    CHECK(swapcontext(&scheduler, &coroutine) == 0);
 }
 
 // The memory ends at `end` if that place is free.
@@ -41,11 +32,11 @@ static inline char *map_below(char *end, size_t size) {
 static void *run_coroutines(void *memory) {
     char *lowest = memory;
     for (int i = 0; i < COROUTINES; i++)
-        run_on(lowest + i * STACK, compute);
+        run_on_stack(lowest + i * STACK, STACK, compute);
     for (int i = COROUTINES - 1; i > 0; i--) {
         stale_frame = (uintptr_t)lowest + i * STACK + STACK / 2;
         CHECK(munmap(lowest + i * STACK, STACK) == 0);
-        run_on(lowest, spin_with_stale_frame);
+        run_on_stack(lowest, STACK, spin_with_stale_frame);
     }
     CHECK(munmap(lowest, STACK) == 0);
     return NULL;

@@ -6,12 +6,11 @@ use crate::sampler::os::descriptors::may_be_ours;
 use crate::sampler::os::gate::DESCRIPTORS;
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::run::RUN;
-use crate::sampler::signals::actions;
 use crate::session::quiet::shut;
 use libc::{c_int, c_uint};
 
 fn in_turn<T>(call: impl FnOnce() -> T) -> T {
-    if !actions::has_claimed() || !RUN.is_own_process() {
+    if !RUN.is_own_process() {
         return call();
     }
     // A handler that jumped out would leave the gate shut.

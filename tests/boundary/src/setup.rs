@@ -6,7 +6,9 @@ use crate::sampler::delivery::relay;
 use crate::sampler::os::{descriptors, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind, writer};
+use crate::sampler::{
+    counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind, writer,
+};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]

@@ -1,9 +1,9 @@
 // Under a seccomp filter, memory that a walk reads is unmapped by another thread.
 // With "sleepers" it is a coroutine's stack, and otherwise what a stale frame pointer leads to.
 #include "no_tables.h"
+#include "on_stack.h"
 #include "seccomp.h"
 #include <sys/mman.h>
-#include <ucontext.h>
 
 enum { PAGE = 4096, STACK = 1 << 17, FRAMES = 100 };
 
@@ -29,26 +29,17 @@ static void spin_with_stale_frame(void) {
         spin_without_tables(200000, (uintptr_t)memory + STACK, &(uintptr_t){0}, 1);
 }
 
-static void run_on(void *stack, void (*body)(void)) {
-    ucontext_t scheduler, coroutine;
-    CHECK(getcontext(&coroutine) == 0);
-    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK};
-    coroutine.uc_link = &scheduler;
-    makecontext(&coroutine, body, 0);
-    CHECK(swapcontext(&scheduler, &coroutine) == 0);
-}
-
 static void *sleep_in_coroutines(void *unused) {
     FOR_SECONDS(1.5) {
         void *stack = map(NULL, STACK);
-        run_on(stack, sleep_deep);
+        run_on_stack(stack, STACK, sleep_deep);
         CHECK(munmap(stack, STACK) == 0);
         usleep(50);
     }
     return unused;
 }
 
-static void *spin(void *unused) { return run_on(memory, spin_with_stale_frame), unused; }
+static void *spin(void *unused) { return run_on_stack(memory, STACK, spin_with_stale_frame), unused; }
 
 static void take_frames_away_and_back(void) {
     memory = map(NULL, STACK + FRAMES * 1024);

@@ -1,9 +1,9 @@
 // Takes the steps that its arguments name, as a daemon that starts as root does.
+#include "on_stack.h"
 #include "seccomp.h"
 #include "stage.h"
 #include <grp.h>
 #include <sys/stat.h>
-#include <ucontext.h>
 
 STAGE(before)
 STAGE(after)
@@ -12,15 +12,7 @@ STAGE(in_thread)
 enum { NOBODY = 65534 };
 
 // On a coroutine's stack, which is read through the kernel.
-static void *worker(void *unused) {
-    ucontext_t scheduler, coroutine;
-    CHECK(getcontext(&coroutine) == 0);
-    coroutine.uc_stack = (stack_t){.ss_sp = malloc(1 << 15), .ss_size = 1 << 15};
-    coroutine.uc_link = &scheduler;
-    makecontext(&coroutine, in_thread, 0);
-    CHECK(swapcontext(&scheduler, &coroutine) == 0);
-    return unused;
-}
+static void *worker(void *unused) { return run_on_stack(malloc(1 << 15), 1 << 15, in_thread), unused; }
 
 int main(int, char **argv) {
     umask(022);

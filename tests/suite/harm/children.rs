@@ -1,6 +1,6 @@
 //! A program whose loader cannot take the library is started without it, and any other with it.
 
-use super::{OPTIONS, build};
+use super::{OPTIONS, assert_undisturbed, build};
 use crate::support::{Workspace, skip, source};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -112,4 +112,12 @@ fn a_library_that_can_no_longer_be_found_is_left_out() {
     command.args(["-c", "cd /; printenv LD_PRELOAD || echo none"]).env("LD_PRELOAD", "./libsigprof.so");
     let outcome = workspace.run(&mut command).success();
     assert_eq!((&*outcome.stdout, &*outcome.stderr), ("none\n", ""));
+}
+
+#[test]
+fn looking_at_a_program_takes_no_descriptor_from_the_host() {
+    let workspace = Workspace::new();
+    assert_undisturbed(
+        workspace.run(&mut workspace.preloaded(build(&workspace, "spawns_during_dup2", &[]), "")),
+    );
 }

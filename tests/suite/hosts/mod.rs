@@ -112,6 +112,7 @@ hosts! {
     sigprof_blocked
     sigprof_blocked_threads
     sigprof_handled
+    sigprof_nested_backtrace
     sigprof_none_lost
     sigprof_raw_chained
     sigwait_all

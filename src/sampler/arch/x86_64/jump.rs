@@ -5,6 +5,8 @@ use core::arch::{asm, global_asm, naked_asm};
 use core::ffi::c_void;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
+const RT_SIGPROCMASK: i32 = 14;
+
 /// Runs `work` on the stack that ends at `top`, or with None on the present one.
 ///
 /// # Safety
@@ -51,20 +53,41 @@ unsafe extern "C" fn switch_and_call(_: *mut c_void, _: extern "C" fn(*mut c_voi
 ///
 /// # Safety
 /// `context` and `info` lie in a whole signal frame, and no abandoned frame needs dropping.
-pub unsafe fn enter_handler(
-    handler: usize,
-    signal: i32,
-    info: *mut libc::siginfo_t,
-    context: *mut Context,
-    mask: u64,
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter_handler(
+    _handler: usize,
+    _signal: i32,
+    _info: *mut libc::siginfo_t,
+    _context: *mut Context,
+    _mask: u64,
 ) -> ! {
-    // SAFETY: the word below the context is the restorer, which the handler returns to.
-    unsafe {
-        asm!("lea rsp, [r14 - 8]", "push rsi", "mov rsi, rsp", "syscall", "pop rsi",
-             "mov edi, r12d", "mov rsi, r13", "mov rdx, r14", "xor eax, eax", "jmp r15",
-             in("rax") libc::SYS_rt_sigprocmask, in("rdi") libc::SIG_SETMASK as usize, in("rsi") mask, in("rdx") 0_usize, in("r10") 8_usize,
-             in("r12") signal, in("r13") info, in("r14") context, in("r15") handler, options(noreturn))
-    }
+    // The word below the context is the restorer, which the handler returns to, and which unwinders then take for our caller.
+    naked_asm!(
+        ".cfi_startproc",
+        "mov r15, rdi",
+        "mov r12d, esi",
+        "mov r13, rdx",
+        "mov r14, rcx",
+        "lea rsp, [rcx - 8]",
+        "push r8",
+        ".cfi_adjust_cfa_offset 8",
+        "mov eax, {call}",
+        "mov edi, {how}",
+        "mov rsi, rsp",
+        "xor edx, edx",
+        "mov r10d, 8",
+        "syscall",
+        "pop r8",
+        ".cfi_adjust_cfa_offset -8",
+        "mov edi, r12d",
+        "mov rsi, r13",
+        "mov rdx, r14",
+        "xor eax, eax",
+        "jmp r15",
+        ".cfi_endproc",
+        call = const RT_SIGPROCMASK,
+        how = const libc::SIG_SETMASK,
+    )
 }
 
 /// # Safety
