@@ -12,11 +12,18 @@ use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::framehop_rules;
 use crate::sampler::{feed, guest, jit, lane, modules};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+static HAS_HANDLERS: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn install_handlers() -> Result<(), Error> {
     // SAFETY: the library is never unloaded, and each function is fit for its moment.
     match unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } {
-        0 => Ok(()),
+        0 => {
+            HAS_HANDLERS.store(true, Relaxed);
+            Ok(())
+        }
         errno => Err(Error::new(errno, "cannot register fork handlers: out of memory")),
     }
 }
@@ -24,8 +31,11 @@ pub(super) fn install_handlers() -> Result<(), Error> {
 /// For a process that uses descriptors though it may never sample: makes the gates its own, and then each child's.
 pub fn keep_gates() {
     extern "C" fn take_over() {
-        gate::reset_in_child();
-        RUN.take_ownership();
+        // The host's handlers may run before `in_child`, and must find that the state is still the parent's.
+        if !HAS_HANDLERS.load(Relaxed) {
+            gate::reset_in_child();
+            RUN.take_ownership();
+        }
     }
     // SAFETY: the library is never unloaded, and the function is fit for a new child.
     if unsafe { libc::pthread_atfork(None, None, Some(take_over)) } == 0 && !RUN.is_own_process() {

@@ -25,8 +25,17 @@ pub fn quietly_on<T>(thread: Option<&Thread>, work: impl FnOnce(&mut u64) -> T) 
     })
 }
 
-pub fn wait_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    (0..MAX_NAPS).find_map(|_| {
+pub fn wait_until<T>(attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    nap_until(MAX_NAPS, attempt)
+}
+
+/// Outlasts a thread that was preempted, but not one that is blocked.
+pub fn wait_briefly<T>(attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    nap_until(MAX_NAPS / 100, attempt)
+}
+
+fn nap_until<T>(naps: u32, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..naps).find_map(|_| {
         attempt().or_else(|| {
             process::sleep(NAP_NS);
             None

@@ -3,6 +3,7 @@
 
 use crate::loader::interpose::hooks;
 use crate::sampler::os::descriptors::may_be_ours;
+use crate::sampler::os::file::descriptor_status;
 use crate::sampler::os::gate::DESCRIPTORS;
 use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::run::RUN;
@@ -24,15 +25,21 @@ fn in_turn<T>(call: impl FnOnce() -> T) -> T {
     })
 }
 
+/// Closing a socket can take as long as it lingers, and a signal must be able to end that. No socket is ours.
+fn replacing(target: c_int, call: impl FnOnce() -> c_int) -> c_int {
+    let is_socket = descriptor_status(target).is_ok_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFSOCK);
+    if is_socket { call() } else { in_turn(call) }
+}
+
 hooks! {
     fn dup2 | __dup2(real, old: c_int, new: c_int) -> c_int {
         // SAFETY: the host's arguments.
-        in_turn(|| unsafe { real(old, new) })
+        replacing(new, || unsafe { real(old, new) })
     }
 
     fn dup3(real, old: c_int, new: c_int, flags: c_int) -> c_int {
         // SAFETY: the host's arguments.
-        in_turn(|| unsafe { real(old, new, flags) })
+        replacing(new, || unsafe { real(old, new, flags) })
     }
 
     fn close_range(real, first: c_uint, last: c_uint, flags: c_int) -> c_int {

@@ -1,6 +1,6 @@
 //! The libc functions that we stand in front of. Each file gives the reason for its own, and `loader/interpose.rs` the way.
 //!
-//! Until a profile has started, each passes straight through. Each is as async-signal-safe as the
+//! Until a profile has started, only those for descriptors and new programs do anything. Each is as async-signal-safe as the
 //! function it wraps, and takes the same arguments on the same terms. A host's handler may run inside
 //! one and unwind, so they use the `C-unwind` ABI and hold nothing that needs dropping.
 

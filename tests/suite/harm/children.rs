@@ -121,3 +121,10 @@ fn looking_at_a_program_takes_no_descriptor_from_the_host() {
         workspace.run(&mut workspace.preloaded(build(&workspace, "spawns_during_dup2", &[]), "")),
     );
 }
+
+#[test]
+fn a_fork_handler_from_before_the_start_leaves_the_parents_profile_alone() {
+    let workspace = Workspace::new();
+    let host = build(&workspace, "fork_handler_before_start", &[]);
+    assert_undisturbed(workspace.run(&mut workspace.preloaded(host, "")));
+}

@@ -47,6 +47,7 @@ hosts! {
     dlopen_churn
     dlopen_origin
     dup2_in_children
+    dup2_lingering
     dup2_low_numbers
     dup2_onto_profile
     dynamic_tls

@@ -1,0 +1,25 @@
+// Replaces a socket that lingers over unsent data, and has an alarm end that wait.
+#include "signals.h"
+#include <netinet/in.h>
+
+static void ignore(int) {}
+
+int main(void) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t length = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0 && listen(listener, 1) == 0);
+    CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
+    CHECK(connect(client, (struct sockaddr *)&address, length) == 0);
+    static char data[1 << 16];
+    while (send(client, data, sizeof data, MSG_DONTWAIT) > 0)
+        ;
+    // Far longer than a test may take.
+    CHECK(setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 3600}, sizeof(struct linger)) == 0);
+    handle(SIGALRM, ignore, 0);
+    ualarm(20000, 20000);
+    CHECK(dup2(0, client) == client);
+    ualarm(0, 0);
+    burn_cpu(0.03);
+    return ok();
+}
