@@ -10,6 +10,8 @@
 //! The result is a pprof profile. `include/sigprof.h` offers the same to C and C++.
 
 // Each imports only from those above it.
+mod base;
+
 mod sampler;
 
 mod loader;

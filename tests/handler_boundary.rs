@@ -125,7 +125,8 @@ fn framehop_adds_nothing_but_its_assertions() {
 
 #[test]
 fn no_static_is_taken_for_a_constant() {
-    let (probe, all) = (&*WITH_FRAMEHOP, statics(&source("src/sampler"), "sampler"));
+    let probe = &*WITH_FRAMEHOP;
+    let all = ["base", "sampler"].map(|folder| statics(&source(&format!("src/{folder}")), folder)).concat();
     assert!(!all.is_empty());
     let is_writable = |path: &String| probe.symbols("bBdD").any(|(_, name)| name.contains(path));
     let paths = all.iter().map(|(module, name)| format!("{module}::{name}"));

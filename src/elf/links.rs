@@ -1,7 +1,7 @@
 //! What ties a binary to its debug file.
 
 use super::{Elf, Header, ORDER, PIECE_BYTES, c_string, zeros};
-use crate::sampler::output::proto::crc;
+use crate::base::crc;
 use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_NOTE, SHT_NOTE};
 use object::read::elf::NoteIterator;
 use std::ffi::{OsStr, OsString};

@@ -9,7 +9,7 @@ mod unwind;
 
 pub use symbols::{Entry, Table};
 
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::FileHeader;
 use object::{NativeEndian, Pod};
@@ -64,7 +64,7 @@ impl Elf {
         // SAFETY: the kernel keeps a whole ELF file there for the life of the process, with its section headers last.
         let bytes = unsafe {
             let start = libc::getauxval(libc::AT_SYSINFO_EHDR) as *const libc::Elf64_Ehdr;
-            let header = crate::sampler::os::memory::read_if_mapped::<libc::Elf64_Ehdr>(start as u64)?;
+            let header = crate::base::os::memory::read_if_mapped::<libc::Elf64_Ehdr>(start as u64)?;
             let length =
                 header.e_shoff as usize + usize::from(header.e_shnum) * size_of::<libc::Elf64_Shdr>();
             std::slice::from_raw_parts(start.cast(), length)

@@ -1,10 +1,10 @@
 //! What a client may cost the host if it could be any user of the machine: a few percent of its time.
 
 use super::response::{Response, Status};
+use crate::base::os::clock::Clock;
 use crate::error::Quoted;
 use crate::event;
 use crate::options::{Interval, Options};
-use crate::sampler::os::clock::Clock;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 

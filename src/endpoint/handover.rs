@@ -3,8 +3,8 @@
 //! Meanwhile they are a message in flight. The host's table has only the socket at which that waits, under a high number.
 
 use super::listener::{adopt, checked};
-use crate::sampler::os::file::{self, Identity};
-use crate::sampler::os::process;
+use crate::base::os::file::{self, Identity};
+use crate::base::os::process;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};

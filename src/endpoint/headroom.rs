@@ -1,9 +1,9 @@
 //! Rust aborts the process when an allocation fails. So work that allocates first looks whether there is room, and
 //! if the memory runs out all the same, a thread of ours waits until there is some again.
 
+use crate::base::os::{memory, process};
 use crate::loader::imports;
 use crate::loader::interpose::hooks;
-use crate::sampler::os::{memory, process};
 use crate::sampler::threads::{fallibly, must_wait_for_memory};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicBool;

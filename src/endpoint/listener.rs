@@ -1,8 +1,8 @@
 //! The listening socket.
 
+use crate::base::os::file::{self, Identity};
 use crate::error::{Error, Quoted};
 use crate::options::Address;
-use crate::sampler::os::file::{self, Identity};
 use std::ffi::{CStr, CString, OsStr};
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};

@@ -23,13 +23,13 @@ mod server;
 
 mod threads;
 
+use crate::base::os::{process, signal};
+use crate::base::try_lock::TryLock;
 use crate::error::Error;
 use crate::event;
 use crate::options::Options;
 use crate::sampler::feed;
-use crate::sampler::os::{process, signal};
 use crate::sampler::run::keeping_errno;
-use crate::sampler::try_lock::TryLock;
 use crate::session::quiet::wait_for;
 use crate::session::stderr::Stderr;
 use crate::session::{Failure, jvm, taps};

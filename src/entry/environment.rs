@@ -1,8 +1,8 @@
 //! Environment variables, and which process of a tree gets the file name and the address that they give.
 
+use crate::base::os::file::File;
 use crate::error::Error;
 use crate::options::{Address, Options};
-use crate::sampler::os::file::File;
 use crate::sampler::output::{Naming, PID_MARK, proto};
 use crate::session::disk;
 use std::ffi::{CStr, CString, OsStr, c_char};

@@ -1,6 +1,6 @@
 //! Reads from the file actions of `posix_spawn` which folder the child will be in. glibc has no call for that.
 
-use crate::sampler::os::file::File;
+use crate::base::os::file::File;
 use std::ffi::{CStr, c_char, c_int};
 
 /// The kinds of action, as they have been since glibc 2.29 brought these two.

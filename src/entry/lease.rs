@@ -1,7 +1,7 @@
 //! How a process under `sigprof record` learns when the recording is over.
 
 use super::environment::variable;
-use crate::sampler::os::file::File;
+use crate::base::os::file::File;
 use crate::sampler::run::Lease;
 use crate::shared::recording::{LEASE_FILE, VARIABLE};
 use std::ffi::CString;

@@ -4,13 +4,13 @@
 
 use super::environment::{self, value_of};
 use super::file_actions::FileActions;
+use crate::base::os::file::{self, File};
+use crate::base::os::gate::DESCRIPTORS;
+use crate::base::os::memory::is_readable;
+use crate::base::os::owner;
+use crate::base::text::{Path, Text};
 use crate::loader::Loaded;
 use crate::loader::program::{Linkage, Needs};
-use crate::sampler::os::file::{self, File};
-use crate::sampler::os::gate::DESCRIPTORS;
-use crate::sampler::os::memory::is_readable;
-use crate::sampler::run::RUN;
-use crate::sampler::text::{Path, Text};
 use crate::session::quiet::{quietly, wait_briefly};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -158,7 +158,7 @@ pub unsafe fn with_environment_for<T>(
     let entries = unsafe { environment::entries_of(given) };
     let lists = entries.clone().filter_map(|entry| value_of(entry, VARIABLE));
     let would_harm = |_: &mut u64| {
-        let _pass = RUN.is_own_process().then(|| wait_briefly(|| DESCRIPTORS.pass()));
+        let _pass = owner::is_caller().then(|| wait_briefly(|| DESCRIPTORS.pass()));
         // SAFETY: the caller's promise.
         unsafe { library.would_harm(program, actions) }
     };

@@ -1,11 +1,11 @@
 //! What every way in does before anything is sampled.
 
 use super::{preload, wrap};
+use crate::base::arch;
+use crate::base::os::Errno;
+use crate::base::os::memory::{self, own};
 use crate::error::Error;
 use crate::loader::{self, Loaded, imports, interpose};
-use crate::sampler::arch;
-use crate::sampler::os::Errno;
-use crate::sampler::os::memory::{self, own};
 use crate::session;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

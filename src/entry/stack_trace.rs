@@ -2,8 +2,8 @@
 //!
 //! All are async-signal-safe. None needs the context, because the walk crosses signal frames by itself.
 
-use crate::sampler::arch::Registers;
-use crate::sampler::os::signal::with_all_blocked;
+use crate::base::arch::Registers;
+use crate::base::os::signal::with_all_blocked;
 use crate::sampler::unwind::{self, KnownStack, Style};
 use std::ffi::{c_int, c_void};
 

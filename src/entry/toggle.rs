@@ -2,14 +2,14 @@
 
 use super::environment::disk_may_hang;
 use super::setup;
+use crate::base::os::process;
+use crate::base::os::signal::Action;
+use crate::base::text::Text;
 use crate::error::Error;
 use crate::options::{Options, Pattern, Schedule};
-use crate::sampler::os::process;
-use crate::sampler::os::signal::Action;
 use crate::sampler::output::{Naming, PID_MARK};
 use crate::sampler::run::Settings;
 use crate::sampler::signals;
-use crate::sampler::text::Text;
 use crate::session::control::{self, Plan};
 use crate::session::stderr::Stderr;
 use crate::session::{self, Host, Manner};

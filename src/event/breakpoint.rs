@@ -2,9 +2,9 @@
 
 use super::symbols::{self, Symbol};
 use super::{Place, Source};
+use crate::base::arch::ADDRESS_BITS;
+use crate::base::os::perf::attributes::{BREAK_ON_EXECUTION as EXECUTE, TYPE_BREAKPOINT};
 use crate::error::{Error, Quoted};
-use crate::sampler::arch::ADDRESS_BITS;
-use crate::sampler::os::perf::attributes::{BREAK_ON_EXECUTION as EXECUTE, TYPE_BREAKPOINT};
 
 const WRITE: u32 = 2;
 const READ_OR_WRITE: u32 = 3;

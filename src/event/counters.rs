@@ -1,9 +1,9 @@
 //! The software events and hardware counters that have names.
 
 use super::{Place, Source};
+use crate::base::os::Errno;
+use crate::base::os::perf::attributes::{PRECISION_SHIFT, TASK_CLOCK, TYPE_SOFTWARE};
 use crate::sampler::counting::Counting;
-use crate::sampler::os::Errno;
-use crate::sampler::os::perf::attributes::{PRECISION_SHIFT, TASK_CLOCK, TYPE_SOFTWARE};
 
 const TYPE_HARDWARE: u32 = 0;
 const TYPE_CACHE: u32 = 3;

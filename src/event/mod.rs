@@ -10,14 +10,14 @@ mod tracepoint;
 pub use refusal::explain;
 
 use self::names::{did_you_mean, nearest};
-use crate::error::{Error, Quoted};
-use crate::options::{Interval, Options, Space};
-use crate::sampler::arch::SampledRegisters;
-use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::{
+use crate::base::arch::SampledRegisters;
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{
     EXCLUDE_KERNEL, EXCLUDE_USER, EXCLUDE_USER_CALLERS, SAMPLE_CALLERS, SAMPLE_USER_REGISTERS, TRAP,
 };
+use crate::error::{Error, Quoted};
+use crate::options::{Interval, Options, Space};
+use crate::sampler::counting::Counting;
 use crate::sampler::run::{Engine, Measure, Settings, Unit};
 
 const MAX_NAME_BYTES: usize = 1024;

@@ -1,10 +1,10 @@
 //! Why an event cannot be had, and what would help.
 
 use super::counters::is_hardware;
+use crate::base::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_BREAKPOINT, TYPE_TRACEPOINT};
+use crate::base::os::process;
 use crate::error::{Error, Quoted};
 use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_BREAKPOINT, TYPE_TRACEPOINT};
-use crate::sampler::os::process;
 use crate::sampler::run::Engine;
 use libc::{EACCES, EINVAL, ENODEV, ENOENT, ENOSPC, ENOSYS, EOPNOTSUPP, EPERM};
 use std::path::Path;

@@ -1,8 +1,8 @@
 //! The kernel's tracepoints, by the ids that tracefs gives them.
 
 use super::{Place, Source, did_you_mean, nearest};
+use crate::base::os::perf::attributes::TYPE_TRACEPOINT;
 use crate::error::{Error, Quoted};
-use crate::sampler::os::perf::attributes::TYPE_TRACEPOINT;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

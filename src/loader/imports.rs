@@ -4,7 +4,7 @@ use super::dynamic::Dynamic;
 use super::interpose::Hook;
 use super::objects;
 use super::patch::Patcher;
-use crate::sampler::os::Result;
+use crate::base::os::Result;
 
 /// The symbols that our object imports. It is never unloaded.
 pub fn names() -> Vec<&'static str> {

@@ -8,7 +8,7 @@ use super::dynamic::Dynamic;
 use super::objects::{self, Object, is_our_own_file};
 use super::patch::Patcher;
 use super::symbols::object_of;
-use crate::sampler::os::{Errno, Result};
+use crate::base::os::{Errno, Result};
 use libc::Elf64_Sym;
 use object::elf::STT_FUNC;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

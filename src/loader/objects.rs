@@ -2,7 +2,7 @@
 //!
 //! findshlibs does the same, but allocates the program's name under the loader's lock.
 
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
 use libc::{Elf64_Phdr, dl_phdr_info};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;

@@ -1,8 +1,8 @@
 //! Changes words of a loaded object, which may be read-only, while other threads use them.
 
 use super::objects::Object;
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::{Result, memory};
+use crate::base::arch::PAGE;
+use crate::base::os::{Result, memory};
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -2,9 +2,9 @@
 
 use super::dynamic::Dynamic;
 use super::objects;
-use crate::sampler::arch::ELF_MACHINE;
-use crate::sampler::os::file::{self, File, Identity};
-use crate::sampler::text::parse_number;
+use crate::base::arch::ELF_MACHINE;
+use crate::base::os::file::{self, File, Identity};
+use crate::base::text::parse_number;
 use libc::{Elf64_Ehdr, Elf64_Phdr};
 use object::elf::{DF_1_PIE, DT_FLAGS_1};
 use std::ffi::CStr;

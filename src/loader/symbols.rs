@@ -2,7 +2,7 @@
 
 use super::dynamic::Dynamic;
 use super::objects::{self, Loaded, Object};
-use crate::sampler::arch;
+use crate::base::arch;
 use object::elf::{STT_FUNC, STT_GNU_IFUNC};
 use std::ffi::{CStr, c_void};
 

@@ -12,8 +12,8 @@ pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc
 pub use parse::is_key;
 pub use schedule::Schedule;
 
+use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::error::Error;
-use crate::sampler::os::clock::NANOS_PER_SECOND;
 use crate::sampler::run::{Engine, MAX_DEPTH};
 
 /// Delivering a signal can take 15 microseconds, so any more would starve the host.

@@ -2,8 +2,8 @@
 
 use super::schedule::MAX_KEPT;
 use super::{Address, FileName, Interval, Options, Space};
+use crate::base::arch::ARGUMENT_REGISTERS;
 use crate::error::{Error, Quoted};
-use crate::sampler::arch::ARGUMENT_REGISTERS;
 use crate::sampler::guest::MAX_TRACES;
 use crate::sampler::run::Engine;
 

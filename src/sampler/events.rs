@@ -1,15 +1,15 @@
 //! The handler's work for counted events: from a thread's ring to the table.
 
-use super::arch::Context;
 use super::counting::{Counting, lent};
 use super::lane::{self, Sample};
-use super::os::perf::{Record, Ring};
-use super::os::signal::Info;
 use super::run::{RUN, Weight};
 use super::signals::Origin;
 use super::threads::{Current, discovery};
 use super::totals::TOTALS;
 use super::{expiry, saving};
+use crate::base::arch::Context;
+use crate::base::os::perf::{Record, Ring};
+use crate::base::os::signal::Info;
 
 /// Returns false if the signal came from our own events alone.
 #[inline(never)]

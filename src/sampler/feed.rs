@@ -1,9 +1,9 @@
 //! A copy of each sample, for requests that listen in on a run. A thread that may allocate drains it.
 
-use super::os::{Result, memory};
 use super::run::Weight;
 use super::totals::Counter;
-use super::try_lock::TryLock;
+use crate::base::os::{Result, memory};
+use crate::base::try_lock::TryLock;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 

@@ -1,13 +1,13 @@
 //! The handler's work for a thread that enters guests' profiles.
 
-use super::arch::Context;
 use super::guest::{Credit, Guest};
 use super::lane;
-use super::os::process;
-use super::os::signal::Info;
 use super::output::{State, for_format, with_thread};
 use super::signals::{self, Origin};
 use super::threads::{Current, Seat};
+use crate::base::arch::Context;
+use crate::base::os::process;
+use crate::base::os::signal::Info;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Returns whether the signal came from one of the seat's perf events.

@@ -1,18 +1,18 @@
 //! The signal handler. It runs with every signal blocked.
 
-use super::arch::{self, Context};
 use super::counting::lent;
 use super::delivery::forward::{forward, is_forwarded};
 use super::delivery::overtaking;
 use super::lane::{self, Sample};
-use super::os::process;
-use super::os::signal::{self, Info, bit};
 use super::output::State;
 use super::run::{Measure, RUN};
 use super::signals::{self, Origin, actions};
 use super::threads::{Current, Thread, discovery, registry, sources};
 use super::totals::TOTALS;
 use super::{events, expiry, guest_sample, saving};
+use crate::base::arch::{self, Context};
+use crate::base::os::process;
+use crate::base::os::signal::{self, Info, bit};
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.

@@ -2,19 +2,19 @@
 //!
 //! There are more lanes than CPUs. A handler takes any that is free, so none ever waits.
 
-use super::arch::Context;
-use super::os::perf::MAX_KERNEL_FRAMES;
-use super::os::{Result, memory, process};
 use super::output::{OUTPUT, ProfileFile, State, THREAD_WORDS, for_format, with_thread};
 use super::run::{MAX_DEPTH, RUN, Weight};
 use super::table::TraceTable;
 use super::tally::{Outlet, Tally};
 use super::threads::Current;
 use super::totals::TOTALS;
-use super::try_lock::{Guard, TryLock};
 use super::unwind::{self, Shortcuts, Style, Walk};
 use super::writer::Task;
 use super::{feed, java, jit};
+use crate::base::arch::Context;
+use crate::base::os::perf::MAX_KERNEL_FRAMES;
+use crate::base::os::{Result, memory, process};
+use crate::base::try_lock::{Guard, TryLock};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Release};
 

@@ -4,8 +4,6 @@
 //! and it imports nothing from the rest of the crate. `tests/handler_boundary.rs` holds it to that.
 //! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `tally` and `output`.
 
-pub mod arch;
-pub mod cfi;
 pub mod counting;
 pub mod delivery;
 mod events;
@@ -19,19 +17,14 @@ pub mod jit;
 pub mod lane;
 pub mod modules;
 pub mod names;
-pub mod os;
 pub mod output;
 pub mod run;
 pub mod saving;
 pub mod signals;
-pub mod sparse;
-pub mod stubs;
 mod table;
 pub mod tally;
-pub mod text;
 pub mod threads;
 pub mod totals;
-pub mod try_lock;
 pub mod unwind;
 pub mod writer;
 

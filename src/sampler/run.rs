@@ -1,11 +1,11 @@
 //! The settings of the running profile.
 
 use super::counting::Counting;
-use super::os::clock::Clock;
-use super::os::{memory, process};
+use crate::base::os::clock::Clock;
+use crate::base::os::memory;
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 pub const MAX_DEPTH: usize = 8192;
 
@@ -155,7 +155,6 @@ impl Settings {
 pub struct Run {
     /// Odd while a profile runs. No two runs share one.
     epoch: AtomicU32,
-    pid: AtomicI32,
     period_ns: AtomicU64,
     tick_ns: AtomicU64,
     depth: AtomicUsize,
@@ -174,7 +173,6 @@ pub struct Run {
     /// 0 if there is no lease.
     lease_mutex: AtomicUsize,
     deadline_ns: AtomicU64,
-    began_ns: AtomicU64,
 }
 
 // SAFETY: all zeros is a valid atomic.
@@ -242,25 +240,6 @@ impl Run {
 
     pub fn is_running(&self) -> bool {
         self.epoch().is_some()
-    }
-
-    pub fn take_ownership(&self) {
-        self.pid.store(process::pid(), Relaxed);
-        self.began_ns.store(Clock::MONOTONIC.now_ns(), Relaxed);
-    }
-
-    /// On the monotonic clock.
-    pub fn began_ns(&self) -> u64 {
-        self.began_ns.load(Relaxed)
-    }
-
-    pub fn pid(&self) -> i32 {
-        self.pid.load(Relaxed)
-    }
-
-    /// False in a child that skipped the fork handlers. After `vfork` our memory is still the parent's.
-    pub fn is_own_process(&self) -> bool {
-        self.pid() == process::pid()
     }
 
     pub fn period_ns(&self) -> u64 {

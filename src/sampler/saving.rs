@@ -1,12 +1,13 @@
 //! Saves from the handler, so that a crash loses little.
 
 use super::lane;
-use super::os::clock::Clock;
 use super::output::OUTPUT;
 use super::run::{Format, RUN};
 use super::threads::discovery;
 use super::totals::TOTALS;
 use super::writer::{self, Task};
+use crate::base::os::clock::Clock;
+use crate::base::os::owner;
 
 /// A crash loses less than a second, even if one save finds the file busy.
 const MOST_NS: u64 = 400_000_000;
@@ -34,7 +35,7 @@ pub fn is_time() -> bool {
 pub fn save_if_time() {
     if is_time() && save_and_patrol() {
         let now = Clock::MONOTONIC.now_ns();
-        TOTALS.save_at_ns.set(now + pause_ns(now.saturating_sub(RUN.began_ns())));
+        TOTALS.save_at_ns.set(now + pause_ns(now.saturating_sub(owner::since_ns())));
     }
 }
 

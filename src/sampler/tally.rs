@@ -4,9 +4,9 @@ use super::output::{Batch, ProfileFile, thread_words};
 use super::run::{Shape, Weight};
 use super::table::{Place, Trace, TraceTable};
 use super::totals::Totals;
-use super::try_lock::TryLock;
 use super::unwind::marker;
 use super::writer::{self, Task};
+use crate::base::try_lock::TryLock;
 
 /// All zeros is empty. Only the holder of its owner's lock touches it.
 #[repr(C)]

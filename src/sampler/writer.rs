@@ -4,11 +4,11 @@
 //! So the handler starts a thread, which has descriptors of its own, writes and ends. Nobody waits for it.
 //! A host with one thread may depend on having no second, so there the handler writes to a local disk itself.
 
-use super::os::clock::Clock;
-use super::os::thread::{self, OwnThread};
-use super::os::{descriptors, gate, process};
 use super::output::ProfileFile;
-use super::try_lock::TryLock;
+use crate::base::os::clock::Clock;
+use crate::base::os::thread::{self, OwnThread};
+use crate::base::os::{descriptors, gate, process};
+use crate::base::try_lock::TryLock;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 

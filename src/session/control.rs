@@ -4,12 +4,13 @@ use super::quiet::{quietly, wait_for};
 pub use super::state::Plan;
 use super::state::{Session, locked};
 use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher, writer};
-use crate::sampler::os::memory::proc_file;
-use crate::sampler::os::process;
+use crate::base::os::memory::proc_file;
+use crate::base::os::owner;
+use crate::base::os::process;
+use crate::base::text::{Path, Text};
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::{RUN, Shape};
 use crate::sampler::signals::actions;
-use crate::sampler::text::{Path, Text};
 use crate::sampler::{self, feed};
 
 /// The run that feeds the requests.
@@ -122,7 +123,7 @@ pub fn hold_file() {
         let _ = flush(None);
     }
     guests::hold_files();
-    if sampler::is_active() && RUN.is_own_process() && process::is_sandboxed() {
+    if sampler::is_active() && owner::is_caller() && process::is_sandboxed() {
         quietly(|_| proc_file::get());
     }
 }

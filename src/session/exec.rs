@@ -2,11 +2,12 @@
 
 use super::quiet::{quietly, quietly_on, wait_for};
 use super::{control, guests, thread_life};
-use crate::sampler::os::signal::{self, Action};
+use crate::base::os::owner;
+use crate::base::os::signal::{self, Action};
+use crate::base::try_lock::TryLock;
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
-use crate::sampler::try_lock::TryLock;
 
 /// The spawns in flight that need a sampling signal to be really ignored.
 static SPAWNS: TryLock<u32> = TryLock::new(0);
@@ -19,7 +20,7 @@ pub fn around<T>(exec: impl FnOnce() -> T) -> T {
     control::before_leaving();
     guests::flush_all();
     let thread = registry::current();
-    if thread.is_none() && !RUN.is_own_process() {
+    if thread.is_none() && !owner::is_caller() {
         // A child of `vfork` has its parent's mask, and only reads its parent's record.
         let parent = thread_life::remembered();
         signal::with_all_blocked(|mask| {
@@ -41,7 +42,7 @@ pub fn around_spawn<T>(spawn: impl FnOnce() -> T) -> T {
     if !actions::has_claimed() {
         return spawn();
     }
-    let is_counted = ignored_by_host().next().is_some() && RUN.is_own_process();
+    let is_counted = ignored_by_host().next().is_some() && owner::is_caller();
     let count = |step: i32| {
         quietly(|_| {
             if let Some(mut spawns) = wait_for(&SPAWNS) {

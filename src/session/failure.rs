@@ -1,7 +1,7 @@
 //! What can go wrong in `control`, in a form that needs no allocation.
 
+use crate::base::os::Errno;
 use crate::error::{Error, Quoted};
-use crate::sampler::os::Errno;
 use crate::sampler::output::{PID_MARK, ProfileFile};
 use std::fmt;
 

@@ -3,9 +3,10 @@
 use super::quiet::{quietly_on, shut};
 use super::state::SESSION;
 use super::{exec, guests, thread_life, watcher, writer};
+use crate::base::os::memory::proc_file;
+use crate::base::os::owner;
+use crate::base::os::{gate, signal};
 use crate::error::Error;
-use crate::sampler::os::memory::proc_file;
-use crate::sampler::os::{gate, signal};
 use crate::sampler::output::OUTPUT;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
@@ -34,12 +35,12 @@ pub fn keep_gates() {
         // The host's handlers may run before `in_child`, and must find that the state is still the parent's.
         if !HAS_HANDLERS.load(Relaxed) {
             gate::reset_in_child();
-            RUN.take_ownership();
+            owner::become_owner();
         }
     }
     // SAFETY: the library is never unloaded, and the function is fit for a new child.
-    if unsafe { libc::pthread_atfork(None, None, Some(take_over)) } == 0 && !RUN.is_own_process() {
-        RUN.take_ownership();
+    if unsafe { libc::pthread_atfork(None, None, Some(take_over)) } == 0 && !owner::is_caller() {
+        owner::become_owner();
     }
 }
 
@@ -56,7 +57,7 @@ extern "C" fn in_child() {
     let survivor = thread_life::remembered().or_else(|| Thread::above(&signal::alternate_stack()));
     quietly_on(survivor, |mask| {
         gate::reset_in_child();
-        RUN.take_ownership();
+        owner::become_owner();
         let (was_running, is_overdue) = (RUN.stop(), RUN.is_overdue());
         if is_overdue {
             RUN.end_lease();

@@ -3,10 +3,10 @@
 //! Many handlers block every signal, which would charge their time to the code they interrupted, so
 //! the sampling signals are taken out of their masks. And each goes behind a relay, which hides our stack.
 
+use crate::base::os::owner;
+use crate::base::os::signal::{Action, LAST_SIGNAL, bit};
 use crate::sampler;
 use crate::sampler::delivery::{self, relay};
-use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
-use crate::sampler::run::RUN;
 use crate::sampler::signals::{self, actions};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -49,7 +49,7 @@ pub fn note(signal: i32, hosts: &Action, real: &Action) {
     }
     let unblocked = hosts.mask & !real.mask;
     let is_news = |change: &&Change| unblocked != 0 || change.unblocked.load(Relaxed) != 0;
-    if let Some(change) = CHANGES.get(signal as usize).filter(is_news).filter(|_| RUN.is_own_process()) {
+    if let Some(change) = CHANGES.get(signal as usize).filter(is_news).filter(|_| owner::is_caller()) {
         change.handler.store(hosts.handler, Relaxed);
         change.unblocked.store(unblocked, Relaxed);
     }

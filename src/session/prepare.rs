@@ -2,13 +2,13 @@
 
 use super::quiet::wait_until;
 use super::{fork, thread_life, writer};
+use crate::base::cfi::Tables;
+use crate::base::os::signal::with_all_blocked;
 use crate::error::Error;
 use crate::loader::{Loaded, global_symbol, list};
 use crate::options::program_name;
-use crate::sampler::cfi::Tables;
 use crate::sampler::modules;
 use crate::sampler::modules::loader::{self, Object};
-use crate::sampler::os::signal::with_all_blocked;
 use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
 use framehop::{ExplicitModuleSectionInfo, Unwinder as _};

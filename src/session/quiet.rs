@@ -1,10 +1,10 @@
 //! Doing our own work in the middle of the host's.
 
-use crate::sampler::arch;
-use crate::sampler::os::gate::Gate;
-use crate::sampler::os::{process, signal};
+use crate::base::arch;
+use crate::base::os::gate::Gate;
+use crate::base::os::{process, signal};
+use crate::base::try_lock::{Guard, TryLock};
 use crate::sampler::threads::{Thread, registry};
-use crate::sampler::try_lock::{Guard, TryLock};
 
 const NAP_NS: u64 = 50_000;
 /// At least five seconds. A holder that takes longer is stopped, or is the caller itself.

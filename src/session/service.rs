@@ -6,11 +6,11 @@
 use super::prepare::prepare;
 use super::quiet::wait_until;
 use super::thread_life;
+use crate::base::os::clock::{Clock, timespec};
+use crate::base::os::signal::{self, GLIBC_SIGNALS};
+use crate::base::os::{process, thread};
 use crate::error::Error;
 use crate::loader::first_definition;
-use crate::sampler::os::clock::{Clock, timespec};
-use crate::sampler::os::signal::{self, GLIBC_SIGNALS};
-use crate::sampler::os::{process, thread};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;

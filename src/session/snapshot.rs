@@ -4,7 +4,7 @@ use super::Failure;
 use super::control;
 use super::quiet::wait_for;
 use super::state::locked;
-use crate::sampler::os::memory;
+use crate::base::os::memory;
 use crate::sampler::output::OUTPUT;
 
 /// A mapping of its own, because the allocator may not be called under the session's lock.

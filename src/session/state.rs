@@ -5,19 +5,20 @@ use super::quiet::{quietly, wait_for, wait_until};
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
 use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher};
+use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::base::os::owner;
+use crate::base::os::{Errno, gate, memory, process};
+use crate::base::text::Text;
+use crate::base::try_lock::TryLock;
 use crate::options::Schedule;
 use crate::sampler::jit::perf_map;
 use crate::sampler::lane::{self, Lane};
-use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::sampler::os::{Errno, gate, memory, process};
 use crate::sampler::output::{OUTPUT, ProfileFile};
 use crate::sampler::run::{Measure, RUN, Settings};
 use crate::sampler::signals::{self, actions};
-use crate::sampler::text::Text;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
 use crate::sampler::totals::TOTALS;
-use crate::sampler::try_lock::TryLock;
 use crate::sampler::{self, delivery, feed, handler};
 
 /// They stand in for holders that have been preempted.
@@ -87,7 +88,7 @@ pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
 pub(super) fn locked<T>(
     work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    if actions::has_claimed() && !RUN.is_own_process() {
+    if actions::has_claimed() && !owner::is_caller() {
         return Err(Failure::RawChild);
     }
     quietly(|mask| {
@@ -103,7 +104,7 @@ pub(super) fn locked<T>(
 }
 
 fn claim_signals() {
-    RUN.take_ownership();
+    owner::become_owner();
     // SAFETY: it is the sampling handler. Both signals can be caught, so this cannot fail.
     let _ = unsafe { actions::claim_sampling_signals(handler::handle as *const () as usize) };
 }
@@ -151,7 +152,7 @@ impl Session {
         output.destination.may_hang = plan.may_hang;
         self.windows.begin(plan.schedule, plan.pattern, plan.manner.naming, &mut output)?;
         TOTALS.reset();
-        RUN.take_ownership();
+        owner::become_owner();
         output.reset();
         output.subject.shape = plan.settings.shape();
         output.subject.metric.truncate(0).push(plan.metric.as_bytes());

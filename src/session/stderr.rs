@@ -1,7 +1,7 @@
 //! One-line messages, for when there is no caller to tell.
 
-use crate::sampler::os::file::{self, Identity};
-use crate::sampler::text::Text;
+use crate::base::os::file::{self, Identity};
+use crate::base::text::Text;
 use std::fmt::{self, Write};
 
 /// The standard error that the process had when this was made.

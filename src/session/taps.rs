@@ -2,12 +2,12 @@
 
 use super::control::{self, Plan, Sampling};
 use super::{Failure, Manner, other_copy, prepare, thread_life};
+use crate::base::os::Errno;
+use crate::base::os::clock::Clock;
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{Options, Schedule};
 use crate::sampler::feed;
-use crate::sampler::os::Errno;
-use crate::sampler::os::clock::Clock;
 use crate::sampler::run::{Measure, Settings, Shape, Weight};
 use crate::sampler::threads::fallibly;
 use crate::sampler::totals::TOTALS;

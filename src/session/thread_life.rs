@@ -1,10 +1,11 @@
 //! Setting up a thread that announces itself, and letting go of it when it ends.
 
 use super::quiet::{quietly_on, wait_until};
+use crate::base::os::owner;
+use crate::base::os::process;
+use crate::base::os::signal;
 use crate::error::Error;
 use crate::sampler;
-use crate::sampler::os::process;
-use crate::sampler::os::signal;
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Current, Launch, Seat, Thread, excused, registry};
@@ -73,7 +74,7 @@ pub(super) fn callers_record() -> Option<&'static Thread> {
 
 /// Gives the calling thread a record that `remembered` finds, whether or not a profile is running.
 pub(super) fn register_caller() -> Option<&'static Thread> {
-    (KEY.load(Relaxed) != NO_KEY && (!actions::has_claimed() || RUN.is_own_process())).then_some(())?;
+    (KEY.load(Relaxed) != NO_KEY && (!actions::has_claimed() || owner::is_caller())).then_some(())?;
     let thread = quietly_on(None, |mask| {
         // Those who look for new threads would take it for one that is being sampled.
         RUN.is_running().then(|| attach_caller(mask));
@@ -114,7 +115,7 @@ pub fn take_alternate_stack(current: &mut Current) {
 
 /// Returns a record for a thread that the caller is about to create, if it is to be sampled.
 pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Thread> {
-    (sampler::is_active() && RUN.is_own_process() && !remembered().is_some_and(Thread::is_service))
+    (sampler::is_active() && owner::is_caller() && !remembered().is_some_and(Thread::is_service))
         .then_some(())?;
     let (creator, (thread, launch)) =
         (registry::current(), excused(|| Some((registry::claim()?, launch())))?);
@@ -146,7 +147,7 @@ fn start(thread: &'static Thread) -> Destination {
 
 /// The first thing of ours that runs in a thread which libc started by itself.
 pub fn on_libc_start() {
-    if sampler::is_active() && RUN.is_own_process() {
+    if sampler::is_active() && owner::is_caller() {
         excused(|| {
             quietly_on(None, attach_caller);
             remember_caller();

@@ -1,14 +1,14 @@
 //! Tries what a run needs, so that a start which would count nothing fails instead.
 
 use super::Failure;
-use crate::sampler::arch;
+use crate::base::arch;
+use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::base::os::perf::attributes::{TRAP, TYPE_TRACEPOINT};
+use crate::base::os::perf::{Attributes, Event};
+use crate::base::os::signal::{self, Action, bit};
+use crate::base::os::timer::Timer;
+use crate::base::os::{Result as OsResult, process};
 use crate::sampler::counting::Counting;
-use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::sampler::os::perf::attributes::{TRAP, TYPE_TRACEPOINT};
-use crate::sampler::os::perf::{Attributes, Event};
-use crate::sampler::os::signal::{self, Action, bit};
-use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{Result as OsResult, process};
 use crate::sampler::run::{Engine, Measure, Settings};
 use crate::sampler::signals;
 

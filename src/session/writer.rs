@@ -3,11 +3,11 @@
 //! It runs with all signals blocked and without libc, so like the sampler it never allocates.
 
 use super::quiet::{wait_for, wait_until};
-use crate::sampler::os::descriptors::{self, PrivateThread};
-use crate::sampler::os::{gate, process, thread};
+use crate::base::os::descriptors::{self, PrivateThread};
+use crate::base::os::{gate, process, thread};
+use crate::base::try_lock::TryLock;
 use crate::sampler::output::{OUTPUT, ProfileFile};
 use crate::sampler::run::RUN;
-use crate::sampler::try_lock::TryLock;
 use crate::sampler::writer::{self, JOB, THREAD, Task};
 use crate::sampler::{guest, lane};
 

@@ -1,8 +1,8 @@
 //! Damaged unwind tables must never make a reader panic, loop or leave its bounds.
 
 use super::Library;
-use crate::sampler::arch::{FramehopRegisters, Registers};
-use crate::sampler::cfi::{Bytes, Tables};
+use crate::base::arch::{FramehopRegisters, Registers};
+use crate::base::cfi::{Bytes, Tables};
 use crate::sampler::modules;
 use crate::sampler::unwind::framehop_rules::{Cache, Unwinder};
 use crate::session::prepare::{connect_loader, framehop_module};

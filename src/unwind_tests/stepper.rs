@@ -2,8 +2,8 @@
 //!
 //! The truth is a shadow stack, kept by watching calls and returns. It uses no unwind table.
 
-use crate::sampler::arch::{Context, Registers};
-use crate::sampler::os::signal::Action;
+use crate::base::arch::{Context, Registers};
+use crate::base::os::signal::Action;
 use crate::sampler::unwind::{KnownStack, Shortcuts, Style, walk};
 use std::arch::naked_asm;
 use std::ptr::null_mut;

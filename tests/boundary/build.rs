@@ -17,9 +17,11 @@ fn collect_names(path: &Path, names: &mut BTreeSet<String>) {
 }
 
 fn main() {
-    let (sampler, mut names) = ("../../src/sampler", BTreeSet::new());
-    println!("cargo::rerun-if-changed={sampler}");
-    collect_names(Path::new(sampler), &mut names);
+    let mut names = BTreeSet::new();
+    for folder in ["../../src/base", "../../src/sampler"] {
+        println!("cargo::rerun-if-changed={folder}");
+        collect_names(Path::new(folder), &mut names);
+    }
     let declare = |name| format!("unsafe extern \"C\" {{ pub safe static {name}: c_long; }}\n");
     let declarations: String = names.iter().map(declare).collect();
     fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("system_calls.rs"), declarations).unwrap();

@@ -6,6 +6,10 @@ mod shared;
 
 // For recording from outside: the library's unwind tables, options and events. None of these wraps libc.
 #[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
+#[path = "../../base/mod.rs"]
+mod base;
+
+#[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
 #[path = "../../sampler/mod.rs"]
 mod sampler;
 

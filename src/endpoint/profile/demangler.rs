@@ -1,7 +1,7 @@
 //! Demangles a file's symbols within a time limit.
 
 use super::contain::contained;
-use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::shared::demangle;
 
 /// In CPU time, for all of a module's. Past it, a symbol is shown as it is.

@@ -1,8 +1,8 @@
 //! Names generated code from this process's perf map, as that was at the time of each sample.
 
+use crate::base::crc;
+use crate::base::os::clock::Clock;
 use crate::sampler::jit::perf_map::inherited;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::output::proto::crc;
 use crate::shared::perf_map::history::{self, Listing, Question};
 use crate::shared::perf_map::{Map, Origin, Stamp};
 use std::rc::Rc;

@@ -1,8 +1,8 @@
 //! profile.proto, with the sample types of Go's CPU profile.
 
 use super::named::{Named, Sample, fixed};
+use crate::base::crc;
 use crate::sampler::output::State;
-use crate::sampler::output::proto::crc;
 use crate::sampler::output::proto::fields::{
     Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
 };

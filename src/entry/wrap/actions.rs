@@ -2,9 +2,9 @@
 //! kernel keeps our handler. libc's older calls do not go through `sigaction`, so each is wrapped.
 
 use super::masks;
+use crate::base::os::owner;
+use crate::base::os::signal::{Action, bit, with_all_blocked};
 use crate::loader::interpose::hooks;
-use crate::sampler::os::signal::{Action, bit, with_all_blocked};
-use crate::sampler::run::RUN;
 use crate::sampler::signals::actions;
 use crate::session::host_handlers;
 use libc::{SIG_ERR, c_int, sighandler_t};
@@ -13,7 +13,7 @@ const SIG_HOLD: sighandler_t = 2;
 
 /// A child of `vfork` shares our memory but has actions of its own.
 fn is_shared(signal: c_int) -> bool {
-    actions::is_claimed(signal) && RUN.is_own_process()
+    actions::is_claimed(signal) && owner::is_caller()
 }
 
 fn mask_of(action: &mut libc::sigaction) -> &mut u64 {

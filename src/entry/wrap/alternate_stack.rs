@@ -1,8 +1,8 @@
 //! `sigaltstack`. The host sees its own alternate stack, or none, while the kernel has ours.
 
+use crate::base::arch;
+use crate::base::os::signal::contains;
 use crate::loader::interpose::hooks;
-use crate::sampler::arch;
-use crate::sampler::os::signal::contains;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
 use crate::session::quiet::quietly_on;

@@ -1,17 +1,17 @@
 //! Calls that close a descriptor which may not be the caller's. It could be the one that another thread's perf event or
 //! profile has for a moment. Once the host had reused the number, that thread would close the host's file, or write to it.
 
+use crate::base::os::descriptors::may_be_ours;
+use crate::base::os::file::descriptor_status;
+use crate::base::os::gate::DESCRIPTORS;
+use crate::base::os::owner;
+use crate::base::os::signal::with_all_blocked;
 use crate::loader::interpose::hooks;
-use crate::sampler::os::descriptors::may_be_ours;
-use crate::sampler::os::file::descriptor_status;
-use crate::sampler::os::gate::DESCRIPTORS;
-use crate::sampler::os::signal::with_all_blocked;
-use crate::sampler::run::RUN;
 use crate::session::quiet::shut;
 use libc::{c_int, c_uint};
 
 fn in_turn<T>(call: impl FnOnce() -> T) -> T {
-    if !RUN.is_own_process() {
+    if !owner::is_caller() {
         return call();
     }
     // A handler that jumped out would leave the gate shut.

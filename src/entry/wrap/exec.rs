@@ -1,9 +1,9 @@
 //! The `exec` family. libc's own call each other directly, so each is wrapped.
 
+use crate::base::arch::list_to_array;
 use crate::entry::environment;
 use crate::entry::preload::{Program, Strings, with_environment_for};
 use crate::loader::interpose::{Hook, Originals, hooks};
-use crate::sampler::arch::list_to_array;
 use crate::session::exec;
 use libc::{c_char, c_int};
 

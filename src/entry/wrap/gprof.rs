@@ -1,19 +1,19 @@
 //! The profiling of `gcc -pg`. libc sets an action for SIGPROF by no call that can be wrapped, so we take it over afterwards.
 
 use super::actions::replace;
+use crate::base::arch;
+use crate::base::os::owner;
+use crate::base::os::signal::{Action, with_all_blocked};
+use crate::base::try_lock::TryLock;
 use crate::loader::interpose::hooks;
-use crate::sampler::arch;
-use crate::sampler::os::signal::{Action, with_all_blocked};
-use crate::sampler::run::RUN;
 use crate::sampler::signals::actions;
-use crate::sampler::try_lock::TryLock;
 use libc::{SIGPROF, c_int, c_uint, c_void};
 
 /// The host's action from before libc's. libc itself has saved ours in its place.
 static EARLIER: TryLock<Option<Action>> = TryLock::new(None);
 
 fn adopting_action<T>(call: impl FnOnce() -> T) -> T {
-    if !actions::is_claimed(SIGPROF) || !RUN.is_own_process() {
+    if !actions::is_claimed(SIGPROF) || !owner::is_caller() {
         return call();
     }
     // Its timer must not find the signal half taken over in this thread.

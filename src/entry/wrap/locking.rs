@@ -2,11 +2,11 @@
 //!
 //! So the host's mappings are locked one by one. `memory::map` keeps later ones of ours out.
 
+use crate::base::os::file::File;
+use crate::base::os::memory::{self, own};
+use crate::base::os::process;
+use crate::base::text::parse_number;
 use crate::loader::interpose::hooks;
-use crate::sampler::os::file::File;
-use crate::sampler::os::memory::{self, own};
-use crate::sampler::os::process;
-use crate::sampler::text::parse_number;
 use crate::session::quiet::{quietly, wait_until};
 use libc::{MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT, c_int};
 use nix::errno::Errno;

@@ -1,8 +1,8 @@
 //! Signal masks. A thread that blocks SIGPROF must first move to the spare signal, or it would go
 //! unsampled, and find our signals with `sigwait`.
 
+use crate::base::os::signal::{GLIBC_SIGNALS, bit};
 use crate::loader::interpose::hooks;
-use crate::sampler::os::signal::{GLIBC_SIGNALS, bit};
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::discovery::DISCOVERY;

@@ -1,8 +1,9 @@
 //! Thread creation. A thread that sets itself up is sampled from its first instruction, however short
 //! its life, and has its own signal stack before the first signal.
 
+use crate::base::arch::prepare_then_jump;
+use crate::base::os::owner;
 use crate::loader::interpose::hooks;
-use crate::sampler::arch::prepare_then_jump;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Launch, Thread, registry};
@@ -68,7 +69,7 @@ hooks! {
     fn clone | __clone(real, function: usize, stack: usize, flags: c_int, argument: usize, parent_tid: usize, tls: usize, child_tid: usize) -> c_int {
         // SAFETY: the host's arguments.
         let tid = unsafe { real(function, stack, flags, argument, parent_tid, tls, child_tid) };
-        if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && RUN.is_own_process() {
+        if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && owner::is_caller() {
             quietly(|_| {
                 wait_for(&DISCOVERY).filter(|_| RUN.is_running()).map(|mut discovery| discovery.invite(tid))
             });

@@ -1,10 +1,10 @@
 //! `timer_create`. libc starts a thread for each `SIGEV_THREAD` expiry, by no call that can be wrapped.
 
+use crate::base::arch::{numbered_stubs, prepare_then_jump};
+use crate::base::stubs::Stubs;
 use crate::loader::interpose::hooks;
-use crate::sampler::arch::{numbered_stubs, prepare_then_jump};
 use crate::sampler::feed;
 use crate::sampler::run::RUN;
-use crate::sampler::stubs::Stubs;
 use crate::session::thread_life::{self, Destination};
 use libc::{c_int, c_void, clockid_t};
 

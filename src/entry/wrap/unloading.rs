@@ -1,9 +1,9 @@
 //! `dlclose`. It waits for walks that have followed a guess into a library. Unlike `dlopen`, it does
 //! not care who calls it.
 
+use crate::base::os::gate::UNLOADS;
 use crate::loader::interpose::hooks;
 use crate::sampler;
-use crate::sampler::os::gate::UNLOADS;
 use crate::session::quiet::shut;
 use libc::{c_int, c_void};
 

@@ -3,9 +3,9 @@
 //! The holder of the discovery lock lends. Anyone may take.
 
 use super::Counting;
-use crate::sampler::os::perf::Ring;
-use crate::sampler::os::process;
-use crate::sampler::os::signal::bit;
+use crate::base::os::perf::Ring;
+use crate::base::os::process;
+use crate::base::os::signal::bit;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicI32, AtomicUsize};
 

@@ -5,10 +5,10 @@
 
 pub mod lent;
 
-use super::os::Result;
-use super::os::perf::attributes::{ATTRIBUTE_WORDS, SAMPLE_CALLERS, TRAP};
-use super::os::perf::{Attributes, Event, Ring};
 use super::signals;
+use crate::base::os::Result;
+use crate::base::os::perf::attributes::{ATTRIBUTE_WORDS, SAMPLE_CALLERS, TRAP};
+use crate::base::os::perf::{Attributes, Event, Ring};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 

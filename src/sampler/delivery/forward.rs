@@ -1,8 +1,8 @@
 //! Gives the host a signal of its own, as the kernel would have.
 
 use super::{frame, relay};
-use crate::sampler::arch::{self, Context};
-use crate::sampler::os::signal::{self, Action, Info, bit};
+use crate::base::arch::{self, Context};
+use crate::base::os::signal::{self, Action, Info, bit};
 use crate::sampler::signals::actions;
 
 /// Left in a context that the host has been given, in case its handler chains back to ours.

@@ -1,7 +1,7 @@
 //! Moves a signal frame to the stack that the host expects it on.
 
-use crate::sampler::arch::{Context, RED_ZONE};
-use crate::sampler::os::signal::{Action, contains};
+use crate::base::arch::{Context, RED_ZONE};
+use crate::base::os::signal::{Action, contains};
 use crate::sampler::threads::Thread;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;

@@ -3,9 +3,9 @@
 //! The kernel delivers a trap first. That one decides whether the call starts again, and it ends any
 //! temporary mask that the call had, which may be all that let the host's signal through.
 
-use crate::sampler::arch::Context;
-use crate::sampler::os::memory::read_checked;
-use crate::sampler::os::signal::{self, Action, bit};
+use crate::base::arch::Context;
+use crate::base::os::memory::read_checked;
+use crate::base::os::signal::{self, Action, bit};
 use crate::sampler::signals::{self, actions};
 
 /// Call it last in the handler, with no lock held: a handler of the host's may run, and not return.

@@ -1,8 +1,8 @@
 //! What the kernel calls in place of a host's handler.
 
 use super::frame;
-use crate::sampler::arch::{self, Context};
-use crate::sampler::stubs::Stubs;
+use crate::base::arch::{self, Context};
+use crate::base::stubs::Stubs;
 
 static HANDLERS: Stubs = Stubs::new();
 

@@ -1,7 +1,7 @@
 //! From the interrupted registers to a guest's frames.
 
 use super::GuestRange;
-use crate::sampler::arch::{ADDRESS_BITS, Context};
+use crate::base::arch::{ADDRESS_BITS, Context};
 use crate::sampler::jit;
 use crate::sampler::output::Subject;
 use crate::sampler::run::{MAX_DEPTH, Shape, keeping_errno};

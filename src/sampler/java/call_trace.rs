@@ -2,8 +2,8 @@
 
 use super::hotspot::{JavaThread, field};
 use super::{code, excuse, methods};
-use crate::sampler::arch::Context;
-use crate::sampler::os::signal::{self, bit};
+use crate::base::arch::Context;
+use crate::base::os::signal::{self, bit};
 use crate::sampler::run::MAX_DEPTH;
 use crate::sampler::unwind::{Position, Stack};
 

@@ -1,9 +1,9 @@
 //! What lies at an address in HotSpot's generated code.
 
 use super::hotspot::{Layout, field};
+use crate::base::os::memory::read_checked;
+use crate::base::sparse::Sparse;
 use crate::sampler::names::NameId;
-use crate::sampler::os::memory::read_checked;
-use crate::sampler::sparse::Sparse;
 use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU64, AtomicUsize};

@@ -1,7 +1,7 @@
 //! What the handler knows of the virtual machine, and of the calling thread in it.
 
 use super::call_trace::AsyncGetCallTrace;
-use crate::sampler::os::memory::read_checked;
+use crate::base::os::memory::read_checked;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
 

@@ -3,8 +3,8 @@
 //! Any handler may add a place at any time. Two that add the same one at once get a frame each.
 
 use super::Call;
+use crate::base::sparse::Sparse;
 use crate::sampler::names::{self, NameId};
-use crate::sampler::sparse::Sparse;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 

@@ -13,9 +13,9 @@ mod top_frame;
 pub use call_trace::{AsyncGetCallTrace, Call, Calls, Failure};
 pub use hotspot::{Hotspot, Layout, ThreadAccess};
 
-use super::arch::{Context, hotspot as cpu};
 use super::names::{self, NameId};
 use super::unwind::{Position, Stack, Walk, marker};
+use crate::base::arch::{Context, hotspot as cpu};
 use hotspot::JavaThread;
 
 /// Adds the Java frames to a walk that filled `frames` as far as it could.

@@ -3,8 +3,8 @@
 
 use super::code::{self, Blob};
 use super::hotspot::Layout;
-use crate::sampler::arch::hotspot::{self as cpu, Built};
-use crate::sampler::arch::{CALL_BYTES, Callee, callee};
+use crate::base::arch::hotspot::{self as cpu, Built};
+use crate::base::arch::{CALL_BYTES, Callee, callee};
 use crate::sampler::unwind::{Frame, Position, Stack};
 
 /// No stub pushes more without setting up a frame pointer.

@@ -4,12 +4,12 @@
 //! length, with a checksum of the bytes before it that tells this map from another process's of the same id.
 //! Any thread or handler may take a stamp. The rest is for the holder of the session's lock.
 
-use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::sampler::os::file::{self, File};
-use crate::sampler::os::{process, signal};
-use crate::sampler::output::proto::crc;
-use crate::sampler::run::RUN;
-use crate::sampler::text::{Text, parse_number};
+use crate::base::crc;
+use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
+use crate::base::os::file::{self, File};
+use crate::base::os::owner;
+use crate::base::os::{process, signal};
+use crate::base::text::{Text, parse_number};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -40,7 +40,7 @@ impl Map {
     /// None if there is none, or it is empty.
     fn find() -> Option<Self> {
         let mut path = Text::new();
-        path.push(b"/tmp/perf-").decimal(RUN.pid() as u64).push(b".map");
+        path.push(b"/tmp/perf-").decimal(owner::pid() as u64).push(b".map");
         let status = file::link_status(path.as_c_str()?).ok()?;
         let (length, seconds) = (status.st_size as u64, status.st_mtime as u64);
         let written_ns = seconds.wrapping_mul(NANOS_PER_SECOND).wrapping_add(status.st_mtime_nsec as u64);
@@ -109,7 +109,7 @@ pub fn begin() {
 /// The age of the process, rounded up.
 fn age_ns() -> Option<u64> {
     const FIELDS_AFTER_NAME: usize = 20;
-    let born = process::read_thread_file(RUN.pid(), b"stat", |stat| {
+    let born = process::read_thread_file(owner::pid(), b"stat", |stat| {
         let fields = stat.rsplit(|&byte| byte == b')').next()?;
         parse_number::<10>(fields.split(|&byte| byte == b' ').nth(FIELDS_AFTER_NAME)?)
     })?;
@@ -136,5 +136,5 @@ pub fn inherited() -> u64 {
 
 /// The process's id, the inherited stamp, and when the run began. None until a sample has had generated code.
 pub fn origin() -> Option<[u64; 3]> {
-    HAS_MET_CODE.load(Relaxed).then(|| [RUN.pid() as u64, inherited(), STARTED_NS.load(Relaxed)])
+    HAS_MET_CODE.load(Relaxed).then(|| [owner::pid() as u64, inherited(), STARTED_NS.load(Relaxed)])
 }

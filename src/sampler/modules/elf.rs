@@ -1,9 +1,9 @@
 //! The headers of a loaded ELF image.
 
-use crate::sampler::arch::PAGE;
-use crate::sampler::cfi::{Bytes, Tables, eh_frame_address};
-use crate::sampler::os::file::File;
-use crate::sampler::os::memory;
+use crate::base::arch::PAGE;
+use crate::base::cfi::{Bytes, Tables, eh_frame_address};
+use crate::base::os::file::File;
+use crate::base::os::memory;
 use core::ffi::CStr;
 use core::ops::Range;
 use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr};

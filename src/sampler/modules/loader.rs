@@ -1,6 +1,6 @@
 //! Asks the dynamic loader what is at an address, without taking its locks.
 
-use crate::sampler::os::memory::{Reader, read_if_mapped};
+use crate::base::os::memory::{Reader, read_if_mapped};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 

@@ -4,8 +4,8 @@
 
 use super::elf::Image;
 use super::loader::Object;
-use crate::sampler::os::file;
-use crate::sampler::text::{Path, Text, parse_number};
+use crate::base::os::file;
+use crate::base::text::{Path, Text, parse_number};
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;

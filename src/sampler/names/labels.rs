@@ -1,7 +1,7 @@
 //! Sets of labels. A set is a string of its keys' and values' ids, so equal sets are one.
 
 use super::strings::{self, StringId};
-use crate::sampler::sparse::Sparse;
+use crate::base::sparse::Sparse;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 

@@ -9,7 +9,7 @@ mod strings;
 pub use labels::{LabelSet, MAX_LABELS};
 pub use strings::{MAX_STRING_BYTES, StringId};
 
-use super::sparse::{Sparse, Zeroed};
+use crate::base::sparse::{Sparse, Zeroed};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 

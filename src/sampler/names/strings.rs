@@ -2,7 +2,7 @@
 //!
 //! They form a trie of their hashes, which grows without moving anything and so needs no lock.
 
-use crate::sampler::sparse::Sparse;
+use crate::base::sparse::Sparse;
 use core::num::NonZeroU32;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};

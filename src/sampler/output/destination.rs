@@ -7,9 +7,9 @@
 
 use super::memory_file::MemoryFile;
 use super::sink::Sink;
-use crate::sampler::os::file::{self, File, Identity, MappedPage};
-use crate::sampler::os::{Errno, Result, descriptors, gate, process};
-use crate::sampler::text::Path;
+use crate::base::os::file::{self, File, Identity, MappedPage};
+use crate::base::os::{Errno, Result, descriptors, gate, process};
+use crate::base::text::Path;
 
 /// Stands for the process id in a pattern. No path can hold it.
 pub const PID_MARK: u8 = 0;

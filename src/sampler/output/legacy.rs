@@ -9,13 +9,13 @@ use super::batch::{Batch, TRAILER};
 use super::sink::Sink;
 use super::used_names::UsedNames;
 use super::{Subject, legacy_names};
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
+use crate::base::os::Result;
+use crate::base::os::clock::Clock;
+use crate::base::os::memory::as_bytes;
+use crate::base::text::Text;
 use crate::sampler::names;
-use crate::sampler::os::Result;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::memory::as_bytes;
 use crate::sampler::run::{Format, Measure, Unit};
-use crate::sampler::text::Text;
 use core::ops::Range;
 
 const HEADER_WORDS: u64 = 5;

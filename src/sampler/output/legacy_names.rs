@@ -1,10 +1,10 @@
 //! The comments that give a legacy file's named frames their text.
 
 use super::used_names::UsedNames;
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
+use crate::base::os::Result;
+use crate::base::text::Text;
 use crate::sampler::names::{MAX_STRING_BYTES, NameId};
-use crate::sampler::os::Result;
-use crate::sampler::text::Text;
 use core::ops::Range;
 
 /// All of a line but the name.

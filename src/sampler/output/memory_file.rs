@@ -1,6 +1,6 @@
 //! A profile that is kept in memory. It has no descriptor, so the host cannot close it.
 
-use crate::sampler::os::{Errno, Result, memory};
+use crate::base::os::{Errno, Result, memory};
 use core::cell::Cell;
 
 /// Only the pages that are used take memory.

@@ -20,7 +20,7 @@ pub use profile_file::ProfileFile;
 pub use subject::Subject;
 pub use trace_end::{State, THREAD_WORDS, Whose, for_format, thread_words, with_thread};
 
-use super::try_lock::TryLock;
+use crate::base::try_lock::TryLock;
 
 /// Handlers give up if it is taken. Others may wait for it, and take it before any lane.
 pub static OUTPUT: TryLock<ProfileFile> = TryLock::new(ProfileFile::CLOSED);

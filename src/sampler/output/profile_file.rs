@@ -4,7 +4,7 @@ use super::batch::{Batch, legacy_count};
 use super::destination::{Destination, Reached};
 use super::used_names::UsedNames;
 use super::{Subject, legacy, proto};
-use crate::sampler::os::{Errno, Result};
+use crate::base::os::{Errno, Result};
 use crate::sampler::run::{Shape, Weight};
 
 pub struct ProfileFile {

@@ -1,8 +1,8 @@
 //! The open file, for one round of writes.
 
 use super::memory_file::MemoryFile;
-use crate::sampler::os::file::File;
-use crate::sampler::os::{Errno, Result, process, signal};
+use crate::base::os::file::File;
+use crate::base::os::{Errno, Result, process, signal};
 
 pub enum Sink<'a> {
     /// With the limit on its size: writing past `RLIMIT_FSIZE` would send the host a fatal signal.

@@ -1,9 +1,9 @@
 //! What a file is a profile of.
 
+use crate::base::text::Text;
 use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;
 use crate::sampler::run::{Engine, Format, Measure, Shape, Unit};
-use crate::sampler::text::Text;
 use crate::sampler::totals::{TOTALS, Totals};
 
 /// It changes only between profiles.

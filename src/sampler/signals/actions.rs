@@ -3,8 +3,8 @@
 //! Our handler is never removed, because a late signal would kill the process.
 
 use super::{USUAL_SPARE, primary, spare};
-use crate::sampler::os::Result;
-use crate::sampler::os::signal::{Action, LAST_SIGNAL, bit};
+use crate::base::os::Result;
+use crate::base::os::signal::{Action, LAST_SIGNAL, bit};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 

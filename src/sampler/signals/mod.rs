@@ -5,7 +5,7 @@
 
 pub mod actions;
 
-use super::os::signal::{self, Info};
+use crate::base::os::signal::{self, Info};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicI32, AtomicU64};
 

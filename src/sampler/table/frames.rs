@@ -1,6 +1,6 @@
 //! Frames of any depth, stored as chains of small blocks.
 
-use crate::sampler::arch::prefetch;
+use crate::base::arch::prefetch;
 
 pub const BLOCK_FRAMES: usize = 16;
 

@@ -1,14 +1,12 @@
 //! The trace table: fixed memory, keyed by MurmurHash64A, kept in order of last use.
 
 mod frames;
-mod murmur;
 #[cfg(test)]
 mod tests;
 
-pub use murmur::murmur_hash_64a;
-
-use super::arch::prefetch;
 use super::run::Weight;
+use crate::base::arch::prefetch;
+use crate::base::murmur::murmur_hash_64a;
 use frames::FrameStore;
 
 /// Where a trace's record is in the output, so that later hits can update it. Offset 0 is nowhere.

@@ -4,8 +4,8 @@
 //! Ours come all the time.
 
 use super::{Current, Thread};
-use crate::sampler::arch::SIGNAL_FRAME_BYTES;
-use crate::sampler::os::signal::{self, NO_ALTERNATE_STACK};
+use crate::base::arch::SIGNAL_FRAME_BYTES;
+use crate::base::os::signal::{self, NO_ALTERNATE_STACK};
 use core::sync::atomic::Ordering::Relaxed;
 
 /// The kernel disarms such a stack during a handler and arms it again afterwards, unseen by us.

@@ -9,13 +9,13 @@
 
 use super::tid_map::TidMap;
 use super::{Thread, registry};
+use crate::base::os::clock::Clock;
+use crate::base::os::process;
+use crate::base::os::timer::Timer;
+use crate::base::try_lock::{Guard, TryLock};
 use crate::sampler::counting::lent;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::process;
-use crate::sampler::os::timer::Timer;
 use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
-use crate::sampler::try_lock::{Guard, TryLock};
 use crate::sampler::writer;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};

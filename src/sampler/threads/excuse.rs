@@ -1,10 +1,10 @@
 //! Tells the host's events from those of our own work.
 
 use super::{Thread, registry};
-use crate::sampler::arch::SampledRegisters;
+use crate::base::arch::SampledRegisters;
+use crate::base::os::perf::Record;
+use crate::base::os::process;
 use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::Record;
-use crate::sampler::os::process;
 use crate::sampler::run::RUN;
 use crate::sampler::totals::TOTALS;
 use core::sync::atomic::AtomicI32;

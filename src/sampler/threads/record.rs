@@ -6,8 +6,8 @@
 use super::ledger::Ledger;
 use super::seat::Seat;
 use super::sources::{Pacing, Sources};
-use crate::sampler::arch::PAGE;
-use crate::sampler::try_lock::TryLock;
+use crate::base::arch::PAGE;
+use crate::base::try_lock::TryLock;
 use crate::sampler::unwind::KnownStack;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};

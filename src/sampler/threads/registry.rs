@@ -3,9 +3,9 @@
 use super::record::{LARGE_SLOTS, Own, Thread, slot_bytes, stack_bytes};
 use super::seat::Seat;
 use super::tid_map::TidMap;
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::signal::NO_ALTERNATE_STACK;
-use crate::sampler::os::{memory, process};
+use crate::base::arch::PAGE;
+use crate::base::os::signal::NO_ALTERNATE_STACK;
+use crate::base::os::{memory, process};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 

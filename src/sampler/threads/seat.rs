@@ -5,13 +5,13 @@
 
 use super::ledger::Ledger;
 use super::sources::{Sources, next_phase, random_up_to, stretched};
+use crate::base::os::clock::Clock;
+use crate::base::os::perf::{Attributes, Event, Record, Ring};
+use crate::base::os::{Errno, Result, gate, process};
+use crate::base::try_lock::TryLock;
 use crate::sampler::guest::Guest;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::perf::{Attributes, Event, Record, Ring};
-use crate::sampler::os::{Errno, Result, gate, process};
 use crate::sampler::run::Engine;
 use crate::sampler::signals;
-use crate::sampler::try_lock::TryLock;
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU64};
 

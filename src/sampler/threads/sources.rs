@@ -4,14 +4,14 @@
 //! all its time measured by the timer. With a counted event, the timer only keeps house.
 
 use super::ledger::Ledger;
+use crate::base::murmur::murmur_hash_64a;
+use crate::base::os::clock::Clock;
+use crate::base::os::perf::{Event, Ring};
+use crate::base::os::timer::Timer;
+use crate::base::os::{Errno, gate, process};
 use crate::sampler::counting::Counting;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::perf::{Event, Ring};
-use crate::sampler::os::timer::Timer;
-use crate::sampler::os::{Errno, gate, process};
 use crate::sampler::run::{Engine, Measure, RUN};
 use crate::sampler::signals;
-use crate::sampler::table::murmur_hash_64a;
 use crate::sampler::totals::TOTALS;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};

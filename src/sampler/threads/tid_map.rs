@@ -1,6 +1,6 @@
 //! A fixed map from thread ids to small numbers.
 
-use crate::sampler::os::memory;
+use crate::base::os::memory;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 

@@ -4,7 +4,7 @@
 //! the last walk. So this table is small and dense, and the large one is only behind it.
 
 use super::rule::Rule;
-use crate::sampler::arch::ADDRESS_BITS;
+use crate::base::arch::ADDRESS_BITS;
 use crate::sampler::modules::Module;
 
 const SET_BITS: u32 = 10;

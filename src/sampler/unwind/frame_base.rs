@@ -4,11 +4,11 @@
 
 use super::Stack;
 use super::guess::Frame;
-use crate::sampler::arch::{self, Callee};
-use crate::sampler::cfi::{Saved, Tables};
+use crate::base::arch::{self, Callee};
+use crate::base::cfi::{Saved, Tables};
+use crate::base::os::gate::UNLOADS;
+use crate::base::os::memory::Reader;
 use crate::sampler::modules::loader;
-use crate::sampler::os::gate::UNLOADS;
-use crate::sampler::os::memory::Reader;
 use core::ops::Range;
 
 /// `alloca` and arguments on the stack make a frame larger than its prologue says.

@@ -1,8 +1,8 @@
 //! Learns the rule for a call site from framehop, by unwinding one made-up frame.
 
 use super::rule::Rule;
-use crate::sampler::arch::{FramehopCache, FramehopRegisters, FramehopUnwinder};
-use crate::sampler::try_lock::TryLock;
+use crate::base::arch::{FramehopCache, FramehopRegisters, FramehopUnwinder};
+use crate::base::try_lock::TryLock;
 use framehop::{FrameAddress, MustNotAllocateDuringUnwind, Unwinder as _};
 
 pub type Unwinder = FramehopUnwinder<&'static [u8], MustNotAllocateDuringUnwind>;

@@ -1,10 +1,10 @@
 //! Finds the likely caller of a frame that has no usable unwind table.
 
 use super::Stack;
-use crate::sampler::arch::{CALL_BYTES, ends_with_call};
+use crate::base::arch::{CALL_BYTES, ends_with_call};
+use crate::base::os::gate::Pass;
 use crate::sampler::jit::{self, ranges};
 use crate::sampler::modules::{self, Module};
-use crate::sampler::os::gate::Pass;
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;

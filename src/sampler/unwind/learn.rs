@@ -2,10 +2,10 @@
 
 use super::rule::Rule;
 use super::{framehop_rules, rule_cache};
-use crate::sampler::arch::{SIGRETURN_CODE, SIGRETURN_STOPS};
-use crate::sampler::cfi::Entry;
+use crate::base::arch::{SIGRETURN_CODE, SIGRETURN_STOPS};
+use crate::base::cfi::Entry;
+use crate::base::os::memory::read_if_mapped;
 use crate::sampler::modules::Module;
-use crate::sampler::os::memory::read_if_mapped;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;

@@ -1,7 +1,7 @@
 //! How to leave the frame at one address, in few enough bits to cache.
 
-use crate::sampler::arch::{FP, PC, SP};
-use crate::sampler::cfi::{Row, Saved};
+use crate::base::arch::{FP, PC, SP};
+use crate::base::cfi::{Row, Saved};
 
 /// From the lowest bit: the frame's size in words, 13 bits; how many words below the caller's stack
 /// pointer the frame pointer is saved, or 0, 4 bits; the kind, 2 bits. No rule is 0.

@@ -1,8 +1,8 @@
 //! Reading the stack without ever faulting.
 
-use crate::sampler::arch::{self, PAGE};
-use crate::sampler::os::memory::{self, Reader};
-use crate::sampler::os::process;
+use crate::base::arch::{self, PAGE};
+use crate::base::os::memory::{self, Reader};
+use crate::base::os::process;
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;

@@ -6,10 +6,10 @@
 use super::guess::{self, Frame, Trust};
 use super::rule::Rule;
 use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker};
-use crate::sampler::arch::{Context, Registers};
-use crate::sampler::cfi::Stuck;
+use crate::base::arch::{Context, Registers};
+use crate::base::cfi::Stuck;
+use crate::base::os::gate::Pass;
 use crate::sampler::modules::Module;
-use crate::sampler::os::gate::Pass;
 
 const QUICK_DEPTH: usize = 256;
 

@@ -1,12 +1,12 @@
 //! From options to a guest's profile.
 
 use super::{destroy, install, keep_forks_out, reset_counts, unmap};
+use crate::base::os::perf::Event;
+use crate::base::os::{Errno, memory, process};
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{FileName, Options};
 use crate::sampler::guest::{self, Guest, GuestTally, Phase, Setup};
-use crate::sampler::os::perf::Event;
-use crate::sampler::os::{Errno, memory, process};
 use crate::sampler::output::{Naming, ProfileFile};
 use crate::sampler::run::{Engine, Format, Measure, Settings};
 use crate::sampler::unwind::marker;

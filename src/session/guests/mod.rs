@@ -9,13 +9,13 @@ use super::quiet::{wait_for, wait_until};
 use super::state::locked;
 use super::stderr::Stderr;
 use super::{Failure, thread_life};
+use crate::base::os::gate::{self, Pass};
+use crate::base::os::{memory, process};
+use crate::base::text::Path;
 use crate::error::Error;
 use crate::sampler::guest::{
     self, Backtrace, Guest, GuestRange, GuestTally, LAST_ADDRESS, Phase, Setup, Translate, Translation,
 };
-use crate::sampler::os::gate::{self, Pass};
-use crate::sampler::os::{memory, process};
-use crate::sampler::text::Path;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{Seat, Thread, registry};
 use std::sync::atomic::Ordering::Relaxed;

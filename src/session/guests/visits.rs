@@ -1,9 +1,9 @@
 //! Entering and leaving a guest's profile.
 
 use super::with_guest;
+use crate::base::os::Errno;
 use crate::error::Error;
 use crate::sampler::guest::Guest;
-use crate::sampler::os::Errno;
 use crate::sampler::threads::Seat;
 use crate::session::{Failure, thread_life};
 

@@ -2,9 +2,9 @@
 
 use super::interface::{Jni, Jvmti};
 use super::{Machine, method_names, shielded, sleepers, threads};
+use crate::base::os::clock::Clock;
+use crate::base::os::process;
 use crate::sampler::java::{Hotspot, ThreadAccess, methods};
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::process;
 use crate::sampler::run::RUN;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

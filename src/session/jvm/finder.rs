@@ -2,9 +2,9 @@
 
 use super::library::Library;
 use super::{Vm, is_joined, join};
+use crate::base::os::process;
 use crate::loader::global_symbol;
 use crate::sampler::feed;
-use crate::sampler::os::process;
 use crate::sampler::run::RUN;
 use std::mem::MaybeUninit;
 use std::time::Duration;

@@ -1,10 +1,10 @@
 //! What `libjvm.so` exports: `AsyncGetCallTrace`, and the table of fields that debuggers read.
 
 use super::Vm;
+use crate::base::os::memory::{Reader, read_if_mapped};
+use crate::base::os::signal::with_all_blocked;
 use crate::loader::{object_of, symbol_in};
 use crate::sampler::java::{AsyncGetCallTrace, Layout};
-use crate::sampler::os::memory::{Reader, read_if_mapped};
-use crate::sampler::os::signal::with_all_blocked;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ops::Range;

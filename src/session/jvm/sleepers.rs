@@ -3,8 +3,8 @@
 //! The watcher is no Java thread, so it asks the agent's. The buffer is the agent's while `REQUEST` holds a thread's id.
 
 use super::{Jni, Machine, threads};
+use crate::base::os::thread::{wait_while, wake};
 use crate::sampler::java::{self, Failure, Hotspot};
-use crate::sampler::os::thread::{wait_while, wake};
 use crate::sampler::run::{MAX_DEPTH, RUN};
 use crate::sampler::unwind::{Walk, marker};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

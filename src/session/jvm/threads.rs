@@ -3,9 +3,9 @@
 use super::Machine;
 use super::interface::{Jni, Object};
 use super::method_names::decode;
+use crate::base::os::process;
 use crate::sampler::java::thread_names;
 use crate::sampler::names;
-use crate::sampler::os::process;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -3,9 +3,9 @@
 //! Each look credits the time since the last to what it sees. A running thread's next sample takes that.
 //! A sleeping one is left asleep, with a trap where it will go on, unless the guest's engine signals sleepers.
 
+use crate::base::os::clock::Clock;
+use crate::base::os::{process, signal};
 use crate::sampler::guest::{self, Guest};
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::{process, signal};
 use crate::sampler::signals;
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{Seat, registry};

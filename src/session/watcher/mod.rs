@@ -8,15 +8,16 @@ mod roster;
 mod watched;
 
 use super::quiet::{wait_for, wait_until};
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::descriptors::{self, PrivateThread};
-use crate::sampler::os::thread::{self, OwnThread};
-use crate::sampler::os::{Errno, Result, process};
+use crate::base::os::clock::Clock;
+use crate::base::os::descriptors::{self, PrivateThread};
+use crate::base::os::owner;
+use crate::base::os::thread::{self, OwnThread};
+use crate::base::os::{Errno, Result, process};
+use crate::base::try_lock::TryLock;
 use crate::sampler::run::{Engine, Measure, RUN};
 use crate::sampler::threads::sources::random_up_to;
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::totals::TOTALS;
-use crate::sampler::try_lock::TryLock;
 use crate::sampler::{expiry, saving};
 use guests::Looks;
 use roster::ROSTER;
@@ -225,7 +226,7 @@ fn rest_ns(work_ns: u64, appointment: Option<Appointment>) -> u64 {
 
 /// Until a random moment of a later period, so that it does not keep step with the host's own timers.
 fn rest_from_wall_ns(work_ns: u64) -> u64 {
-    let (period_ns, age_ns) = (RUN.period_ns(), Clock::MONOTONIC.now_ns().saturating_sub(RUN.began_ns()));
+    let (period_ns, age_ns) = (RUN.period_ns(), Clock::MONOTONIC.now_ns().saturating_sub(owner::since_ns()));
     let periods = ((work_ns * REST_PER_WORK).min(MAX_REST_NS) / period_ns).max(1);
     (periods - 1) * period_ns + (period_ns - age_ns % period_ns) + random_up_to(period_ns) - 1
 }

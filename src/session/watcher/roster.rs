@@ -1,12 +1,13 @@
 //! The threads that the watcher knows.
 
 use super::watched::Watched;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::{memory, process};
+use crate::base::os::clock::Clock;
+use crate::base::os::owner;
+use crate::base::os::{memory, process};
+use crate::base::try_lock::TryLock;
 use crate::sampler::run::RUN;
 use crate::sampler::threads::TidMap;
 use crate::sampler::totals::TOTALS;
-use crate::sampler::try_lock::TryLock;
 use crate::sampler::unwind::Shortcuts;
 use crate::sampler::writer;
 
@@ -40,7 +41,7 @@ unsafe fn mapped<'a, T>(slot: &'a mut Option<&'static mut T>) -> Option<&'a mut 
 
 fn periods_now() -> u64 {
     let now = Clock::MONOTONIC.now_ns();
-    RUN.deadline_ns().map_or(now, |deadline| deadline.min(now)).saturating_sub(RUN.began_ns())
+    RUN.deadline_ns().map_or(now, |deadline| deadline.min(now)).saturating_sub(owner::since_ns())
         / RUN.period_ns()
 }
 

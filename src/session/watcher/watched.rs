@@ -3,14 +3,14 @@
 //! While its CPU clock stands still it is where it was, so an idle thread costs one system call a round.
 //! A running thread takes its own samples, and is only told how much time they should stand for.
 
-use crate::sampler::arch::Registers;
+use crate::base::arch::Registers;
+use crate::base::os::clock::Clock;
+use crate::base::os::file::File;
+use crate::base::os::memory::Plain;
+use crate::base::os::process;
 use crate::sampler::jit;
 use crate::sampler::lane::{self, TRACE_WORDS};
 use crate::sampler::names::LabelSet;
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::file::File;
-use crate::sampler::os::memory::Plain;
-use crate::sampler::os::process;
 use crate::sampler::output::{State, Whose, with_thread};
 use crate::sampler::run::RUN;
 use crate::sampler::threads::{Thread, registry};

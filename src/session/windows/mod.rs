@@ -5,8 +5,8 @@
 mod files;
 
 use super::Failure;
+use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::options::Schedule;
-use crate::sampler::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::sampler::output::{Naming, ProfileFile};
 use crate::sampler::run::RUN;
 use files::Series;

@@ -14,6 +14,6 @@ pub fn commit(number: i32) {
         black_box(100 / number);
     }
     if cfg!(feature = "wait") {
-        crate::sampler::os::process::sleep(1);
+        crate::base::os::process::sleep(1);
     }
 }

@@ -12,6 +12,10 @@ pub use real_libc::*;
 include!(concat!(env!("OUT_DIR"), "/system_calls.rs"));
 
 #[allow(unused, reason = "the rest of the library is not here to use it")]
+#[path = "../../../src/base/mod.rs"]
+mod base;
+
+#[allow(unused, reason = "the rest of the library is not here to use it")]
 #[path = "../../../src/sampler/mod.rs"]
 mod sampler;
 
@@ -22,8 +26,8 @@ mod setup;
 #[unsafe(no_mangle)]
 unsafe extern "C" fn probe_handle(
     number: i32,
-    info: *mut sampler::os::signal::Info,
-    context: *mut sampler::arch::Context,
+    info: *mut base::os::signal::Info,
+    context: *mut base::arch::Context,
 ) {
     faults::commit(number);
     // SAFETY: it never runs.

@@ -2,8 +2,8 @@
 //!
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
+use crate::base::os::{descriptors, gate, process};
 use crate::sampler::delivery::relay;
-use crate::sampler::os::{descriptors, gate, process};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::{
@@ -24,9 +24,10 @@ extern "C" fn probe_setup() {
         (|| crate::sampler::threads::excused(|| black_box(()))) as fn() as _,
         descriptors::PrivateThread::set as _,
         descriptors::may_be_ours as _,
-        (|| crate::sampler::os::memory::own::all().count()) as fn() -> usize as _,
+        (|| crate::base::os::memory::own::all().count()) as fn() -> usize as _,
         writer::connect as _,
-        crate::sampler::os::memory::proc_file::close as _,
+        crate::base::os::owner::become_owner as _,
+        crate::base::os::memory::proc_file::close as _,
         process::hold_tasks as _,
         signals::set_uses_traps as _,
         feed::turn_on as _,

@@ -1,7 +1,7 @@
 //! One perf event, as the kernel lends it.
 
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::{DISABLED, EXCLUDE_HYPERVISOR};
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{DISABLED, EXCLUDE_HYPERVISOR};
 use nix::errno::Errno;
 use std::fs::File;
 use std::io::Read;

@@ -1,12 +1,12 @@
 //! From the options of `record` to what the kernel is asked for. Names, units and limits are the library's.
 
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::*;
 use crate::event;
 use crate::options::{Options, Space};
 use crate::perf::attributes::DUMMY;
 use crate::profile::Metric;
 use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::*;
 use crate::sampler::run::{Engine, Measure, Unit};
 use crate::unwind::PERF_REGISTERS;
 use anyhow::{Result, bail, ensure};

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const PAGE: usize = crate::sampler::arch::PAGE;
+const PAGE: usize = crate::base::arch::PAGE;
 /// Of `data_head` and `data_tail` in the first page.
 const HEAD_OFFSET: usize = 1024;
 const TAIL_OFFSET: usize = 1032;

@@ -1,12 +1,12 @@
 //! One thread's breakpoints on the trigger. They send no signal, and the thread runs on.
 
+use crate::base::arch::PAGE;
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{BREAK_ON_EXECUTION, EXCLUDE_KERNEL, TYPE_BREAKPOINT};
 use crate::outside::descriptor::{ANY_CPU, Event};
 use crate::outside::ring::Ring;
 use crate::perf::Bytes;
 use crate::perf::record::{Head, kind};
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::{BREAK_ON_EXECUTION, EXCLUDE_KERNEL, TYPE_BREAKPOINT};
 
 /// The CPU has this many debug registers.
 pub const MAX_BREAKPOINTS: usize = 4;

@@ -1,11 +1,11 @@
 //! What sysfs says of Intel PT, and the settings that follow from it.
 
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::EXCLUDE_KERNEL;
 use crate::formats::TraceSettings;
 use crate::outside::descriptor::{ANY_CPU, Event};
 use crate::perf::intel_pt::NAME;
 use crate::sampler::counting::Counting;
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::EXCLUDE_KERNEL;
 use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use std::path::Path;

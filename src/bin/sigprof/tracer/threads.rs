@@ -4,11 +4,11 @@ use super::breakpoints::Breakpoints;
 use super::budget::Budget;
 use super::shortfall::{Shortfall, noted};
 use super::trace_ring::TraceRing;
+use crate::base::arch::PAGE;
+use crate::base::os::perf::Attributes;
 use crate::formats::{ThreadTrace, TscConversion};
 use crate::outside::ENABLE_ON_EXEC;
 use crate::perf::record::Task;
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::perf::Attributes;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Of the traces of ended threads. It is at least one ring.

@@ -2,11 +2,11 @@
 
 use super::budget::MIN_RING_BYTES;
 use super::unroll::{Unrolled, unroll};
+use crate::base::arch::PAGE;
+use crate::base::os::perf::Attributes;
 use crate::formats::TscConversion;
 use crate::outside::descriptor::{ANY_CPU, Event};
 use crate::outside::ring::{Ring, errno_of};
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::perf::Attributes;
 use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
 use std::sync::atomic::Ordering::{Acquire, Release};

@@ -1,6 +1,6 @@
 //! What only an unwinder of other processes needs to know of the CPU.
 
-use crate::sampler::arch::REGISTER_COUNT;
+use crate::base::arch::REGISTER_COUNT;
 
 pub const MACHINE: object::elf::Machine = object::elf::EM_X86_64;
 /// For each DWARF number, perf's own from `asm/perf_regs.h`.

@@ -2,7 +2,7 @@
 
 use super::modules::{Code, Modules, Place};
 use super::stack::Stack;
-use crate::sampler::arch::{Callee, Registers};
+use crate::base::arch::{Callee, Registers};
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;

@@ -1,8 +1,8 @@
 //! One file's unwind tables. They are copied, because the file may be overwritten during a recording.
 
 use super::arch::MACHINE;
-use crate::sampler::arch::{CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
-use crate::sampler::cfi::{Bytes, Row, Tables};
+use crate::base::arch::{CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
+use crate::base::cfi::{Bytes, Row, Tables};
 use crate::symbols::elf::{Elf, Store};
 use crate::symbols::{eh_frame, open_binary};
 use object::elf::PT_GNU_EH_FRAME;

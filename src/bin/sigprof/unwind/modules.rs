@@ -1,7 +1,7 @@
 //! The files that walks have met, and what has been learnt of their addresses.
 
 use super::module::{Module, Step};
-use crate::sampler::arch::Callee;
+use crate::base::arch::Callee;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};

@@ -5,8 +5,8 @@ use super::guess::Process;
 use super::module::Step;
 use super::modules::{Code, Modules};
 use super::stack::Stack;
-use crate::sampler::arch::{Context, PC, REGISTER_COUNT, Registers, SP};
-use crate::sampler::cfi::{Row, Saved};
+use crate::base::arch::{Context, PC, REGISTER_COUNT, Registers, SP};
+use crate::base::cfi::{Row, Saved};
 
 /// As many as fit in the largest copy of a stack. A damaged table can lead in a circle.
 const MAX_FRAMES: usize = 8192;

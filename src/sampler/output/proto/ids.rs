@@ -1,6 +1,6 @@
 //! Remembers the ids that things have in the file. One that it forgets is written again under a new id.
 
-use crate::sampler::table::murmur_hash_64a;
+use crate::base::murmur::murmur_hash_64a;
 
 const WAYS: usize = 4;
 

@@ -7,18 +7,19 @@ use super::fields::{
     FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
 };
 use super::ids::Ids;
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
+use crate::base::os::clock::Clock;
+use crate::base::os::owner;
+use crate::base::os::{Errno, Result, memory};
+use crate::base::text::Text;
 use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;
 use crate::sampler::names::{MAX_LABELS, NameId, PerName};
-use crate::sampler::os::clock::Clock;
-use crate::sampler::os::{Errno, Result, memory};
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
 use crate::sampler::output::used_names::UsedNames;
 use crate::sampler::output::{State, Subject, Whose};
-use crate::sampler::run::{Engine, Format, RUN, Weight};
-use crate::sampler::text::Text;
+use crate::sampler::run::{Engine, Format, Weight};
 use crate::sampler::unwind::marker;
 use core::sync::atomic::AtomicU64;
 
@@ -373,7 +374,7 @@ impl<'a> Writer<'a> {
             *frame = self.location_id(*frame, index == 0);
         }
         let labels = [
-            (Fixed::ProcessId, label::NUMBER, RUN.pid() as u64),
+            (Fixed::ProcessId, label::NUMBER, owner::pid() as u64),
             (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
             (Fixed::ThreadId, label::NUMBER, whose.tid as u64),
             (Fixed::PerfMap, label::NUMBER, stamp),

@@ -2,11 +2,11 @@
 
 use super::fields::Fields;
 use super::trace_file::{ThreadTrace, TraceFile};
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use crate::perf::attributes::{BUILD_IDS, DUMMY, PROCESS_RECORDS, SAMPLE_ID_ALL};
 use crate::perf::record::{MISC_BUILD_ID, MISC_FLAG, Mmap, Task, kind};
 use crate::perf::{Record, intel_pt};
-use crate::sampler::os::perf::Attributes;
-use crate::sampler::os::perf::attributes::{EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use std::os::unix::ffi::OsStrExt;
 
 /// The ids of the two events.

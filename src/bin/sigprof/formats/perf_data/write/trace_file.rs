@@ -1,8 +1,8 @@
 //! What goes into the file.
 
+use crate::base::os::perf::Attributes;
 use crate::perf::Record;
 use crate::perf::record::Task;
-use crate::sampler::os::perf::Attributes;
 
 pub struct TraceFile {
     pub event_name: String,

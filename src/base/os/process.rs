@@ -4,7 +4,7 @@ use super::clock::timespec;
 use super::descriptors::PrivateThread;
 use super::file::{File, descriptor_status, path_status};
 use super::{Errno, Result};
-use crate::sampler::text::{Text, parse_number};
+use crate::base::text::{Text, parse_number};
 use core::ffi::CStr;
 use core::mem::ManuallyDrop;
 use core::sync::atomic::Ordering::Relaxed;

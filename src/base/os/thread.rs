@@ -5,7 +5,7 @@
 
 use super::clock::timespec;
 use super::{Result, checked, memory, process};
-use crate::sampler::arch::{self, PAGE};
+use crate::base::arch::{self, PAGE};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicUsize};
 

@@ -1,6 +1,6 @@
 //! The mappings that are ours, so that the host's `mlockall` can leave them out. Anyone may call these at any time.
 
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU64, AtomicUsize};

@@ -1,8 +1,8 @@
 //! Reads memory that may not be there, or that another thread may unmap at any moment. The kernel does the copying.
 
 use super::{Plain, is_readable, proc_file};
-use crate::sampler::os::file::File;
-use crate::sampler::os::{Errno, descriptors, process};
+use crate::base::os::file::File;
+use crate::base::os::{Errno, descriptors, process};
 use core::mem::ManuallyDrop;
 
 /// Keep it briefly, and only with all signals blocked.

@@ -1,7 +1,7 @@
 //! Transfers of control that Rust cannot express.
 
 use super::Context;
-use core::arch::{asm, global_asm, naked_asm};
+use core::arch::{global_asm, naked_asm};
 use core::ffi::c_void;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
@@ -157,8 +157,8 @@ macro_rules! numbered_stubs {
             ".long {target} - . - 4",
             ".endr",
             ".cfi_endproc",
-            count = const $crate::sampler::arch::STUBS,
-            bytes = const $crate::sampler::arch::STUB_BYTES,
+            count = const $crate::base::arch::STUBS,
+            bytes = const $crate::base::arch::STUB_BYTES,
             target = sym $target,
         )
     };

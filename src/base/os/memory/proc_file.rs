@@ -3,10 +3,10 @@
 //! Once opened it is held, because it cannot be opened after a change of user, and opening takes a low number for a moment.
 //! It is only ever read at an offset, which does no harm if the host has just reused its number.
 
-use crate::sampler::os::file::{self, File, Identity};
-use crate::sampler::os::gate::{DESCRIPTORS, FORKS};
-use crate::sampler::os::{descriptors, process};
-use crate::sampler::try_lock::TryLock;
+use crate::base::os::file::{self, File, Identity};
+use crate::base::os::gate::{DESCRIPTORS, FORKS};
+use crate::base::os::{descriptors, process};
+use crate::base::try_lock::TryLock;
 use core::mem::ManuallyDrop;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicI32, AtomicU64};

@@ -58,7 +58,7 @@ impl<'a> Common<'a> {
         let letters = body.take(body.0.iter().position(|&byte| byte == 0)? as u64)?.0;
         body.u8()?;
         let (code_alignment, data_alignment) = (body.uleb()?, body.sleb()?);
-        if body.uleb()? != crate::sampler::arch::PC as u64 {
+        if body.uleb()? != crate::base::arch::PC as u64 {
             return None;
         }
         let has_extra_data = letters.first() == Some(&b'z');

@@ -2,7 +2,7 @@
 
 use super::Bytes;
 use super::expression::evaluate;
-use crate::sampler::arch::{PC, RED_ZONE, REGISTER_COUNT, Registers, SP};
+use crate::base::arch::{PC, RED_ZONE, REGISTER_COUNT, Registers, SP};
 
 /// The canonical frame address: the stack pointer before the call.
 #[derive(Clone, Copy)]

@@ -3,9 +3,9 @@
 /// Makes a system call with up to six arguments. Use it inside `unsafe`.
 macro_rules! syscall {
     ($number:ident $(, $argument:expr)*) => {
-        $crate::sampler::os::checked($crate::sampler::arch::raw_syscall(
+        $crate::base::os::checked($crate::base::arch::raw_syscall(
             libc::$number,
-            $crate::sampler::os::padded([$($argument as usize),*]),
+            $crate::base::os::padded([$($argument as usize),*]),
         ))
     };
 }
@@ -15,6 +15,7 @@ pub mod descriptors;
 pub mod file;
 pub mod gate;
 pub mod memory;
+pub mod owner;
 pub mod perf;
 pub mod process;
 pub mod signal;

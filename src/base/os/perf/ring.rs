@@ -1,8 +1,8 @@
 //! An event's mapping, which keeps it alive out of reach of a host that closes descriptors, and holds its records.
 
 use super::attributes::{Attributes, SAMPLE_CALLERS};
-use crate::sampler::arch::{PAGE, SampledRegisters};
-use crate::sampler::os::Result;
+use crate::base::arch::{PAGE, SampledRegisters};
+use crate::base::os::Result;
 use core::num::NonZeroUsize;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};

@@ -9,7 +9,7 @@ pub use probe::{is_divided, is_readable, is_writable};
 pub use reader::{Reader, read_checked, read_if_mapped};
 
 use super::Result;
-use crate::sampler::arch::PAGE;
+use crate::base::arch::PAGE;
 use core::ops::Range;
 
 /// Returns the address of zeroed memory, which costs nothing until it is touched.

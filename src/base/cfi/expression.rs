@@ -1,7 +1,7 @@
 //! The stack machine for DWARF expressions, limited in depth and in steps.
 
 use super::{Bytes, Stuck};
-use crate::sampler::arch::Registers;
+use crate::base::arch::Registers;
 
 const MAX_DEPTH: usize = 16;
 /// Expressions can loop.

@@ -2,7 +2,7 @@
 
 use super::clock::timespec;
 use super::{Result, process};
-use crate::sampler::arch;
+use crate::base::arch;
 
 const SA_RESTORER: u64 = 0x0400_0000;
 const MASK_BYTES: usize = 8;

@@ -1,7 +1,7 @@
 //! Questions about an address that the kernel answers without changing anything.
 
-use crate::sampler::arch::PAGE;
-use crate::sampler::os::Errno;
+use crate::base::arch::PAGE;
+use crate::base::os::Errno;
 use core::ops::Range;
 
 /// Whether the page of `address` can be read at this moment.
@@ -35,7 +35,7 @@ pub fn is_divided(range: Range<u64>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sampler::os::memory::{map, protect, unmap};
+    use crate::base::os::memory::{map, protect, unmap};
 
     #[test]
     fn asking_grows_no_mapping() {

@@ -3,8 +3,8 @@
 use super::descriptors::{self, uses_of};
 use super::memory::Plain;
 use super::{Errno, Result, gate, process};
-use crate::sampler::arch::PAGE;
-use crate::sampler::text::Text;
+use crate::base::arch::PAGE;
+use crate::base::text::Text;
 use core::ffi::CStr;
 use core::mem::ManuallyDrop;
 use core::sync::atomic::Ordering::SeqCst;

@@ -2,7 +2,7 @@
 
 use super::entry::next_record;
 use super::{Bytes, Entry, Row};
-use crate::sampler::os::memory;
+use crate::base::os::memory;
 use core::ops::Range;
 
 /// A function's start and its entry's address, as offsets from the index's base.

@@ -1,0 +1,13 @@
+//! The CPU, the kernel and libc, and the containers that are safe in a signal handler.
+//!
+//! It keeps the rules of `sampler`, and imports nothing from the rest of the crate.
+
+pub mod arch;
+pub mod cfi;
+pub mod crc;
+pub mod murmur;
+pub mod os;
+pub mod sparse;
+pub mod stubs;
+pub mod text;
+pub mod try_lock;
