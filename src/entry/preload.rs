@@ -158,9 +158,9 @@ pub unsafe fn with_environment_for<T>(
     let entries = unsafe { environment::entries_of(given) };
     let lists = entries.clone().filter_map(|entry| value_of(entry, VARIABLE));
     let would_harm = |_: &mut u64| {
-        let _pass = owner::is_caller().then(|| wait_briefly(|| DESCRIPTORS.pass()));
-        // SAFETY: the caller's promise.
-        unsafe { library.would_harm(program, actions) }
+        let pass = owner::is_caller().then(|| wait_briefly(|| DESCRIPTORS.pass()));
+        // SAFETY: the caller's promise. With no pass we may open nothing, so the program goes without us.
+        matches!(pass, Some(None)) || unsafe { library.would_harm(program, actions) }
     };
     if !lists.clone().any(|list| library.is_in(list)) || !quietly(would_harm) {
         return start(given);

@@ -14,6 +14,7 @@ pub mod clock;
 pub mod descriptors;
 pub mod file;
 pub mod gate;
+pub mod linger;
 pub mod memory;
 pub mod owner;
 pub mod perf;

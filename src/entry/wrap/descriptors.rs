@@ -2,13 +2,13 @@
 //! profile has for a moment. Once the host had reused the number, that thread would close the host's file, or write to it.
 
 use crate::base::os::descriptors::may_be_ours;
-use crate::base::os::file::descriptor_status;
 use crate::base::os::gate::DESCRIPTORS;
-use crate::base::os::owner;
 use crate::base::os::signal::with_all_blocked;
+use crate::base::os::{linger, owner};
 use crate::loader::interpose::hooks;
-use crate::session::quiet::shut;
+use crate::session::quiet::{quietly, shut};
 use libc::{c_int, c_uint};
+use std::ops::RangeInclusive;
 
 fn in_turn<T>(call: impl FnOnce() -> T) -> T {
     if !owner::is_caller() {
@@ -25,10 +25,25 @@ fn in_turn<T>(call: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Closing a socket can take as long as it lingers, and a signal must be able to end that. No socket is ours.
+/// A signal must be able to end the wait for a socket that lingers. No such socket is ours.
 fn replacing(target: c_int, call: impl FnOnce() -> c_int) -> c_int {
-    let is_socket = descriptor_status(target).is_ok_and(|it| it.st_mode & libc::S_IFMT == libc::S_IFSOCK);
-    if is_socket { call() } else { in_turn(call) }
+    if linger::is_set(target) { call() } else { in_turn(call) }
+}
+
+/// Unlike libc's function, the system call cannot be cancelled.
+fn close_now(fd: c_int) -> c_int {
+    // SAFETY: the host has asked for it.
+    unsafe { libc::syscall(libc::SYS_close, fd) as c_int }
+}
+
+/// Closes the sockets that linger first, while signals can end each wait.
+fn closing<T>(numbers: RangeInclusive<c_uint>, call: impl FnOnce() -> T) -> T {
+    let mut rest = numbers;
+    while let Some(fd) = owner::is_caller().then(|| quietly(|_| linger::first_in(&rest))).flatten() {
+        close_now(fd);
+        rest = fd as c_uint + 1..=*rest.end();
+    }
+    in_turn(call)
 }
 
 hooks! {
@@ -44,16 +59,18 @@ hooks! {
 
     fn close_range(real, first: c_uint, last: c_uint, flags: c_int) -> c_int {
         // SAFETY: the host's arguments.
-        in_turn(|| unsafe { real(first, last, flags) })
+        let call = || unsafe { real(first, last, flags) };
+        // With a flag, the descriptors stay open, at least for other threads.
+        if flags == 0 { closing(first..=last, call) } else { in_turn(call) }
     }
 
     fn closefrom(real, first: c_int) {
         // SAFETY: the host's argument.
-        in_turn(|| unsafe { real(first) })
+        closing(first.max(0) as c_uint..=c_uint::MAX, || unsafe { real(first) })
     }
 
     fn close | __close(real, fd: c_int) -> c_int {
-        // SAFETY: the host's argument. Unlike libc's function, the system call cannot be cancelled with the gate shut.
-        unsafe { if may_be_ours(fd) { in_turn(|| libc::syscall(libc::SYS_close, fd) as c_int) } else { real(fd) } }
+        // SAFETY: the host's argument.
+        if may_be_ours(fd) { replacing(fd, || close_now(fd)) } else { unsafe { real(fd) } }
     }
 }

@@ -2,6 +2,7 @@
 //! not care who calls it.
 
 use crate::base::os::gate::UNLOADS;
+use crate::base::os::owner;
 use crate::loader::interpose::hooks;
 use crate::sampler;
 use crate::session::quiet::shut;
@@ -9,7 +10,8 @@ use libc::{c_int, c_void};
 
 hooks! {
     fn dlclose(real, library: *mut c_void) -> c_int {
-        let is_shut = sampler::is_active() && shut(&UNLOADS);
+        // A new child may have the passes of threads that did not come along.
+        let is_shut = sampler::is_active() && owner::is_caller() && shut(&UNLOADS);
         // SAFETY: the host's argument.
         let status = unsafe { real(library) };
         if is_shut {

@@ -37,6 +37,7 @@ hosts! {
     cancel_threads
     clone_thread
     close_fds
+    closes_lingering
     coroutines
     crowded_stack
     crowded_stack_nodefer
@@ -47,7 +48,6 @@ hosts! {
     dlopen_churn
     dlopen_origin
     dup2_in_children
-    dup2_lingering
     dup2_low_numbers
     dup2_onto_profile
     dynamic_tls

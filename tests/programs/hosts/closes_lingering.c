@@ -1,10 +1,10 @@
-// Replaces a socket that lingers over unsent data, and has an alarm end that wait.
+// Closes sockets that linger over unsent data, in each way that we wrap, and has an alarm end that wait.
 #include "signals.h"
 #include <netinet/in.h>
 
 static void ignore(int) {}
 
-int main(void) {
+static int lingering_socket(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t length = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
@@ -16,9 +16,17 @@ int main(void) {
         ;
     // Far longer than a test may take.
     CHECK(setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 3600}, sizeof(struct linger)) == 0);
+    return client;
+}
+
+int main(void) {
+    int replaced = lingering_socket(), in_range = lingering_socket(), last = lingering_socket();
     handle(SIGALRM, ignore, 0);
     ualarm(20000, 20000);
-    CHECK(dup2(0, client) == client);
+    CHECK(dup2(0, replaced) == replaced);
+    CHECK(close_range(in_range, in_range, 0) == 0 && close(in_range) == -1);
+    closefrom(last);
+    CHECK(close(last) == -1);
     ualarm(0, 0);
     burn_cpu(0.03);
     return ok();
