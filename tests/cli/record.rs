@@ -168,9 +168,10 @@ fn a_process_that_outlives_the_command_runs_on_quietly() {
 #[test]
 fn once_the_recording_is_over_nothing_of_it_remains() {
     let daemon = "sh -c './outlives & until [ -e started ]; do sleep 0.02; done'";
+    let server = format!("-d 1.5 sh -c './outlives && until [ -e {PROFILE} ]; do sleep 0.02; done'");
     for event in ["cpu", "wall"] {
         for (script, has_profile, words) in [
-            ("-d 1.5 ./outlives".into(), true, "the time is up"),
+            (server.clone(), true, "the time is up"),
             (daemon.into(), true, "no longer sampled: outlives ("),
             ("./outlives & until [ -e started ]; do sleep 0.02; done; kill -KILL $!".to_string(), false, ""),
         ] {
