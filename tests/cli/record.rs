@@ -168,12 +168,12 @@ fn a_process_that_outlives_the_command_runs_on_quietly() {
 #[test]
 fn once_the_recording_is_over_nothing_of_it_remains() {
     let daemon = "sh -c './outlives & until [ -e started ]; do sleep 0.02; done'";
-    let server = format!("-d 1.5 sh -c './outlives && until [ -e {PROFILE} ]; do sleep 0.02; done'");
+    let killed = "./outlives & until [ -e started ]; do sleep 0.02; done; kill -KILL $!; touch killed";
     for event in ["cpu", "wall"] {
         for (script, has_profile, words) in [
-            (server.clone(), true, "the time is up"),
-            (daemon.into(), true, "no longer sampled: outlives ("),
-            ("./outlives & until [ -e started ]; do sleep 0.02; done; kill -KILL $!".to_string(), false, ""),
+            ("-d 1.5 ./outlives", true, "the time is up"),
+            (daemon, true, "no longer sampled: outlives ("),
+            (killed, false, ""),
         ] {
             let workspace = with_program("outlives");
             let wait = "for _ in $(seq 3000); do [ -e clean ] && exit; sleep 0.02; done; exit 1";

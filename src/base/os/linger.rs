@@ -16,12 +16,17 @@ pub fn is_set(fd: i32) -> bool {
     linger.l_onoff != 0 && linger.l_linger != 0
 }
 
-/// Call it with all signals blocked.
-pub fn first_in(numbers: &RangeInclusive<u32>) -> Option<i32> {
-    let mut found = None;
-    let _ = File::open(c"/proc/thread-self/fd", libc::O_RDONLY).ok()?.for_each_name(|name| {
-        let number = parse_number::<10>(name).filter(|&number| numbers.contains(&(number as u32)));
-        found = found.or_else(|| number.map(|number| number as i32).filter(|&fd| is_set(fd)));
-    });
-    found
+/// False if /proc cannot tell. Call it with all signals blocked.
+pub fn is_set_in(numbers: RangeInclusive<u32>) -> bool {
+    if numbers.start() == numbers.end() {
+        return is_set(*numbers.start() as i32);
+    }
+    let mut is_found = false;
+    if let Ok(folder) = File::open(c"/proc/thread-self/fd", libc::O_RDONLY) {
+        let _ = folder.for_each_name(|name| {
+            let number = parse_number::<10>(name).filter(|&number| numbers.contains(&(number as u32)));
+            is_found = is_found || number.is_some_and(|number| is_set(number as i32));
+        });
+    }
+    is_found
 }

@@ -6,7 +6,7 @@ use crate::base::os::gate::DESCRIPTORS;
 use crate::base::os::signal::with_all_blocked;
 use crate::base::os::{linger, owner};
 use crate::loader::interpose::hooks;
-use crate::session::quiet::{quietly, shut};
+use crate::session::quiet::{quietly, shut, wait_until};
 use libc::{c_int, c_uint};
 use std::ops::RangeInclusive;
 
@@ -30,20 +30,19 @@ fn replacing(target: c_int, call: impl FnOnce() -> c_int) -> c_int {
     if linger::is_set(target) { call() } else { in_turn(call) }
 }
 
+/// The same for a range.
+fn closing<T>(numbers: RangeInclusive<c_uint>, call: impl FnOnce() -> T) -> T {
+    let lingers = |_: &mut u64| {
+        let _pass = wait_until(|| DESCRIPTORS.pass());
+        linger::is_set_in(numbers)
+    };
+    if !owner::is_caller() || quietly(lingers) { call() } else { in_turn(call) }
+}
+
 /// Unlike libc's function, the system call cannot be cancelled.
 fn close_now(fd: c_int) -> c_int {
     // SAFETY: the host has asked for it.
     unsafe { libc::syscall(libc::SYS_close, fd) as c_int }
-}
-
-/// Closes the sockets that linger first, while signals can end each wait.
-fn closing<T>(numbers: RangeInclusive<c_uint>, call: impl FnOnce() -> T) -> T {
-    let mut rest = numbers;
-    while let Some(fd) = owner::is_caller().then(|| quietly(|_| linger::first_in(&rest))).flatten() {
-        close_now(fd);
-        rest = fd as c_uint + 1..=*rest.end();
-    }
-    in_turn(call)
 }
 
 hooks! {
@@ -60,8 +59,8 @@ hooks! {
     fn close_range(real, first: c_uint, last: c_uint, flags: c_int) -> c_int {
         // SAFETY: the host's arguments.
         let call = || unsafe { real(first, last, flags) };
-        // With a flag, the descriptors stay open, at least for other threads.
-        if flags == 0 { closing(first..=last, call) } else { in_turn(call) }
+        let only_marks = flags as c_uint & libc::CLOSE_RANGE_CLOEXEC != 0;
+        if only_marks { in_turn(call) } else { closing(first..=last, call) }
     }
 
     fn closefrom(real, first: c_int) {

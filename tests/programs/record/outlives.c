@@ -39,5 +39,8 @@ int main(int argc, char **argv) {
     if (child == 0)
         check(NULL), execl(argv[0], argv[0], "again", NULL), _exit(127);
     expect_exit(child, 0);
+    // The recorder must see that it runs on.
+    while (access("profile.pb.gz", F_OK) != 0 && access("killed", F_OK) != 0)
+        usleep(10000);
     return close(creat("clean", 0644));
 }
