@@ -6,7 +6,7 @@ use crate::base::os::gate::DESCRIPTORS;
 use crate::base::os::signal::with_all_blocked;
 use crate::base::os::{linger, owner};
 use crate::loader::interpose::hooks;
-use crate::session::quiet::{quietly, shut, wait_until};
+use crate::session::quiet::{quietly, shut, wait_briefly};
 use libc::{c_int, c_uint};
 use std::ops::RangeInclusive;
 
@@ -33,7 +33,7 @@ fn replacing(target: c_int, call: impl FnOnce() -> c_int) -> c_int {
 /// The same for a range.
 fn closing<T>(numbers: RangeInclusive<c_uint>, call: impl FnOnce() -> T) -> T {
     let lingers = |_: &mut u64| {
-        let _pass = wait_until(|| DESCRIPTORS.pass());
+        let _pass = wait_briefly(|| DESCRIPTORS.pass());
         linger::is_set_in(numbers)
     };
     if !owner::is_caller() || quietly(lingers) { call() } else { in_turn(call) }

@@ -1,6 +1,7 @@
 // Closes sockets that linger over unsent data, in each way that we wrap, and has an alarm end that wait.
 #include "signals.h"
 #include <netinet/in.h>
+#include <sys/resource.h>
 
 static void ignore(int) {}
 
@@ -27,6 +28,14 @@ int main(void) {
     CHECK(close_range(in_range, in_range, 0) == 0 && close(in_range) == -1);
     closefrom(last);
     CHECK(close(last) == -1);
+
+    // With no number free, /proc cannot list the descriptors.
+    struct rlimit limit;
+    last = lingering_socket();
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max}) == 0);
+    closefrom(last - 1);
+    CHECK(close(last) == -1 && setrlimit(RLIMIT_NOFILE, &limit) == 0);
     ualarm(0, 0);
     burn_cpu(0.03);
     return ok();
