@@ -7,7 +7,7 @@ use super::file_actions::FileActions;
 use crate::base::os::file::{self, File};
 use crate::base::os::gate::DESCRIPTORS;
 use crate::base::os::memory::is_readable;
-use crate::base::os::{descriptors, owner, process};
+use crate::base::os::owner;
 use crate::base::text::{Path, Text};
 use crate::loader::Loaded;
 use crate::loader::program::{Linkage, Needs};
@@ -38,20 +38,13 @@ impl Program {
 struct Library {
     path: CString,
     needs: Needs,
-    was_sandboxed: bool,
 }
 
 static LIBRARY: OnceBox<Library> = OnceBox::new();
 
 /// Returns whether this process's own `LD_PRELOAD` names us.
 pub fn remember(ours: &Loaded) -> bool {
-    let library = LIBRARY.get_or_init(|| {
-        Box::new(Library {
-            path: ours.name.clone(),
-            needs: Needs::ours(),
-            was_sandboxed: process::is_sandboxed(),
-        })
-    });
+    let library = LIBRARY.get_or_init(|| Box::new(Library { path: ours.name.clone(), needs: Needs::ours() }));
     environment::variable(VARIABLE).is_some_and(|list| library.is_in(&list))
 }
 
@@ -164,14 +157,10 @@ pub unsafe fn with_environment_for<T>(
     // SAFETY: the caller's promise.
     let entries = unsafe { environment::entries_of(given) };
     let lists = entries.clone().filter_map(|entry| value_of(entry, VARIABLE));
-    // SAFETY: the caller's promise.
-    let look = || unsafe { library.would_harm(program, actions) };
-    let would_harm = |_: &mut u64| match owner::is_caller().then(|| wait_briefly(|| DESCRIPTORS.pass())) {
-        // A seccomp filter that the host has added might kill it for the thread.
-        Some(None) if process::is_sandboxed() && !library.was_sandboxed => true,
-        // Another thread is closing descriptors, which a disk can make last for ever.
-        Some(None) => descriptors::with_copy_of_hosts(look).unwrap_or(true),
-        _pass => look(),
+    let would_harm = |_: &mut u64| {
+        let pass = owner::is_caller().then(|| wait_briefly(|| DESCRIPTORS.pass()));
+        // SAFETY: the caller's promise. With no pass we may open nothing, so the program goes without us.
+        matches!(pass, Some(None)) || unsafe { library.would_harm(program, actions) }
     };
     if !lists.clone().any(|list| library.is_in(list)) || !quietly(would_harm) {
         return start(given);

@@ -1,7 +1,6 @@
 //! Tables of descriptors: the host's, and those that threads of ours have for themselves.
 
-use super::{Result, memory, process};
-use crate::base::arch;
+use super::{Result, process};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicU8};
 
@@ -66,25 +65,4 @@ pub fn leave_hosts_but(kept: Option<i32>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Runs `work` in a thread that has a copy of the host's table, so no call of the host's can hit what it opens.
-/// The caller sleeps meanwhile, with all signals blocked. None if no thread can be started.
-#[cold]
-pub fn with_copy_of_hosts<T, F: FnOnce() -> T>(work: F) -> Option<T> {
-    use libc::{CLONE_FS, CLONE_SIGHAND, CLONE_THREAD, CLONE_VFORK, CLONE_VM};
-    const FLAGS: i32 = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK;
-    const STACK_BYTES: usize = 64 << 10;
-    extern "C" fn run<T, F: FnOnce() -> T>((work, result): &mut (Option<F>, Option<T>)) -> i32 {
-        *result = work.take().map(|work| work());
-        0
-    }
-    let (mut job, stack) = ((Some(work), None), memory::map(STACK_BYTES).ok()?);
-    let (body, argument) = (run::<T, F> as *const (), (&raw mut job).expose_provenance());
-    // SAFETY: with CLONE_VFORK the call returns only once the thread has done with its stack and the job.
-    unsafe {
-        arch::start_thread(FLAGS, stack + STACK_BYTES, 0, core::ptr::null_mut(), body, argument);
-        memory::unmap(stack, STACK_BYTES);
-    }
-    job.1
 }

@@ -77,7 +77,7 @@ impl OwnThread {
         // SAFETY: the memory is never unmapped, and no thread is using it. A thread pointer points at itself.
         unsafe {
             (tls as *mut usize).write(tls);
-            checked(arch::start_thread(flags, top, tls, self.tid.as_ptr(), body as *const (), 0))
+            checked(arch::start_thread(flags, top, tls, self.tid.as_ptr(), body))
                 .map(|tid| self.latest_tid.store(tid as i32, SeqCst))
         }
     }

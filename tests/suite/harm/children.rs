@@ -123,19 +123,6 @@ fn looking_at_a_program_takes_no_descriptor_from_the_host() {
 }
 
 #[test]
-fn a_dup2_that_hangs_changes_no_programs_preload() {
-    let (workspace, program) = (Workspace::new(), "tests/programs/harm/prints_preload.c");
-    let preload = workspace.library().display().to_string();
-    build(&workspace, "spawns_while_dup2_hangs", &[]);
-    workspace.compile(program, "native", &[]);
-    workspace.run(workspace.command("musl-gcc").arg(source(program)).args(["-o", "musl"])).success();
-    let mut command = workspace.unprivileged("strace");
-    command.args(["-f", "-o", "/dev/null", "-e", "trace=dup2", "-e", "inject=dup2:delay_enter=2000000"]);
-    command.args(["-E", &format!("LD_PRELOAD={preload}"), "./host", "./native", "./musl"]);
-    assert_eq!(workspace.run(&mut command).success().stdout, format!("{preload}\nnone\n"));
-}
-
-#[test]
 fn a_fork_handler_from_before_the_start_leaves_the_parents_profile_alone() {
     let workspace = Workspace::new();
     let host = build(&workspace, "fork_handler_before_start", &[]);

@@ -22,28 +22,26 @@ pub unsafe fn raw_syscall(number: libc::c_long, arguments: [usize; 6]) -> isize 
     result
 }
 
-/// Makes a thread that libc does not know of, which runs `body(argument)` and ends with its result. Returns the kernel's answer.
+/// Makes a thread that libc does not know of, which runs `body` and ends with its result. Returns the kernel's answer.
 ///
 /// # Safety
 /// The stack is free and its top aligned, `flags` are of a thread, and `tid` lasts as long as it does.
-/// `body` is a C function that returns an int, and may ignore the argument.
 pub unsafe fn start_thread(
     flags: i32,
     stack_top: usize,
     tls: usize,
     tid: *mut i32,
-    body: *const (),
-    argument: usize,
+    body: extern "C" fn() -> i32,
 ) -> isize {
     const EXIT: i32 = 60;
     let result: isize;
     // SAFETY: the new thread never leaves this code, and the old one sees a system call.
     unsafe {
         asm!("syscall", "test rax, rax", "jnz 2f",
-             "xor ebp, ebp", "mov rdi, r12", "call r9", "mov edi, eax", "mov eax, {exit}", "syscall",
+             "xor ebp, ebp", "call r9", "mov edi, eax", "mov eax, {exit}", "syscall",
              "2:", exit = const EXIT, inlateout("rax") libc::SYS_clone as isize => result,
              in("rdi") flags as usize, in("rsi") stack_top, in("rdx") tid, in("r10") tid, in("r8") tls, in("r9") body,
-             in("r12") argument, lateout("rcx") _, lateout("r11") _, options(nostack));
+             lateout("rcx") _, lateout("r11") _, options(nostack));
     }
     result
 }
