@@ -5,6 +5,7 @@
 pub mod arch;
 pub mod cfi;
 pub mod crc;
+pub mod glibc;
 pub mod murmur;
 pub mod os;
 pub mod sparse;

@@ -3,12 +3,12 @@
 use super::quiet::wait_until;
 use super::{fork, thread_life, writer};
 use crate::base::cfi::Tables;
+use crate::base::glibc::{self, loader::Object};
 use crate::base::os::signal::with_all_blocked;
 use crate::error::Error;
 use crate::loader::{Loaded, global_symbol, list};
 use crate::options::program_name;
 use crate::sampler::modules;
-use crate::sampler::modules::loader::{self, Object};
 use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
 use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
@@ -27,16 +27,9 @@ impl Host {
 
 /// Enough for unwinding, with no profile running.
 pub fn connect_loader() {
-    unsafe extern "C" {
-        static __libc_stack_end: u64;
-    }
-    let [find_object, debug_interface] =
-        [c"_dl_find_object", c"_r_debug"].map(|it| global_symbol(it) as usize);
-    // SAFETY: the addresses are of those two symbols, and the loader set the variable before any of our code ran.
-    unsafe {
-        loader::connect(find_object, debug_interface);
-        unwind::set_main_stack_top(__libc_stack_end);
-    }
+    // SAFETY: `global_symbol` finds global symbols.
+    unsafe { glibc::loader::connect(global_symbol) };
+    glibc::stacks::find_main_top();
 }
 
 pub fn prepare() -> Result<Host, Error> {
@@ -51,7 +44,7 @@ pub fn prepare() -> Result<Host, Error> {
         thread_life::create_key()?;
         fork::install_handlers()?;
         writer::connect();
-        unwind::add_root(coroutine_root());
+        unwind::add_root(glibc::stacks::coroutine_root());
         let unwinder = with_all_blocked(|_| add_modules(&libraries));
         let framehop = Box::leak(Box::new(Framehop { unwinder, cache: Cache::new_in() }));
         with_all_blocked(|_| framehop_rules::install(framehop));
@@ -101,20 +94,6 @@ pub fn framehop_module(
         ..ExplicitModuleSectionInfo::default()
     };
     (!header.0.is_empty()).then(|| framehop::Module::new(String::new(), range.clone(), range.start, sections))
-}
-
-/// Makes a coroutine that never runs, to see what it would return to.
-fn coroutine_root() -> u64 {
-    extern "C" fn never_runs() {}
-    let mut stack = [0_u64; 32];
-    // SAFETY: `makecontext` only writes to the context and to the top of its stack.
-    unsafe {
-        let mut context: libc::ucontext_t = std::mem::zeroed();
-        context.uc_stack =
-            libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: size_of_val(&stack) };
-        libc::makecontext(&mut context, never_runs, 0);
-    }
-    stack.into_iter().find(|&word| word != 0).unwrap_or(0)
 }
 
 /// A server may pin its main thread and spread the others, so this counts every CPU that is on.

@@ -1,12 +1,12 @@
 //! Damaged unwind tables must never make a reader panic, loop or leave its bounds.
 
 use super::Library;
-use crate::base::arch::{FramehopRegisters, Registers};
+use crate::base::arch::{Registers, framehop_rule};
 use crate::base::cfi::{Bytes, Tables};
 use crate::sampler::modules;
 use crate::sampler::unwind::framehop_rules::{Cache, Unwinder};
 use crate::session::prepare::{connect_loader, framehop_module};
-use framehop::{FrameAddress, Unwinder as _};
+use framehop::Unwinder as _;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use std::cell::Cell;
@@ -47,11 +47,7 @@ fn neither_reader_minds_random_damage() {
             let caller = row.and_then(|(row, _)| row.caller(&Registers::all([1 << 20; 17]), &mut Some).ok());
             if caller.is_some() { &rows } else { &refusals }.update(|count| count + 1);
             if has_sound_index && !entry.may_have_expressions() {
-                let (address, mut registers) = (
-                    FrameAddress::from_instruction_pointer(address),
-                    FramehopRegisters::new(0, 1 << 32, 1 << 40),
-                );
-                let _ = unwinder.unwind_frame(address, &mut registers, &mut cache, &mut Ok);
+                framehop_rule(&unwinder, &mut cache, address);
             }
         }
         Ok(())

@@ -1,19 +1,19 @@
 //! Every instruction of real code must unwind to the truth, with the shortcuts and without.
 
 use super::Library;
-use super::stepper::{Tally, step_through};
+use super::stepper::{Score, step_through};
 use std::hint::black_box;
 use std::io::Write;
 use std::sync::Mutex;
 
 #[track_caller]
-fn assert_exact(tally: Tally, least_steps: usize) {
-    assert!(tally.steps > least_steps, "{tally:x?}");
+fn assert_exact(score: Score, least_steps: usize) {
+    assert!(score.steps > least_steps, "{score:x?}");
     assert_eq!(
-        (tally.wrong, tally.unsure, tally.shortcuts_differ),
+        (score.wrong, score.unsure, score.shortcuts_differ),
         (0, 0, 0),
         "last wrong at {:x?}",
-        tally.last_wrong
+        score.last_wrong
     );
 }
 
@@ -32,7 +32,7 @@ fn compiled_code_of_every_kind() {
     }
 }
 
-/// The same frames recur at the same places under different callers, which is what could fool the trail.
+/// The same frames recur at the same places under different callers, which is what could fool the suffix cache.
 extern "C" fn wander(depth: usize, path: usize, _: usize) -> usize {
     #[inline(never)]
     fn step<const WORDS: usize, const TWIN: usize>(depth: usize, path: usize) -> usize {
@@ -56,17 +56,17 @@ fn changing_paths_through_the_program_itself() {
 
 #[test]
 fn inside_a_signal_handler() {
-    static TALLY: Mutex<Option<Tally>> = Mutex::new(None);
+    static SCORE: Mutex<Option<Score>> = Mutex::new(None);
     extern "C" fn handler(_: i32) {
         // SAFETY: it takes three numbers.
-        *TALLY.lock().unwrap() = Some(unsafe { step_through(wander as *const () as usize, [4, 1, 0]) });
+        *SCORE.lock().unwrap() = Some(unsafe { step_through(wander as *const () as usize, [4, 1, 0]) });
     }
     // SAFETY: the signal is raised here, where the handler may do anything.
     unsafe {
         libc::signal(libc::SIGUSR1, handler as *const () as usize);
         libc::raise(libc::SIGUSR1);
     }
-    assert_exact(TALLY.lock().unwrap().take().unwrap(), 100);
+    assert_exact(SCORE.lock().unwrap().take().unwrap(), 100);
 }
 
 /// Its tables use other registers, expressions and moved stacks, and are wrong at a few instructions.
@@ -80,7 +80,7 @@ fn openssl_assembly() {
         let (function, arguments) =
             (crypto.address(name), [input.as_ptr() as usize, input.len(), digest.as_mut_ptr() as usize]);
         // SAFETY: each hashes a buffer into another. The first call does the library's long set-up.
-        let tally = unsafe {
+        let score = unsafe {
             std::mem::transmute::<usize, extern "C" fn(usize, usize, usize)>(function)(
                 arguments[0],
                 arguments[1],
@@ -88,7 +88,7 @@ fn openssl_assembly() {
             );
             step_through(function, arguments)
         };
-        assert!(tally.steps > 2000 && tally.shortcuts_differ == 0, "{name:?}: {tally:x?}");
-        assert!(100 * (tally.wrong + tally.unsure) < tally.steps, "{name:?}: {tally:x?}");
+        assert!(score.steps > 2000 && score.shortcuts_differ == 0, "{name:?}: {score:x?}");
+        assert!(100 * (score.wrong + score.unsure) < score.steps, "{name:?}: {score:x?}");
     }
 }

@@ -15,7 +15,7 @@ const MAX_FRAMES: usize = 512;
 const LONGEST_INSTRUCTION: u64 = 15;
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct Score {
     pub steps: usize,
     /// Walks that claimed to be whole and known, and were not the truth.
     pub wrong: usize,
@@ -28,7 +28,7 @@ pub struct Tally {
 }
 
 struct Stepper {
-    tally: Tally,
+    score: Score,
     stack: KnownStack,
     shortcuts: Box<Shortcuts>,
     previous: (u64, u64),
@@ -62,19 +62,19 @@ impl Stepper {
             walk(registers, &mut self.stack.reaching(sp), &mut quick, Style::Profile(&mut self.shortcuts));
         let reference = walk(registers, &mut self.stack.reaching(sp), &mut plain, Style::Reference);
         let frames = &quick[..outcome.depth];
-        if self.tally.steps == 0 {
+        if self.score.steps == 0 {
             self.base.extend(&frames[1 + self.shadow.len()..]);
         }
         let truth = [pc]
             .into_iter()
             .chain(self.shadow.iter().rev().map(|call| call.1))
             .chain(self.base.iter().copied());
-        self.tally.steps += 1;
-        self.tally.shortcuts_differ += usize::from(frames != &plain[..reference.depth]);
+        self.score.steps += 1;
+        self.score.shortcuts_differ += usize::from(frames != &plain[..reference.depth]);
         if !outcome.is_whole || outcome.has_guesses {
-            self.tally.unsure += 1;
+            self.score.unsure += 1;
         } else if !truth.eq(frames.iter().copied()) {
-            self.tally.wrong += 1;
+            self.score.wrong += 1;
             self.last_wrong_pc = pc;
         }
     }
@@ -111,12 +111,12 @@ unsafe extern "C" fn call_stepping(_: usize, _: usize, _: usize, function: usize
 
 /// # Safety
 /// `function` takes these arguments.
-pub unsafe fn step_through(function: usize, [a, b, c]: [usize; 3]) -> Tally {
+pub unsafe fn step_through(function: usize, [a, b, c]: [usize; 3]) -> Score {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap();
     crate::session::prepare().unwrap();
     let mut stepper = Stepper {
-        tally: Tally::default(),
+        score: Score::default(),
         stack: KnownStack::default(),
         // SAFETY: all zeros is empty.
         shortcuts: unsafe { Box::new_zeroed().assume_init() },
@@ -134,7 +134,7 @@ pub unsafe fn step_through(function: usize, [a, b, c]: [usize; 3]) -> Tally {
         call_stepping(a, b, c, function);
     }
     assert!(stepper.shadow.is_empty(), "the shadow stack lost track");
-    Tally { last_wrong: locate(stepper.last_wrong_pc), ..stepper.tally }
+    Score { last_wrong: locate(stepper.last_wrong_pc), ..stepper.score }
 }
 
 fn locate(pc: u64) -> Option<(String, u64)> {

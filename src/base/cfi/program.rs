@@ -47,13 +47,13 @@ struct Machine<'e, 'a> {
 
 impl<'a> Entry<'a> {
     /// Also returns the addresses that share the row. None if the instructions are damaged.
-    pub fn row_at(&self, eh_frame: Bytes<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
+    pub fn row_at(&self, section: Bytes<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
         let mut machine = Machine {
             entry: self,
             location: self.code.start,
             previous_location: self.code.start,
-            row: Row::new(eh_frame),
-            initial: Row::new(eh_frame),
+            row: Row::new(section),
+            initial: Row::new(section),
             remembered: [None; MAX_REMEMBERED],
             remembered_count: 0,
         };
@@ -159,7 +159,7 @@ impl<'a> Machine<'_, 'a> {
 
     /// Skips an expression and returns its offset in the section.
     fn expression(&self, code: &mut Bytes) -> Option<u32> {
-        let offset = code.address().wrapping_sub(self.row.eh_frame.address());
+        let offset = code.address().wrapping_sub(self.row.section.address());
         code.block()?;
         offset.try_into().ok()
     }

@@ -2,7 +2,7 @@
 
 use super::Bytes;
 use super::expression::evaluate;
-use crate::base::arch::{PC, RED_ZONE, REGISTER_COUNT, Registers, SP};
+use crate::base::arch::{FP, PC, RED_ZONE, REGISTER_COUNT, Registers, Rule, SP};
 
 /// The canonical frame address: the stack pointer before the call.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ impl Cfa {
     }
 }
 
-/// Where a caller's register is. Offsets are from the CFA, and expressions are offsets in `.eh_frame`.
+/// Where a caller's register is. Offsets are from the CFA, and expressions are offsets in the section.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Saved {
     Unchanged,
@@ -42,12 +42,25 @@ pub enum Stuck {
 pub struct Row<'a> {
     pub cfa: Cfa,
     pub saved: [Saved; REGISTER_COUNT],
-    pub(super) eh_frame: Bytes<'a>,
+    pub(super) section: Bytes<'a>,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(eh_frame: Bytes<'a>) -> Self {
-        Self { cfa: Cfa::at(SP as u64, 0), saved: [Saved::Unchanged; REGISTER_COUNT], eh_frame }
+    pub(super) fn new(section: Bytes<'a>) -> Self {
+        Self { cfa: Cfa::at(SP as u64, 0), saved: [Saved::Unchanged; REGISTER_COUNT], section }
+    }
+
+    /// The row in the form that is cached.
+    pub fn rule(&self) -> Rule {
+        let (pc_offset, fp_offset) = match (self.saved[PC], self.saved[SP], self.saved[FP]) {
+            (Saved::Undefined, ..) => return Rule::ROOT,
+            _ if self.cfa.expression.is_some() => return Rule::READ_TABLE,
+            (Saved::At(pc), Saved::Unchanged, Saved::Unchanged) => (pc, None),
+            (Saved::At(pc), Saved::Unchanged, Saved::At(fp)) => (pc, Some(fp.into())),
+            _ => return Rule::READ_TABLE,
+        };
+        Rule::simple(self.cfa.register, self.cfa.offset, pc_offset.into(), fp_offset)
+            .unwrap_or(Rule::READ_TABLE)
     }
 
     pub fn caller(
@@ -57,7 +70,7 @@ impl<'a> Row<'a> {
     ) -> Result<Registers, Stuck> {
         let register = |number: usize| registers.get(number).ok_or(Stuck::UnknownRegister);
         let expression = |offset: u32| {
-            let mut rest = Bytes(self.eh_frame.0.get(offset as usize..).unwrap_or_default());
+            let mut rest = Bytes(self.section.0.get(offset as usize..).unwrap_or_default());
             rest.block().ok_or(Stuck::BadTable)
         };
         let cfa = match self.cfa.expression {

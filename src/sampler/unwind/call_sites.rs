@@ -1,10 +1,9 @@
 //! The rules of recent return addresses.
 //!
-//! A walk waits for one lookup after another, and the host has had the CPU's caches to itself since
-//! the last walk. So this table is small and dense, and the large one is only behind it.
+//! Each lookup of a walk depends on the one before, and the CPU's caches are cold when the walk starts.
+//! So this table is small enough to load in one burst. `rule_cache` is the large one behind it.
 
-use super::rule::Rule;
-use crate::base::arch::ADDRESS_BITS;
+use crate::base::arch::{ADDRESS_BITS, Rule};
 use crate::sampler::modules::Module;
 
 const SET_BITS: u32 = 10;
@@ -16,7 +15,7 @@ const TAG_SHIFT: u32 = Rule::BITS + 1;
 const WORTHWHILE_LOOKUPS: usize = 12;
 const SETS_PER_LINE: usize = 2;
 
-/// All zeros is empty. It belongs to one lane.
+/// All zeros is empty. Only the holder of its `Shortcuts` touches it.
 #[repr(C, align(64))]
 pub struct CallSites {
     /// From the highest bit: the tag, `MAY_UNLOAD` and the rule. The newest entry is first.
@@ -42,11 +41,11 @@ impl CallSites {
         }
     }
 
-    /// `loaded` is a module that is known to be loaded now. Also returns whether the rule holds for good.
+    /// `loaded` is a module that is known to be loaded now. Also returns whether the rule's module is permanent.
     #[inline(always)]
     pub(super) fn get(&self, return_address: u64, loaded: Option<&Module>) -> Option<(Rule, bool)> {
         let (set, tag) = locate(return_address);
-        // Only a match loses all its high bits. A search would branch in ways the CPU cannot predict.
+        // XOR clears the tag of a match, so that is the minimum. A search would branch unpredictably.
         let [a, b, c, d] = self.sets[set].map(|entry| entry ^ tag);
         let found = a.min(b).min(c.min(d));
         let is_current =

@@ -1,7 +1,7 @@
 //! Finds the likely caller of a frame that has no usable unwind table.
 
 use super::Stack;
-use crate::base::arch::{CALL_BYTES, ends_with_call};
+use crate::base::arch::{CALL_BYTES, Frame, ends_with_call};
 use crate::base::os::gate::Pass;
 use crate::sampler::jit::{self, ranges};
 use crate::sampler::modules::{self, Module};
@@ -9,15 +9,8 @@ use crate::sampler::modules::{self, Module};
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;
 
-/// The three registers that most frames need.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Frame {
-    pub pc: u64,
-    pub sp: u64,
-    pub fp: u64,
-}
-
-/// For a word that is where a return address belongs. A named range saves reading through the kernel.
+/// Whether `address` can be a return address. One in a named range of generated code is taken on trust,
+/// which saves reading the code through the kernel.
 pub fn follows_call(address: u64, stack: &mut Stack) -> bool {
     ranges::contains(address.wrapping_sub(1)) || has_call_before(address, stack)
 }
@@ -30,7 +23,7 @@ fn is_in_code(address: u64) -> bool {
     modules::find_permanent(address).is_some_and(|module| module.code.contains(&address))
 }
 
-/// How far a walk can trust that its addresses are of calls in progress, whose libraries cannot be unloaded.
+/// How sure a walk is that its addresses belong to calls in progress. The library of such a call cannot be unloaded.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
     /// A word on the stack may be left over from a library that another thread is unloading.
@@ -61,16 +54,9 @@ pub fn caller(frame: Frame, was_interrupted: bool, stack: &mut Stack) -> Option<
     })
 }
 
-/// The function has pushed nothing, or only the frame pointer.
 fn at_top(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    let has_pushed_fp = stack.read(frame.sp)? == frame.fp;
-    let slot = frame.sp.checked_add(if has_pushed_fp { 8 } else { 0 })?;
-    let pc = stack.read(slot)?;
-    (!stack.is_known(pc) && has_call_before(pc, stack)).then_some(Frame {
-        pc,
-        sp: slot.checked_add(8)?,
-        ..frame
-    })
+    let caller = frame.caller_if_frameless(|address| stack.read(address))?;
+    (!stack.is_known(caller.pc) && has_call_before(caller.pc, stack)).then_some(caller)
 }
 
 fn is_frame_above(fp: u64, sp: u64) -> bool {
@@ -78,21 +64,21 @@ fn is_frame_above(fp: u64, sp: u64) -> bool {
 }
 
 fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    let sp = frame.fp.checked_add(16).filter(|_| is_frame_above(frame.fp, frame.sp))?;
-    let (fp, pc) = (stack.read(frame.fp)?, stack.read(sp - 8)?);
+    is_frame_above(frame.fp, frame.sp).then_some(())?;
+    let caller @ Frame { pc, sp, fp } = Frame::from_record(frame.fp, |address| stack.read(address))?;
     // A chain that goes on is proof enough, and saves reading generated code through the kernel.
     let is_likely = pc != 0 && !stack.is_known(pc) && (is_frame_above(fp, sp) || follows_call(pc, stack));
-    is_likely.then_some(Frame { pc, sp, fp })
+    is_likely.then_some(caller)
 }
 
-/// The kernel does not tell a sleeping thread's frame pointer. It would lead to the first pair of a saved
-/// one and a return address.
+/// For generated code in a sleeping thread, whose frame pointer the kernel does not tell.
+/// Takes the first words on the stack that look like a frame record.
 fn by_frame_record(frame: Frame, stack: &mut Stack) -> Option<Frame> {
     (stack.is_anothers() && frame.fp == 0 && jit::is_declared(frame.pc.wrapping_sub(1))).then_some(())?;
-    for fp in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
-        let (saved, pc, sp) = (stack.read(fp)?, stack.read(fp.wrapping_add(8))?, fp.wrapping_add(16));
-        if (is_frame_above(saved, sp) || is_in_code(pc)) && has_call_before(pc, stack) {
-            return Some(Frame { pc, sp, fp: saved });
+    for record in words_from(frame.sp) {
+        let caller @ Frame { pc, sp, fp } = Frame::from_record(record, |address| stack.read(address))?;
+        if (is_frame_above(fp, sp) || is_in_code(pc)) && has_call_before(pc, stack) {
+            return Some(caller);
         }
     }
     None
@@ -100,11 +86,15 @@ fn by_frame_record(frame: Frame, stack: &mut Stack) -> Option<Frame> {
 
 /// Stays on the thread's own stack: past the end of any other lies unrelated memory.
 fn by_scanning(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    for slot in (0..MAX_SCANNED_WORDS).map(|word| (frame.sp & !7).wrapping_add(8 * word)) {
-        let pc = stack.read_known(slot)?;
+    for slot in words_from(frame.sp) {
+        let caller @ Frame { pc, .. } = frame.caller_by_slot(slot, |address| stack.read_known(address))?;
         if !stack.is_known(pc) && is_in_code(pc) && has_call_before(pc, stack) {
-            return Some(Frame { pc, sp: slot + 8, ..frame });
+            return Some(caller);
         }
     }
     None
+}
+
+fn words_from(sp: u64) -> impl Iterator<Item = u64> {
+    (0..MAX_SCANNED_WORDS).map(move |word| (sp & !7).wrapping_add(8 * word))
 }

@@ -1,8 +1,7 @@
 //! Works out the rule for an address in a module, and has the shared cache remember it.
 
-use super::rule::Rule;
 use super::{framehop_rules, rule_cache};
-use crate::base::arch::{SIGRETURN_CODE, SIGRETURN_STOPS};
+use crate::base::arch::{Rule, SIGRETURN_CODE, SIGRETURN_STOPS};
 use crate::base::cfi::Entry;
 use crate::base::os::memory::read_if_mapped;
 use crate::sampler::modules::Module;
@@ -52,7 +51,7 @@ pub fn from_entry(module: &Module, entry: Option<Entry>, pc: u64, address: u64) 
     let rule = match entry {
         _ if pc != address && pc == COROUTINE_ROOT.load(Relaxed) => Rule::ROOT,
         Some(entry) if !entry.is_signal_frame() => match module.tables.row(&entry, address) {
-            Some((row, span)) => return (Rule::of_row(&row), span),
+            Some((row, span)) => return (row.rule(), span),
             None => Rule::NO_TABLE,
         },
         _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,

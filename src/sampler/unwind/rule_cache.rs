@@ -3,7 +3,7 @@
 //! An entry is one atomic word that holds both key and rule, so anyone may read or write at any time.
 //! The key is a module's id and an offset, so a new library never gets an old one's rules.
 
-use super::rule::Rule;
+use crate::base::arch::Rule;
 use crate::sampler::modules::{MAX_MODULES, Module};
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;

@@ -1,16 +1,16 @@
 //! What one walk leaves behind to speed up the next.
 
 use super::call_sites::CallSites;
-use super::trail::Trail;
+use super::suffix_cache::SuffixCache;
 use crate::sampler::modules::Module;
 
-/// All zeros is empty. It belongs to one lane.
+/// All zeros is empty. One walk at a time uses it, through `&mut`.
 #[repr(C)]
 pub struct Shortcuts {
     pub(super) call_sites: CallSites,
     /// The permanent module that was last interrupted.
     pub(super) likely_module: Option<&'static Module>,
-    /// The frames of the last walk that the trail did not give.
+    /// How many frames of the last walk did not come from the suffix cache.
     pub(super) last_lookups: usize,
-    pub(super) trail: Trail,
+    pub(super) suffix: SuffixCache,
 }

@@ -1,25 +1,17 @@
 //! Reading the stack without ever faulting.
 
-use crate::base::arch::{self, PAGE};
+use crate::base::arch::PAGE;
+use crate::base::glibc::stacks;
 use crate::base::os::memory::{self, Reader};
 use crate::base::os::process;
 use core::mem::MaybeUninit;
 use core::ops::Range;
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
 
 /// A stack pointer further than this from the top of the thread's stack is taken to be on another stack.
 const MAX_DIRECT_BYTES: u64 = 64 << 20;
 const PAGE_MASK: u64 = PAGE as u64 - 1;
 const WINDOW_WORDS: usize = 128;
 const WINDOW_BYTES: u64 = 8 * WINDOW_WORDS as u64;
-
-static MAIN_STACK_TOP: AtomicU64 = AtomicU64::new(0);
-
-/// Any address above the main thread's first frame, and in the same page, will do.
-pub fn set_main_stack_top(address: u64) {
-    MAIN_STACK_TOP.store(address, Relaxed);
-}
 
 /// The part of a thread's own stack that has been proved readable. Only that thread touches it.
 #[derive(Default)]
@@ -31,13 +23,10 @@ pub struct KnownStack {
 }
 
 impl KnownStack {
-    /// For the calling thread, which libc has just started. glibc keeps a thread's own data at the top of its stack.
+    /// For the calling thread, which libc has just started with a stack of that size.
     pub fn of_new_thread(bytes: Option<usize>) -> Self {
-        // The top is up to two pages above the page of the thread pointer.
-        Self::below(
-            arch::thread_pointer(),
-            bytes.map_or(MAX_DIRECT_BYTES, |bytes| (bytes as u64).saturating_sub(2 * PAGE as u64)),
-        )
+        let below_top = |bytes: usize| (bytes as u64).saturating_sub(stacks::BYTES_ABOVE_THREAD_TOP);
+        Self::below(stacks::thread_top(), bytes.map_or(MAX_DIRECT_BYTES, below_top))
     }
 
     fn below(top: u64, bytes: u64) -> Self {
@@ -58,7 +47,7 @@ impl KnownStack {
     fn grow(&mut self, sp: u64) {
         if self.high == 0 {
             *self = if process::tid() == process::pid() {
-                Self::below(MAIN_STACK_TOP.load(Relaxed), MAX_DIRECT_BYTES)
+                Self::below(stacks::main_top(), MAX_DIRECT_BYTES)
             } else {
                 Self::of_new_thread(None)
             };
@@ -66,8 +55,9 @@ impl KnownStack {
         if !(self.floor..self.low).contains(&sp) {
             return;
         }
-        // A coroutine's stack may lie next to this one, and be freed later. Asking takes the kernel's
-        // lock on the address space, so a no is remembered, unless the main stack has yet to grow there.
+        // A coroutine's stack may lie next to this one and be freed later, so the known part stays within one
+        // mapping. That check takes the kernel's lock on the address space, so `floor` remembers a failure.
+        // An unmapped `sp` is not remembered, because the main stack may yet grow there.
         let is_mapped = memory::is_readable(sp);
         let pages = sp & !PAGE_MASK..(self.high - PAGE as u64).min(self.low + PAGE as u64);
         if !pages.is_empty() && memory::is_divided(pages) {
@@ -108,7 +98,7 @@ impl Stack {
         }
     }
 
-    /// For a thread that is asleep, and may wake at any moment.
+    /// For a sleeping thread. It may wake and exit at any moment, so all reads go through the kernel.
     pub fn of_another_thread() -> Self {
         Self { is_anothers: true, ..Self::new(0..0) }
     }
@@ -122,6 +112,7 @@ impl Stack {
         address.wrapping_sub(self.low) < self.offsets
     }
 
+    /// Whether any stack word had to be read through the kernel.
     pub fn has_left_known(&self) -> bool {
         self.window_address.is_some()
     }

@@ -3,10 +3,9 @@
 //! Most frames take one cached rule and three registers. The rest are read from the tables. If one
 //! of those needs a register that the quick steps dropped, the walk starts over and tracks them all.
 
-use super::guess::{self, Frame, Trust};
-use super::rule::Rule;
+use super::guess::{self, Trust};
 use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker};
-use crate::base::arch::{Context, Registers};
+use crate::base::arch::{Context, Frame, Registers, Rule};
 use crate::base::cfi::Stuck;
 use crate::base::os::gate::Pass;
 use crate::sampler::modules::Module;
@@ -14,11 +13,11 @@ use crate::sampler::modules::Module;
 const QUICK_DEPTH: usize = 256;
 
 pub enum Style<'a> {
-    /// For a profile: with markers and aliases, and with every caller as readers expect a return address.
+    /// For a profile: with markers and aliases, and with each caller's address just past its instruction.
     Profile(&'a mut Shortcuts),
     /// Addresses as they are, without the innermost ones.
     Plain { skipped: usize },
-    /// Like `Profile`, with no cache and no shortcut: what that is tested against.
+    /// Like `Profile`, but with no cache and only our own reader of tables. Tests compare the two.
     #[cfg(test)]
     Reference,
 }
@@ -151,7 +150,7 @@ impl Position {
         Self { frame: Frame { pc: registers.pc(), sp: registers.sp(), fp: registers.fp() }, was_interrupted }
     }
 
-    /// A return address may be past the end of the function that made the call.
+    /// The address whose rule applies. A return address itself may be past the end of the calling function.
     pub fn address(&self) -> u64 {
         self.frame.pc.wrapping_sub((!self.was_interrupted).into())
     }
@@ -163,7 +162,7 @@ impl Walker<'_> {
         (self.depth, self.guessed_up_to, self.trust) =
             (0, 0, if self.stack.is_anothers() { Trust::Likely } else { Trust::Sure });
         if let Style::Profile(shortcuts) = &mut self.style {
-            shortcuts.trail.check(start.sp(), self.stack);
+            shortcuts.suffix.check(start.sp(), self.stack);
         }
         let mut registers = *start;
         let mut here = Position::of(start, true);
@@ -189,10 +188,10 @@ impl Walker<'_> {
                 if let Style::Profile(shortcuts) = &mut self.style {
                     let can_keep =
                         is_permanent && !here.was_interrupted && (rule.is_simple() || rule == Rule::ROOT);
-                    shortcuts.trail.note(here.frame, rule, can_keep);
+                    shortcuts.suffix.note(here.frame, rule, can_keep);
                     shortcuts.last_lookups = self.depth;
                     if rule == Rule::ROOT {
-                        shortcuts.trail.finish(false);
+                        shortcuts.suffix.finish(false);
                     }
                 }
                 if rule == Rule::ROOT {
@@ -208,35 +207,35 @@ impl Walker<'_> {
                     None => return End::Cut,
                 },
             };
-            let may_hurry = self.depth >= self.tracked_depth && !here.was_interrupted;
-            if may_hurry && self.hurry(&mut here, &mut callee, &mut registers) {
+            let may_use_caches = self.depth >= self.tracked_depth && !here.was_interrupted;
+            if may_use_caches && self.take_cached_frames(&mut here, &mut callee, &mut registers) {
                 return End::Root;
             }
         }
     }
 
-    /// Takes frames for as long as their rules are simple and at hand. Returns whether the trail gave the rest.
+    /// Takes frames for as long as their rules are simple and cached. Returns whether the suffix cache gave the rest.
     #[inline]
-    fn hurry(
+    fn take_cached_frames(
         &mut self,
         here: &mut Position,
         callee: &mut Option<Position>,
         registers: &mut Registers,
     ) -> bool {
-        let Style::Profile(Shortcuts { call_sites, trail, last_lookups, .. }) = &mut self.style else {
+        let Style::Profile(Shortcuts { call_sites, suffix, last_lookups, .. }) = &mut self.style else {
             return false;
         };
         let (mut frame, mut previous, mut depth) = (here.frame, here.frame, self.depth);
         while let Some(room @ [_, ..]) = self.frames.get_mut(depth..self.limit) {
-            if let Some(length) = trail.rest_from(frame).and_then(|rest| copy_all(rest, room)) {
-                trail.finish(true);
+            if let Some(length) = suffix.rest_from(frame).and_then(|rest| copy_all(rest, room)) {
+                suffix.finish(true);
                 (*last_lookups, self.depth) = (depth, depth + length);
                 return true;
             }
             let found = call_sites.get(frame.pc, self.module).filter(|(rule, _)| rule.is_simple());
             let Some((rule, is_permanent)) = found else { break };
-            let Some(caller) = simple_step(frame, rule, self.stack) else { break };
-            trail.note(frame, rule, is_permanent);
+            let Some(caller) = rule.caller(frame, |address| self.stack.read(address)) else { break };
+            suffix.note(frame, rule, is_permanent);
             room[0] = frame.pc;
             (previous, frame, depth) = (frame, caller, depth + 1);
         }
@@ -280,7 +279,7 @@ impl Walker<'_> {
         self.module
     }
 
-    /// For an address outside every module. A guess has been checked already.
+    /// Whether an address outside every module can be a return address. A guess has checked its own result.
     fn may_return_to(&mut self, pc: u64, came_from_table: bool) -> bool {
         !came_from_table || guess::follows_call(pc, self.stack)
     }
@@ -288,7 +287,7 @@ impl Walker<'_> {
     #[inline]
     fn leave(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Result<Position, Stuck> {
         if rule.is_simple() && self.depth > self.tracked_depth {
-            let frame = simple_step(here.frame, rule, self.stack).ok_or(Stuck::BadTable)?;
+            let frame = rule.caller(here.frame, |address| self.stack.read(address)).ok_or(Stuck::BadTable)?;
             registers.reset(frame.pc, frame.sp, frame.fp);
             Ok(Position { frame, was_interrupted: false })
         } else if rule == Rule::SIGNAL_FRAME {
@@ -316,7 +315,7 @@ impl Walker<'_> {
         Ok(Position::of(registers, entry.is_signal_frame()))
     }
 
-    /// One marker covers a run of guesses.
+    /// Guesses the caller. Consecutive guesses share one marker.
     #[cold]
     fn guess(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Option<Position> {
         self.has_generated_code |= rule == Rule::NO_MODULE;
@@ -326,7 +325,7 @@ impl Walker<'_> {
         };
         self.trust = self.trust.min(trust);
         if let Style::Profile(shortcuts) = &mut self.style {
-            shortcuts.trail.break_run();
+            shortcuts.suffix.break_run();
         }
         if trust != Trust::Sure {
             if self.depth != self.guessed_up_to {
@@ -338,21 +337,21 @@ impl Walker<'_> {
         Some(Position { frame, was_interrupted: false })
     }
 
-    /// The caller of a frame that needs the frame pointer, in a thread that did not tell us that.
+    /// The caller of a frame that needs the frame pointer, which is unknown for a sleeping thread.
     fn without_frame_pointer(&mut self, here: Position, rule: Rule) -> Option<(Frame, Trust)> {
         (self.stack.is_anothers() && here.frame.fp == 0 && rule.is_simple() && rule.is_from_fp())
             .then_some(())?;
         let tables = &self.module_at(here.address())?.tables;
         let (fp, is_sure) = frame_base::find(here.frame, here.address(), tables, self.stack)?;
         Some((
-            simple_step(Frame { fp, ..here.frame }, rule, self.stack)?,
+            rule.caller(Frame { fp, ..here.frame }, |address| self.stack.read(address))?,
             if is_sure { Trust::Sure } else { Trust::Likely },
         ))
     }
 
     #[inline]
     fn push(&mut self, here: Position, alias: u64, rule: Rule) -> bool {
-        // Readers step back a byte from every caller, though these two kinds made no call.
+        // Readers subtract 1 from every caller's address. These two kinds made no call, so add it first.
         let made_no_call = self.depth > 0 && (here.was_interrupted || rule == Rule::SIGNAL_FRAME);
         let adjustment = if self.style.is_plain() { 0 } else { alias + u64::from(made_no_call) };
         self.push_word(here.frame.pc.wrapping_add(adjustment))
@@ -375,16 +374,6 @@ impl Walker<'_> {
         self.depth += 1;
         true
     }
-}
-
-#[inline(always)]
-fn simple_step(frame: Frame, rule: Rule, stack: &mut Stack) -> Option<Frame> {
-    let sp = if rule.is_from_fp() { frame.fp } else { frame.sp }.wrapping_add(rule.size());
-    let pc = stack.read(sp.wrapping_sub(8))?;
-    // Always reading avoids a branch that the CPU cannot predict.
-    let saved_fp = stack.read(sp.wrapping_sub(rule.fp_below().max(8)))?;
-    let fp = core::hint::select_unpredictable(rule.fp_below() == 0, frame.fp, saved_fp);
-    Some(Frame { pc, sp, fp })
 }
 
 /// Returns how many there were, or None if they do not fit.

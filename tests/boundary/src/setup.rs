@@ -2,6 +2,7 @@
 //!
 //! Without this the optimiser would see that no profile ever runs, and delete most of the handler.
 
+use crate::base::glibc;
 use crate::base::os::{descriptors, gate, process};
 use crate::sampler::delivery::relay;
 use crate::sampler::signals::{self, actions};
@@ -51,7 +52,7 @@ extern "C" fn probe_setup() {
         lane::all as _,
         lane::allocate as _,
         modules::Module::make_permanent as _,
-        modules::loader::connect as _,
+        glibc::loader::connect as _,
         names::define as _,
         names::reserve as _,
         registry::claim as _,
@@ -60,6 +61,6 @@ extern "C" fn probe_setup() {
         relay::in_front_of as _,
         unwind::add_root as _,
         unwind::framehop_rules::install as _,
-        unwind::set_main_stack_top as _,
+        glibc::stacks::find_main_top as _,
     ]);
 }

@@ -1,4 +1,8 @@
 //! The few instructions that the unwinder recognises by their bytes.
+//!
+//! Each `copy` fills a buffer with the code at an address, or returns false.
+
+use core::ops::Range;
 
 /// `mov $15, %rax; syscall`: where a signal handler returns to.
 pub const SIGRETURN_CODE: [u8; 9] = [0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
@@ -32,10 +36,23 @@ pub fn callee(code: &[u8; CALL_BYTES], end: u64) -> Option<Callee> {
     }
 }
 
+/// What the call before the return address `pc` called, past any PLT stub.
+pub fn callee_before(pc: u64, mut copy: impl FnMut(u64, &mut [u8]) -> bool) -> Option<Callee> {
+    let callee = callee(&read(pc.wrapping_sub(CALL_BYTES as u64), &mut copy)?, pc)?;
+    let Callee::At(target) = callee else { return Some(callee) };
+    let slot = plt_slot(&read(target, &mut copy)?, target);
+    Some(Callee::At(slot.and_then(|slot| read(slot, &mut copy)).map_or(target, u64::from_le_bytes)))
+}
+
+fn read<const N: usize>(address: u64, copy: &mut impl FnMut(u64, &mut [u8]) -> bool) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    copy(address, &mut bytes).then_some(bytes)
+}
+
 const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 /// Where the target is kept, if the code at `address` is a PLT stub.
-pub fn plt_slot(code: &[u8; 16], address: u64) -> Option<u64> {
+fn plt_slot(code: &[u8; 16], address: u64) -> Option<u64> {
     let ([0xf2, 0xff, 0x25, a, b, c, d, rest @ ..] | [0xff, 0x25, a, b, c, d, rest @ ..]) =
         code.strip_prefix(&END_BRANCH).unwrap_or(code)
     else {
@@ -60,8 +77,18 @@ pub fn bytes_of_locals(code: &[u8; 96]) -> Option<u64> {
     Some((0..body.len()).find_map(subtraction).unwrap_or(0))
 }
 
+/// False if the function may have an instruction that moves the stack pointer by an unknown amount.
+pub fn has_fixed_frame(function: &Range<u64>, mut copy: impl FnMut(u64, &mut [u8]) -> bool) -> bool {
+    // The pieces overlap, so that each pattern of three bytes lies whole in one of them.
+    let mut piece = [0; 1024];
+    function.clone().step_by(piece.len() - 2).all(|start| {
+        let length = piece.len().min((function.end - start) as usize);
+        piece.get_mut(..length).is_some_and(|piece| copy(start, piece) && !may_resize_frame(piece))
+    })
+}
+
 /// Whether these bytes can hold `sub %reg,%rsp`, `and $n,%rsp`, or the `orq $0,(%rsp)` that probes a large frame.
-pub fn may_resize_frame(code: &[u8]) -> bool {
+fn may_resize_frame(code: &[u8]) -> bool {
     (0..code.len()).any(|start| match code.get(start..) {
         // clang subtracts in another register, and moves the result.
         Some(&[0x48 | 0x4c, 0x29 | 0x89, modrm, ..]) => modrm & 0xc7 == 0xc4,

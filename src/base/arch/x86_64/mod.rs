@@ -1,24 +1,27 @@
 mod cache;
 mod code;
 mod context;
+mod frame;
+mod framehop_probe;
 pub mod hotspot;
 mod jump;
 mod registers;
+mod rule;
 mod sampled;
 mod syscall;
 
 pub use cache::prefetch;
 pub use code::{
-    CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, bytes_of_locals, callee, ends_with_call,
-    may_resize_frame, plt_slot,
+    CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, bytes_of_locals, callee, callee_before,
+    ends_with_call, has_fixed_frame,
 };
 pub use context::Context;
-pub use framehop::x86_64::{
-    CacheX86_64 as FramehopCache, UnwindRegsX86_64 as FramehopRegisters, UnwinderX86_64 as FramehopUnwinder,
-};
+pub use frame::Frame;
+pub use framehop_probe::{FramehopCache, FramehopUnwinder, framehop_rule};
 pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, resolve_ifunc, signal_restorer};
 pub(crate) use jump::{list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump};
 pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
+pub use rule::Rule;
 pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};
 pub use syscall::{is_under_valgrind, raise_trap, raw_syscall, start_thread, thread_pointer};
 

@@ -1,11 +1,10 @@
-//! The outer frames of the last walk, which the next one usually shares.
+//! The stack suffix cache: the outer frames of the last walk, which the next one usually shares.
 //!
 //! Checking them reads the same stack words as walking them, but needs no rule, and no read waits for
 //! another. Only frames with a simple rule in a permanent module are kept.
 
 use super::Stack;
-use super::guess::Frame;
-use super::rule::Rule;
+use crate::base::arch::{Frame, Rule};
 
 const MAX_STEPS: usize = 1024;
 
@@ -17,11 +16,11 @@ struct Step {
     needs_fp: bool,
 }
 
-/// All zeros is empty. It belongs to one lane.
+/// All zeros is empty. Only the holder of its `Shortcuts` touches it.
 #[repr(C)]
-pub struct Trail {
+pub struct SuffixCache {
     length: usize,
-    /// How many steps still hold, and lie above the frame that the walk has reached.
+    /// How many steps are still valid, and lie above the frame that the walk has reached.
     ahead: usize,
     fresh_length: usize,
     /// Root first.
@@ -30,25 +29,23 @@ pub struct Trail {
     fresh: [Step; MAX_STEPS],
 }
 
-impl Trail {
-    /// Begins a walk from `sp`, by finding how much of the trail the stack still holds.
+impl SuffixCache {
+    /// Begins a walk from `sp`, by finding how many of the cached frames are still on the stack.
     #[inline]
     pub fn check(&mut self, sp: u64, stack: &Stack) {
         let steps = self.steps.get(..self.length).unwrap_or_default();
         let leads_to_caller = |(caller, callee): &(&Step, &Step)| {
-            let word_below = |distance: u64| stack.read_known(caller.frame.sp.wrapping_sub(distance));
             callee.frame.sp >= sp
-                && word_below(8) == Some(caller.frame.pc)
-                && (!caller.needs_fp
-                    || callee.rule.fp_below() == 0
-                    || word_below(callee.rule.fp_below()) == Some(caller.frame.fp))
+                && callee
+                    .rule
+                    .still_gives(&caller.frame, caller.needs_fp, |address| stack.read_known(address))
         };
         self.ahead =
             steps.len().min(1 + steps.iter().zip(steps.iter().skip(1)).take_while(leads_to_caller).count());
         self.fresh_length = 0;
     }
 
-    /// If the walk has reached the trail, returns the frames from this one to the root.
+    /// If the walk has reached a cached frame, returns the frames from this one to the root.
     #[inline(always)]
     pub fn rest_from(&mut self, frame: Frame) -> Option<impl ExactSizeIterator<Item = u64>> {
         loop {
@@ -62,7 +59,7 @@ impl Trail {
         }
     }
 
-    /// Notes a frame of this walk. One that cannot be kept also rules out those inside it.
+    /// Notes a frame of this walk. If it cannot be cached, neither can its callees.
     #[inline(always)]
     pub fn note(&mut self, frame: Frame, rule: Rule, can_keep: bool) {
         match self.fresh.get_mut(self.fresh_length).filter(|_| can_keep) {
@@ -78,7 +75,7 @@ impl Trail {
         self.fresh_length = 0;
     }
 
-    /// Ends a walk that reached the root, by way of the trail or on its own.
+    /// Ends a walk that reached the root, and caches its frames. `has_joined` says that the cache gave the outer ones.
     #[inline]
     pub fn finish(&mut self, has_joined: bool) {
         self.length = if has_joined { self.ahead } else { 0 };
@@ -86,7 +83,7 @@ impl Trail {
             self.steps.get(self.length.wrapping_sub(1)).is_some_and(|step| step.needs_fp);
         let fresh = self.fresh.get(..self.fresh_length).unwrap_or_default();
         for (slot, step) in self.steps.iter_mut().skip(self.length).zip(fresh.iter().rev()) {
-            caller_needs_fp = step.rule.is_from_fp() || caller_needs_fp && step.rule.fp_below() == 0;
+            caller_needs_fp = step.rule.is_from_fp() || caller_needs_fp && !step.rule.restores_fp();
             *slot = Step { needs_fp: caller_needs_fp, ..*step };
             self.length += 1;
         }

@@ -1,0 +1,4 @@
+//! What is particular to glibc: its loader's interfaces, and how it lays out stacks.
+
+pub mod loader;
+pub mod stacks;

@@ -1,0 +1,45 @@
+//! Where glibc's stacks begin.
+
+use crate::base::arch::{self, PAGE};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// A thread's stack may reach this far above the page of `thread_top`.
+pub const BYTES_ABOVE_THREAD_TOP: u64 = 2 * PAGE as u64;
+
+/// A copy, so that the handler needs no symbol of the loader's.
+static MAIN_TOP: AtomicU64 = AtomicU64::new(0);
+
+/// Call it before the first `main_top`.
+pub fn find_main_top() {
+    unsafe extern "C" {
+        static __libc_stack_end: u64;
+    }
+    // SAFETY: the loader set the variable before any of our code ran.
+    MAIN_TOP.store(unsafe { __libc_stack_end }, Relaxed);
+}
+
+/// An address above the main thread's first frame, and in the same page.
+pub fn main_top() -> u64 {
+    MAIN_TOP.load(Relaxed)
+}
+
+/// An address above the first frame of the calling thread, which is not the main one.
+/// glibc keeps a thread's own data at the top of its stack.
+pub fn thread_top() -> u64 {
+    arch::thread_pointer()
+}
+
+/// The address that `makecontext` gives a coroutine to return to. It calls libc, so it is not for the handler.
+pub fn coroutine_root() -> u64 {
+    extern "C" fn never_runs() {}
+    let mut stack = [0_u64; 32];
+    // SAFETY: `makecontext` only writes to the context and to the top of its stack.
+    unsafe {
+        let mut context: libc::ucontext_t = core::mem::zeroed();
+        context.uc_stack =
+            libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: size_of_val(&stack) };
+        libc::makecontext(&mut context, never_runs, 0);
+    }
+    stack.into_iter().find(|&word| word != 0).unwrap_or(0)
+}
