@@ -6,6 +6,7 @@ pub mod arch;
 pub mod cfi;
 pub mod crc;
 pub mod glibc;
+pub mod inflate;
 pub mod murmur;
 pub mod os;
 pub mod sparse;

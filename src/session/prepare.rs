@@ -2,7 +2,7 @@
 
 use super::quiet::wait_until;
 use super::{fork, thread_life, writer};
-use crate::base::cfi::Tables;
+use crate::base::arch::FramehopCache;
 use crate::base::glibc::{self, loader::Object};
 use crate::base::os::signal::with_all_blocked;
 use crate::error::Error;
@@ -10,10 +10,9 @@ use crate::loader::{Loaded, global_symbol, list};
 use crate::options::program_name;
 use crate::sampler::modules;
 use crate::sampler::unwind;
-use crate::sampler::unwind::framehop_rules::{self, Cache, Framehop, Unwinder};
-use framehop::{ExplicitModuleSectionInfo, Unwinder as _};
+use crate::sampler::unwind::framehop_rules::{self, MODULE_RANGE, Section, Unwinder};
+use framehop::Unwinder as _;
 use once_cell::sync::OnceCell;
-use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub struct Host {
@@ -37,7 +36,8 @@ pub fn prepare() -> Result<Host, Error> {
     if let Some(host) = HOST.get() {
         return Ok(*host);
     }
-    // These take the loader's lock, which a constructor that is also starting a profile would hold.
+    // These take the loader's lock, so they run outside `HOST`: a constructor that starts a profile holds
+    // that lock while it waits for `HOST`.
     connect_loader();
     let libraries = list();
     HOST.get_or_try_init(|| {
@@ -45,15 +45,15 @@ pub fn prepare() -> Result<Host, Error> {
         fork::install_handlers()?;
         writer::connect();
         unwind::add_root(glibc::stacks::coroutine_root());
-        let unwinder = with_all_blocked(|_| add_modules(&libraries));
-        let framehop = Box::leak(Box::new(Framehop { unwinder, cache: Cache::new_in() }));
-        with_all_blocked(|_| framehop_rules::install(framehop));
+        with_all_blocked(|_| add_modules(&libraries));
+        // SAFETY: this closure gets this far only once.
+        unsafe { framehop_rules::install(framehop_unwinder, Box::leak(Box::new(FramehopCache::new_in()))) };
         Ok(Host { cpus: usable_cpus(), program_name: program_name().leak() })
     })
     .copied()
 }
 
-/// Once is enough.
+/// Gives kernel frames a mapping, on the first call.
 pub(super) fn add_kernel() {
     static ADDED: OnceCell<()> = OnceCell::new();
     let text = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
@@ -62,38 +62,23 @@ pub(super) fn add_kernel() {
         .get_or_try_init(|| wait_until(|| with_all_blocked(|_| modules::add_kernel(&boot_id))).ok_or(()));
 }
 
-/// The others may have gone since they were listed, and are added when a sample meets them.
-fn add_modules(libraries: &[Loaded]) -> Unwinder {
-    let mut unwinder = Unwinder::new();
+/// Adds the permanent ones. The others may have been unloaded since they were listed, so a sample adds them.
+fn add_modules(libraries: &[Loaded]) {
     for library in libraries.iter().filter(|library| library.is_permanent) {
         let name = library.name.as_ptr();
         let object = Object { start: library.range.start as u64, name_field: &raw const name as u64 };
         if let Some(module) = modules::add(&object) {
             module.make_permanent();
-            framehop_module(module.range.clone(), &module.tables)
-                .into_iter()
-                .for_each(|module| unwinder.add_module(module));
         }
     }
-    // Markers are functions of ours, so we are in every profile.
+    // Markers are functions of ours, so every profile needs our own module.
     modules::find(unwind::marker::cut_stack());
-    unwinder
 }
 
-pub fn framehop_module(
-    range: Range<u64>,
-    tables: &Tables<'static>,
-) -> Option<framehop::Module<&'static [u8]>> {
-    let (eh_frame, header) = (tables.eh_frame, tables.eh_frame_hdr);
-    let sections = ExplicitModuleSectionInfo {
-        base_svma: range.start,
-        eh_frame: Some(eh_frame.0),
-        eh_frame_svma: Some(eh_frame.address()..eh_frame.address() + eh_frame.0.len() as u64),
-        eh_frame_hdr: Some(header.0),
-        eh_frame_hdr_svma: Some(header.address()..header.address() + header.0.len() as u64),
-        ..ExplicitModuleSectionInfo::default()
-    };
-    (!header.0.is_empty()).then(|| framehop::Module::new(String::new(), range.clone(), range.start, sections))
+fn framehop_unwinder(debug_frame: Section) -> &'static Unwinder {
+    let mut unwinder = Unwinder::new();
+    unwinder.add_module(framehop::Module::new(String::new(), MODULE_RANGE, 0, debug_frame));
+    Box::leak(Box::new(unwinder))
 }
 
 /// A server may pin its main thread and spread the others, so this counts every CPU that is on.

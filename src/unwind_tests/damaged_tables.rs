@@ -1,27 +1,19 @@
 //! Damaged unwind tables must never make a reader panic, loop or leave its bounds.
 
-use super::Library;
-use crate::base::arch::{Registers, framehop_rule};
+use super::{DEBUG_FRAME_ONLY, FRAMEHOP_TURN, Library, eh_frame_of};
+use crate::base::arch::{REGISTER_COUNT, Registers};
 use crate::base::cfi::{Bytes, Tables};
-use crate::sampler::modules;
-use crate::sampler::unwind::framehop_rules::{Cache, Unwinder};
-use crate::session::prepare::{connect_loader, framehop_module};
-use framehop::Unwinder as _;
+use crate::sampler::unwind::framehop_rules;
+use object::{Object, ObjectSection};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use std::cell::Cell;
+use std::ops::Range;
 
-#[test]
-fn neither_reader_minds_random_damage() {
-    let library = Library::build(&["-O2"]);
-    connect_loader();
-    let module =
-        crate::session::quiet::wait_until(|| modules::find(library.address(c"all_frames") as u64)).unwrap();
-    let (header, eh_frame) = (module.tables.eh_frame_hdr, module.tables.eh_frame);
-    let gap = (eh_frame.address() - header.address()) as usize;
-    let original = [header.0, &vec![0; gap - header.0.len()], eh_frame.0].concat();
-
-    let (rows, refusals) = (Cell::new(0), Cell::new(0));
+/// `open` gives the tables in a damaged copy of `original`, and the code that they describe.
+fn read_with_damage(original: &[u8], open: impl Fn(&'static [u8]) -> (Tables<'static>, Range<u64>)) {
+    let _turn = FRAMEHOP_TURN.lock();
+    let [rows, refusals, framehop_rules] = [(); 3].map(|()| Cell::new(0));
     let config = ProptestConfig {
         cases: 1000,
         rng_seed: RngSeed::Fixed(1),
@@ -30,28 +22,47 @@ fn neither_reader_minds_random_damage() {
     };
     let damage = prop::collection::vec((0..original.len(), any::<u8>()), 1..12);
     let outcome = TestRunner::new(config).run(&damage, |damage| {
-        let copy = original.clone().leak();
+        let copy = original.to_vec().leak();
         damage.iter().for_each(|&(offset, byte)| copy[offset] = byte);
-        // Tables refer to code by its distance, so the code seems to move with the copy.
-        let shift = (copy.as_ptr() as u64).wrapping_sub(header.address());
-        let code = module.code.start.wrapping_add(shift)..module.code.end.wrapping_add(shift);
-        let tables = Tables::new(Bytes(&copy[gap..]), Bytes(&copy[..header.0.len()]));
-        let (mut unwinder, mut cache) = (Unwinder::new(), Cache::new_in());
-        framehop_module(code.clone(), &tables).into_iter().for_each(|module| unwinder.add_module(module));
-
-        // The linker makes the index, and framehop trusts it. Mistakes are made in the entries.
-        let has_sound_index = copy.starts_with(header.0);
+        let (tables, code) = open(copy);
         for address in code.step_by(13) {
             let Some(entry) = tables.entry(address) else { continue };
-            let row = tables.row(&entry, address);
-            let caller = row.and_then(|(row, _)| row.caller(&Registers::all([1 << 20; 17]), &mut Some).ok());
+            let (row, registers) = (tables.row(&entry, address), Registers::all([1 << 20; REGISTER_COUNT]));
+            let caller = row.and_then(|(row, _)| row.caller(&registers, &mut Some).ok());
             if caller.is_some() { &rows } else { &refusals }.update(|count| count + 1);
-            if has_sound_index && !entry.may_have_expressions() {
-                framehop_rule(&unwinder, &mut cache, address);
+            if framehop_rules::rule_for(&entry, address).is_some() {
+                framehop_rules.update(|count| count + 1);
             }
         }
         Ok(())
     });
     outcome.unwrap();
-    assert!(rows.get() > 1000 && refusals.get() > 100, "{rows:?} rows, {refusals:?} refusals");
+    let counts = [rows.get(), refusals.get(), framehop_rules.get()];
+    assert!(
+        counts[0] > 1000 && counts[1] > 100 && counts[2] > 1000,
+        "rows, refusals and framehop's rules: {counts:?}"
+    );
+}
+
+#[test]
+fn in_eh_frame() {
+    let module = Library::build(&["-O2"]).module(c"all_frames");
+    let [eh_frame, header] = eh_frame_of(module);
+    let gap = (eh_frame.address() - header.address()) as usize;
+    read_with_damage(&[header.0, &vec![0; gap - header.0.len()], eh_frame.0].concat(), |copy| {
+        // Tables refer to code by its distance, so the code seems to move with the copy.
+        let shift = (copy.as_ptr() as u64).wrapping_sub(header.address());
+        let code = module.code.start.wrapping_add(shift)..module.code.end.wrapping_add(shift);
+        (Tables::new(Bytes(&copy[gap..]), Bytes(&copy[..header.0.len()])), code)
+    });
+}
+
+#[test]
+fn in_debug_frame() {
+    let library = Library::build(&[&["-O2"][..], &DEBUG_FRAME_ONLY].concat());
+    let (module, file) = (library.module(c"all_frames"), library.file());
+    let elf = object::read::elf::ElfFile64::<object::Endianness>::parse(&*file).unwrap();
+    read_with_damage(elf.section_by_name(".debug_frame").unwrap().data().unwrap(), |copy| {
+        (Tables::of_debug_frame(Bytes(copy), module.range.start, module.code.clone()), module.code.clone())
+    });
 }

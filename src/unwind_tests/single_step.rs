@@ -1,7 +1,9 @@
 //! Every instruction of real code must unwind to the truth, with the shortcuts and without.
 
-use super::Library;
 use super::stepper::{Score, step_through};
+use super::{DEBUG_FRAME_ONLY, Library};
+use crate::base::os::signal::with_all_blocked;
+use crate::session::quiet::wait_until;
 use std::hint::black_box;
 use std::io::Write;
 use std::sync::Mutex;
@@ -29,6 +31,24 @@ fn compiled_code_of_every_kind() {
         let library = Library::build(flags);
         // SAFETY: it takes no arguments.
         assert_exact(unsafe { step_through(library.address(c"all_frames"), [0; 3]) }, 5000);
+    }
+}
+
+#[test]
+fn code_whose_rules_are_only_in_debug_frame() {
+    for flags in [
+        &["-O2", "-fomit-frame-pointer"][..],
+        &["-O0", "-gz=zlib"],
+        &["-O2", "-fstack-clash-protection", "-Wa,--gdwarf-cie-version=4", "-Wl,--build-id=none"],
+        &["-Os", "-fno-dwarf2-cfi-asm"],
+    ] {
+        // With no other `.eh_frame`, the linker makes none for the PLT.
+        let library = Library::build(&[flags, &DEBUG_FRAME_ONLY, &["-fno-plt"]].concat());
+        let (module, function) = (library.module(c"all_frames"), library.address(c"all_frames"));
+        assert!(module.eh_frame.entry(function as u64).is_none());
+        wait_until(|| with_all_blocked(|_| module.debug_frame())).unwrap();
+        // SAFETY: it takes no arguments.
+        assert_exact(unsafe { step_through(function, [0; 3]) }, 5000);
     }
 }
 

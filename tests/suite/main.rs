@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod api;
+mod debug_frame;
 mod endpoint;
 mod harm;
 mod hosts;

@@ -3,6 +3,15 @@
 use super::Bytes;
 use core::ops::Range;
 
+/// The two sections differ in how an FDE refers to its CIE and to its code.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Format {
+    #[default]
+    EhFrame,
+    /// Its addresses are those of the file, and `bias` moves them to where the code is loaded.
+    DebugFrame { bias: u64 },
+}
+
 pub struct Entry<'a> {
     pub code: Range<u64>,
     pub(super) common: Common<'a>,
@@ -12,7 +21,8 @@ pub struct Entry<'a> {
 pub(super) struct Common<'a> {
     pub code_alignment: u64,
     pub data_alignment: i64,
-    pub pointer_encoding: u8,
+    pointer_encoding: u8,
+    bias: u64,
     has_extra_data: bool,
     is_signal_frame: bool,
     pub instructions: Bytes<'a>,
@@ -26,15 +36,26 @@ pub(super) fn next_record<'a>(records: &mut Bytes<'a>) -> Option<Bytes<'a>> {
     }
 }
 
+impl Format {
+    /// What a CIE has in the place where an FDE has the link to its CIE.
+    pub(super) fn common_id(self) -> u64 {
+        if let Self::EhFrame = self { 0 } else { u32::MAX.into() }
+    }
+}
+
 impl<'a> Entry<'a> {
     /// None if the record at `address` is damaged or describes no function.
     #[inline]
-    pub(super) fn parse(eh_frame: Bytes<'a>, address: u64) -> Option<Self> {
-        let mut body = next_record(&mut eh_frame.starting_at(address)?)?;
-        let here = body.address();
-        let distance = body.unsigned::<4>().filter(|&distance| distance != 0)?;
-        let common = Common::parse(eh_frame.starting_at(here.wrapping_sub(distance))?)?;
-        let start = body.pointer(common.pointer_encoding)?;
+    pub(super) fn parse(section: Bytes<'a>, format: Format, address: u64) -> Option<Self> {
+        let mut body = next_record(&mut section.starting_at(address)?)?;
+        let (here, link) = (body.address(), body.unsigned::<4>()?);
+        let common_address = match format {
+            _ if link == format.common_id() => return None,
+            Format::EhFrame => here.wrapping_sub(link),
+            Format::DebugFrame { .. } => section.address().wrapping_add(link),
+        };
+        let common = Common::parse(section.starting_at(common_address)?, format)?;
+        let start = common.code_address(&mut body)?;
         let end = start.checked_add(body.number(common.pointer_encoding)?)?;
         if common.has_extra_data {
             body.block()?;
@@ -50,13 +71,23 @@ impl<'a> Entry<'a> {
 
 impl<'a> Common<'a> {
     #[inline]
-    fn parse(mut records: Bytes<'a>) -> Option<Self> {
+    pub fn code_address(&self, bytes: &mut Bytes) -> Option<u64> {
+        Some(bytes.pointer(self.pointer_encoding)?.wrapping_add(self.bias))
+    }
+
+    #[inline]
+    fn parse(mut records: Bytes<'a>, format: Format) -> Option<Self> {
         let mut body = next_record(&mut records)?;
-        if body.unsigned::<4>()? != 0 || !matches!(body.u8()?, 1 | 3) {
+        let (id, version) = (body.unsigned::<4>()?, body.u8()?);
+        if id != format.common_id() || !matches!(version, 1 | 3 | 4) {
             return None;
         }
         let letters = body.take(body.0.iter().position(|&byte| byte == 0)? as u64)?.0;
         body.u8()?;
+        // Version 4 gives the sizes of an address and of a segment selector.
+        if version == 4 && body.take(2)?.0 != [8, 0] {
+            return None;
+        }
         let (code_alignment, data_alignment) = (body.uleb()?, body.sleb()?);
         if body.uleb()? != crate::base::arch::PC as u64 {
             return None;
@@ -78,6 +109,7 @@ impl<'a> Common<'a> {
             code_alignment,
             data_alignment,
             pointer_encoding,
+            bias: if let Format::DebugFrame { bias } = format { bias } else { 0 },
             has_extra_data,
             is_signal_frame,
             instructions: body,

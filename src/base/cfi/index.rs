@@ -1,22 +1,22 @@
 //! Finds the entry for an address, with the linker's sorted index or one built here.
 
-use super::entry::next_record;
+use super::entry::{Format, next_record};
 use super::{Bytes, Entry, Row};
 use crate::base::os::memory;
 use core::ops::Range;
 
-/// A function's start and its entry's address, as offsets from the index's base.
+/// A function's start and its entry's address, as offsets from `code_base` and `entry_base`.
 type Pair = [i32; 2];
 
-/// One module's unwind tables. Nothing writes them, so anyone may read them while it is loaded.
+/// One section of unwind tables. Nothing writes them, so anyone may read them while their module is loaded.
 #[derive(Clone, Copy, Default)]
 pub struct Tables<'a> {
     /// May run on past the last record, to the end of its segment.
-    pub eh_frame: Bytes<'a>,
-    /// Empty if the index was built here.
-    pub eh_frame_hdr: Bytes<'a>,
+    section: Bytes<'a>,
+    format: Format,
     index: &'a [Pair],
-    base: u64,
+    code_base: u64,
+    entry_base: u64,
 }
 
 /// Where `.eh_frame` starts, according to `.eh_frame_hdr`.
@@ -26,26 +26,49 @@ pub fn eh_frame_address(mut header: Bytes) -> Option<u64> {
 }
 
 impl<'a> Tables<'a> {
+    /// `eh_frame_hdr` may be empty.
     pub fn new(eh_frame: Bytes<'a>, eh_frame_hdr: Bytes<'a>) -> Self {
+        let (format, base) = (Format::EhFrame, eh_frame_hdr.address());
         match linker_index(eh_frame_hdr) {
-            Some(index) => Self { eh_frame, eh_frame_hdr, index, base: eh_frame_hdr.address() },
-            None => {
-                let index = build_index(eh_frame).unwrap_or_default();
-                Self { eh_frame, eh_frame_hdr: Bytes::default(), index, base: eh_frame.address() }
-            }
+            Some(index) => Self { section: eh_frame, format, index, code_base: base, entry_base: base },
+            None => Self::with_own_index(eh_frame, format, eh_frame.address(), |_| true),
         }
+    }
+
+    /// For a copy of the `.debug_frame` of a module that is loaded at `bias`, and has this `code`.
+    pub fn of_debug_frame(section: Bytes<'a>, bias: u64, code: Range<u64>) -> Self {
+        // Linkers keep the entry of a function that they have discarded, with address 0.
+        let is_live = |start: u64| start != bias && code.contains(&start);
+        Self::with_own_index(section, Format::DebugFrame { bias }, code.start, is_live)
+    }
+
+    /// Indexes the functions whose start is `is_live`.
+    fn with_own_index(
+        section: Bytes<'a>,
+        format: Format,
+        code_base: u64,
+        is_live: impl Fn(u64) -> bool,
+    ) -> Self {
+        let entry_base = section.address();
+        let offset = |address: u64, base: u64| i32::try_from(address.wrapping_sub(base) as i64).ok();
+        let pairs = record_addresses(section).filter_map(|address| {
+            let start = Entry::parse(section, format, address)?.code.start;
+            is_live(start).then_some([offset(start, code_base)?, offset(address, entry_base)?])
+        });
+        Self { section, format, index: build_index(pairs).unwrap_or_default(), code_base, entry_base }
     }
 
     #[inline]
     pub fn entry(&self, address: u64) -> Option<Entry<'a>> {
-        let offset = address.wrapping_sub(self.base) as i64;
+        let offset = address.wrapping_sub(self.code_base) as i64;
         let [_, entry] = last_not_after(self.index, offset)?;
-        Entry::parse(self.eh_frame, self.base.wrapping_add_signed(entry.into()))
+        Entry::parse(self.section, self.format, self.entry_base.wrapping_add_signed(entry.into()))
             .filter(|entry| entry.code.contains(&address))
     }
 
+    /// Also returns the addresses that share the row. None if the entry is damaged.
     pub fn row(&self, entry: &Entry<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
-        entry.row_at(self.eh_frame, address)
+        entry.row_at(self.section, address)
     }
 }
 
@@ -73,24 +96,20 @@ fn linker_index(mut header: Bytes<'_>) -> Option<&[Pair]> {
     pairs.get(..count as usize)
 }
 
+fn record_addresses(mut section: Bytes) -> impl Iterator<Item = u64> + Clone {
+    core::iter::from_fn(move || {
+        let address = section.address();
+        next_record(&mut section).map(|_| address)
+    })
+}
+
 /// The index is never freed, like the module record that owns it.
-fn build_index(eh_frame: Bytes) -> Option<&'static [Pair]> {
-    let pairs = || {
-        let mut rest = eh_frame;
-        let addresses = core::iter::from_fn(move || {
-            let address = rest.address();
-            next_record(&mut rest).map(|_| address)
-        });
-        addresses.filter_map(|address| {
-            let offset = |address: u64| i32::try_from(address.wrapping_sub(eh_frame.address()) as i64).ok();
-            Some([offset(Entry::parse(eh_frame, address)?.code.start)?, offset(address)?])
-        })
-    };
-    let count = pairs().count();
+fn build_index(pairs: impl Iterator<Item = Pair> + Clone) -> Option<&'static [Pair]> {
+    let count = pairs.clone().count();
     let address = memory::map(count * size_of::<Pair>()).ok()?;
     // SAFETY: the mapping is new, zeroed and large enough.
     let index = unsafe { core::slice::from_raw_parts_mut(address as *mut Pair, count) };
-    index.iter_mut().zip(pairs()).for_each(|(slot, pair)| *slot = pair);
+    index.iter_mut().zip(pairs).for_each(|(slot, pair)| *slot = pair);
     heap_sort(index);
     Some(index)
 }

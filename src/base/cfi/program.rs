@@ -1,38 +1,11 @@
 //! Runs an entry's instructions up to an address, which gives the row that holds there.
 
+use super::opcodes::*;
 use super::{Bytes, Cfa, Entry, Row, Saved};
 use core::ops::Range;
 
 /// Compilers nest `DW_CFA_remember_state` one deep.
 const MAX_REMEMBERED: usize = 4;
-
-const ADVANCE_LOC: u8 = 0x40;
-const OFFSET: u8 = 0x80;
-const RESTORE: u8 = 0xc0;
-const NOP: u8 = 0x00;
-const SET_LOC: u8 = 0x01;
-const ADVANCE_LOC1: u8 = 0x02;
-const ADVANCE_LOC2: u8 = 0x03;
-const ADVANCE_LOC4: u8 = 0x04;
-const OFFSET_EXTENDED: u8 = 0x05;
-const RESTORE_EXTENDED: u8 = 0x06;
-const UNDEFINED: u8 = 0x07;
-const SAME_VALUE: u8 = 0x08;
-const REGISTER: u8 = 0x09;
-const REMEMBER_STATE: u8 = 0x0a;
-const RESTORE_STATE: u8 = 0x0b;
-const DEF_CFA: u8 = 0x0c;
-const DEF_CFA_REGISTER: u8 = 0x0d;
-const DEF_CFA_OFFSET: u8 = 0x0e;
-const DEF_CFA_EXPRESSION: u8 = 0x0f;
-const EXPRESSION: u8 = 0x10;
-const OFFSET_EXTENDED_SF: u8 = 0x11;
-const DEF_CFA_SF: u8 = 0x12;
-const DEF_CFA_OFFSET_SF: u8 = 0x13;
-const VAL_OFFSET: u8 = 0x14;
-const VAL_OFFSET_SF: u8 = 0x15;
-const VAL_EXPRESSION: u8 = 0x16;
-const GNU_ARGS_SIZE: u8 = 0x2e;
 
 struct Machine<'e, 'a> {
     entry: &'e Entry<'a>,
@@ -46,8 +19,7 @@ struct Machine<'e, 'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// Also returns the addresses that share the row. None if the instructions are damaged.
-    pub fn row_at(&self, section: Bytes<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
+    pub(super) fn row_at(&self, section: Bytes<'a>, address: u64) -> Option<(Row<'a>, Range<u64>)> {
         let mut machine = Machine {
             entry: self,
             location: self.code.start,
@@ -64,27 +36,6 @@ impl<'a> Entry<'a> {
         let span = if location > address { previous_location..location } else { location..u64::MAX };
         Some((row, span.start.max(self.code.start)..span.end.min(self.code.end)))
     }
-
-    /// Whether some row may evaluate an expression. It skips over operands without using them.
-    pub fn may_have_expressions(&self) -> bool {
-        let is_plain = |mut code: Bytes| {
-            while let Some(opcode) = code.u8() {
-                match opcode {
-                    OFFSET..RESTORE | DEF_CFA_OFFSET | DEF_CFA_REGISTER | GNU_ARGS_SIZE | UNDEFINED => {
-                        _ = code.uleb()?
-                    }
-                    ADVANCE_LOC.. | NOP | REMEMBER_STATE | RESTORE_STATE => {}
-                    ADVANCE_LOC1 => _ = code.take(1)?,
-                    ADVANCE_LOC2 => _ = code.take(2)?,
-                    ADVANCE_LOC4 => _ = code.take(4)?,
-                    DEF_CFA => _ = (code.uleb()?, code.uleb()?),
-                    _ => return None,
-                }
-            }
-            Some(())
-        };
-        is_plain(self.common.instructions).and(is_plain(self.instructions)).is_none()
-    }
 }
 
 impl<'a> Machine<'_, 'a> {
@@ -97,7 +48,7 @@ impl<'a> Machine<'_, 'a> {
                 OFFSET..RESTORE => self.set(operand, Saved::At(self.scaled(code.uleb()? as i64)?)),
                 RESTORE.. => self.restore(operand),
                 NOP => {}
-                SET_LOC => self.move_to(code.pointer(self.entry.common.pointer_encoding)?),
+                SET_LOC => self.move_to(self.entry.common.code_address(&mut code)?),
                 ADVANCE_LOC1 => self.advance(code.unsigned::<1>()?),
                 ADVANCE_LOC2 => self.advance(code.unsigned::<2>()?),
                 ADVANCE_LOC4 => self.advance(code.unsigned::<4>()?),

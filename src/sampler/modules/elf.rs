@@ -1,19 +1,20 @@
 //! The headers of a loaded ELF image.
 
+use super::elf_file::ElfFile;
 use crate::base::arch::PAGE;
-use crate::base::cfi::{Bytes, Tables, eh_frame_address};
-use crate::base::os::file::File;
-use crate::base::os::memory;
+use crate::base::cfi::{Bytes, eh_frame_address};
+use crate::base::os::{self, Errno, memory};
 use core::ffi::CStr;
 use core::ops::Range;
-use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr};
+use libc::{Elf64_Ehdr, Elf64_Phdr};
 
 const PAGE_MASK: u64 = PAGE as u64 - 1;
 
 /// Its references are good only while the image stays loaded.
 pub struct Image {
     start: u64,
-    bias: u64,
+    /// What the loader added to the addresses in the file.
+    pub bias: u64,
     header: Elf64_Ehdr,
     segments: &'static [Elf64_Phdr],
 }
@@ -123,34 +124,35 @@ impl Image {
         })
     }
 
-    /// `path` is read only if no segment leads to the tables.
-    pub fn tables(&self, path: Option<&CStr>) -> Tables<'static> {
+    /// `.eh_frame` and `.eh_frame_hdr`, which may be empty. `path` is read only if no segment leads to them.
+    pub fn eh_frame(&self, path: Option<&CStr>) -> Option<[Bytes<'static>; 2]> {
         let header = self
             .of_type(libc::PT_GNU_EH_FRAME)
             .find_map(|segment| self.contents(segment))
             .unwrap_or_default();
         let eh_frame = match eh_frame_address(header) {
             Some(address) => self.bytes_from(address),
-            None => path.and_then(|path| self.eh_frame_by_section(path)),
+            None => {
+                let section = self.open_file(path?).ok()?.section(b".eh_frame\0")?;
+                self.bytes_from(self.bias.wrapping_add(section.sh_addr))?.take(section.sh_size)
+            }
         };
-        eh_frame.map_or_else(Tables::default, |eh_frame| Tables::new(eh_frame, header))
+        Some([eh_frame?, header])
     }
 
-    /// Section headers are not loaded, so they come from the file.
-    fn eh_frame_by_section(&self, path: &CStr) -> Option<Bytes<'static>> {
-        let file = File::open(path, libc::O_RDONLY).ok()?;
-        let section = |index: u16| {
-            file.read_value::<Elf64_Shdr>(
-                self.header.e_shoff.wrapping_add(u64::from(index) * size_of::<Elf64_Shdr>() as u64),
-            )
-        };
-        if memory::as_bytes(&[file.read_value::<Elf64_Ehdr>(0)?]) != memory::as_bytes(&[self.header]) {
-            return None;
-        }
-        let names = section(self.header.e_shstrndx)?.sh_offset;
-        let found = (0..self.header.e_shnum).map_while(section).find(|section| {
-            file.read_value(names.wrapping_add(section.sh_name.into())) == Some(*b".eh_frame\0")
-        })?;
-        self.bytes_from(self.bias.wrapping_add(found.sh_addr))?.take(found.sh_size)
+    /// Fails with ESTALE if the file's headers or build id are not those of the image.
+    pub fn open_file(&self, path: &CStr) -> os::Result<ElfFile> {
+        let file = ElfFile::open(path)?;
+        let has_build_id =
+            |id: &[u8]| self.file_offset(id.as_ptr() as u64).is_some_and(|offset| file.has_at(offset, id));
+        let is_same = file.has_at(0, memory::as_bytes(&[self.header]))
+            && file.has_at(self.header.e_phoff, memory::as_bytes(self.segments))
+            && self.build_id().is_none_or(has_build_id);
+        if is_same { Ok(file) } else { Err(Errno(libc::ESTALE)) }
+    }
+
+    fn file_offset(&self, address: u64) -> Option<u64> {
+        let segment = self.of_type(libc::PT_LOAD).find(|segment| self.span(segment).contains(&address))?;
+        Some(segment.p_offset.wrapping_add(address - self.span(segment).start))
     }
 }

@@ -1,9 +1,11 @@
 //! Every program and library that this process has run code of.
 //!
 //! Records are only added, so anyone may read them at any time. A record outlives its library,
-//! whose memory may be read only after [`find`] or [`Module::is_loaded`] has vouched for it.
+//! whose memory may be read only after [`find`] or [`Module::is_loaded`] has confirmed that it is loaded.
 
+mod debug_frame;
 mod elf;
+mod elf_file;
 pub mod loader;
 pub mod maps_text;
 
@@ -19,7 +21,8 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
-use elf::Image;
+use debug_frame::DebugFrame;
+pub use elf::Image;
 use loader::Object;
 
 /// Code in further modules has no name and no unwind tables.
@@ -28,6 +31,7 @@ const HINTS: usize = 1024;
 /// Of a program that is not position-independent.
 const FIXED_LOAD_ADDRESS: u64 = 0x40_0000;
 
+/// Anyone may read it at any time.
 pub struct Module {
     /// From 1 to `MAX_MODULES`.
     pub id: usize,
@@ -35,7 +39,10 @@ pub struct Module {
     /// From the first to the last byte of its code.
     pub code: Range<u64>,
     pub entry_point: u64,
-    pub tables: Tables<'static>,
+    pub eh_frame: Tables<'static>,
+    debug_frame: DebugFrame,
+    /// Where its lines begin in `maps_text`.
+    maps_offset: usize,
     /// Added to its addresses in the profile, so that an earlier library at the same place keeps its own.
     pub alias: u64,
     permanent: AtomicBool,
@@ -64,6 +71,19 @@ static ADDING: TryLock<Path> = TryLock::new(Path::new());
 static HINT: [AtomicU16; HINTS] = [const { AtomicU16::new(0) }; HINTS];
 
 impl Module {
+    /// The first call reads the module's file. None means "try again later". Call it with all signals blocked.
+    pub fn debug_frame(&self) -> Option<&Tables<'static>> {
+        self.debug_frame.get().or_else(|| {
+            let entry = maps_text::entry_at(maps_text::text(), self.maps_offset);
+            self.debug_frame.load(self.range.start, entry.map_or(b"", |(entry, _)| entry.path))
+        })
+    }
+
+    /// The section that the rule for `address` came from.
+    pub fn tables_for(&self, address: u64) -> &Tables<'static> {
+        self.debug_frame.get().filter(|_| self.eh_frame.entry(address).is_none()).unwrap_or(&self.eh_frame)
+    }
+
     /// Whether it can never be unloaded.
     pub fn is_permanent(&self) -> bool {
         self.permanent.load(Relaxed)
@@ -73,7 +93,7 @@ impl Module {
         self.permanent.store(true, Relaxed);
     }
 
-    /// Whether a library that passes for this one surely has the same code.
+    /// Whether a library with the same signature is sure to have the same code, so that rules may be cached.
     pub fn is_recognisable(&self) -> bool {
         self.is_permanent() || matches!(self.signature, Signature::BuildId { .. })
     }
@@ -93,7 +113,7 @@ impl Module {
         object.start == self.range.start
             && match self.signature {
                 Signature::BuildId { offset, bytes } => {
-                    // SAFETY: the loader has an object here, and callers know of a reason why it stays.
+                    // SAFETY: the loader has an object here, and the caller keeps it from being unloaded.
                     unsafe { ((object.start + offset) as *const [u64; 2]).read_unaligned() == bytes }
                 }
                 Signature::Layout(hash) => {
@@ -114,7 +134,7 @@ fn all() -> impl DoubleEndedIterator<Item = &'static Module> {
     (1..COUNT.load(Acquire) + 1).filter_map(by_id)
 }
 
-/// For any address at all.
+/// Safe for any address, because a permanent module is never unloaded.
 pub fn find_permanent(address: u64) -> Option<&'static Module> {
     if loader::has_fast_lookup() {
         loader::object_at(address)?;
@@ -122,9 +142,10 @@ pub fn find_permanent(address: u64) -> Option<&'static Module> {
     all().find(|module| module.is_permanent() && module.range.contains(&address))
 }
 
-/// For a guessed address. `pass` keeps `dlclose` waiting for as long as the module is read.
+/// For a guessed address, whose library another thread may be unloading. It fills `pass`, and `dlclose`
+/// waits while that is held, so reading the module cannot fault.
 #[cold]
-pub fn find_warily(address: u64, pass: &mut Option<Pass>) -> Option<&'static Module> {
+pub fn find_guessed(address: u64, pass: &mut Option<Pass>) -> Option<&'static Module> {
     find_permanent(address).or_else(|| {
         // A `dlclose` that we do not wrap unmaps a library some time before the loader stops listing it.
         if loader::has_fast_lookup() && !memory::is_readable(loader::object_at(address)?.start) {
@@ -166,15 +187,21 @@ pub fn add(object: &Object) -> Option<&'static Module> {
     let code = image.mappings().filter(|mapping| mapping.is_code);
     let pieces =
         code.map(|mapping| (mapping.range.start + alias..mapping.range.end + alias, mapping.file_offset));
-    // Go's pprof moves a first mapping of such a program, and then finds no names in it. So that one is empty.
+    // Go's pprof rebases the first mapping of a program that is not position-independent, and then finds no
+    // names in it. So such a program gets an empty mapping first.
     let decoy = (index == 0 && range.start == FIXED_LOAD_ADDRESS).then_some((0..0, 0));
+    let maps_offset = maps_text::text().len();
     maps_text::append(decoy.into_iter().chain(pieces), path.as_bytes(), image.build_id());
     let module = Module {
         id,
         range,
         code: image.code(),
         entry_point: image.entry_point(),
-        tables: image.tables(path.as_c_str()),
+        eh_frame: image
+            .eh_frame(path.as_c_str())
+            .map_or_else(Tables::default, |[frames, header]| Tables::new(frames, header)),
+        debug_frame: DebugFrame::default(),
+        maps_offset,
         alias,
         permanent: AtomicBool::new(false),
         signature: signature(&image, object),
@@ -213,5 +240,8 @@ fn layout_hash(image: &Image, object: &Object) -> u64 {
 /// The caller is the only thread of a new child.
 pub unsafe fn after_fork() {
     // SAFETY: the caller's promise. A half-added record was not published.
-    drop(unsafe { ADDING.seize() });
+    unsafe {
+        drop(ADDING.seize());
+        debug_frame::after_fork();
+    }
 }

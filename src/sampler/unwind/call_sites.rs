@@ -58,7 +58,11 @@ impl CallSites {
 
     #[inline]
     pub(super) fn put(&mut self, return_address: u64, module: &Module, rule: Rule) {
-        if module.alias == 0 && module.is_recognisable() && return_address >> ADDRESS_BITS == 0 {
+        if module.alias == 0
+            && module.is_recognisable()
+            && rule != Rule::TRY_LATER
+            && return_address >> ADDRESS_BITS == 0
+        {
             let (set, tag) = locate(return_address);
             let entry = tag | if module.is_permanent() { 0 } else { MAY_UNLOAD } | u64::from(rule.0);
             let ways @ [a, b, c, _] = self.sets[set];

@@ -38,7 +38,7 @@ impl Trust {
     pub fn find(self, address: u64, pass: &mut Option<Pass>) -> Option<&'static Module> {
         match self {
             Self::Sure => modules::find(address),
-            Self::Likely => modules::find_warily(address, pass),
+            Self::Likely => modules::find_guessed(address, pass),
             Self::Scanned => modules::find_permanent(address),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{framehop_rules, rule_cache};
 use crate::base::arch::{Rule, SIGRETURN_CODE, SIGRETURN_STOPS};
-use crate::base::cfi::Entry;
+use crate::base::cfi::{Entry, Tables};
 use crate::base::os::memory::read_if_mapped;
 use crate::sampler::modules::Module;
 use core::ops::Range;
@@ -11,8 +11,6 @@ use core::sync::atomic::Ordering::Relaxed;
 
 /// Start-up code often has no table. It ends within this many bytes of the entry point.
 const ENTRY_CODE_BYTES: u64 = 80;
-/// A function of this size has few calls.
-const SMALL_FUNCTION_BYTES: u64 = 256;
 
 static COROUTINE_ROOT: AtomicU64 = AtomicU64::new(0);
 
@@ -29,38 +27,40 @@ pub fn rule_in(module: &Module, pc: u64, address: u64) -> Rule {
 
 #[inline(never)]
 fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
-    let entry = module.tables.entry(address);
-    // Only our own reader gives the span of a rule, which pays where many addresses will share it.
-    let suits_framehop = pc != address
-        && module.is_permanent()
-        && entry.as_ref().is_some_and(|entry| {
-            entry.code.end - entry.code.start <= SMALL_FUNCTION_BYTES && !entry.may_have_expressions()
-        });
-    let (rule, span) = match suits_framehop.then(|| framehop_rules::rule_for(pc)).flatten() {
-        Some(rule) => (rule, address..pc),
-        None => from_entry(module, entry, pc, address),
-    };
-    if module.is_recognisable() {
+    let (rule, span) = from_tables(module, pc, address, framehop_rules::rule_for);
+    if module.is_recognisable() && rule != Rule::TRY_LATER {
         rule_cache::put(module, address, span, rule);
     }
     rule
 }
 
-/// Also returns addresses that share the rule.
-pub fn from_entry(module: &Module, entry: Option<Entry>, pc: u64, address: u64) -> (Rule, Range<u64>) {
-    let rule = match entry {
+/// Also returns addresses that share the rule. `framehop` is asked first about an entry of `.debug_frame`.
+pub fn from_tables(
+    module: &Module,
+    pc: u64,
+    address: u64,
+    framehop: impl FnOnce(&Entry, u64) -> Option<(Rule, Range<u64>)>,
+) -> (Rule, Range<u64>) {
+    let alone = |rule: Rule| (rule, address..address + 1);
+    let from_row = |tables: &Tables<'static>, entry: &Entry<'static>| {
+        tables.row(entry, address).map_or(alone(Rule::NO_TABLE), |(row, span)| (row.rule(), span))
+    };
+    alone(match module.eh_frame.entry(address) {
         _ if pc != address && pc == COROUTINE_ROOT.load(Relaxed) => Rule::ROOT,
-        Some(entry) if !entry.is_signal_frame() => match module.tables.row(&entry, address) {
-            Some((row, span)) => return (row.rule(), span),
-            None => Rule::NO_TABLE,
-        },
+        Some(entry) if !entry.is_signal_frame() => return from_row(&module.eh_frame, &entry),
         _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
-        None if is_entry_code(module, address) => Rule::ROOT,
-        None => Rule::NO_TABLE,
-    };
-    (rule, address..address + 1)
+        None => match module.debug_frame().map(|tables| (tables, tables.entry(address))) {
+            None => Rule::TRY_LATER,
+            Some((_, Some(entry))) if entry.is_signal_frame() => Rule::READ_TABLE,
+            Some((tables, Some(entry))) => {
+                return framehop(&entry, address).unwrap_or_else(|| from_row(tables, &entry));
+            }
+            Some((_, None)) if is_entry_code(module, address) => Rule::ROOT,
+            Some((_, None)) => Rule::NO_TABLE,
+        },
+    })
 }
 
 fn is_signal_return(module: &Module, pc: u64) -> bool {
@@ -74,7 +74,7 @@ fn is_signal_return(module: &Module, pc: u64) -> bool {
 }
 
 fn is_entry_code(module: &Module, address: u64) -> bool {
-    // Old linkers point a library's entry at its first function, which is nobody's root.
+    // Old linkers point a library's entry at its first function, which is not a root.
     module.is_permanent()
         && module.entry_point != module.code.start
         && address.wrapping_sub(module.entry_point) < ENTRY_CODE_BYTES

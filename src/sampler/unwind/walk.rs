@@ -260,7 +260,7 @@ impl Walker<'_> {
         };
         let rule = match self.style {
             #[cfg(test)]
-            Style::Reference => learn::from_entry(module, module.tables.entry(address), pc, address).0,
+            Style::Reference => learn::from_tables(module, pc, address, |_, _| None).0,
             _ => learn::rule_in(module, pc, address),
         };
         match &mut self.style {
@@ -303,7 +303,7 @@ impl Walker<'_> {
 
     #[cold]
     fn leave_by_table(&mut self, here: Position, registers: &mut Registers) -> Result<Position, Stuck> {
-        let tables = &self.module_at(here.address()).ok_or(Stuck::BadTable)?.tables;
+        let tables = self.module_at(here.address()).ok_or(Stuck::BadTable)?.tables_for(here.address());
         let entry = tables.entry(here.address()).ok_or(Stuck::BadTable)?;
         let (row, _) = tables.row(&entry, here.address()).ok_or(Stuck::BadTable)?;
         let caller = row.caller(registers, &mut |address| self.stack.read(address))?;
@@ -341,7 +341,7 @@ impl Walker<'_> {
     fn without_frame_pointer(&mut self, here: Position, rule: Rule) -> Option<(Frame, Trust)> {
         (self.stack.is_anothers() && here.frame.fp == 0 && rule.is_simple() && rule.is_from_fp())
             .then_some(())?;
-        let tables = &self.module_at(here.address())?.tables;
+        let tables = self.module_at(here.address())?.tables_for(here.address());
         let (fp, is_sure) = frame_base::find(here.frame, here.address(), tables, self.stack)?;
         Some((
             rule.caller(Frame { fp, ..here.frame }, |address| self.stack.read(address))?,

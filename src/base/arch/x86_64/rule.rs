@@ -24,6 +24,8 @@ impl Rule {
     pub const NO_TABLE: Self = Self(SPECIAL | 4);
     /// Outside every module: generated code, or not code at all.
     pub const NO_MODULE: Self = Self(SPECIAL | 5);
+    /// There may be a table, but it cannot be loaded just now. No cache keeps this.
+    pub const TRY_LATER: Self = Self(SPECIAL | 6);
 
     /// The CFA is `size` bytes above the register `base`. The return address and the frame pointer
     /// are saved at these offsets from it. None if that does not fit.
