@@ -42,4 +42,9 @@ pub use sampler::run::Engine;
 pub use session::Statistics;
 
 #[cfg(test)]
+#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
+#[path = "../tests/suite/support/skip.rs"]
+mod skip;
+
+#[cfg(test)]
 mod unwind_tests;

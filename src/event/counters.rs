@@ -76,7 +76,6 @@ pub fn lower_precision_to_fit(counting: &mut Counting) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::io::Write;
     use std::process::Command;
 
     #[test]
@@ -85,8 +84,7 @@ mod tests {
             let output = Command::new("perf").args(["stat", "-vv", "-e", name, "true"]).output();
             let text = output.map_or(String::new(), |output| String::from_utf8_lossy(&output.stderr).into());
             let Some(attributes) = text.split("perf_event_attr:").nth(1) else {
-                return writeln!(std::io::stderr(), "SKIPPED perf's attributes: perf does not run here")
-                    .unwrap();
+                return crate::skip::skip("perf's attributes", "perf does not run here");
             };
             // perf leaves out what is 0.
             let field = |wanted: &str| {

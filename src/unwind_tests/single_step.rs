@@ -5,7 +5,6 @@ use super::{DEBUG_FRAME_ONLY, Library};
 use crate::base::os::signal::with_all_blocked;
 use crate::session::quiet::wait_until;
 use std::hint::black_box;
-use std::io::Write;
 use std::sync::Mutex;
 
 #[track_caller]
@@ -93,7 +92,7 @@ fn inside_a_signal_handler() {
 #[test]
 fn openssl_assembly() {
     let Some(crypto) = Library::open(c"libcrypto.so.3") else {
-        return writeln!(std::io::stderr(), "SKIPPED openssl_assembly: no libcrypto.so.3").unwrap();
+        return crate::skip::skip("openssl_assembly", "libcrypto.so.3 is not installed");
     };
     let (input, mut digest) = ([7_u8; 4096], [0_u8; 64]);
     for name in [c"SHA1", c"SHA256", c"SHA512"] {

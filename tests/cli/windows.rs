@@ -33,12 +33,13 @@ fn windows_add_up_to_the_cpu_time() {
 #[test]
 fn only_the_time_between_the_delay_and_the_duration_counts() {
     for event in ["cpu", "wall"] {
-        let workspace = Workspace::new();
         let options = format!("out.prof,freq=1000,delay=1s,duration=1,event={event}");
-        if run(&workspace, "stages", &options).success().stdout != "on time\n" {
-            eprintln!("skipped: the machine is too busy to keep to the times");
+        let is_on_time =
+            |workspace: &Workspace| run(workspace, "stages", &options).success().stdout == "on time\n";
+        let Some(workspace) = (0..5).map(|_| Workspace::new()).find(is_on_time) else {
+            crate::support::skip("a delay and a duration", "the machine is too busy to keep to the times");
             continue;
-        }
+        };
         let profile = Profile::read(workspace.path("out.prof"));
         assert_eq!(profile.seconds_in(&["early"]) + profile.seconds_in(&["late"]), 0.0);
         assert!(profile.seconds_in(&["middle"]) > 0.03);

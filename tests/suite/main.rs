@@ -6,6 +6,7 @@ mod debug_frame;
 mod endpoint;
 mod harm;
 mod hosts;
+mod skips;
 mod soak;
 mod stacks;
 mod support;

@@ -68,6 +68,11 @@ mod tracer;
 
 mod commands;
 
+#[cfg(test)]
+#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
+#[path = "../../../tests/suite/support/skip.rs"]
+mod skip;
+
 use clap::Parser;
 use std::process::ExitCode;
 

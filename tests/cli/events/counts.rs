@@ -158,7 +158,7 @@ fn a_thread_from_before_the_start_counts_at_once_and_the_api_does_not() {
 #[test]
 fn hardware_counters_see_the_hot_loop() {
     let workspace = with_program("counts.c", &[]);
-    for event in ["cycles", "instructions", "branches"] {
+    for event in super::HARDWARE_EVENTS {
         if has_event(&workspace, "hardware_counters", event) {
             let stacks = stacks(&workspace, &format!("event={event}"), &["./counts", "both_times"]);
             assert!(total_in(&stacks, "user_time;burn") > total_in(&stacks, "") / 2, "{event}: {stacks:?}");

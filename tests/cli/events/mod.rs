@@ -50,13 +50,17 @@ fn privileged(workspace: &Workspace, options: &str, words: &[&str]) -> Command {
     with_tracefs(workspace, "/sys/kernel/tracing", &[&["env", &library, &options], words].concat())
 }
 
+const HARDWARE_EVENTS: [&str; 3] = ["cycles", "instructions", "branches"];
+
 /// Whether this output of `sigprof events` says that it works. If not, the test says that it is skipped.
 fn works(test: &str, event: &str, outcome: Outcome) -> bool {
     let works = outcome
         .stdout
         .lines()
         .any(|line| line.strip_prefix(event).is_some_and(|rest| rest.trim_start().starts_with("yes")));
-    if !works {
+    if !works && HARDWARE_EVENTS.contains(&event) {
+        skip(&format!("{test} ({event})"), skip::NO_HARDWARE_COUNTERS);
+    } else if !works {
         skip(test, &format!("{event} cannot be sampled here"));
     }
     works

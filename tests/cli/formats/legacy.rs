@@ -102,7 +102,7 @@ fn names_alone_take_the_symbolized_form() {
 #[test]
 fn recorded_files_have_their_known_samples() {
     let Some(folder) = std::env::var_os("SIGPROF_TEST_DATA") else {
-        return skip("recorded_files_have_their_known_samples", "SIGPROF_TEST_DATA is not set");
+        return skip("recorded_files_have_their_known_samples", skip::NO_TEST_DATA);
     };
     let workspace = Workspace::new();
     // The first has a signal frame in each stack. The second has none, though all share their callers.

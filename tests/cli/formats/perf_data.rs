@@ -38,7 +38,7 @@ fn report(workspace: &Workspace, arguments: &str) -> String {
 fn recorded_files_agree_with_perf_script() {
     let test = "recorded_files_agree_with_perf_script";
     let (Ok(folder), workspace) = (std::env::var("SIGPROF_TEST_DATA"), Workspace::new()) else {
-        return skip(test, "SIGPROF_TEST_DATA is not set");
+        return skip(test, skip::NO_TEST_DATA);
     };
     if !workspace.has_perf() {
         return skip(test, "perf is missing");

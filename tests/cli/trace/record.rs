@@ -12,7 +12,7 @@ fn has_hardware() -> bool {
 #[test]
 fn on_hardware_the_trace_ends_at_the_trigger() {
     if !has_hardware() {
-        return skip("live recording of a trace", "this machine has no Intel PT");
+        return skip("live recording of a trace", skip::NO_INTEL_PT);
     }
     let live = Mock(Workspace::new());
     live.0.compile(SCRIPT, "script", &[]);
@@ -27,7 +27,7 @@ fn without_hardware_one_line_points_to_sampling() {
     let workspace = Workspace::new();
     assert!(workspace.sigprof(&["trace", "record", "--help"]).stdout.contains("not been run on hardware"));
     if has_hardware() {
-        return skip("the refusal to record a trace", "this machine has Intel PT");
+        return skip("the refusal to record a trace", skip::HAS_INTEL_PT);
     }
     let outcome = workspace.sigprof(&["trace", "record", "--", "echo", "ran"]);
     assert_eq!((outcome.status.code(), &*outcome.stdout, outcome.stderr.lines().count()), (Some(1), "", 1));

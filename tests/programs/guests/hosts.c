@@ -19,7 +19,7 @@ static void counts_faults(void) {
     INSIDE(guest) {
         CHECK(sigprocmask(SIG_SETMASK, &before, NULL) == 0 && sigprocmask(SIG_BLOCK, NULL, &before) == 0);
         if (profiler_start("faults.prof,event=page-faults") != 0)
-            dprintf(2, "skipped: %s\n", profiler_last_error());
+            dprintf(2, "cannot count faults: %s\n", profiler_last_error());
         work();
         profiler_stop();
         work();

@@ -74,7 +74,7 @@ fn wall_time_has_the_waits_inside() {
         let (workspace, outcome) =
             run("wall.c", &[&format!("guest.prof,freq=1000,event=wall,engine={engine}")]);
         if engine == "auto" && outcome.stdout.starts_with("cannot set a breakpoint") {
-            eprintln!("skipped with engine=auto: {}", outcome.stdout);
+            crate::support::skip("a guest's wall time with engine=auto", outcome.stdout.trim());
             continue;
         }
         let [waits, works, interruptions] = decimals(&outcome)[..] else { panic!("{}", outcome.stdout) };
@@ -155,6 +155,10 @@ fn the_host_is_unharmed() {
         ["ignores_sigprof", ""],
     ] {
         println!("{arguments:?}");
-        assert_eq!(workspace.run(workspace.unprivileged(&program).args(arguments)).success().stdout, "ok\n");
+        let outcome = workspace.run(workspace.unprivileged(&program).args(arguments)).success();
+        assert_eq!(outcome.stdout, "ok\n");
+        if let Some((_, reason)) = outcome.stderr.split_once("cannot count faults: ") {
+            crate::support::skip("a counted event beside a guest", reason.trim());
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::support::{Workspace, skip};
 fn its_starts_are_perfs_and_its_missing_code_is_named() {
     let test = "its_starts_are_perfs_and_its_missing_code_is_named";
     let (Ok(folder), workspace) = (std::env::var("SIGPROF_TEST_DATA"), Workspace::new()) else {
-        return skip(test, "SIGPROF_TEST_DATA is not set");
+        return skip(test, skip::NO_TEST_DATA);
     };
     let file = format!("{folder}/perf.data.intel_pt-4.14");
     let outcome = workspace.sigprof(&["trace", "dump", &file]).success();

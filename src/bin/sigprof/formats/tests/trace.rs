@@ -1,8 +1,8 @@
 //! The packets that we find in a trace from real hardware, beside those that `perf script -D` lists.
 
 use crate::formats::traces;
+use crate::skip::{NO_TEST_DATA, skip};
 use crate::trace::{Segments, packet_kinds};
-use std::io::Write;
 use std::process::Command;
 
 const KINDS: [&str; 6] = ["TNT", "TIP", "MTC", "PSB", "FUP", "TSC"];
@@ -14,8 +14,7 @@ fn hex(text: &str) -> u64 {
 #[test]
 fn a_recorded_trace_has_the_packets_that_perf_lists() {
     let Ok(folder) = std::env::var("SIGPROF_TEST_DATA") else {
-        let note = "SKIPPED a_recorded_trace_has_the_packets_that_perf_lists: SIGPROF_TEST_DATA is not set\n";
-        return std::io::stderr().write_all(note.as_bytes()).unwrap();
+        return skip("a_recorded_trace_has_the_packets_that_perf_lists", NO_TEST_DATA);
     };
     let (path, home) = (format!("{folder}/perf.data.intel_pt-4.14"), tempfile::tempdir().unwrap());
     let mut perf = Command::new("perf");

@@ -1,0 +1,20 @@
+//! The one way for a test to say that it cannot run here.
+
+use std::io::Write;
+
+pub const NO_HARDWARE_COUNTERS: &str = "this machine has no hardware counters";
+pub const NO_INTEL_PT: &str = "this machine has no Intel PT";
+pub const HAS_INTEL_PT: &str = "this machine has Intel PT";
+pub const NO_TEST_DATA: &str = "SIGPROF_TEST_DATA is not set";
+
+/// What no installation can change. CI accepts no other reason.
+const UNAVOIDABLE: [&str; 4] = [NO_HARDWARE_COUNTERS, NO_INTEL_PT, HAS_INTEL_PT, NO_TEST_DATA];
+
+/// Says that a test, or a part of one, did not run. With `SIGPROF_TEST_STRICT` set, an avoidable reason fails the test.
+#[track_caller]
+#[expect(clippy::explicit_write, reason = "the harness would capture eprintln, and hide it")]
+pub fn skip(test: &str, reason: &str) {
+    let is_strict = std::env::var_os("SIGPROF_TEST_STRICT").is_some();
+    assert!(!is_strict || UNAVOIDABLE.contains(&reason), "{test} may not be skipped, but {reason}");
+    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+}
