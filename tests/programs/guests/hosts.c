@@ -1,12 +1,10 @@
 // Things that a host does while it has a guest's profile. The first argument chooses one, and the second adds options.
 #include "guests.h"
+#include "seccomp.h"
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 static struct profiler_guest *guest;
@@ -29,16 +27,8 @@ static void counts_faults(void) {
 }
 
 static void forbids_perf(void) {
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
     INSIDE(guest) {
-        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-        CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
-                      &(struct sock_fprog){COUNT(rules), rules}) == 0);
+        filter_system_call_with(SYS_perf_event_open, SECCOMP_RET_KILL_PROCESS, SECCOMP_FILTER_FLAG_TSYNC);
         work();
         usleep(20000);
         pid_t child = fork();
