@@ -28,7 +28,7 @@ impl Host {
 pub fn connect_loader() {
     // SAFETY: `global_symbol` finds global symbols.
     unsafe { glibc::loader::connect(global_symbol) };
-    glibc::stacks::find_main_top();
+    glibc::stacks::set_main_top(glibc::stacks::find_main_top());
 }
 
 pub fn prepare() -> Result<Host, Error> {

@@ -7,19 +7,22 @@ use core::sync::atomic::Ordering::Relaxed;
 /// A thread's stack may reach this far above the page of `thread_top`.
 pub const BYTES_ABOVE_THREAD_TOP: u64 = 2 * PAGE as u64;
 
-/// A copy, so that the handler needs no symbol of the loader's.
+/// What `find_main_top` gave, so that the handler needs no symbol of the loader's. Anyone may read it.
 static MAIN_TOP: AtomicU64 = AtomicU64::new(0);
 
-/// Call it before the first `main_top`.
-pub fn find_main_top() {
+/// An address above the main thread's first frame, and in the same page. It is not for the handler.
+pub fn find_main_top() -> u64 {
     unsafe extern "C" {
         static __libc_stack_end: u64;
     }
     // SAFETY: the loader set the variable before any of our code ran.
-    MAIN_TOP.store(unsafe { __libc_stack_end }, Relaxed);
+    unsafe { __libc_stack_end }
 }
 
-/// An address above the main thread's first frame, and in the same page.
+pub fn set_main_top(address: u64) {
+    MAIN_TOP.store(address, Relaxed);
+}
+
 pub fn main_top() -> u64 {
     MAIN_TOP.load(Relaxed)
 }

@@ -61,6 +61,6 @@ extern "C" fn probe_setup() {
         relay::in_front_of as _,
         unwind::add_root as _,
         unwind::framehop_rules::install as _,
-        glibc::stacks::find_main_top as _,
+        glibc::stacks::set_main_top as _,
     ]);
 }
