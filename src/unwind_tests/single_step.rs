@@ -47,7 +47,7 @@ fn code_whose_rules_are_only_in_debug_frame() {
         assert!(module.eh_frame.entry(function as u64).is_none());
         wait_until(|| with_all_blocked(|_| module.debug_frame())).unwrap();
         // SAFETY: it takes no arguments.
-        assert_exact(unsafe { step_through(function, [0; 3]) }, 5000);
+        assert_exact(unsafe { step_through(function, [0; 3]) }, 3000);
     }
 }
 

@@ -12,9 +12,9 @@ const UNAVOIDABLE: [&str; 4] = [NO_HARDWARE_COUNTERS, NO_INTEL_PT, HAS_INTEL_PT,
 
 /// Says that a test, or a part of one, did not run. With `SIGPROF_TEST_STRICT` set, an avoidable reason fails the test.
 #[track_caller]
-#[expect(clippy::explicit_write, reason = "the harness would capture eprintln, and hide it")]
 pub fn skip(test: &str, reason: &str) {
     let is_strict = std::env::var_os("SIGPROF_TEST_STRICT").is_some();
     assert!(!is_strict || UNAVOIDABLE.contains(&reason), "{test} may not be skipped, but {reason}");
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    // The harness would capture `eprintln`, and hide it.
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
