@@ -12,7 +12,7 @@ use core::ops::{Deref, Range};
 
 /// The addresses of that module. framehop takes no larger one.
 pub const MODULE_RANGE: Range<u64> = 0..u32::MAX as u64;
-/// Queries are at made-up addresses from here on, which is past every row of a function that is no larger.
+/// An excerpt starts at address 0 and its last row never ends, so any address from here on finds that row.
 const FIRST_QUERY: u64 = 1 << 30;
 const BUFFER_BYTES: usize = 4096;
 

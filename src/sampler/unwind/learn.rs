@@ -34,7 +34,8 @@ fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
     rule
 }
 
-/// Also returns addresses that share the rule. `framehop` is asked first about an entry of `.debug_frame`.
+/// Also returns addresses that share the rule. `framehop` evaluates entries of `.debug_frame`, and our own
+/// reader takes those that it declines.
 pub fn from_tables(
     module: &Module,
     pc: u64,
