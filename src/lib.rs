@@ -16,7 +16,7 @@ mod sampler;
 
 mod loader;
 
-mod shared;
+mod profile;
 
 mod elf;
 

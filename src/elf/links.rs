@@ -1,11 +1,10 @@
 //! What ties a binary to its debug file.
 
-use super::{Elf, Header, ORDER, PIECE_BYTES, c_string, zeros};
+use super::{Elf, Header, ORDER, PIECE_BYTES, zeros};
 use crate::base::crc;
+use crate::profile::debug_files::{Candidate, Link};
 use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_NOTE, SHT_NOTE};
 use object::read::elf::NoteIterator;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 const MAX_NOTE_BYTES: u64 = 4096;
@@ -13,8 +12,16 @@ const MAX_LINK_BYTES: u64 = 4096;
 const MAX_CHECKED_BYTES: u64 = 256 << 20;
 
 impl Elf {
-    /// In hex, or empty.
-    pub fn build_id(&self) -> String {
+    /// `home` is this file's folder.
+    pub fn debug_link(&self, home: &Path) -> Option<Link> {
+        let section = self.section(".gnu_debuglink")?;
+        let bytes = self.bytes_at(section.offset, section.size.min(MAX_LINK_BYTES) as usize);
+        Link::parse(&bytes, cfg!(target_endian = "big"), home)
+    }
+}
+
+impl Candidate for Elf {
+    fn build_id(&self) -> String {
         // A debug file's segments may point at what has been taken out of it.
         let sections = self.sections.iter().filter(|section| section.kind == SHT_NOTE);
         let segments = self
@@ -32,17 +39,7 @@ impl Elf {
         id.unwrap_or_default()
     }
 
-    /// The debug file's name, with no folder, and its checksum.
-    pub fn debug_link(&self) -> Option<(OsString, u32)> {
-        let section = self.section(".gnu_debuglink")?;
-        let bytes = self.bytes_at(section.offset, section.size.min(MAX_LINK_BYTES) as usize);
-        let name = c_string(&bytes)?;
-        let checksum = u32::from_ne_bytes(*bytes.get((name.len() + 1).next_multiple_of(4)..)?.first_chunk()?);
-        Some((Path::new(OsStr::from_bytes(name)).file_name()?.into(), checksum))
-    }
-
-    /// None if the file is too long.
-    pub fn checksum(&self) -> Option<u32> {
+    fn checksum(&self) -> Option<u32> {
         let (mut buffer, mut offset, mut checksum) = (zeros(PIECE_BYTES), 0, 0);
         self.value_at::<u8>(MAX_CHECKED_BYTES).is_none().then_some(())?;
         while let piece @ [_, ..] = self.read(offset, &mut buffer)

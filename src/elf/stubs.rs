@@ -1,7 +1,7 @@
 //! What code leads to, if it does nothing but jump.
 
 use super::{Elf, Entry, ORDER};
-use crate::shared::jumps::{PLT_SECTIONS, STUB_SIZES, slot_of_stub, target_of_wrapper};
+use crate::profile::jumps::{PLT_SECTIONS, STUB_SIZES, slot_of_stub, target_of_wrapper};
 use object::NativeEndian;
 use object::elf::{R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, Rela64};
 use std::collections::BTreeMap;

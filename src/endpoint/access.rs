@@ -3,7 +3,7 @@
 use super::response::{Response, Status};
 use crate::error::{Error, Quoted};
 use crate::options::Address;
-use crate::shared::token;
+use crate::profile::token;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::ffi::OsStr;
 use std::fs::File;

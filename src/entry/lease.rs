@@ -2,8 +2,8 @@
 
 use super::environment::variable;
 use crate::base::os::file::File;
+use crate::profile::recording::{LEASE_FILE, VARIABLE};
 use crate::sampler::run::Lease;
-use crate::shared::recording::{LEASE_FILE, VARIABLE};
 use std::ffi::CString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Compares the name that a user gave with those that there are.
 
 use crate::error::Quoted;
-use crate::shared::backtracking::affordable;
+use crate::profile::backtracking::affordable;
 
 /// The linker's name of a symbol, or a demangled one, with or without its parameters.
 pub struct Wanted<'a> {

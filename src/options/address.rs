@@ -1,7 +1,7 @@
 //! What the library needs of an address.
 
 use crate::error::Quoted;
-pub use crate::shared::address::Address;
+pub use crate::profile::address::Address;
 use std::fmt;
 use std::net::IpAddr;
 

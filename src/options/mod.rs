@@ -1,6 +1,8 @@
 //! What a user can ask for, and the limits on it.
 
 mod address;
+#[allow(dead_code, reason = "only the program takes several events")]
+mod events;
 mod file_name;
 mod parse;
 mod schedule;
@@ -8,6 +10,8 @@ mod schedule;
 mod tests;
 
 pub use address::Address;
+#[allow(unused_imports, reason = "only the program takes several events")]
+pub use events::split_events;
 pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc_time};
 pub use parse::is_key;
 pub use schedule::Schedule;

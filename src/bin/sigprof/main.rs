@@ -1,10 +1,7 @@
 //! The `sigprof` program. It carries the library as data and does not link it, or it would wrap its own libc calls.
 
 // Each imports only from those above it.
-#[path = "../../shared/mod.rs"]
-mod shared;
-
-// For recording from outside: the library's unwind tables, options and events. None of these wraps libc.
+// The first are the library's: its profile model, and its options and events for recording from outside.
 #[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
 #[path = "../../base/mod.rs"]
 mod base;
@@ -16,6 +13,9 @@ mod sampler;
 #[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
 #[path = "../../loader/mod.rs"]
 mod loader;
+
+#[path = "../../profile/mod.rs"]
+mod profile;
 
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 #[path = "../../error.rs"]
@@ -37,7 +37,7 @@ mod terminal;
 
 mod output_file;
 
-mod profile;
+mod aggregate;
 
 mod symbols;
 

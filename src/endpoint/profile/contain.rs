@@ -1,4 +1,4 @@
-//! Keeps a bug in a reader of files from the rest of a reply.
+//! Catches a panic in a reader of files, so that it costs only that file's names.
 
 use std::panic::{self, AssertUnwindSafe};
 

@@ -2,7 +2,7 @@
 
 use super::contain::contained;
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::shared::demangle;
+use crate::profile::demangle;
 
 /// In CPU time, for all of a module's. Past it, a symbol is shown as it is.
 const MODULE_NS: u64 = 2 * NANOS_PER_SECOND;
@@ -18,7 +18,7 @@ impl Demangler {
         Self { demangle, began_ns: Clock::THREAD.now_ns() }
     }
 
-    /// None if the symbol must stand for itself.
+    /// None if the time is up or the demangler panics. The caller then shows the mangled symbol.
     pub fn name(&self, symbol: &str) -> Option<String> {
         (Clock::THREAD.now_ns() - self.began_ns < MODULE_NS).then_some(())?;
         contained(|| (self.demangle)(symbol))

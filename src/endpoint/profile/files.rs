@@ -1,35 +1,30 @@
 //! Finds the files that describe a module, and makes sure that they are of the build that ran.
 
+use crate::base::maps;
 use crate::elf::Elf;
+use crate::profile::debug_files::{Candidate, FOLDERS_VARIABLE, Folders};
 use once_cell::race::OnceBox;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const VDSO: &[u8] = b"[vdso]";
-const SYSTEM_FOLDER: &str = "/usr/lib/debug";
 const PROGRAM: &str = "/proc/thread-self/exe";
 const DELETED: &[u8] = b" (deleted)";
 
-static NAMED_FOLDERS: OnceBox<Vec<PathBuf>> = OnceBox::new();
+static DEBUG_FOLDERS: OnceBox<Folders> = OnceBox::new();
 
 /// Call it on the host's thread: a service thread would race with the host's `setenv`.
 pub fn remember_debug_folders() {
-    NAMED_FOLDERS.get_or_init(|| {
+    DEBUG_FOLDERS.get_or_init(|| {
         // SAFETY: the call reads the auxiliary vector.
         let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-        let named = std::env::var_os("SIGPROF_DEBUG_DIRS").filter(|_| !is_privileged).unwrap_or_default();
-        Box::new(
-            std::env::split_paths(&named).filter_map(|folder| std::path::absolute(folder).ok()).collect(),
-        )
+        let named = std::env::var_os(FOLDERS_VARIABLE).filter(|_| !is_privileged).unwrap_or_default();
+        Box::new(Folders::new(&named))
     });
-}
-
-fn debug_folders() -> impl Iterator<Item = &'static Path> + Clone {
-    NAMED_FOLDERS.get().into_iter().flatten().map(PathBuf::as_path).chain([Path::new(SYSTEM_FOLDER)])
 }
 
 #[derive(Default)]
@@ -51,7 +46,7 @@ impl Files {
         let binary = if is_vdso { Elf::vdso() } else { binary(path, build_id, address) };
         let debug = match &binary {
             Some(binary) if binary.has_full_table() => None,
-            _ => by_build_id(build_id).or_else(|| by_debug_link(binary.as_ref()?, path, build_id)),
+            _ => debug_file(binary.as_ref(), path, build_id),
         };
         Self { binary, debug, is_vdso }
     }
@@ -84,32 +79,14 @@ fn binary(path: &Path, build_id: &str, address: u64) -> Option<Elf> {
 /// Its range, and the path of its file as that is now.
 fn mapping_at(address: u64) -> Option<(Range<u64>, Vec<u8>)> {
     let lines = BufReader::new(File::open("/proc/thread-self/maps").ok()?).split(b'\n');
-    for line in lines.map_while(Result::ok) {
-        let mut words = line.splitn(6, |&byte| byte == b' ');
-        let (start, end) = str::from_utf8(words.next()?).ok()?.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        if range.contains(&address) {
-            return Some((range, words.nth(4)?.trim_ascii_start().into()));
-        }
-    }
-    None
-}
-
-fn by_build_id(build_id: &str) -> Option<Elf> {
-    let (first, rest) = build_id.split_at_checked(2)?;
-    let files = debug_folders()
-        .filter_map(|folder| Elf::open(&folder.join(format!(".build-id/{first}/{rest}.debug"))));
-    files.filter(Elf::has_full_table).find(|file| file.build_id() == build_id)
-}
-
-fn by_debug_link(binary: &Elf, path: &Path, build_id: &str) -> Option<Elf> {
-    let ((name, checksum), home) = (binary.debug_link()?, path.parent()?);
-    let mirrored = home.strip_prefix("/").unwrap_or(home);
-    let central = debug_folders().flat_map(|folder| [folder.join(mirrored), folder.into()]);
-    let folders = [home.into(), home.join(".debug")].into_iter().chain(central);
-    let files = folders.filter_map(|folder| Elf::open(&folder.join(&name)));
-    files.filter(Elf::has_full_table).find(|file| match (build_id, &*file.build_id()) {
-        ("", _) | (_, "") => file.checksum() == Some(checksum),
-        (one, other) => one == other,
+    lines.map_while(Result::ok).find_map(|line| {
+        let line = maps::parse(&line).filter(|line| line.addresses.contains(&address))?;
+        Some((line.addresses, line.path.into()))
     })
+}
+
+fn debug_file(binary: Option<&Elf>, path: &Path, build_id: &str) -> Option<Elf> {
+    let link = binary.zip(path.parent()).and_then(|(binary, home)| binary.debug_link(home));
+    let open = |path: &Path| Elf::open(path).filter(Elf::has_full_table);
+    DEBUG_FOLDERS.get()?.search(build_id, link.as_ref(), open).next()
 }

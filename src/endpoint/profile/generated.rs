@@ -1,10 +1,9 @@
 //! Names generated code from this process's perf map, as that was at the time of each sample.
 
-use crate::base::crc;
 use crate::base::os::clock::Clock;
+use crate::profile::perf_map::history::{self, Listing, Question};
+use crate::profile::perf_map::{Map, Origin, Stamp};
 use crate::sampler::jit::perf_map::inherited;
-use crate::shared::perf_map::history::{self, Listing, Question};
-use crate::shared::perf_map::{Map, Origin, Stamp};
 use std::rc::Rc;
 
 /// A longer map gives no names.
@@ -16,7 +15,7 @@ const MAX_NAME_BYTES: usize = 1024;
 pub fn names(asked: &[(u64, u64)], started_ns: u64) -> Option<Vec<(usize, Rc<str>)>> {
     let time_ns = started_ns..Clock::REALTIME.now_ns();
     let origin = Origin { pid: std::process::id().into(), inherited: Stamp::new(inherited()), time_ns };
-    let map = Map::open(&origin, None, MAX_BYTES, crc::checksum).ok()??;
+    let map = Map::open(&origin, None, MAX_BYTES).ok()??;
     let trust = map.trust(&origin, asked.iter().map(|&(stamp, _)| Stamp::new(stamp))).ok()?;
     let question = |(index, &(stamp, address))| {
         Some((index, Question { length: *trust.lengths.get(&Stamp::new(stamp))?, address }))

@@ -1,6 +1,6 @@
-//! Names the kernel's code from kallsyms, which goes by a line at a time and is only partly in order.
+//! Names the kernel's code from kallsyms, which is read a line at a time and is only partly sorted.
 
-use crate::shared::kallsyms::{MAX_FUNCTION_BYTES, symbol};
+use crate::profile::kallsyms::{MAX_FUNCTION_BYTES, symbol};
 use std::io::BufRead;
 use std::rc::Rc;
 

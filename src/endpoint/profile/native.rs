@@ -3,9 +3,9 @@
 use super::demangler::Demangler;
 use super::files::Files;
 use crate::elf::{Elf, Entry, Table};
+use crate::profile::aliases::{self, Alias, split_version};
+use crate::profile::ranges::{self, Ranges};
 use crate::sampler::threads::fallibly;
-use crate::shared::aliases::{self, Alias, split_version};
-use crate::shared::ranges::{self, Ranges};
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -25,7 +25,7 @@ pub enum Answer {
         name: Rc<str>,
         symbol: Rc<str>,
     },
-    /// The start of a function with no symbol. An address that no table covers stands for itself.
+    /// The start of a function with no symbol. For an address that no table covers, it is that address.
     Start(u64),
 }
 

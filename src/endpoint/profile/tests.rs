@@ -3,6 +3,7 @@
 use super::files::Files;
 use super::native::{Answer, answers};
 use crate::elf::Elf;
+use crate::profile::debug_files::Candidate;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,7 +27,7 @@ fn compile(folder: &Path) -> (PathBuf, Vec<u8>) {
 
 /// Those of the program's code.
 fn names(file: Option<Elf>) -> Vec<String> {
-    file.as_ref().inspect(|file| _ = (file.build_id(), file.debug_link(), file.first_address()));
+    file.as_ref().inspect(|file| _ = (file.build_id(), file.debug_link("/".as_ref()), file.first_address()));
     let sampled: Vec<u64> = (0x1000..0x1300).step_by(5).collect();
     let answers = answers(&Files { binary: file, ..Files::default() }, &sampled);
     assert_eq!(answers.len(), sampled.len());

@@ -4,8 +4,9 @@
 
 use super::elf::Image;
 use super::loader::Object;
+use crate::base::maps;
 use crate::base::os::file;
-use crate::base::text::{Path, Text, parse_number};
+use crate::base::text::{Path, Text};
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
@@ -38,15 +39,12 @@ pub struct Entry<'a> {
 
 /// The entry whose lines begin at `offset`, and where they end.
 pub fn entry_at(text: &[u8], mut offset: usize) -> Option<(Entry<'_>, usize)> {
-    let hex = parse_number::<16>;
     let mut build_id: &[u8] = b"";
     for line in text.get(offset..)?.split(|&byte| byte == b'\n') {
         offset += line.len() + 1;
-        let mut words = line.splitn(6, |&byte| byte == b' ');
-        let (mut range, second) = (words.next()?.split(|&byte| byte == b'-'), words.next()?);
-        if second == b"r-xp" {
-            let (start, end, file_offset) = (hex(range.next()?)?, hex(range.next()?)?, hex(words.next()?)?);
-            return Some((Entry { start, end, file_offset, path: words.nth(2)?, build_id }, offset));
+        if let Some(maps::Line { addresses: Range { start, end }, file_offset, path, .. }) = maps::parse(line)
+        {
+            return Some((Entry { start, end, file_offset, path, build_id }, offset));
         }
         build_id = line.rsplit(|&byte| byte == b' ').next()?;
     }

@@ -1,6 +1,7 @@
 //! `sigprof convert`.
 
 use super::input;
+use crate::aggregate::Pick;
 use crate::selection::Selection;
 use crate::{formats, output_file};
 use anyhow::{Result, bail, ensure};
@@ -31,5 +32,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         return formats::traces::write_timeline(file, &arguments.output);
     }
     formats::check_output(&arguments.output)?;
-    formats::write(&input::load_selected(&arguments.files, &arguments.selection)?, &arguments.output)
+    let pick = if formats::holds_all_types(&arguments.output) { Pick::All } else { Pick::Default };
+    formats::write(&input::load_selected(&arguments.files, &arguments.selection, pick)?, &arguments.output)
 }

@@ -1,6 +1,7 @@
 //! `sigprof diff`.
 
 use super::input;
+use crate::aggregate::Pick;
 use crate::report::{self, Overview};
 use crate::selection::Selection;
 use crate::{flame, output_file, terminal};
@@ -32,16 +33,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let paths = [before, after];
     let [first, second] = paths.each_ref().map(|path| path.display());
-    let (mut before, mut after) =
-        (input::load(&paths[..1], &selection)?, input::load(&paths[1..], &selection)?);
+    let mut before = input::load(&paths[..1], selection.event_or(Pick::Default))?;
+    let mut after = input::load(&paths[1..], selection.event_or(Pick::Preferably(before.metric())))?;
     ensure!(
-        before.metric == after.metric,
+        before.metric() == after.metric(),
         "cannot compare them: {first} measures {} in {}, and {second} {} in {}{}",
-        before.metric.name,
-        before.metric.unit,
-        after.metric.name,
-        after.metric.unit,
-        before.metric.advice_on(&after.metric)
+        before.metric().name,
+        before.metric().unit,
+        after.metric().name,
+        after.metric().unit,
+        before.metric().advice_on(after.metric())
     );
     let cannot_select = |side: usize| format!("cannot select from {}", paths[side].display());
     let overviews = [&before, &after].map(Overview::of);

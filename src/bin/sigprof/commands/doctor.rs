@@ -91,7 +91,7 @@ fn perf_events(library: &Path) -> Finding {
 
 /// How static programs and running processes are recorded. Timers cannot stand in for perf there.
 fn from_outside() -> Finding {
-    match Request::new(b"", Stacks::Unwound).and_then(Collector::new).map(|it| it.sees_kernel_time()) {
+    match Request::all(b"", Stacks::Unwound).and_then(Collector::new).map(|it| it.sees_kernel_time()) {
         Ok(true) => Finding::Fine("static programs and running processes can be recorded".into()),
         Ok(false) => Finding::Limited(
             "static programs and running processes can be recorded, without their time in the kernel".into(),

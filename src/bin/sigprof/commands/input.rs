@@ -1,6 +1,7 @@
 //! Reads the profiles that a command was given.
 
-use crate::profile::{Merger, Profile};
+use crate::aggregate::{Merger, Pick};
+use crate::profile::Profile;
 use crate::selection::Selection;
 use crate::terminal::{Progress, warn};
 use crate::{formats, symbols};
@@ -8,15 +9,15 @@ use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
 /// Their sum, with names.
-pub fn load(paths: &[PathBuf], selection: &Selection) -> Result<Profile> {
-    let mut profile = read_all(paths, selection.event.as_deref())?;
+pub fn load(paths: &[PathBuf], pick: Pick) -> Result<Profile> {
+    let mut profile = read_all(paths, pick)?;
     symbols::add_names(&mut profile);
     Ok(profile)
 }
 
-/// What is selected of their sum, with the groups as root frames.
-pub fn load_selected(paths: &[PathBuf], selection: &Selection) -> Result<Profile> {
-    let mut profile = load(paths, selection)?;
+/// What is selected of their sum, with the groups as root frames. `--event` overrides `pick`.
+pub fn load_selected(paths: &[PathBuf], selection: &Selection, pick: Pick) -> Result<Profile> {
+    let mut profile = load(paths, selection.event_or(pick))?;
     let filter = selection.filter(&[&profile])?;
     filter.apply(&mut profile)?;
     selection.grouping.add_root_frames(&mut profile)?;
@@ -26,18 +27,22 @@ pub fn load_selected(paths: &[PathBuf], selection: &Selection) -> Result<Profile
     Ok(profile)
 }
 
-fn read_all(paths: &[PathBuf], event: Option<&str>) -> Result<Profile> {
+fn read_all(paths: &[PathBuf], pick: Pick) -> Result<Profile> {
     let progress = Progress::start("reading");
-    let read = |path: &Path| {
+    let read = |path: &Path, pick: Pick| {
         progress.set(format!("reading {}", path.display()));
-        symbols::perf_map::add_names(formats::read_event(path, event)?, path)
+        symbols::perf_map::add_names(formats::read(path, pick)?, path)
     };
-    if let [only] = paths {
-        return read(only);
+    let (first, further) = paths.split_first().context("give a file")?;
+    let profile = read(first, pick)?;
+    if further.is_empty() {
+        return Ok(profile);
     }
-    let mut merger = Merger::default();
-    for path in paths {
-        merger.add(read(path)?).with_context(|| format!("cannot add {}", path.display()))?;
+    let (metric, mut merger) = (profile.metric().clone(), Merger::default());
+    merger.add(profile)?;
+    let pick = if let Pick::Default = pick { Pick::Preferably(&metric) } else { pick };
+    for path in further {
+        merger.add(read(path, pick)?).with_context(|| format!("cannot add {}", path.display()))?;
     }
     Ok(merger.finish())
 }

@@ -3,15 +3,17 @@
 mod outside;
 
 use crate::library::{self, probe};
+use crate::options::split_events;
+use crate::outside::{DEFAULT_FREQUENCY, is_time};
+use crate::profile::recording;
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
 use crate::record::lease::Lease;
 use crate::record::summary;
 use crate::remote::{Endpoint, Window};
-use crate::shared::recording;
 use crate::terminal::{Progress, printable, say, warn};
 use crate::{formats, symbols};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::time::{ClockId, clock_gettime};
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -33,9 +35,9 @@ pub struct Arguments {
     /// Where to write. Its ending chooses the format, as for `convert`
     #[arg(short, long, value_name = "FILE", default_value = "profile.pb.gz")]
     output: PathBuf,
-    /// What to measure: see `sigprof events` [default: cpu]
+    /// What to measure: see `sigprof events`. Repeat it, or give A+B, for several in one profile [default: cpu]
     #[arg(short, long)]
-    event: Option<String>,
+    event: Vec<String>,
     /// Samples a second [default: 1000]
     #[arg(short = 'F', long, value_name = "HZ")]
     frequency: Option<String>,
@@ -78,20 +80,32 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Arguments {
-    fn event(&self) -> &str {
-        self.event.as_deref().unwrap_or("cpu")
+    /// As the library takes them.
+    fn events(&self) -> String {
+        if self.event.is_empty() { "cpu".into() } else { self.event.join("+") }
     }
 
-    fn has_event(&self, name: &str) -> bool {
-        self.event().trim().eq_ignore_ascii_case(name)
+    fn check_events_fit_output(&self) -> Result<()> {
+        let (events, output) = (self.events(), self.output.display());
+        let events: Vec<&str> = split_events(&events).collect();
+        if events.len() > 1 && !formats::holds_all_types(&self.output) {
+            ensure!(
+                !formats::is_legacy(&self.output),
+                "the legacy format of {output} holds one event, and {} are given; write a .pb.gz",
+                events.len()
+            );
+            warn(format_args!("{output} will have only {}; a .pb.gz holds every event", events[0]));
+        }
+        Ok(())
     }
 
     /// All but the file.
     fn library_options(&self) -> Vec<u8> {
-        let is_time = self.has_event("cpu") || self.has_event("wall");
-        let frequency = self.frequency.as_deref().or((is_time && self.interval.is_none()).then_some("1000"));
+        let (events, default) = (self.events(), DEFAULT_FREQUENCY.to_string());
+        let needs_frequency = self.interval.is_none() && split_events(&events).any(is_time);
+        let frequency = self.frequency.as_deref().or(needs_frequency.then_some(&default));
         let items = [
-            ("event", Some(self.event())),
+            ("event", Some(&*events)),
             ("freq", frequency),
             ("interval", self.interval.as_deref()),
             ("engine", self.engine.as_deref()),
@@ -139,9 +153,9 @@ impl Arguments {
 }
 
 fn take_window(address: &str, arguments: Arguments) -> Result<()> {
-    let Arguments { output, duration, event, frequency, interval, token_file, .. } = arguments;
+    let Arguments { output, duration, event: events, frequency, interval, token_file, .. } = arguments;
     let endpoint =
-        Endpoint::new(address, token_file.as_deref(), Window { duration, event, frequency, interval })?;
+        Endpoint::new(address, token_file.as_deref(), Window { duration, events, frequency, interval })?;
     let progress = Progress::start("sampling");
     progress.set(format!("sampling {} for {} s", endpoint.name(), endpoint.duration().as_secs_f32()));
     let (profile, warnings) =
@@ -153,7 +167,7 @@ fn take_window(address: &str, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-/// It gives them time to save, and to end if they were about to.
+/// Names the processes that outlive the command. First they get time to save, and to end if they were about to.
 fn tell_of_survivors(lease: &Lease) {
     if lease.holders().is_empty() {
         return;
@@ -176,6 +190,7 @@ fn tell_of_survivors(lease: &Lease) {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     formats::check_output(&arguments.output)?;
+    arguments.check_events_fit_output()?;
     if let Some(address) = arguments.from.clone() {
         return take_window(&address, arguments).map(|()| ExitCode::SUCCESS);
     }
@@ -222,8 +237,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         say(format_args!("nothing was recorded: {refusal}"));
         return Ok(if status.success() { ExitCode::FAILURE } else { child::end_like(status) });
     }
-    let covers_cpu_time =
-        arguments.has_event("cpu") && arguments.space.is_none() && arguments.duration.is_none();
+    let has_cpu = split_events(&arguments.events()).any(|event| event.eq_ignore_ascii_case("cpu"));
+    let covers_cpu_time = has_cpu && arguments.space.is_none() && arguments.duration.is_none();
     let cpu_ns = covers_cpu_time.then(|| child.cpu_ns());
     match arguments.save(&folder, &child, elapsed) {
         Ok(profile) => {

@@ -1,6 +1,7 @@
 //! `sigprof report`.
 
 use super::input;
+use crate::aggregate::Pick;
 use crate::formats;
 use crate::profile::Profile;
 use crate::report::{self, Lines, List, Overview, Scale, Table, Top, Tree};
@@ -47,11 +48,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { files, format, samples, limit, selection } = arguments;
     if let Format::Folded = format {
         ensure!(limit.unwrap_or(0) == 0, "--limit is for tables; folded output always has every stack");
-        let profile = input::load_selected(&files, &selection)?;
+        let profile = input::load_selected(&files, &selection, Pick::Default)?;
         return terminal::print(|out| formats::write_folded(&profile, samples, out));
     }
 
-    let mut profile = input::load(&files, &selection)?;
+    let mut profile = input::load(&files, selection.event_or(Pick::Default))?;
     if let Format::List = format {
         List::require_times_in(&profile)?;
     }

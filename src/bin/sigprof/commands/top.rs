@@ -22,9 +22,9 @@ pub struct Arguments {
     /// The seconds that each table covers
     #[arg(short, long, value_name = "SECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..=3600))]
     duration: u64,
-    /// What to measure [default: the endpoint's]
-    #[arg(short, long)]
-    event: Option<String>,
+    /// What to measure. Repeat it, or give A+B, for a table of each [default: the endpoint's]
+    #[arg(short, long = "event", value_name = "EVENT")]
+    events: Vec<String>,
     /// Samples a second [default: the endpoint's]
     #[arg(short = 'F', long, value_name = "HZ")]
     frequency: Option<String>,
@@ -39,57 +39,63 @@ pub struct Arguments {
     token_file: Option<PathBuf>,
 }
 
-enum News {
+enum Message {
     Input(Input),
-    Table(Result<String>),
+    Tables(Result<Vec<String>>),
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { address, duration, event, frequency, limit, count, token_file } = arguments;
-    let window = Window { duration: Some(Duration::from_secs(duration)), event, frequency, interval: None };
+    let Arguments { address, duration, events, frequency, limit, count, token_file } = arguments;
+    let window = Window { duration: Some(Duration::from_secs(duration)), events, frequency, interval: None };
     let endpoint = Endpoint::new(&address, token_file.as_deref(), window)?;
     if count.is_none() && Screen::is_possible() {
         return show_live(endpoint, limit.unwrap_or(MAX_ROWS));
     }
-    for (index, table) in (0..count.unwrap_or(u64::MAX)).zip(tables(endpoint, limit)) {
-        let table = table?;
-        terminal::print(|out| Ok(write!(out, "{}{table}", if index == 0 { "" } else { "\n" })?))?;
+    for (index, tables) in (0..count.unwrap_or(u64::MAX)).zip(tables(endpoint, limit)) {
+        let tables = tables?.join("\n");
+        terminal::print(|out| Ok(write!(out, "{}{tables}", if index == 0 { "" } else { "\n" })?))?;
     }
     Ok(())
 }
 
 fn show_live(endpoint: Endpoint, limit: usize) -> Result<()> {
-    let (sender, news) = mpsc::channel();
+    let (sender, messages) = mpsc::channel();
     let for_input = sender.clone();
-    let screen = Screen::open(move |input| _ = for_input.send(News::Input(input)))?;
+    let screen = Screen::open(move |input| _ = for_input.send(Message::Input(input)))?;
     let title = format!("{}, every {} s; q quits", printable(endpoint.name()), endpoint.duration().as_secs());
     std::thread::spawn(move || {
-        tables(endpoint, Some(limit)).try_for_each(|table| sender.send(News::Table(table)))
+        tables(endpoint, Some(limit)).try_for_each(|tables| sender.send(Message::Tables(tables)))
     });
-    let mut table = String::from("Sampling...");
+    let mut shown = vec![String::from("Sampling...")];
     loop {
-        screen.draw(&format!("{title}\n{table}"))?;
-        match news.recv()? {
-            News::Table(next) => table = next?,
-            News::Input(Input::Key(b'q' | b'Q') | Input::Signal(Signal::SIGINT)) => return Ok(()),
-            News::Input(Input::Key(_) | Input::Signal(Signal::SIGWINCH | Signal::SIGCONT)) => {}
-            News::Input(Input::Signal(signal)) => screen.give_way_to(signal)?,
+        // The tables share the rows below the title, with a blank one between any two.
+        let rows = (screen.size().0 / shown.len()).saturating_sub(1);
+        let cut = shown.iter().map(|table| table.split_inclusive('\n').take(rows).collect::<String>());
+        screen.draw(&format!("{title}\n{}", cut.collect::<Vec<_>>().join("\n")))?;
+        match messages.recv()? {
+            Message::Tables(next) => shown = next?,
+            Message::Input(Input::Key(b'q' | b'Q') | Input::Signal(Signal::SIGINT)) => return Ok(()),
+            Message::Input(Input::Key(_) | Input::Signal(Signal::SIGWINCH | Signal::SIGCONT)) => {}
+            Message::Input(Input::Signal(signal)) => screen.give_way_to(signal)?,
         }
     }
 }
 
-/// One for each window, for ever.
-fn tables(endpoint: Endpoint, limit: Option<usize>) -> impl Iterator<Item = Result<String>> {
+/// For each window, for ever, a table of each event.
+fn tables(endpoint: Endpoint, limit: Option<usize>) -> impl Iterator<Item = Result<Vec<String>>> {
     let mut last_asked: Option<Instant> = None;
     std::iter::repeat_with(move || {
         // A server that answers at once is not flooded.
         last_asked.inspect(|asked| std::thread::sleep(endpoint.duration().saturating_sub(asked.elapsed())));
         let failure = if last_asked.replace(Instant::now()).is_some() { "lost" } else { "no profile from" };
-        let (profile, warnings) =
+        let (profile, mut warnings) =
             endpoint.profile().with_context(|| format!("{failure} {}", endpoint.name()))?;
-        let mut text = Vec::new();
-        write_table(&profile, &warnings, limit, &mut text)?;
-        Ok(String::from_utf8(text)?)
+        let table = |event: &Profile| {
+            let mut text = Vec::new();
+            write_table(event, &std::mem::take(&mut warnings), limit, &mut text)?;
+            Ok(String::from_utf8(text)?)
+        };
+        profile.each_event()?.iter().map(table).collect()
     })
 }
 
@@ -105,6 +111,6 @@ fn write_table(
         return writeln!(out, "(no samples; -e wall shows where an idle program waits)");
     }
     writeln!(out)?;
-    let all: Vec<usize> = (0..profile.samples.iter().count()).collect();
+    let all: Vec<usize> = (0..profile.samples.len()).collect();
     Top::new(profile, &Scale::of(profile, false)).write(&all, limit, out)
 }

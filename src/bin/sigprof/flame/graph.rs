@@ -1,21 +1,10 @@
-//! What a flame graph shows: one call tree by function name, from one profile or from two.
+//! What the picture shows: one call tree by function name, from one profile or from two.
 
-use crate::profile::{CallTree, Labels, LabelsId, Metric, NameId, Names, NodeId, Profile};
-use crate::shared::flame::{ROOT_NAME, title};
+use crate::aggregate::{CallTree, NodeId};
+use crate::profile::flame::{ROOT_NAME, title};
+use crate::profile::{Metric, NameId, Names, Profile};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-
-/// A sample, by the node at which its stack ends.
-pub struct Weight {
-    pub node: NodeId,
-    pub labels: LabelsId,
-    pub value: u64,
-}
-
-pub struct Side<'a> {
-    pub label_sets: &'a [Labels],
-    pub weights: Vec<Weight>,
-}
 
 pub struct Graph<'a> {
     pub metric: &'a Metric,
@@ -23,59 +12,43 @@ pub struct Graph<'a> {
     names: IndexSet<String, RandomState>,
     /// In a diff it holds the sum of both profiles, so that a stack of either has a width.
     pub tree: CallTree,
-    /// The profile, or the one before and the one after.
-    pub sides: Vec<Side<'a>>,
-    /// The earlier profile's part of each node's total. Nodes past the end are new.
+    /// In a diff, the earlier profile's part of each node's total. Nodes past the end are new.
     totals_before: Vec<u64>,
 }
 
 impl<'a> Graph<'a> {
     pub fn of(profile: &'a Profile) -> Self {
-        let mut graph = Self {
-            metric: &profile.metric,
-            names: IndexSet::default(),
-            tree: CallTree::new(),
-            sides: Vec::new(),
-            totals_before: Vec::new(),
-        };
+        let (metric, names) = (profile.metric(), IndexSet::default());
+        let mut graph = Self { metric, names, tree: CallTree::new(), totals_before: Vec::new() };
         graph.add(profile);
         graph
     }
 
-    pub fn of_change(before: &'a Profile, after: &'a Profile) -> Self {
+    pub fn of_change(before: &'a Profile, after: &Profile) -> Self {
         let mut graph = Self::of(before);
-        let last = graph.sides[0].weights.iter().map(|weight| weight.node).max().unwrap_or(CallTree::ROOT);
-        graph.totals_before = (0..=last).map(|node| graph.tree.node(node).total).collect();
+        graph.totals_before = graph.tree.nodes().iter().map(|node| node.total).collect();
         graph.add(after);
         graph
     }
 
-    fn add(&mut self, profile: &'a Profile) {
+    fn add(&mut self, profile: &Profile) {
         let names = Names::of(profile);
         let mut shared_ids = vec![None; names.len()];
         let mut shared_id = |id: NameId| {
             *shared_ids[id as usize]
                 .get_or_insert_with(|| self.names.insert_full(names.name(id).into()).0 as NameId)
         };
-        let weights = profile.samples.iter().filter(|sample| sample.value != 0).map(|sample| Weight {
-            node: self.tree.add(names.frames(sample.stack).rev().map(&mut shared_id), sample.value),
-            labels: sample.labels,
-            value: sample.value,
-        });
-        self.sides.push(Side { label_sets: &profile.label_sets, weights: weights.collect() });
+        for sample in profile.samples.iter().filter(|sample| sample.value() != 0) {
+            self.tree.add(names.frames(sample.stack).rev().map(&mut shared_id), sample.value());
+        }
     }
 
     pub fn is_diff(&self) -> bool {
-        self.sides.len() == 2
+        !self.totals_before.is_empty()
     }
 
     pub fn title(&self) -> &'static str {
         title(self.is_diff())
-    }
-
-    /// In the order of their ids.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str)
     }
 
     pub fn name_of(&self, node: NodeId) -> &str {

@@ -1,13 +1,12 @@
 //! Flame graphs of one profile, or of the change between two: a picture, and a page to explore.
 
 mod graph;
-mod page_data;
 mod svg;
 mod svg_layout;
 mod svg_paint;
 
 use crate::profile::Profile;
-use crate::shared::flame::page;
+use crate::profile::flame::page;
 use anyhow::{Result, bail};
 use graph::Graph;
 use std::io::Write;
@@ -18,11 +17,7 @@ pub fn write_svg(profile: &Profile, out: &mut dyn Write) -> Result<()> {
 }
 
 pub fn write_html(profile: &Profile, out: &mut dyn Write) -> Result<()> {
-    write_page(&Graph::of(profile), out)
-}
-
-fn write_page(graph: &Graph, out: &mut dyn Write) -> Result<()> {
-    Ok(out.write_all(page(&page_data::of(graph)).as_bytes())?)
+    Ok(out.write_all(page(&[profile]).as_bytes())?)
 }
 
 /// Takes the profile before and the one after, which must measure the same thing.
@@ -41,5 +36,5 @@ fn write_diff_svg(before: &Profile, after: &Profile, out: &mut dyn Write) -> Res
 }
 
 fn write_diff_html(before: &Profile, after: &Profile, out: &mut dyn Write) -> Result<()> {
-    write_page(&Graph::of_change(before, after), out)
+    Ok(out.write_all(page(&[before, after]).as_bytes())?)
 }

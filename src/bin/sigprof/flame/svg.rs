@@ -3,8 +3,8 @@
 use super::graph::Graph;
 use super::svg_layout::{Frame, Layout, MAX_FRAMES};
 use super::svg_paint;
-use crate::profile::{CallTree, NodeId};
-use crate::shared::flame::MARKERS;
+use crate::aggregate::{CallTree, NodeId};
+use crate::profile::flame::MARKERS;
 use crate::terminal::{percent, printable, quantity};
 use anyhow::Result;
 use std::io::Write;

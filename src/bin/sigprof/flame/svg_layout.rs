@@ -1,7 +1,7 @@
 //! Chooses the frames of the picture and places them. The limits bound its size for any profile.
 
 use super::graph::Graph;
-use crate::profile::{CallTree, NodeId};
+use crate::aggregate::{CallTree, NodeId};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

@@ -1,11 +1,13 @@
 //! Tells what a file is from its first bytes, and reads it.
 
-use super::files::{NEEDS_A_FILE, name_of, refuse_folder};
+use super::files::{name_of, refuse_folder};
+use super::perf_data::Contents;
 use super::source::Source;
 use super::{NOT_A_PROFILE, folded, legacy, limits, perf_data, pgdata, pprof, traces};
+use crate::aggregate::Pick;
 use crate::profile::Profile;
 use crate::terminal;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -30,17 +32,12 @@ const OTHER_FILES: &[(&[u8], &str)] = &[
 ];
 
 /// `-` is stdin. A torn file gives its whole records and a warning. Every error names the file.
-pub fn read(path: &Path) -> Result<Profile> {
-    read_event(path, None)
-}
-
-/// `event` chooses among those of a perf.data. A file of another format must measure it.
-pub fn read_event(path: &Path, event: Option<&str>) -> Result<Profile> {
+pub fn read(path: &Path, pick: Pick) -> Result<Profile> {
     let name = name_of(path);
     let outcome = if path == "-" {
-        parse_with(io::stdin().lock(), None, event)
+        parse_with(io::stdin().lock(), None, pick)
     } else {
-        open(path).and_then(|file| parse_with(&file, Some(&file), event))
+        open(path).and_then(|file| parse_with(&file, Some(&file), pick))
     };
     let (profile, warnings) = outcome.with_context(|| format!("cannot read {name}"))?;
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
@@ -60,42 +57,35 @@ fn other_kind(start: &[u8]) -> Option<&'static str> {
     kind.filter(|_| !folded::is_start(start))
 }
 
-/// For bytes that are in no file.
+/// For bytes that are in no file. It keeps all sample types.
 pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
-    parse_with(reader, None, None)
+    parse_with(reader, None, Pick::All)
 }
 
 /// Returns the warnings too.
-fn parse_with(reader: impl Read, file: Option<&File>, event: Option<&str>) -> Result<(Profile, Vec<String>)> {
+fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<(Profile, Vec<String>)> {
     let mut source = Source::new(reader)?;
     if source.peek(1)?.is_empty() {
         bail!("{NOT_A_PROFILE}: it is {}", if source.is_torn() { "a damaged gzip file" } else { "empty" });
     }
     let start = source.peek(START_BYTES)?;
-    let is_perf_data = perf_data::is_start(start) && !folded::is_start(start);
-    let profile = if is_perf_data {
-        let Some(profile) = perf_data::read(&mut source, file, event)? else {
-            return traces::read_profile(file.context(NEEDS_A_FILE)?);
-        };
-        profile
+    let profile = if perf_data::is_start(start) && !folded::is_start(start) {
+        let mut trace = traces::Finder::new(file);
+        match perf_data::read(&mut source, file, pick, trace.visitor())? {
+            Contents::Samples(profile) => profile,
+            Contents::Trace(container) => return trace.into_profile(container, source),
+        }
     } else if pgdata::is_start(start) {
-        pgdata::read(&mut source)?
+        pgdata::read(&mut source)?.pick(pick)?
     } else if legacy::is_start(start) {
-        legacy::read(&mut source)?
+        legacy::read(&mut source)?.pick(pick)?
     } else if pprof::is_start(start) {
-        pprof::read(&mut source)?
+        pprof::read(&mut source)?.pick(pick)?
     } else if let Some(kind) = other_kind(start) {
         bail!("{NOT_A_PROFILE} but {kind}")
     } else {
-        folded::read(&mut source)?
+        folded::read(&mut source)?.pick(pick)?
     };
-    if let Some(event) = event.filter(|_| !is_perf_data) {
-        ensure!(
-            profile.metric.name == event,
-            "it has no event {event}, and measures {}",
-            profile.metric.name
-        );
-    }
     limits::check_amplification(&profile, source.position())?;
     Ok((profile, source.into_warnings()))
 }

@@ -14,6 +14,8 @@ const SAMPLES: usize = 20_000_000;
 /// Samples that have a time of their own.
 const MOMENTS: usize = 200_000_000;
 const FRAMES: usize = 500_000_000;
+/// Of a perf.data's samples, each of which gets two for every event.
+const VALUES: usize = 500_000_000;
 /// In each list but the samples.
 const ENTRIES: usize = 5_000_000;
 /// The lines of all locations and the labels of all label sets.
@@ -62,6 +64,11 @@ pub fn check_depth(frames: usize) -> Result<()> {
 
 pub fn check_frames(in_all_stacks: usize) -> Result<()> {
     ensure!(in_all_stacks <= FRAMES, "it is over the limit of {FRAMES} frames");
+    Ok(())
+}
+
+pub fn check_values(samples: usize, each: usize) -> Result<()> {
+    ensure!(samples.saturating_mul(each) <= VALUES, "it is over the limit of {VALUES} values; give --event");
     Ok(())
 }
 

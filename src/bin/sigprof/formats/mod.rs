@@ -23,9 +23,9 @@ mod output;
 mod tests;
 
 pub use folded::write as write_folded;
-pub use input::{parse, read, read_event};
-pub use output::{check_output, is_timeline, write};
-pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, TscConversion, write as write_trace};
+pub use input::{parse, read};
+pub use output::{check_output, holds_all_types, is_legacy, is_timeline, write};
+pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, write as write_trace};
 
 use crate::terminal::printable;
 

@@ -1,7 +1,8 @@
 //! Chooses a format by the name of a file, and writes it.
 
-use super::{callgrind, folded, legacy, pgdata, pprof};
-use crate::profile::Profile;
+use super::{callgrind, folded, legacy, pgdata};
+use crate::aggregate::Pick;
+use crate::profile::{Profile, pprof};
 use crate::{flame, output_file, terminal};
 use anyhow::{Result, bail};
 use flate2::Compression;
@@ -11,15 +12,24 @@ use std::path::Path;
 
 type Writer = fn(&Profile, &mut dyn Write) -> Result<()>;
 
-const ENDINGS: &[(&str, Writer)] = &[
-    (".pb.gz", write_packed_pprof),
-    (".pb", pprof::write),
-    (".prof", write_legacy),
-    (".callgrind", callgrind::write),
-    (".pgdata", write_pgdata),
-    (".folded", |profile, out| folded::write(profile, false, out)),
-    (".svg", flame::write_svg),
-    (".html", flame::write_html),
+/// How a format is written.
+#[derive(Clone, Copy)]
+enum Format {
+    AllTypes(Writer),
+    /// It takes a profile of one event.
+    OneEvent(Writer),
+}
+
+const LEGACY_ENDING: &str = ".prof";
+const ENDINGS: &[(&str, Format)] = &[
+    (".pb.gz", Format::AllTypes(write_packed_pprof)),
+    (".pb", Format::AllTypes(|profile, out| Ok(pprof::write(profile, out)?))),
+    (LEGACY_ENDING, Format::OneEvent(write_legacy)),
+    (".callgrind", Format::AllTypes(callgrind::write)),
+    (".pgdata", Format::OneEvent(write_pgdata)),
+    (".folded", Format::OneEvent(|profile, out| folded::write(profile, false, out))),
+    (".svg", Format::OneEvent(flame::write_svg)),
+    (".html", Format::OneEvent(flame::write_html)),
 ];
 
 /// It is made from a processor trace, and not from a profile.
@@ -29,21 +39,43 @@ pub fn is_timeline(path: &Path) -> bool {
 
 /// Fails as `write` would because of the name or the folder, and changes nothing.
 pub fn check_output(path: &Path) -> Result<()> {
-    writer_for(path)?;
+    format_of(path)?;
     output_file::check(path)
 }
 
-pub fn write(profile: &Profile, path: &Path) -> Result<()> {
-    let writer = writer_for(path)?;
-    output_file::write(path, |out| writer(profile, out))
+pub fn holds_all_types(path: &Path) -> bool {
+    matches!(format_of(path), Ok(Format::AllTypes(_)))
 }
 
-pub fn writer_for(path: &Path) -> Result<Writer> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+pub fn is_legacy(path: &Path) -> bool {
+    lower_case_name(path).ends_with(LEGACY_ENDING)
+}
+
+/// A format that holds one event gets the default.
+pub fn write(profile: &Profile, path: &Path) -> Result<()> {
+    format_of(path)?;
+    output_file::write(path, |out| write_to(profile, path, out))
+}
+
+pub fn write_to(profile: &Profile, name: &Path, out: &mut dyn Write) -> Result<()> {
+    match format_of(name)? {
+        Format::OneEvent(writer) if !profile.has_one_event() => {
+            writer(&profile.clone().pick(Pick::Default)?, out)
+        }
+        Format::OneEvent(writer) | Format::AllTypes(writer) => writer(profile, out),
+    }
+}
+
+fn lower_case_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+fn format_of(path: &Path) -> Result<Format> {
+    let name = lower_case_name(path);
     match ENDINGS.iter().find(|(ending, _)| name.ends_with(ending)) {
-        Some(&(_, writer)) => Ok(writer),
+        Some(&(_, format)) => Ok(format),
         // As Valgrind names its files, and as KCachegrind looks for them.
-        None if name.starts_with("callgrind.out") => Ok(callgrind::write),
+        None if name.starts_with("callgrind.out") => Ok(Format::AllTypes(callgrind::write)),
         None if is_timeline(path) => {
             bail!("{} would be a timeline, which only `sigprof convert` makes, from a trace", path.display())
         }

@@ -4,10 +4,10 @@ use super::legacy::AddressSpace;
 use super::limits;
 use super::perf_data::{admit, next_record};
 use super::source::Source;
-use crate::perf::record::{Head, context, kind};
-use crate::perf::{Assembler, Bytes, Header, Layout, Record};
+use crate::perf::record::{Head, MISC_USER, context, kind};
+use crate::perf::{Assembler, Bytes, Fields, Header, Layout, Record, SampledEvent};
+use crate::profile::kallsyms;
 use crate::profile::{LocationId, Mapping, Metric, Profile};
-use crate::shared::kallsyms;
 use crate::terminal::counted;
 use anyhow::{Context, Result, ensure};
 use std::io::Write;
@@ -15,7 +15,6 @@ use std::os::unix::ffi::OsStrExt;
 
 /// PERF_SAMPLE_IP and PERF_SAMPLE_CALLCHAIN.
 const SAMPLE_TYPE: u64 = 0x21;
-const MISC_USER: u16 = 2;
 /// Of an MMAP record, before its path.
 const MMAP_BYTES: usize = 40;
 /// perfgrind reads each record into a buffer of this size.
@@ -52,7 +51,8 @@ pub fn read(source: &mut Source) -> Result<Profile> {
             }
         }
     }
-    assembler.finish(Header { metric: Metric::samples(), period: 1, ..Header::default() })
+    let events = vec![SampledEvent { number: 0, metric: Metric::samples(), period: 1 }];
+    assembler.finish(Header { events, ..Header::default() })
 }
 
 /// Returns warnings of what the format cannot hold.
@@ -72,34 +72,33 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
             && location.mapping.is_none_or(is_in_user_space)
     };
     let most_bytes = profile.samples.iter().fold(0_u64, |sum, sample| {
-        sum.saturating_add(sample.count.saturating_mul(8 * (4 + sample.stack.len().min(MAX_FRAMES) as u64)))
+        sum.saturating_add(sample.count().saturating_mul(8 * (4 + sample.stack.len().min(MAX_FRAMES) as u64)))
     });
     limits::check_file(most_bytes).context("a .pgdata file has a record for each sample; use .callgrind")?;
 
     for mapping in mappings {
-        let mut path = mapping.path.as_os_str().as_bytes().to_vec();
-        path.truncate(MAX_RECORD_BYTES - MMAP_BYTES - 1);
-        path.resize((path.len() + 1).next_multiple_of(8), 0);
+        let path = mapping.path.as_os_str().as_bytes();
+        let path = &path[..path.len().min(MAX_RECORD_BYTES - MMAP_BYTES - 1)];
         let words = [0, mapping.start, mapping.end - mapping.start, mapping.file_offset];
-        out.write_all(&record(kind::MMAP, &words, &path))?;
+        out.write_all(&Fields::default().words(&words).text(path).record(kind::MMAP, MISC_USER))?;
     }
     let (mut left_out, mut cut) = (0, 0);
     for sample in profile.samples.iter() {
         let mut addresses = sample.stack.iter().filter(is_code).map(|&id| space.addresses[id as usize]);
         let Some(ip) = addresses.next() else {
-            left_out += sample.count;
+            left_out += sample.count();
             continue;
         };
         let mut words = vec![ip, 0, context::USER, ip];
         words.extend(addresses.by_ref().take(MAX_FRAMES - 1).map(|caller| caller + 1));
         words[1] = words.len() as u64 - 2;
-        cut += addresses.next().map_or(0, |_| sample.count);
-        let bytes = record(kind::SAMPLE, &words, &[]);
-        (0..sample.count).try_for_each(|_| out.write_all(&bytes))?;
+        cut += addresses.next().map_or(0, |_| sample.count());
+        let bytes = Fields::default().words(&words).record(kind::SAMPLE, MISC_USER);
+        (0..sample.count()).try_for_each(|_| out.write_all(&bytes))?;
     }
 
     let mean = profile.samples.total_value() / profile.samples.total_count().max(1);
-    let is_uneven = profile.samples.iter().any(|sample| sample.value / sample.count.max(1) != mean);
+    let is_uneven = profile.samples.iter().any(|sample| sample.value() / sample.count().max(1) != mean);
     let samples = |count| counted(count, "sample", "samples");
     let warnings = [
         (left_out != 0, format!("left out {} with no address in the program", samples(left_out))),
@@ -107,10 +106,4 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
         (is_uneven, "the samples differ in value, and in a .pgdata file each counts as 1".into()),
     ];
     Ok(warnings.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect())
-}
-
-fn record(kind: u32, words: &[u64], rest: &[u8]) -> Vec<u8> {
-    let size = (Head::BYTES + size_of_val(words) + rest.len()) as u64;
-    let head = u64::from(kind) | u64::from(MISC_USER) << 32 | size << 48;
-    [head].iter().chain(words).flat_map(|word| word.to_le_bytes()).chain(rest.iter().copied()).collect()
 }

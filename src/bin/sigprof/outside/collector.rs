@@ -7,7 +7,7 @@ use super::request::Request;
 use super::ring;
 use crate::base::os::clock::Clock;
 use crate::base::os::perf::attributes::EXCLUDE_KERNEL;
-use crate::perf::{Header, Layout};
+use crate::perf::{Header, Layout, SampledEvent};
 use crate::profile::{Metric, Profile};
 use crate::symbols::perf_map;
 use crate::terminal::{counted, percent, quantity};
@@ -23,7 +23,8 @@ const NOTABLE_SHARE: u64 = 20;
 
 pub struct Collector {
     events: Events,
-    layout: Layout,
+    /// For each ring.
+    layouts: Vec<Layout>,
     intake: Intake,
     wake_ups: u64,
     began: Instant,
@@ -39,13 +40,14 @@ pub struct Recording {
 }
 
 impl Collector {
-    pub fn new(request: Request) -> Result<Self> {
-        let events = Events::new(request)?;
-        let (layout, is_time) = (events.layout(), events.request.metric == Metric::cpu());
-        let (intake, started_ns) = (Intake::new(layout.clone(), is_time), Clock::REALTIME.now_ns());
+    pub fn new(requests: Vec<Request>) -> Result<Self> {
+        let is_time = requests.iter().map(|request| request.metric == Metric::cpu()).collect();
+        let events = Events::new(requests)?;
+        let layouts = events.layouts();
+        let (intake, started_ns) = (Intake::new(layouts.clone(), is_time), Clock::REALTIME.now_ns());
         Ok(Self {
             events,
-            layout,
+            layouts,
             intake,
             wake_ups: 0,
             began: Instant::now(),
@@ -55,7 +57,8 @@ impl Collector {
     }
 
     pub fn sees_kernel_time(&self) -> bool {
-        !self.events.request.attributes.has_flag(EXCLUDE_KERNEL)
+        let mut clocks = self.events.sources.iter().filter(|source| source.request.may_exclude_kernel);
+        clocks.any(|source| !source.request.attributes.has_flag(EXCLUDE_KERNEL))
     }
 
     /// Every child that this process starts from now on is recorded from its `exec`.
@@ -73,7 +76,7 @@ impl Collector {
         (self.began, self.started_ns) = (Instant::now(), Clock::REALTIME.now_ns());
         self.process = format!("/proc/{pid}").into();
         self.events.enable()?;
-        self.intake.meet(pid)
+        self.intake.add_existing_process(pid)
     }
 
     /// Waits a little, and takes what the rings hold. Returns whether one of `others` is readable.
@@ -87,26 +90,25 @@ impl Collector {
     }
 
     fn drain(&mut self, until_ns: u64) -> Result<()> {
-        let time_of = |record: &[u8]| self.layout.time_of(record).unwrap_or(0);
+        let time_of = |ring: usize, record: &[u8]| self.layouts[ring].time_of(record).unwrap_or(0);
         ring::merge(&mut self.events.rings, until_ns, time_of, |ring, record| self.intake.add(ring, record))
     }
 
     pub fn finish(mut self) -> Result<Recording> {
         let (duration_ns, ended_ns) = (self.began.elapsed().as_nanos() as u64, Clock::REALTIME.now_ns());
-        let total = self.events.close();
+        let totals = self.events.close();
         self.drain(u64::MAX)?;
-        let unsampled = self.unsampled_note(total);
+        let unsampled =
+            totals.into_iter().enumerate().find_map(|(event, total)| self.unsampled_note(event, total));
         let notes = [self.counts_note()].into_iter().chain(unsampled.clone()).collect();
 
-        let (metric, period) = (self.events.request.metric.clone(), self.events.request.period());
-        let header = Header {
-            metric,
-            period,
-            started_ns: self.started_ns,
-            ended_ns,
-            duration_ns,
-            ..Header::default()
-        };
+        let requests = self.events.sources.iter().map(|source| &source.request).enumerate();
+        let events = requests.map(|(number, it)| SampledEvent {
+            number,
+            metric: it.metric.clone(),
+            period: it.period(),
+        });
+        let header = Header { events: events.collect(), started_ns: self.started_ns, ended_ns, duration_ns };
         let mut profile = perf_map::add_names(self.intake.assembler.finish(header)?, &self.process)?;
         profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled));
         self.intake.files.add_names(&mut profile);
@@ -114,10 +116,11 @@ impl Collector {
     }
 
     fn counts_note(&self) -> String {
-        let Counts { samples, mappings, lost, throttles, .. } = self.intake.counts;
+        let sum = |part: fn(&Counts) -> u64| self.intake.counts.iter().map(part).sum::<u64>();
+        let (samples, lost, throttles) = (sum(|it| it.samples), sum(|it| it.lost), sum(|it| it.throttles));
         let mut note = [
             counted(samples, "sample", "samples"),
-            counted(mappings, "mapping", "mappings"),
+            counted(self.intake.mappings, "mapping", "mappings"),
             counted(self.wake_ups, "wake-up", "wake-ups"),
             counted(lost, "record lost", "records lost"),
         ]
@@ -133,8 +136,8 @@ impl Collector {
     }
 
     /// The clock counts time in the kernel even where it may not sample that.
-    fn unsampled_note(&self, total_ns: u64) -> Option<String> {
-        let (request, counts) = (&self.events.request, self.intake.counts);
+    fn unsampled_note(&self, event: usize, total_ns: u64) -> Option<String> {
+        let (request, counts) = (&self.events.sources[event].request, self.intake.counts[event]);
         let taken = counts.samples + counts.duplicates + counts.lost + counts.throttled;
         let missing_ns = total_ns.saturating_sub(taken.saturating_mul(request.period()));
         let is_notable = missing_ns > (total_ns / NOTABLE_SHARE).max(request.period().saturating_mul(10));

@@ -1,4 +1,4 @@
-//! One perf event, as the kernel lends it.
+//! One perf event's file descriptor.
 
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::{DISABLED, EXCLUDE_HYPERVISOR};

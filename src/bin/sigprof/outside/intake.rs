@@ -11,10 +11,10 @@ const UNTHROTTLE: u32 = 6;
 /// The kernel lifts a throttle at its next tick. A longer one means that the thread was not running.
 const MAX_THROTTLE_NS: u64 = 10_000_000;
 
+/// Of one event.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub samples: u64,
-    pub mappings: u64,
     /// Records that did not fit into a ring.
     pub lost: u64,
     pub throttles: u64,
@@ -26,11 +26,14 @@ pub struct Counts {
 pub struct Intake {
     pub assembler: Assembler,
     pub files: Files,
-    pub counts: Counts,
-    layout: Layout,
-    is_time: bool,
+    pub mappings: u64,
+    /// For each event.
+    pub counts: Vec<Counts>,
+    is_time: Vec<bool>,
+    /// For each ring.
+    layouts: Vec<Layout>,
     known_processes: HashSet<u32>,
-    /// For each thread and ring, the event whose samples count. A thread that is born while we attach
+    /// For each thread and ring, the id of the perf event whose samples count. A thread that is born while we attach
     /// may inherit one event and be given another.
     chosen_events: HashMap<u32, HashMap<usize, Option<u64>>>,
     /// For each ring.
@@ -38,12 +41,13 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub fn new(layout: Layout, is_time: bool) -> Self {
+    pub fn new(layouts: Vec<Layout>, is_time: Vec<bool>) -> Self {
         Self {
             assembler: Assembler::new(),
             files: Files::default(),
-            counts: Counts::default(),
-            layout,
+            mappings: 0,
+            counts: vec![Counts::default(); is_time.len()],
+            layouts,
             is_time,
             known_processes: HashSet::default(),
             chosen_events: HashMap::default(),
@@ -52,12 +56,12 @@ impl Intake {
     }
 
     /// Takes the names and mappings of a process whose start was not seen.
-    pub fn meet(&mut self, pid: u32) -> Result<()> {
+    pub fn add_existing_process(&mut self, pid: u32) -> Result<()> {
         if !self.known_processes.insert(pid) {
             return Ok(());
         }
         for record in procfs::thread_names(pid) {
-            self.assembler.add(record)?;
+            self.assembler.add(0, record)?;
         }
         let add =
             |Area { mapping, inode, .. }| self.map(Mmap { pid, mapping, ..Mmap::default() }, Some(inode));
@@ -66,55 +70,60 @@ impl Intake {
 
     fn map(&mut self, mut mmap: Mmap, inode: Option<u64>) -> Result<()> {
         mmap.readable_path = self.files.hold(mmap.pid, &mut mmap.mapping, inode);
-        self.counts.mappings += 1;
-        self.assembler.add(Record::Mmap(mmap))
+        self.mappings += 1;
+        self.assembler.add(0, Record::Mmap(mmap))
     }
 
     pub fn add(&mut self, ring: usize, bytes: &[u8]) -> Result<()> {
-        let mut record = self.layout.parse(bytes).unwrap_or(Record::Lost(1));
+        let layout = &self.layouts[ring];
+        let (event, time_ns) = (layout.event, layout.time_of(bytes).unwrap_or(0));
+        let mut record = layout.parse(bytes).unwrap_or(Record::Lost(1));
         match record {
             Record::Sample(ref mut sample) => {
-                let (Task { pid, tid }, event) = (sample.task.unwrap_or_default(), self.layout.id_of(bytes));
-                if *self.chosen_events.entry(tid).or_default().entry(ring).or_insert(event) != event {
-                    self.counts.duplicates += 1;
+                let (Task { pid, tid }, id) = (sample.task.unwrap_or_default(), layout.id_of(bytes));
+                if *self.chosen_events.entry(tid).or_default().entry(ring).or_insert(id) != id {
+                    self.counts[event].duplicates += 1;
                     return Ok(());
                 }
-                self.counts.samples += 1;
-                self.meet(pid)?;
+                self.counts[event].samples += 1;
+                self.add_existing_process(pid)?;
                 // Unless kernel stacks were asked for, time there goes to the user stack that caused it.
                 if sample.callchain.0.is_empty() && sample.user_registers.is_some() {
                     sample.mode = Mode::User;
                 }
             }
-            Record::Mmap(mmap) => return self.meet(mmap.pid).and_then(|()| self.map(mmap, None)),
+            Record::Mmap(mmap) => {
+                return self.add_existing_process(mmap.pid).and_then(|()| self.map(mmap, None));
+            }
             Record::Comm { task, is_exec: true, .. } => _ = self.known_processes.insert(task.pid),
             Record::Fork { task, parent, .. } => {
-                self.meet(parent.pid)?;
+                self.add_existing_process(parent.pid)?;
                 self.known_processes.insert(task.pid);
             }
             Record::Exit(task) => _ = self.chosen_events.remove(&task.tid),
             Record::Lost(count) | Record::LostSamples(count) => {
-                self.counts.lost += count;
-                return self.assembler.add(Record::Lost(count));
+                self.counts[event].lost += count;
+                return self.assembler.add(event, Record::Lost(count));
             }
             Record::Throttle => {
-                self.counts.throttles += 1;
-                self.throttled_at_ns.insert(ring, self.layout.time_of(bytes).unwrap_or(0));
+                self.counts[event].throttles += 1;
+                self.throttled_at_ns.insert(ring, time_ns);
             }
             Record::Other if Head::parse(bytes).is_some_and(|head| head.kind == UNTHROTTLE) => {
-                return self.end_throttle(ring, self.layout.time_of(bytes).unwrap_or(0));
+                return self.end_throttle(ring, time_ns);
             }
             _ => {}
         }
-        self.assembler.add(record)
+        self.assembler.add(event, record)
     }
 
     /// The kernel does not say how many samples it skipped. For time they follow from the period, and otherwise it is at least one.
     fn end_throttle(&mut self, ring: usize, time_ns: u64) -> Result<()> {
         let Some(began_ns) = self.throttled_at_ns.remove(&ring) else { return Ok(()) };
         let length_ns = time_ns.saturating_sub(began_ns).min(MAX_THROTTLE_NS);
-        let skipped = if self.is_time { length_ns / self.layout.period.max(1) } else { 1 };
-        self.counts.throttled += skipped;
-        self.assembler.add(Record::Lost(skipped))
+        let Layout { event, period, .. } = self.layouts[ring];
+        let skipped = if self.is_time[event] { length_ns / period.max(1) } else { 1 };
+        self.counts[event].throttled += skipped;
+        self.assembler.add(event, Record::Lost(skipped))
     }
 }

@@ -8,6 +8,8 @@ pub mod ring;
 
 mod request;
 
+mod source;
+
 mod events;
 
 mod attachment;
@@ -23,4 +25,4 @@ pub use attachment::Attachment;
 pub use collector::{Collector, Recording};
 pub use events::{ENABLE_ON_EXEC, Events};
 pub use files::Files;
-pub use request::{Request, Stacks};
+pub use request::{DEFAULT_FREQUENCY, Request, Stacks, is_time};

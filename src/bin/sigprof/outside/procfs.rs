@@ -1,5 +1,6 @@
 //! What `/proc` says of a running process.
 
+use crate::base::maps;
 use crate::perf::Record;
 use crate::perf::record::Task;
 use crate::profile::Mapping;
@@ -75,19 +76,13 @@ pub fn areas(tid: u32) -> Vec<Area> {
 }
 
 fn area(line: &[u8]) -> Option<Area> {
-    let mut fields = line.splitn(6, |&byte| byte == b' ');
-    let mut field = || str::from_utf8(fields.next()?).ok();
-    let (range, access, offset, _device, inode) = (field()?, field()?, field()?, field()?, field()?);
-    let ((start, end), hex) = (range.split_once('-')?, |text| u64::from_str_radix(text, 16).ok());
-    let path = unescaped(fields.next().unwrap_or_default().trim_ascii_start());
-    let mapping = Mapping {
-        start: hex(start)?,
-        end: hex(end)?,
-        file_offset: hex(offset)?,
-        path,
-        build_id: String::new(),
-    };
-    Some(Area { mapping, is_code: access.contains('x'), inode: inode.parse().ok()? })
+    let maps::Line { addresses, is_executable, file_offset, inode, path } = maps::parse(line)?;
+    let (start, end, path) = (addresses.start, addresses.end, unescaped(path));
+    Some(Area {
+        mapping: Mapping { start, end, file_offset, path, build_id: String::new() },
+        is_code: is_executable,
+        inode,
+    })
 }
 
 /// Only a newline is escaped.

@@ -3,7 +3,7 @@
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::*;
 use crate::event;
-use crate::options::{Options, Space};
+use crate::options::{Interval, Options, Space, split_events};
 use crate::perf::attributes::DUMMY;
 use crate::profile::Metric;
 use crate::sampler::counting::Counting;
@@ -11,6 +11,9 @@ use crate::sampler::run::{Engine, Measure, Unit};
 use crate::unwind::PERF_REGISTERS;
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
+
+/// Of `record`, for an event that is time.
+pub const DEFAULT_FREQUENCY: u32 = 1000;
 
 const FREQUENCY: u64 = 1 << 10;
 const EXCLUDE_KERNEL_CALLERS: u64 = 1 << 21;
@@ -40,9 +43,26 @@ pub struct Request {
 }
 
 impl Request {
-    /// `options` is the library's string.
-    pub fn new(options: &[u8], stacks: Stacks) -> Result<Self> {
+    /// One for each event. `options` is the library's string.
+    pub fn all(options: &[u8], stacks: Stacks) -> Result<Vec<Self>> {
         let options = Options { engine: Engine::Perf, ..Options::parse(options)? };
+        let names: Vec<&str> = split_events(&options.event).collect();
+        let suits = |name: &str| is_time(name) == matches!(options.interval, Some(Interval::Nanoseconds(_)));
+        // A rate is for the events of its kind. If it suits none, they get it all the same and say what is wrong.
+        let suits_any = options.interval.is_some() && names.iter().any(|name| suits(name));
+        let mut requests = Vec::<Self>::new();
+        for name in names {
+            let default = is_time(name).then(|| Interval::of_frequency(DEFAULT_FREQUENCY.into()));
+            let interval = if suits_any && !suits(name) { default } else { options.interval };
+            let request = Self::new(Options { event: name.into(), interval, ..options.clone() }, stacks)?;
+            let is_new = requests.iter().all(|other| other.metric != request.metric);
+            ensure!(is_new, "'{}' is given twice; give each event once", request.name);
+            requests.push(request);
+        }
+        Ok(requests)
+    }
+
+    fn new(options: Options, stacks: Stacks) -> Result<Self> {
         let needs_library = || {
             format!(
                 "'{}' cannot be recorded from outside; give cpu, a counter, a tracepoint or mem:0xADDRESS. \
@@ -59,7 +79,7 @@ impl Request {
         let is_symbol = source.kind == TYPE_BREAKPOINT && !name.to_lowercase().starts_with("mem:0x");
         ensure!(settings.measure != Measure::Wall && !is_symbol, needs_library());
 
-        let (mut is_time, mut sample_type) = (settings.unit == Unit::Nanoseconds, SAMPLE_BASICS);
+        let (mut is_clock, mut sample_type) = (settings.unit == Unit::Nanoseconds, SAMPLE_BASICS);
         let may_exclude_kernel = settings.measure == Measure::Cpu && stacks != Stacks::LastBranches;
         if stacks == Stacks::LastBranches {
             check_last_branches()?;
@@ -72,7 +92,7 @@ impl Request {
             // Only a hardware counter's interrupt saves the branches.
             let (cycles, _) =
                 event::settings(&Options { event: "cycles".into(), interval: None, ..options.clone() })?;
-            (source, name, is_time) = (cycles.counting.attributes, "cycles".into(), false);
+            (source, name, is_clock) = (cycles.counting.attributes, "cycles".into(), false);
             (source.period, source.flags) =
                 ((1_000_000_000 / settings.period_ns).max(1), source.flags | FREQUENCY);
             sample_type |= SAMPLE_PERIOD;
@@ -96,8 +116,7 @@ impl Request {
                 attributes.branch_sample_type = BRANCH_CALL_STACKS;
             }
         }
-        let metric =
-            if is_time { Metric::cpu() } else { Metric { name: name.clone(), unit: "count".into() } };
+        let metric = if is_clock { Metric::cpu() } else { Metric::new(&name, "count") };
         Ok(Self { name, metric, attributes, may_exclude_kernel })
     }
 
@@ -136,6 +155,11 @@ impl Request {
             .into(),
         }
     }
+}
+
+/// Whether the event is sampled at a frequency, and not counted.
+pub fn is_time(event: &str) -> bool {
+    ["cpu", "wall"].iter().any(|time| event.eq_ignore_ascii_case(time))
 }
 
 fn check_last_branches() -> Result<()> {

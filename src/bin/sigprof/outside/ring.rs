@@ -93,11 +93,12 @@ pub fn errno_of(error: std::io::Error) -> Errno {
 pub fn merge<E>(
     rings: &mut [Ring],
     until_ns: u64,
-    time_of: impl Fn(&[u8]) -> u64,
+    time_of: impl Fn(usize, &[u8]) -> u64,
     mut take: impl FnMut(usize, &[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     let next = |ring: &mut Ring, index: usize| {
-        Some(std::cmp::Reverse((ring.peek().map(&time_of).filter(|&time| time <= until_ns)?, index)))
+        let time = time_of(index, ring.peek()?);
+        (time <= until_ns).then_some(std::cmp::Reverse((time, index)))
     };
     let mut waiting: std::collections::BinaryHeap<_> =
         rings.iter_mut().enumerate().filter_map(|(index, ring)| next(ring, index)).collect();

@@ -1,17 +1,18 @@
 //! Takes records in time order, and builds a profile that has no names yet.
 
-use super::code::{Code, Place};
+use super::code::{Code, CodeAddress};
+use super::event_samples::EventSamples;
 use super::kernel;
 use super::processes::{Identity, Processes, Region};
 use super::record::{self, Mode, Record};
 use super::stack::Stack;
-use super::tally::Tally;
+use crate::profile::kallsyms;
 use crate::profile::{
-    CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, LabelsId, LocationId, Mapping, Metric, Moment,
-    PROCESS_MAP_COMMENT, Profile, Sample,
+    CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, LabelsId, LocationId, Mapping, Metric, Moment, Profile, Sample,
+    SampleTypes, Samples,
 };
-use crate::shared::kallsyms;
-use anyhow::Result;
+use crate::symbols::perf_map::PROCESS_MAP_COMMENT;
+use anyhow::{Context, Result};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,11 +20,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// What the records do not say.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
-    /// `Layout::event` of the samples that are wanted.
-    pub event: usize,
-    pub metric: Metric,
-    /// 0 if it varies.
-    pub period: u64,
+    /// Those that are wanted. There is at least one.
+    pub events: Vec<SampledEvent>,
     /// Since 1970, or 0 if they are not known.
     pub started_ns: u64,
     pub ended_ns: u64,
@@ -31,16 +29,26 @@ pub struct Header {
     pub duration_ns: u64,
 }
 
+#[derive(Clone, Debug)]
+pub struct SampledEvent {
+    /// `Layout::event` of its samples.
+    pub number: usize,
+    pub metric: Metric,
+    /// 0 if it varies.
+    pub period: u64,
+}
+
 pub struct Assembler {
     processes: Processes,
     kernel: Region,
     code: Code,
     identities: IndexSet<Identity, RandomState>,
-    tallies: BTreeMap<usize, Tally>,
+    events: BTreeMap<usize, EventSamples>,
     /// Of the first sample and the last.
     times_ns: Option<(u64, u64)>,
     stack: Stack,
     locations: Vec<LocationId>,
+    stacks: usize,
     frames: usize,
 }
 
@@ -48,6 +56,8 @@ pub struct Assembler {
 pub struct Size {
     /// In the longest of its lists.
     pub entries: usize,
+    /// The distinct ones.
+    pub stacks: usize,
     pub frames: usize,
     pub copied_mappings: usize,
 }
@@ -64,20 +74,17 @@ impl Assembler {
             kernel: kernel_region(kernel::START, build_id),
             code: Code::default(),
             identities: IndexSet::default(),
-            tallies: BTreeMap::new(),
+            events: BTreeMap::new(),
             times_ns: None,
             stack: Stack::default(),
             locations: Vec::new(),
+            stacks: 0,
             frames: 0,
         }
     }
 
-    /// A loss counts for event 0.
-    pub fn add(&mut self, record: Record) -> Result<()> {
-        self.add_for(0, record)
-    }
-
-    pub fn add_for(&mut self, event: usize, record: Record) -> Result<()> {
+    /// A loss counts for `event`.
+    pub fn add(&mut self, event: usize, record: Record) -> Result<()> {
         let add = |total: &mut u64, count| *total = total.saturating_add(count);
         match record {
             Record::Sample(sample) => self.add_sample(&sample)?,
@@ -94,10 +101,8 @@ impl Assembler {
                 }
             }
             Record::Comm { .. } | Record::Fork { .. } | Record::Exit(_) => self.processes.follow(record),
-            Record::Lost(count) => add(&mut self.tallies.entry(event).or_default().lost_records, count),
-            Record::LostSamples(count) => {
-                add(&mut self.tallies.entry(event).or_default().lost_samples, count)
-            }
+            Record::Lost(count) => add(&mut self.events.entry(event).or_default().lost_records, count),
+            Record::LostSamples(count) => add(&mut self.events.entry(event).or_default().lost_samples, count),
             Record::Mmap(_) | Record::Throttle | Record::Other => {}
         }
         Ok(())
@@ -115,16 +120,16 @@ impl Assembler {
                 Mode::Kernel => Some(&self.kernel).filter(|kernel| kernel.mapping.start <= address),
                 Mode::Foreign => None,
             };
-            let place = region.map_or(Place::Unmapped(address), |Region { mapping, id, .. }| {
-                Place::Mapped(*id.get_or_init(|| self.code.mapping(mapping)), address - mapping.start)
+            let address = region.map_or(CodeAddress::Unmapped(address), |Region { mapping, id, .. }| {
+                CodeAddress::Mapped(*id.get_or_init(|| self.code.mapping(mapping)), address - mapping.start)
             });
-            self.locations.push(self.code.location(place));
+            self.locations.push(self.code.location(address));
         }
         if let Some(index) = self.stack.guessed_from.filter(|&index| index < self.locations.len()) {
-            self.locations.insert(index, self.code.location(Place::Marker(GUESSED_CALLERS)));
+            self.locations.insert(index, self.code.location(CodeAddress::Marker(GUESSED_CALLERS)));
         }
         if self.stack.is_cut {
-            self.locations.push(self.code.location(Place::Marker(CUT_STACK)));
+            self.locations.push(self.code.location(CodeAddress::Marker(CUT_STACK)));
         }
 
         let labels = self.identities.insert_full(self.processes.identity(sample.task)).0 as LabelsId;
@@ -134,21 +139,22 @@ impl Assembler {
             self.times_ns = Some((first.min(time), last.max(time)));
         }
         let (stack, moments) = (&self.locations[..], moment.as_slice());
-        let samples = &mut self.tallies.entry(sample.event).or_default().samples;
-        if samples.add(Sample { stack, labels, count: 1, value: sample.period, moments })? {
-            self.frames += stack.len() + 1;
+        let samples = &mut self.events.entry(sample.event).or_default().samples;
+        if samples.add(Sample { stack, labels, values: &[1, sample.period], moments })? {
+            (self.stacks, self.frames) = (self.stacks + 1, self.frames + stack.len() + 1);
         }
         Ok(())
     }
 
     /// Without the lost ones.
     pub fn samples_of(&self, event: usize) -> u64 {
-        self.tallies.get(&event).map_or(0, |tally| tally.samples.total_count())
+        self.events.get(&event).map_or(0, |event| event.samples.total_count())
     }
 
     pub fn size(&self) -> Size {
         Size {
             entries: self.code.len().max(self.identities.len()).max(self.processes.len()),
+            stacks: self.stacks,
             frames: self.frames,
             copied_mappings: self.processes.copied_pieces,
         }
@@ -157,14 +163,14 @@ impl Assembler {
     /// `symbols::perf_map::add_names` names its generated code, and `symbols::add_names` the rest.
     pub fn finish(mut self, header: Header) -> Result<Profile> {
         let comments = self.map_comments(&header);
-        let samples = self.tallies.remove(&header.event).unwrap_or_default().finish(header.period, || {
-            let labels = self.identities.insert_full(Identity::default()).0 as LabelsId;
-            (self.code.location(Place::Marker(LOST_SAMPLES)), labels)
-        })?;
+        let (first, further) = header.events.split_first().context("it has no events")?;
+        let mut types = SampleTypes::of_event(first.metric.clone(), first.period);
+        further.iter().for_each(|event| types.add_event(event.metric.clone()));
+        let samples =
+            if further.is_empty() { self.take_samples(first)? } else { self.take_all(&header.events)? };
         let sampled_ns = self.times_ns.map_or(0, |(first, last)| last - first);
         Ok(Profile {
-            metric: header.metric,
-            period: header.period,
+            types,
             started_ns: header.started_ns,
             duration_ns: if header.duration_ns == 0 { sampled_ns } else { header.duration_ns },
             comments,
@@ -172,6 +178,27 @@ impl Assembler {
             samples,
             ..self.code.into_profile()
         })
+    }
+
+    /// Each has a count and a value.
+    fn take_samples(&mut self, event: &SampledEvent) -> Result<Samples> {
+        self.events.remove(&event.number).unwrap_or_default().finish(event.period, || {
+            let labels = self.identities.insert_full(Identity::default()).0 as LabelsId;
+            (self.code.location(CodeAddress::Marker(LOST_SAMPLES)), labels)
+        })
+    }
+
+    /// Each has a count and a value for its own event, and zeros for the others.
+    fn take_all(&mut self, events: &[SampledEvent]) -> Result<Samples> {
+        let mut all = Samples::default();
+        for (index, event) in events.iter().enumerate() {
+            let mut values = vec![0; 2 * events.len()];
+            for sample in self.take_samples(event)?.iter() {
+                values[2 * index..][..2].copy_from_slice(sample.values);
+                all.push(Sample { values: &values, ..sample })?;
+            }
+        }
+        Ok(all)
     }
 
     /// For each process that may have written a perf map, the time in which it can have done so.

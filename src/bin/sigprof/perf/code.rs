@@ -5,7 +5,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum CodeAddress {
     /// With the distance from the mapping's start.
     Mapped(MappingId, u64),
     Unmapped(u64),
@@ -17,7 +17,7 @@ pub enum Place {
 pub struct Code {
     /// Keyed by the mapping moved to address 0, with its real start.
     mappings: IndexMap<Mapping, u64, RandomState>,
-    places: IndexSet<Place, RandomState>,
+    addresses: IndexSet<CodeAddress, RandomState>,
 }
 
 impl Code {
@@ -29,12 +29,12 @@ impl Code {
         id
     }
 
-    pub fn location(&mut self, place: Place) -> LocationId {
-        self.places.insert_full(place).0 as LocationId
+    pub fn location(&mut self, address: CodeAddress) -> LocationId {
+        self.addresses.insert_full(address).0 as LocationId
     }
 
     pub fn len(&self) -> usize {
-        self.places.len().max(self.mappings.len())
+        self.addresses.len().max(self.mappings.len())
     }
 
     /// It has no samples.
@@ -42,20 +42,20 @@ impl Code {
         let placed = |(moved, start): (Mapping, u64)| Mapping { start, end: start + moved.end, ..moved };
         let mappings: Vec<Mapping> = self.mappings.into_iter().map(placed).collect();
         let mut functions = Vec::new();
-        let location = |place| match place {
-            Place::Mapped(id, offset) => Location {
+        let location = |address| match address {
+            CodeAddress::Mapped(id, offset) => Location {
                 mapping: Some(id),
                 address: mappings[id as usize].start + offset,
                 lines: Vec::new(),
             },
-            Place::Unmapped(address) => Location { address, ..Location::default() },
-            Place::Marker(name) => {
+            CodeAddress::Unmapped(address) => Location { address, ..Location::default() },
+            CodeAddress::Marker(name) => {
                 let lines = vec![Line { function: functions.len() as u32, number: 0 }];
                 functions.push(Function { name: name.into(), ..Function::default() });
                 Location { lines, ..Location::default() }
             }
         };
-        let locations = self.places.into_iter().map(location).collect();
+        let locations = self.addresses.into_iter().map(location).collect();
         Profile { mappings, functions, locations, ..Profile::default() }
     }
 }

@@ -45,7 +45,7 @@ pub struct Layout {
     pub sample_max_stack: u16,
     /// For samples that have none of their own. 0 if it is not fixed.
     pub period: u64,
-    /// Samples of different numbers go into different profiles.
+    /// Samples of different numbers count for different sample types.
     pub event: usize,
 }
 

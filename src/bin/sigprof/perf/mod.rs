@@ -10,19 +10,21 @@ pub mod intel_pt;
 pub mod kernel;
 pub mod record;
 
+mod fields;
 mod layout;
 mod queue;
 
 mod code;
 mod processes;
 
+mod event_samples;
 mod stack;
-mod tally;
 
 mod assembler;
 
-pub use assembler::{Assembler, Header};
+pub use assembler::{Assembler, Header, SampledEvent};
 pub use bytes::Bytes;
+pub use fields::Fields;
 pub use layout::Layout;
 #[cfg(feature = "intel-pt")]
 pub use processes::Processes;

@@ -156,9 +156,11 @@ impl Identity {
 
     pub fn labels(&self) -> Labels {
         // A task that is nearly gone has the id -1.
-        let number = |id: u32| LabelValue::Number((id as i32).into(), String::new());
+        let number = |id: u32| LabelValue::Number((id as i32).into(), "".into());
         let text = |name: &Option<Rc<str>>| {
-            name.as_deref().filter(|name| !name.is_empty()).map(|name| LabelValue::Text(name.into()))
+            name.as_deref()
+                .filter(|name| !name.is_empty())
+                .map(|name| LabelValue::Text(name.to_owned().into()))
         };
         let sorted = [
             (PROCESS_ID, self.task.map(|task| number(task.pid))),

@@ -33,6 +33,8 @@ pub mod kind {
     pub const COMPRESSED: [u32; 2] = [81, 83];
 }
 
+/// In `misc`: the record is of user space.
+pub const MISC_USER: u16 = 2;
 /// In `misc`, its meaning depends on the kind: MMAP_DATA, COMM_EXEC, FORK_EXEC or SWITCH_OUT.
 pub const MISC_FLAG: u16 = 1 << 13;
 pub const MISC_BUILD_ID: u16 = 1 << 14;

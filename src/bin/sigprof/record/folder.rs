@@ -1,8 +1,9 @@
 //! The folder in which the recorded processes leave their files.
 
+use crate::aggregate::{Merger, Pick};
 use crate::formats;
-use crate::profile::{Merger, Metric, Profile};
-use crate::shared::recording::{LEASE_FILE, REFUSAL_FILE};
+use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE};
+use crate::profile::{Metric, Profile, SampleTypes};
 use crate::symbols::perf_map;
 use crate::terminal::{Progress, warn};
 use anyhow::{Context, Result};
@@ -69,14 +70,14 @@ impl Folder {
         let (mut merger, progress) = (Merger::default(), Progress::start("collecting"));
         for (index, file) in files.iter().enumerate() {
             progress.set(format!("collecting process {} of {}", index + 1, files.len()));
-            let named = formats::read(file).and_then(|profile| perf_map::add_names(profile, file));
+            let named = formats::read(file, Pick::All).and_then(|profile| perf_map::add_names(profile, file));
             if let Err(error) = named.and_then(|profile| merger.add(profile)) {
                 warn(format_args!("a process is left out: {error:#}"));
             }
         }
         let profile = merger.finish();
-        Ok(if profile.metric == Metric::default() {
-            Profile { metric: Metric::cpu(), ..profile }
+        Ok(if profile.types == SampleTypes::default() {
+            Profile { types: SampleTypes::of_event(Metric::cpu(), 0), ..profile }
         } else {
             profile
         })

@@ -2,7 +2,7 @@
 //!
 //! The mutex is robust, so they stop too if this process is killed.
 
-use crate::shared::recording::LEASE_FILE;
+use crate::profile::recording::LEASE_FILE;
 use memmap2::MmapMut;
 use nix::errno::Errno;
 use std::fs::{self, File, Permissions};

@@ -2,6 +2,7 @@
 
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Metric, NameId, Names, PROCESS_ID, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
+use anyhow::Result;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -12,38 +13,71 @@ const NAME_CHARACTERS: usize = 100;
 const NOTABLE_NS: u64 = 50_000_000;
 
 /// `cpu_ns` is the CPU time that the command used, if the profile should cover it all.
-pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn Write) -> Result<()> {
+    let (events, names) = (profile.each_event()?, Names::of(profile));
+    let wrote = format!("wrote {}:", printable(&file.to_string_lossy()));
+    for (index, event) in events.iter().enumerate() {
+        write_event(if index == 0 { &wrote } else { "and" }, event, &names, out)?;
+    }
+    write_engines(profile, &events, &names, out)?;
+
+    let cpu = events.iter().find(|event| *event.metric() == Metric::cpu());
+    let (total, period) = cpu.map_or((0, 0), |cpu| (cpu.samples.total_value(), cpu.types.period));
+    match cpu_ns {
+        Some(used) if used.saturating_sub(total) > NOTABLE_NS.max(used / 5).max(4 * period) => writeln!(
+            out,
+            "sigprof: the command used {} of CPU time. Missing are the loading of programs, and any that are static, \
+             are set-user-id or were started without LD_PRELOAD and SIGPROF. --outside records most of those",
+            quantity(used, "nanoseconds")
+        )?,
+        _ if profile.mappings.is_empty() => {
+            writeln!(out, "sigprof: the library was not loaded; a set-user-id program cannot take it")?
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Its total, and its hottest functions.
+fn write_event(lead: &str, profile: &Profile, names: &Names, out: &mut dyn Write) -> io::Result<()> {
     let (total, count, unit) =
-        (profile.samples.total_value(), profile.samples.total_count(), &profile.metric.unit);
+        (profile.samples.total_value(), profile.samples.total_count(), &profile.metric().unit);
     let labels = profile.samples.iter().map(|sample| &profile.label_sets[sample.labels as usize]);
     let processes = labels.filter_map(|labels| labels.get(PROCESS_ID)).collect::<BTreeSet<_>>().len();
-    // Go's samples do not say whose they are.
+    // Go's samples have no process id.
     let processes = processes.max((count != 0).into());
     writeln!(
         out,
-        "sigprof: wrote {}: {} of {} in {} from {}",
-        printable(&file.to_string_lossy()),
+        "sigprof: {lead} {} of {} in {} from {}",
         quantity(total, unit),
-        printable(&profile.metric.name),
+        printable(&profile.metric().name),
         counted(count, "sample", "samples"),
         counted(processes as u64, "process", "processes"),
     )?;
 
-    let names = Names::of(profile);
-    let mut rows = hottest(profile, &names, 0);
+    let mut rows = hottest(profile, names, 0);
     // Every call of a function ends in that function, so the answer is who made them.
     if let ([(only, _)], false) = (&rows[..], *unit == Metric::cpu().unit) {
         writeln!(out, "sigprof: callers of {}:", printable(names.name(*only)))?;
-        rows = hottest(profile, &names, 1);
+        rows = hottest(profile, names, 1);
     }
     for (name, value) in rows {
         let name: String = printable(names.name(name)).chars().take(NAME_CHARACTERS).collect();
         writeln!(out, "{:>8} {:>10}  {name}", percent(value, total), quantity(value, unit))?;
     }
+    Ok(())
+}
 
+fn write_engines(
+    profile: &Profile,
+    events: &[Profile],
+    names: &Names,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let marked = |marker: &str| -> u64 {
         let has_marker = |stack| names.frames(stack).any(|name| names.name(name) == marker);
-        profile.samples.iter().filter(|sample| has_marker(sample.stack)).map(|sample| sample.count).sum()
+        let samples = events.iter().flat_map(|event| event.samples.iter());
+        samples.filter(|sample| has_marker(sample.stack)).map(|sample| sample.count()).sum()
     };
     let engines: Vec<&str> =
         profile.comments.iter().filter_map(|comment| comment.strip_prefix("engine=")).collect();
@@ -57,20 +91,7 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
             printable(&engines.join(" and "))
         )?;
     }
-    match cpu_ns {
-        Some(used) if used.saturating_sub(total) > NOTABLE_NS.max(used / 5).max(4 * profile.period) => {
-            writeln!(
-                out,
-                "sigprof: the command used {} of CPU time. Missing are the loading of programs, and any that are static, \
-             are set-user-id or were started without LD_PRELOAD and SIGPROF. --outside records most of those",
-                quantity(used, "nanoseconds")
-            )
-        }
-        _ if profile.mappings.is_empty() => {
-            writeln!(out, "sigprof: the library was not loaded; a set-user-id program cannot take it")
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 /// Of the frames that are this far from the leaf.
@@ -78,7 +99,7 @@ fn hottest(profile: &Profile, names: &Names, depth: usize) -> Vec<(NameId, u64)>
     let mut own: Vec<(NameId, u64)> = (0..names.len() as NameId).map(|name| (name, 0)).collect();
     for sample in profile.samples.iter() {
         if let Some(name) = names.frames(sample.stack).nth(depth) {
-            own[name as usize].1 += sample.value;
+            own[name as usize].1 += sample.value();
         }
     }
     own.sort_by_key(|&(name, value)| (std::cmp::Reverse(value), names.name(name)));

@@ -1,7 +1,7 @@
 //! One GET, straight to the endpoint and within limits. It follows no redirect, so the token goes nowhere else.
 
 use super::target::Target;
-use crate::shared::address::Address;
+use crate::profile::address::Address;
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsStr;
 use std::fs::File;

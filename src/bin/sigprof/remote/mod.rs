@@ -4,8 +4,9 @@ mod http;
 mod target;
 
 use crate::formats;
-use crate::profile::{Metric, Profile};
-use crate::shared::token;
+use crate::options::split_events;
+use crate::profile::token;
+use crate::profile::{Metric, Profile, SampleTypes};
 use anyhow::{Context, Result};
 use std::fs::File;
 use std::io::Read;
@@ -23,7 +24,7 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub struct Window {
     pub duration: Option<Duration>,
-    pub event: Option<String>,
+    pub events: Vec<String>,
     pub frequency: Option<String>,
     pub interval: Option<String>,
 }
@@ -41,9 +42,10 @@ impl Endpoint {
         if window.frequency.is_some() || window.interval.is_some() {
             target.query.retain(|(key, _)| key != "freq" && key != "interval");
         }
+        let events = (!window.events.is_empty()).then(|| window.events.join("+"));
         let chosen = [
             ("seconds", &seconds),
-            ("event", &window.event),
+            ("event", &events),
             ("freq", &window.frequency),
             ("interval", &window.interval),
         ];
@@ -69,17 +71,19 @@ impl Endpoint {
     pub fn profile(&self) -> Result<(Profile, Vec<String>)> {
         let body = http::get(&self.target, self.token.as_deref(), self.duration() + TIME_TO_ANSWER)?;
         let (profile, mut warnings) = formats::parse(&body[..]).context("cannot read its answer")?;
-        warnings.extend(self.ignored_wishes(&profile));
+        warnings.extend(self.mismatches(&profile));
         Ok((profile, warnings))
     }
 
     /// Go's endpoint ignores what it does not know, and ours keeps the rate of a profile that is running.
-    fn ignored_wishes(&self, profile: &Profile) -> impl Iterator<Item = String> {
-        let is_cpu = profile.metric == Metric::cpu();
-        let event =
-            self.window.event.as_ref().filter(|event| is_cpu && !event.to_ascii_lowercase().contains("cpu"));
-        let actual_hz = (profile.period != 0 && profile.metric.unit == Metric::cpu().unit)
-            .then(|| 1e9 / profile.period as f64);
+    fn mismatches(&self, profile: &Profile) -> impl Iterator<Item = String> {
+        let has_only_cpu = *profile.metric() == Metric::cpu() && profile.types.events().len() == 1;
+        let asked = self.window.events.iter().flat_map(|events| split_events(events));
+        let others: Vec<&str> = asked.filter(|event| !event.to_ascii_lowercase().contains("cpu")).collect();
+        let event = (has_only_cpu && !others.is_empty()).then(|| others.join(" or "));
+        let SampleTypes { period, period_type, .. } = &profile.types;
+        let actual_hz =
+            (*period != 0 && period_type.unit == Metric::cpu().unit).then(|| 1e9 / *period as f64);
         let asked_hz = self.window.frequency.as_ref().and_then(|text| text.trim().parse::<f64>().ok());
         let rates = actual_hz.zip(asked_hz).filter(|(actual, asked)| (actual / asked - 1.0).abs() > 0.1);
         let length = Duration::from_nanos(profile.duration_ns);

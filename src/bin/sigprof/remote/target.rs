@@ -1,6 +1,6 @@
 //! From what the user typed to a place and a request's target.
 
-use crate::shared::address::Address;
+use crate::profile::address::Address;
 use anyhow::{Result, anyhow, bail, ensure};
 
 const INDEX: &str = "/debug/pprof";

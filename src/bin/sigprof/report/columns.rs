@@ -23,13 +23,13 @@ impl Scale {
     pub fn of(profile: &Profile, as_counts: bool) -> Self {
         let (unit, total) = match as_counts {
             true => ("count".into(), profile.samples.total_count()),
-            false => (profile.metric.unit.clone(), profile.samples.total_value()),
+            false => (profile.metric().unit.clone(), profile.samples.total_value()),
         };
         Self { as_counts, width: quantity(total, &unit).len().max(MIN_WIDTH), unit, total }
     }
 
     pub(super) fn weight(&self, sample: Sample) -> u64 {
-        if self.as_counts { sample.count } else { sample.value }
+        if self.as_counts { sample.count() } else { sample.value() }
     }
 
     pub(super) fn sum(&self, profile: &Profile, samples: &[usize]) -> u64 {

@@ -2,8 +2,8 @@
 
 use super::Group;
 use super::columns::{Limit, Scale, write_groups_left_out, write_left_out};
-use super::tally::Weights;
 use super::top::Top;
+use super::weights::Weights;
 use crate::profile::Profile;
 use crate::terminal::{percent, printable};
 use foldhash::HashMap;

@@ -38,7 +38,7 @@ impl<'a> List<'a> {
         let shown = limit.filter(|&limit| limit != 0).unwrap_or(usize::MAX).min(moments.len());
         let folder = std::env::current_dir().unwrap_or_default();
         let mut frames: Vec<Option<String>> = vec![None; profile.locations.len()];
-        let threads: Vec<String> = profile.label_sets.iter().map(whose).collect();
+        let threads: Vec<String> = profile.label_sets.iter().map(process_and_thread).collect();
         let mut recording = (profile.samples.recordings() == 1).then_some(0);
         for &(moment, index) in &moments[..shown] {
             if recording.replace(moment.recording) != Some(moment.recording) {
@@ -85,7 +85,7 @@ impl<'a> List<'a> {
     }
 }
 
-fn whose(labels: &Labels) -> String {
+fn process_and_thread(labels: &Labels) -> String {
     let parts = [("process", labels.process()), ("thread", labels.thread())];
     parts.into_iter().filter_map(|(kind, name)| Some(format!("  {kind} {}", printable(&name?)))).collect()
 }

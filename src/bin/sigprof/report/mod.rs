@@ -6,9 +6,9 @@ mod lines;
 mod list;
 mod overview;
 mod source;
-mod tally;
 mod top;
 mod tree;
+mod weights;
 
 pub use columns::Scale;
 pub use diff::write_diff;

@@ -27,14 +27,14 @@ impl Overview {
             }
             let samples = profile.samples.iter();
             let marked = samples.filter(|sample| sample.stack.iter().any(|&id| markers[id as usize]));
-            marked.map(|sample| sample.count).sum()
+            marked.map(|sample| sample.count()).sum()
         });
         Self { value: profile.samples.total_value(), count: profile.samples.total_count(), marked }
     }
 
     /// `selected` is what the filters have left of the profile.
     pub fn write(&self, title: &str, selected: &Profile, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{title}: {}", amount(&selected.metric, self.value, self.count))?;
+        writeln!(out, "{title}: {}", amount(selected.metric(), self.value, self.count))?;
         for ((marker, meaning), count) in MARKERS.into_iter().zip(self.marked) {
             if count != 0 {
                 let (samples, share) = (counted(count, "sample", "samples"), percent(count, self.count));
@@ -44,7 +44,7 @@ impl Overview {
         let (value, count) = (selected.samples.total_value(), selected.samples.total_count());
         if (value, count) != (self.value, self.count) {
             let share = percent(value, self.value);
-            writeln!(out, "  selected: {} ({share})", amount(&selected.metric, value, count))?;
+            writeln!(out, "  selected: {} ({share})", amount(selected.metric(), value, count))?;
         }
         Ok(())
     }

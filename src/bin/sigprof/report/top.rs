@@ -2,7 +2,7 @@
 
 use super::Table;
 use super::columns::{Limit, Scale, write_left_out};
-use super::tally::{Tally, Weights};
+use super::weights::{WeightTable, Weights};
 use crate::profile::{NameId, Names, Profile};
 use crate::terminal::printable;
 use std::io::{self, Write};
@@ -11,20 +11,20 @@ pub struct Top<'a> {
     profile: &'a Profile,
     scale: &'a Scale,
     pub(super) names: Names,
-    tally: Tally,
+    weight_table: WeightTable,
 }
 
 impl<'a> Top<'a> {
     pub fn new(profile: &'a Profile, scale: &'a Scale) -> Self {
         let names = Names::of(profile);
-        Self { profile, scale, tally: Tally::new(names.len()), names }
+        Self { profile, scale, weight_table: WeightTable::new(names.len()), names }
     }
 
     pub(super) fn weigh(&mut self, samples: &[usize]) -> Vec<(NameId, Weights)> {
         for sample in samples.iter().map(|&index| self.profile.samples.get(index)) {
-            self.tally.add(self.names.frames(sample.stack), self.scale.weight(sample));
+            self.weight_table.add(self.names.frames(sample.stack), self.scale.weight(sample));
         }
-        self.tally.take()
+        self.weight_table.take()
     }
 }
 

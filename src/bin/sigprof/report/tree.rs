@@ -2,7 +2,8 @@
 
 use super::Table;
 use super::columns::{Limit, Scale, write_left_out};
-use crate::profile::{CallTree, Names, NodeId, Profile};
+use crate::aggregate::{CallTree, NodeId};
+use crate::profile::{Names, Profile};
 use crate::terminal::{Progress, printable};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -26,17 +27,16 @@ impl<'a> Tree<'a> {
         Self { profile, scale, names: Names::of(profile) }
     }
 
-    /// Returns the number of its calls too.
-    fn build(&self, samples: &[usize]) -> (CallTree, usize) {
+    fn build(&self, samples: &[usize]) -> CallTree {
         let _progress = Progress::start("building the call tree");
-        let (mut tree, mut newest) = (CallTree::new(), CallTree::ROOT);
+        let mut tree = CallTree::new();
         for sample in samples.iter().map(|&index| self.profile.samples.get(index)) {
             let weight = self.scale.weight(sample);
             if weight != 0 {
-                newest = newest.max(tree.add(self.names.frames(sample.stack).rev(), weight));
+                tree.add(self.names.frames(sample.stack).rev(), weight);
             }
         }
-        (tree, newest as usize)
+        tree
     }
 
     /// Greater for the call that comes first.
@@ -69,7 +69,7 @@ impl Table for Tree<'_> {
     fn write(&mut self, samples: &[usize], limit: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         // The progress line would erase half a row.
         out.flush()?;
-        let (tree, calls) = self.build(samples);
+        let tree = self.build(samples);
         let chosen = self.choose(&tree, limit);
         let push_callees = |pending: &mut Vec<(NodeId, usize)>, id: NodeId, depth: usize| {
             let first = pending.len();
@@ -95,6 +95,6 @@ impl Table for Tree<'_> {
             writeln!(out, "{}", printable(self.names.name(node.name)))?;
             push_callees(&mut pending, id, depth + 1);
         }
-        write_left_out(calls - chosen.len(), "call", "calls", out)
+        write_left_out(tree.nodes().len() - 1 - chosen.len(), "call", "calls", out)
     }
 }

@@ -6,6 +6,7 @@ mod pattern;
 
 pub use groups::Grouping;
 
+use crate::aggregate::Pick;
 use crate::profile::{Names, Profile, Sample, Samples};
 use anyhow::Result;
 use labels::{Attribute, PROCESS, THREAD};
@@ -16,9 +17,9 @@ use std::collections::BTreeMap;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
-    /// The event to read from a perf.data that has several, such as intel_pt for its trace [default: the first with samples]
+    /// The event or sample type to read, such as page-faults, alloc_space, or intel_pt for a trace [default: the first; `convert` keeps all if the format holds them]
     #[arg(long, value_name = "NAME")]
-    pub event: Option<String>,
+    event: Option<String>,
     /// Keep only stacks with a matching function. PATTERN is part of a name, or else a regular expression
     #[arg(long, value_name = "PATTERN")]
     focus: Vec<String>,
@@ -52,6 +53,10 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Selection {
+    pub fn event_or<'a>(&'a self, default: Pick<'a>) -> Pick<'a> {
+        self.event.as_deref().map_or(default, Pick::Named)
+    }
+
     /// It neither filters nor groups.
     pub fn is_whole(&self) -> bool {
         let lists = [&self.focus, &self.ignore, &self.thread, &self.process, &self.grouping.by];

@@ -1,8 +1,8 @@
 //! Turns what the tables say into a profile's functions, each once.
 
 use super::dwarf::Frame;
+use crate::profile::demangle;
 use crate::profile::{Function, FunctionId, Line};
-use crate::shared::demangle;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use std::path::{Component, Path, PathBuf};

@@ -5,11 +5,11 @@
 use super::dwarf::Frame;
 use super::functions::Functions;
 use super::module::{Answer, Request};
-use crate::shared::kallsyms::{MAX_FUNCTION_BYTES, symbol};
+use crate::profile::kallsyms::{MAX_FUNCTION_BYTES, symbol};
 use anyhow::{Context, Result, ensure};
 use std::fs;
 
-pub use crate::shared::kallsyms::PATH;
+pub use crate::profile::kallsyms::PATH;
 
 pub fn answer(request: &Request) -> Answer {
     let (text, warnings) = match read(request.build_id) {
@@ -25,19 +25,19 @@ pub fn answer(request: &Request) -> Answer {
         .zip(address_of(&text, "_etext"))
         .filter(|_| is_running_build(request.build_id));
     let mut functions = Functions::new(PATH.into(), false);
-    let lines = request.places.iter().map(|place| {
-        let address = match core.filter(|&(start, _)| start != place.mapping.start) {
-            None => place.mapping.start + place.offset,
+    let lines = request.addresses.iter().map(|sampled| {
+        let address = match core.filter(|&(start, _)| start != sampled.mapping.start) {
+            None => sampled.mapping.start + sampled.offset,
             // After another boot the core has moved as a whole, and the modules may be anywhere.
             Some((start, end)) => {
-                start.checked_add(place.offset).filter(|&address| address < end).unwrap_or(0)
+                start.checked_add(sampled.offset).filter(|&address| address < end).unwrap_or(0)
             }
         };
         let before = symbols[..symbols.partition_point(|&(start, _)| start <= address)].last();
         let symbol = before
             .filter(|(start, _)| address - start < MAX_FUNCTION_BYTES)
             .and_then(|(_, name)| name.map(String::from));
-        vec![functions.line(Frame { symbol, ..Frame::default() }, place.offset)]
+        vec![functions.line(Frame { symbol, ..Frame::default() }, sampled.offset)]
     });
     Answer { lines: lines.collect(), functions: functions.into_list(), warnings }
 }

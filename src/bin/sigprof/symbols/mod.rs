@@ -32,7 +32,7 @@ use crate::profile::{Function, FunctionId, Line, Profile};
 use crate::terminal::{Progress, warn};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use module::{Answer, Place, Request};
+use module::{Answer, Request, SampledAddress};
 use sources::Sources;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -50,8 +50,10 @@ pub fn add_names(profile: &mut Profile) {
         return;
     }
     let answers = answer_all(&requests);
-    let locations: Vec<Vec<usize>> =
-        requests.iter().map(|request| request.places.iter().map(|place| place.location).collect()).collect();
+    let locations: Vec<Vec<usize>> = requests
+        .iter()
+        .map(|request| request.addresses.iter().map(|sampled| sampled.location).collect())
+        .collect();
 
     let mut warnings = IndexSet::<String>::new();
     let mut functions = IndexSet::<Function, RandomState>::default();
@@ -77,7 +79,7 @@ fn requests(profile: &Profile) -> Vec<Request<'_>> {
     let mut is_touched = vec![false; profile.locations.len()];
     profile.samples.iter().flat_map(|sample| sample.stack).for_each(|&id| is_touched[id as usize] = true);
 
-    let mut by_mapping: Vec<Vec<Place>> = profile.mappings.iter().map(|_| Vec::new()).collect();
+    let mut by_mapping: Vec<Vec<SampledAddress>> = profile.mappings.iter().map(|_| Vec::new()).collect();
     for (index, location) in profile.locations.iter().enumerate() {
         let Some(id) = location.mapping.filter(|_| is_touched[index] && location.lines.is_empty()) else {
             continue;
@@ -85,16 +87,16 @@ fn requests(profile: &Profile) -> Vec<Request<'_>> {
         let mapping = &profile.mappings[id as usize];
         if (mapping.start..mapping.end).contains(&location.address) {
             let offset = location.address - mapping.start;
-            by_mapping[id as usize].push(Place { location: index, mapping, offset });
+            by_mapping[id as usize].push(SampledAddress { location: index, mapping, offset });
         }
     }
-    let mut by_file = IndexMap::<_, Vec<Place>, RandomState>::default();
-    for (mapping, places) in profile.mappings.iter().zip(by_mapping) {
-        if !places.is_empty() && (sources::is_file(&mapping.path) || mapping.path == *kernel::PATH) {
-            by_file.entry((&*mapping.path, &*mapping.build_id)).or_default().extend(places);
+    let mut by_file = IndexMap::<_, Vec<SampledAddress>, RandomState>::default();
+    for (mapping, addresses) in profile.mappings.iter().zip(by_mapping) {
+        if !addresses.is_empty() && (sources::is_file(&mapping.path) || mapping.path == *kernel::PATH) {
+            by_file.entry((&*mapping.path, &*mapping.build_id)).or_default().extend(addresses);
         }
     }
-    by_file.into_iter().map(|((path, build_id), places)| Request { path, build_id, places }).collect()
+    by_file.into_iter().map(|((path, build_id), addresses)| Request { path, build_id, addresses }).collect()
 }
 
 fn answer_all(requests: &[Request]) -> Vec<Answer> {

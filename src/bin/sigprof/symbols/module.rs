@@ -13,10 +13,10 @@ pub struct Request<'a> {
     pub path: &'a Path,
     /// As recorded, or empty.
     pub build_id: &'a str,
-    pub places: Vec<Place<'a>>,
+    pub addresses: Vec<SampledAddress<'a>>,
 }
 
-pub struct Place<'a> {
+pub struct SampledAddress<'a> {
     pub location: usize,
     pub mapping: &'a Mapping,
     /// From the mapping's start.
@@ -25,12 +25,12 @@ pub struct Place<'a> {
 
 pub struct Answer {
     pub functions: Vec<Function>,
-    /// For each place, with ids that index `functions`.
+    /// For each address, with ids that index `functions`.
     pub lines: Vec<Vec<Line>>,
     pub warnings: Vec<String>,
 }
 
-impl Place<'_> {
+impl SampledAddress<'_> {
     pub fn file_offset(&self) -> u64 {
         self.mapping.file_offset.wrapping_add(self.offset)
     }
@@ -45,14 +45,16 @@ impl Request<'_> {
         let (store, mut warnings) = (Store::default(), Vec::new());
         let found = sources.find(&store, self.path, self.build_id, &mut warnings);
         let (binary, debug) = (found.binary.as_ref(), found.debug.as_ref());
-        let address_of = |place: &Place| match binary {
-            Some(binary) => binary.address_of_code(place.file_offset()),
-            None => debug?.start_of_code(place.mapping.end - place.mapping.start)?.checked_add(place.offset),
+        let address_of = |sampled: &SampledAddress| match binary {
+            Some(binary) => binary.address_of_code(sampled.file_offset()),
+            None => {
+                debug?.start_of_code(sampled.mapping.end - sampled.mapping.start)?.checked_add(sampled.offset)
+            }
         };
-        let addresses: Vec<Option<u64>> = self.places.iter().map(address_of).collect();
-        warnings.extend(self.warning(&found, addresses.iter().any(Option::is_some)));
+        let linked: Vec<Option<u64>> = self.addresses.iter().map(address_of).collect();
+        warnings.extend(self.warning(&found, linked.iter().any(Option::is_some)));
 
-        let mut sampled: Vec<u64> = addresses.iter().flatten().copied().collect();
+        let mut sampled: Vec<u64> = linked.iter().flatten().copied().collect();
         sampled.sort_unstable();
         sampled.dedup();
         let files = found.files();
@@ -73,9 +75,9 @@ impl Request<'_> {
         let named: BTreeMap<u64, _> = sampled.iter().map(|&address| (address, lines_at(address))).collect();
         warnings.extend(debug_info.and_then(|info| info.warning()));
 
-        let lines = self.places.iter().zip(addresses).map(|(place, address)| match address {
+        let lines = self.addresses.iter().zip(linked).map(|(sampled, address)| match address {
             Some(address) => named[&address].clone(),
-            None => vec![functions.line(Frame::default(), place.file_offset())],
+            None => vec![functions.line(Frame::default(), sampled.file_offset())],
         });
         Answer { lines: lines.collect(), functions: functions.into_list(), warnings }
     }

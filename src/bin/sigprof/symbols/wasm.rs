@@ -3,7 +3,7 @@
 use super::dwarf::Frame;
 use super::elf::Store;
 use super::functions::Functions;
-use super::module::{Answer, Place, Request};
+use super::module::{Answer, Request, SampledAddress};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
 use wasmparser::{BinaryReader, ExternalKind, KnownCustom, Name, Parser, Payload, TypeRef};
@@ -28,7 +28,7 @@ pub fn answer(request: &Request) -> Option<Answer> {
         Ok(None) if is_meant_to_be_wasm(request) => None,
         found => Some(found.ok()??),
     };
-    let mut sampled: Vec<u64> = request.places.iter().map(Place::file_offset).collect();
+    let mut sampled: Vec<u64> = request.addresses.iter().map(SampledAddress::file_offset).collect();
     sampled.sort_unstable();
     let bodies = file.context("it is not a WebAssembly file").and_then(|file| bodies(file, &sampled));
     let (bodies, warnings) = match bodies {
@@ -42,7 +42,7 @@ pub fn answer(request: &Request) -> Option<Answer> {
             .line(Frame { symbol: name.map(|name| without_hash(name).into()), ..Frame::default() }, start)
     };
     let named: Vec<_> = bodies.iter().map(|body| line(body.name, body.start)).collect();
-    let lines = request.places.iter().map(Place::file_offset).map(|offset| {
+    let lines = request.addresses.iter().map(SampledAddress::file_offset).map(|offset| {
         let known = named.get(bodies.partition_point(|body| body.end <= offset));
         vec![known.copied().unwrap_or_else(|| line(None, offset))]
     });
@@ -52,7 +52,7 @@ pub fn answer(request: &Request) -> Option<Answer> {
 /// No native file is mapped at 0.
 fn is_meant_to_be_wasm(request: &Request) -> bool {
     request.path.extension().is_some_and(|extension| extension == "wasm")
-        && request.places.iter().all(|place| place.mapping.start == 0)
+        && request.addresses.iter().all(|sampled| sampled.mapping.start == 0)
 }
 
 /// The functions that hold the sorted offsets, in the order of the file.
@@ -138,8 +138,8 @@ fn read_module<'a>(
     // Its own iterators refuse what is out of order, which does no harm here.
     for subsection in name_sections.into_iter().flat_map(|names| names.sections) {
         if let Name::Function(map) = subsection? {
-            for naming in map.names {
-                naming.map(|naming| offer(naming.index, naming.name))?;
+            for entry in map.names {
+                entry.map(|entry| offer(entry.index, entry.name))?;
             }
         }
     }

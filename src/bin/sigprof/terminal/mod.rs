@@ -4,7 +4,7 @@ mod progress;
 mod quantity;
 mod screen;
 
-pub use crate::shared::text::printable;
+pub use crate::profile::text::printable;
 pub use progress::Progress;
 pub use quantity::{counted, percent, quantity};
 pub use screen::{Input, Screen};

@@ -1,7 +1,7 @@
 //! Walks from block to block through one segment, asking the packets at each branch that the code leaves open.
 
 use super::blocks::Blocks;
-use super::images::Place;
+use super::images::CodeSpan;
 use super::libipt::{Block, Class, Failure, Mode, Notice, Packets, Timed};
 use std::collections::VecDeque;
 
@@ -108,19 +108,19 @@ impl Flow {
         Some((notice, tsc))
     }
 
-    /// Runs up to `stop`, a call, a return, the place's edge, a new time or a change of state.
+    /// Runs up to `stop`, a call, a return, the span's edge, a new time or a change of state.
     /// Returns how many instructions that was, and the last.
     pub fn run<'a>(
         &mut self,
-        place: &Place<'a>,
+        span: &CodeSpan<'a>,
         stop: Option<u64>,
         blocks: &mut Blocks<'a>,
     ) -> (u64, Option<Last>) {
         let (mut count, mut last, tsc) = (0, None, self.tsc);
         let stop = self.notice_address().or(stop);
-        while let Some(address) = self.address.filter(|address| place.addresses.contains(address)) {
-            let code = &place.code[(address - place.addresses.start) as usize..];
-            let length = (place.addresses.end - address).min(i32::MAX as u64) as u32;
+        while let Some(address) = self.address.filter(|address| span.addresses.contains(address)) {
+            let code = &span.code[(address - span.addresses.start) as usize..];
+            let length = (span.addresses.end - address).min(i32::MAX as u64) as u32;
             let block = blocks.get(code, length, self.mode).and_then(|block| match stop {
                 Some(stop) if address < stop && stop - address < block.bytes.into() => {
                     blocks.scan(code, (stop - address) as u32, self.mode)

@@ -21,7 +21,7 @@ const MAX_RECORDS_AHEAD: usize = 10_000;
 
 /// Addresses that are all in one symbol.
 #[derive(Clone, Default)]
-pub struct Place<'a> {
+pub struct CodeSpan<'a> {
     pub addresses: Range<u64>,
     /// From the first of them on, to the end of the mapping. Empty if the code is missing.
     pub code: &'a [u8],
@@ -43,7 +43,7 @@ pub struct Images<'a> {
     waiting: HashMap<u32, VecDeque<usize>>,
     /// By tid, how often it has come to stand for a new thread or program.
     lives: HashMap<u32, u32>,
-    /// Changes whenever a place may have.
+    /// Changes whenever a span may have.
     pub version: usize,
 }
 
@@ -161,7 +161,7 @@ impl<'a> Images<'a> {
     }
 
     /// The error says why there is no code.
-    pub fn place(&mut self, pid: u32, address: u64) -> Result<Place<'a>, String> {
+    pub fn span(&mut self, pid: u32, address: u64) -> Result<CodeSpan<'a>, String> {
         let Some((piece, region)) = self.processes.get(pid).and_then(|it| it.space.piece(address)) else {
             return Err(match address >= kernel::START {
                 true => "the kernel's code is not decoded; record with intel_pt//u".into(),
@@ -187,7 +187,7 @@ impl<'a> Images<'a> {
         let before = (offset - span.offsets.start).min(address - piece.start);
         let after = (span.offsets.end - offset).min(piece.end - address);
         let end = offset.saturating_add(piece.end - address).min(outline.bytes.len() as u64);
-        Ok(Place {
+        Ok(CodeSpan {
             addresses: address - before..address + after,
             code: &outline.bytes[(offset - before) as usize..end as usize],
             function: self.functions.id(file, outline, span.symbol),

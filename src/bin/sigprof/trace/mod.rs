@@ -22,10 +22,10 @@ mod decoder;
 
 pub mod stacks;
 
-mod tally;
+mod totals;
 
 #[cfg(test)]
 pub use {libipt::packet_kinds, segments::Segments};
 
 pub use decoder::Decoder;
-pub use tally::profile;
+pub use totals::profile;

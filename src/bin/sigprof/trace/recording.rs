@@ -1,6 +1,7 @@
 //! Where the parts of a trace are in its file, and what is needed to decode them. The packets stay in the file.
 
 use crate::perf::Record;
+use crate::perf::intel_pt::TscConversion;
 use crate::perf::record::Task;
 use std::fs::File;
 use std::io;
@@ -11,7 +12,7 @@ pub struct Recording {
     pub file: File,
     pub cpu: Cpu,
     /// None if the kernel did not say how the TSC relates to its clock.
-    pub clock: Option<Clock>,
+    pub clock: Option<TscConversion>,
     pub buffers: Vec<Buffer>,
     /// Mappings, names, forks and exits in time order. Those from before the recording have the time 0.
     pub history: Vec<(u64, Record<'static>)>,
@@ -36,13 +37,6 @@ pub struct Cpu {
     pub base_ratio: u8,
     /// TSC ticks to those of the crystal clock.
     pub tsc_ratio: (u32, u32),
-}
-
-#[derive(Clone, Copy)]
-pub struct Clock {
-    pub shift: u32,
-    pub multiplier: u64,
-    pub zero: u64,
 }
 
 /// All that one ring held.
@@ -86,27 +80,4 @@ pub fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; (range.end - range.start) as usize];
     file.read_exact_at(&mut bytes, range.start)?;
     Ok(bytes)
-}
-
-impl Clock {
-    /// A packet has only the low 56 bits of the TSC, so this takes the value nearest to `reference` that ends in them.
-    pub fn nanoseconds(&self, low_bits: u64, reference: u64) -> u64 {
-        let distance = (low_bits.wrapping_sub(reference) << 8) as i64 >> 8;
-        let tsc = reference.checked_add_signed(distance).unwrap_or(low_bits);
-        self.zero.wrapping_add(((u128::from(tsc) * u128::from(self.multiplier)) >> self.shift) as u64)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_reference_gives_the_high_bits_on_either_side_of_a_wrap() {
-        let clock = Clock { shift: 1, multiplier: 2, zero: 0 };
-        let wrap = 3 << 56;
-        assert_eq!(clock.nanoseconds(5, wrap - 100), wrap + 5);
-        assert_eq!(clock.nanoseconds((1 << 56) - 5, wrap + 100), wrap - 5);
-        assert_eq!(clock.nanoseconds((1 << 56) - 5, 0), (1 << 56) - 5);
-    }
 }

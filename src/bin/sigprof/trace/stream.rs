@@ -4,7 +4,7 @@ use super::blocks::Blocks;
 use super::event::{Event, Kind};
 use super::flow::{Flow, Last, State};
 use super::functions::Role;
-use super::images::{Images, Place};
+use super::images::{CodeSpan, Images};
 use super::libipt::{Class, Notice, Packets};
 use super::recording::{Buffer, Link, Recording};
 use super::segments::Segments;
@@ -49,8 +49,8 @@ pub struct Stream<'a> {
     task: Task,
     /// None while the trace is disabled.
     address: Option<u64>,
-    place: Place<'a>,
-    /// Of the images, when the place was found.
+    span: CodeSpan<'a>,
+    /// Of the images, when the span was found.
     version: usize,
     /// It has run, and where it led has not been looked at.
     last: Option<Last>,
@@ -73,7 +73,7 @@ impl<'a> Stream<'a> {
             notice: None,
             task: buffer.task,
             address: None,
-            place: Place::default(),
+            span: CodeSpan::default(),
             version: 0,
             last: None,
             unreported: 0,
@@ -164,12 +164,12 @@ impl<'a> Stream<'a> {
     }
 
     fn run(&mut self, stop: Option<u64>, sink: &mut impl Sink<'a>) -> Result<()> {
-        if self.place.code.is_empty() {
-            let cause = sink.images().place(self.task.pid, self.address.unwrap_or(0)).err();
+        if self.span.code.is_empty() {
+            let cause = sink.images().span(self.task.pid, self.address.unwrap_or(0)).err();
             return self.fail(&cause.unwrap_or_default(), sink);
         }
         let Some(flow) = &mut self.flow else { return Ok(()) };
-        let ((count, last), tsc) = (flow.run(&self.place, stop, sink.blocks()), flow.tsc);
+        let ((count, last), tsc) = (flow.run(&self.span, stop, sink.blocks()), flow.tsc);
         (self.last, self.unreported) = (last, self.unreported + count);
         self.move_time_to(self.nanoseconds(tsc, self.reference));
         Ok(())
@@ -186,7 +186,7 @@ impl<'a> Stream<'a> {
             Notice::Disabled(target) => match self.last {
                 Some(Last { class: Class::Syscall, address, end, .. }) => {
                     let images = sink.images();
-                    let is_exec = images.functions.get(self.place.function).role == Role::Execs;
+                    let is_exec = images.functions.get(self.span.function).role == Role::Execs;
                     self.execing = is_exec.then(|| (self.task, images.life_of(self.task), end));
                     self.address = Some(address);
                     self.stop(Kind::Syscall, sink)
@@ -226,16 +226,16 @@ impl<'a> Stream<'a> {
     /// Reports where the last instruction led.
     fn arrive(&mut self, address: Option<u64>, sink: &mut impl Sink<'a>) -> Result<()> {
         let Some(address) = address else { return Ok(()) };
-        let from = self.place.function;
+        let from = self.span.function;
         self.address = Some(address);
-        if !self.place.addresses.contains(&address) || self.version != sink.images().version {
+        if !self.span.addresses.contains(&address) || self.version != sink.images().version {
             self.find_place(address, sink.images());
         }
         let kind = match self.last.take() {
             Some(Last { class: Class::Call | Class::Syscall, end, .. }) => Kind::Call { return_address: end },
             Some(Last { class: Class::Return, .. }) => Kind::Return,
-            _ if self.place.function == from && self.time_ns == self.reported_ns => return Ok(()),
-            _ if self.place.function == from => Kind::Tick,
+            _ if self.span.function == from && self.time_ns == self.reported_ns => return Ok(()),
+            _ if self.span.function == from => Kind::Tick,
             Some(Last { class: Class::Other, .. }) | None => Kind::FallThrough,
             Some(Last { is_indirect, .. }) => Kind::Jump { is_indirect },
         };
@@ -243,12 +243,12 @@ impl<'a> Stream<'a> {
     }
 
     fn find_place(&mut self, address: u64, images: &mut Images<'a>) {
-        let found = images.place(self.task.pid, address).or_else(|_| {
+        let found = images.span(self.task.pid, address).or_else(|_| {
             images.look_ahead(self.task.pid, address, self.horizon_ns());
-            images.place(self.task.pid, address)
+            images.span(self.task.pid, address)
         });
-        self.place =
-            found.unwrap_or(Place { addresses: address..address.saturating_add(1), ..Place::default() });
+        self.span = found
+            .unwrap_or(CodeSpan { addresses: address..address.saturating_add(1), ..CodeSpan::default() });
         self.version = images.version;
     }
 
@@ -260,7 +260,7 @@ impl<'a> Stream<'a> {
 
     fn report_gap(&mut self, cause: &str, sink: &mut impl Sink<'a>) -> Result<()> {
         if self.address.is_none() {
-            (self.task, self.place) = (self.switches.task_at(self.time_ns)?, Place::default());
+            (self.task, self.span) = (self.switches.task_at(self.time_ns)?, CodeSpan::default());
         }
         sink.cause(cause);
         self.stop(Kind::Error, sink)
@@ -273,7 +273,8 @@ impl<'a> Stream<'a> {
     }
 
     fn report(&mut self, kind: Kind, sink: &mut impl Sink<'a>) -> Result<()> {
-        let (address, Place { addresses, function, is_entry, .. }) = (self.address.unwrap_or(0), &self.place);
+        let (address, CodeSpan { addresses, function, is_entry, .. }) =
+            (self.address.unwrap_or(0), &self.span);
         self.reported_ns = self.time_ns;
         sink.event(Event {
             kind,

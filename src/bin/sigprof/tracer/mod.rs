@@ -12,7 +12,7 @@ mod trace_ring;
 mod threads;
 
 mod history;
-mod news;
+mod sideband;
 mod trigger;
 
 mod recorder;

@@ -2,8 +2,8 @@
 
 use super::budget::Budget;
 use super::history::History;
-use super::news::{self, News};
 use super::pmu::Pmu;
+use super::sideband::{self, Sideband};
 use super::threads::Threads;
 use super::trigger::Trigger;
 use crate::formats::TraceFile;
@@ -51,7 +51,7 @@ pub struct Snapshot {
 impl Recorder {
     pub fn new(pmu: Pmu, ring_bytes: Option<usize>, trigger: Option<String>) -> Result<Self> {
         pmu.try_out()?;
-        let events = Events::new(Request::without_samples(intel_pt::NAME))?;
+        let events = Events::new(vec![Request::without_samples(intel_pt::NAME)])?;
         let budget = Budget::new(ring_bytes, events.rings.iter().map(|ring| ring.locked_bytes()).sum());
         Ok(Self {
             threads: Threads::new(pmu.settings.attributes, budget),
@@ -111,7 +111,7 @@ impl Recorder {
     /// Takes a process as it is now, when we have not seen how it came to be so.
     fn meet(&mut self, pid: u32) {
         procfs::thread_names(pid).for_each(|record| self.history.add(self.latest_ns, record));
-        news::present_code(pid).for_each(|(mmap, inode)| self.map(mmap, Some(inode)));
+        sideband::present_code(pid).for_each(|(mmap, inode)| self.map(mmap, Some(inode)));
         let (present, known) = (procfs::threads(pid), self.threads.of_process(pid));
         for &tid in known.iter().filter(|tid| !present.contains(tid)) {
             self.take(Record::Exit(Task { pid, tid }));
@@ -128,7 +128,7 @@ impl Recorder {
         }
     }
 
-    /// Waits for news, and acts on it. Returns which of `others` are readable.
+    /// Waits for sideband records, and acts on them. Returns which of `others` are readable.
     pub fn follow(&mut self, others: &[RawFd]) -> Vec<bool> {
         let breakpoints = self.threads.live.values().filter_map(|thread| thread.breakpoints.as_ref());
         let all: Vec<_> = others.iter().copied().chain(breakpoints.map(|it| it.leader.as_raw_fd())).collect();
@@ -140,13 +140,13 @@ impl Recorder {
 
     pub(super) fn catch_up(&mut self) {
         let mut has_lost = false;
-        for (time_ns, news) in news::take(&mut self.events, &mut self.threads) {
+        for (time_ns, item) in sideband::take(&mut self.events, &mut self.threads) {
             self.latest_ns = self.latest_ns.max(time_ns);
-            has_lost |= matches!(news, News::Full | News::Record(Record::Lost(_)));
-            match news {
-                News::Full => {}
-                News::Record(record) => self.take(record),
-                News::Hit { task, address } => self.take_hit(task, address),
+            has_lost |= matches!(item, Sideband::Full | Sideband::Record(Record::Lost(_)));
+            match item {
+                Sideband::Full => {}
+                Sideband::Record(record) => self.take(record),
+                Sideband::Hit { task, address } => self.take_hit(task, address),
             }
         }
         if has_lost {
@@ -221,7 +221,7 @@ impl Recorder {
     }
 
     pub fn finish(mut self) -> Snapshot {
-        // A hit may lie between the last news and the end of the process.
+        // A hit may lie between the last sideband record and the end of the process.
         self.catch_up();
         self.stop();
         self.events.close();

@@ -6,8 +6,9 @@ use super::shortfall::{Shortfall, noted};
 use super::trace_ring::TraceRing;
 use crate::base::arch::PAGE;
 use crate::base::os::perf::Attributes;
-use crate::formats::{ThreadTrace, TscConversion};
+use crate::formats::ThreadTrace;
 use crate::outside::ENABLE_ON_EXEC;
+use crate::perf::intel_pt::TscConversion;
 use crate::perf::record::Task;
 use std::collections::{BTreeMap, VecDeque};
 

@@ -4,9 +4,9 @@ use super::budget::MIN_RING_BYTES;
 use super::unroll::{Unrolled, unroll};
 use crate::base::arch::PAGE;
 use crate::base::os::perf::Attributes;
-use crate::formats::TscConversion;
 use crate::outside::descriptor::{ANY_CPU, Event};
 use crate::outside::ring::{Ring, errno_of};
+use crate::perf::intel_pt::TscConversion;
 use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -74,8 +74,7 @@ impl TraceRing {
             let [before, capabilities, scale, zero, after] =
                 [SEQUENCE, CAPABILITIES, WIDTH_SHIFT_AND_MULTIPLIER, TIME_ZERO, SEQUENCE].map(word);
             if before == after && before.is_multiple_of(2) {
-                let conversion =
-                    TscConversion { shift: (scale >> 16) as u16, multiplier: (scale >> 32) as u32, zero };
+                let conversion = TscConversion { shift: (scale >> 16) as u16, multiplier: scale >> 32, zero };
                 return (capabilities & HAS_TIME_ZERO != 0).then_some(conversion);
             }
         }

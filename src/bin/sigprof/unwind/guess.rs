@@ -1,6 +1,6 @@
 //! Finds the likely caller of a frame that has no unwind table.
 
-use super::modules::{Code, Modules, Place};
+use super::modules::{Code, ModuleOffset, Modules};
 use super::stack::Stack;
 use crate::base::arch::{Callee, Registers};
 
@@ -18,13 +18,13 @@ pub struct Process<'a, 'c> {
 
 impl Process<'_, '_> {
     /// A return address may be just past the end of its mapping.
-    pub fn place(&mut self, pc: u64, was_interrupted: bool) -> Option<Place> {
-        self.modules.place((self.find)(pc.wrapping_sub((!was_interrupted).into()))?, pc)
+    pub fn site(&mut self, pc: u64, was_interrupted: bool) -> Option<ModuleOffset> {
+        self.modules.site((self.find)(pc.wrapping_sub((!was_interrupted).into()))?, pc)
     }
 
     fn callee(&mut self, return_address: u64) -> Option<Callee> {
-        let place = self.place(return_address, false)?;
-        self.modules.callee(place)
+        let site = self.site(return_address, false)?;
+        self.modules.callee(site)
     }
 
     /// An interrupted function may have pushed nothing, or only the frame pointer.
@@ -34,7 +34,7 @@ impl Process<'_, '_> {
         let pc = self.stack.read(slot)?;
         // A Go frame often ends in a word left by an earlier call, but its calls go through no stubs.
         if let (Callee::At(start), true) = (self.callee(pc)?, is_go) {
-            (self.place(frame.pc(), true)?.offset.wrapping_sub(start) < FRAMELESS_BYTES).then_some(())?;
+            (self.site(frame.pc(), true)?.offset.wrapping_sub(start) < FRAMELESS_BYTES).then_some(())?;
         }
         Some(registers(pc, slot.checked_add(8)?, frame.fp()))
     }

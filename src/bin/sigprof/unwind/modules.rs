@@ -26,7 +26,7 @@ pub struct Code<'a> {
 
 /// An address, as a module and an offset in its file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ModuleOffset {
     pub module: usize,
     pub offset: u64,
 }
@@ -43,36 +43,36 @@ impl Equivalent<(OsString, String)> for Key<'_> {
 #[derive(Default)]
 pub struct Modules {
     files: IndexMap<(OsString, String), Option<Module>, RandomState>,
-    steps: HashMap<(Place, bool), Step>,
-    callees: HashMap<Place, Option<Callee>>,
+    steps: HashMap<(ModuleOffset, bool), Step>,
+    callees: HashMap<ModuleOffset, Option<Callee>>,
 }
 
 impl Modules {
-    pub fn place(&mut self, code: Code, address: u64) -> Option<Place> {
+    pub fn site(&mut self, code: Code, address: u64) -> Option<ModuleOffset> {
         let Code { path, build_id, start, file_offset } = code;
         let module = match self.files.get_index_of(&Key(path.as_os_str(), build_id)) {
             Some(index) => index,
             None if self.files.len() >= MAX_MODULES => return None,
             None => self.files.insert_full((path.into(), build_id.into()), Module::open(path, build_id)).0,
         };
-        Some(Place { module, offset: address.wrapping_sub(start).wrapping_add(file_offset) })
+        Some(ModuleOffset { module, offset: address.wrapping_sub(start).wrapping_add(file_offset) })
     }
 
-    pub fn step(&mut self, place: Place, was_interrupted: bool) -> &Step {
+    pub fn step(&mut self, site: ModuleOffset, was_interrupted: bool) -> &Step {
         if self.steps.len() >= MAX_CACHED {
             self.steps.clear();
         }
-        self.steps.entry((place, was_interrupted)).or_insert_with(|| match &self.files[place.module] {
-            Some(module) => module.step(place.offset, was_interrupted),
+        self.steps.entry((site, was_interrupted)).or_insert_with(|| match &self.files[site.module] {
+            Some(module) => module.step(site.offset, was_interrupted),
             None => Step::NoTable,
         })
     }
 
-    /// Of the call that would return to `place`. A direct one is given as an offset in the same file.
-    pub fn callee(&mut self, place: Place) -> Option<Callee> {
+    /// Of the call that would return to `site`. A direct one is given as an offset in the same file.
+    pub fn callee(&mut self, site: ModuleOffset) -> Option<Callee> {
         if self.callees.len() >= MAX_CACHED {
             self.callees.clear();
         }
-        *self.callees.entry(place).or_insert_with(|| self.files[place.module].as_ref()?.callee(place.offset))
+        *self.callees.entry(site).or_insert_with(|| self.files[site.module].as_ref()?.callee(site.offset))
     }
 }

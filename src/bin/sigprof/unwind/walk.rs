@@ -54,8 +54,8 @@ impl Walk {
     fn run(&mut self, mut frame: Registers, process: &mut Process) -> Option<()> {
         let (stack, mut was_interrupted) = (process.stack, true);
         while self.frames.len() < MAX_FRAMES {
-            let place = process.place(frame.pc(), was_interrupted);
-            let step = place.map_or(&Step::NoTable, |place| process.modules.step(place, was_interrupted));
+            let site = process.site(frame.pc(), was_interrupted);
+            let step = site.map_or(&Step::NoTable, |site| process.modules.step(site, was_interrupted));
             let is_signal = matches!(step, Step::SignalReturn | Step::Row { is_signal_frame: true, .. });
             let made_call = !was_interrupted && !is_signal;
             self.frames.push(frame.pc().wrapping_sub(made_call.into()));

@@ -1,7 +1,7 @@
 //! Protobuf encoding into a fixed buffer, with room around it for a gzip member of one stored block.
 
-use super::fields::{PRIVATE, line};
 use crate::base::crc;
+use crate::base::pprof::{PRIVATE, line};
 
 /// The most that a stored block holds.
 const CAPACITY: usize = u16::MAX as usize;

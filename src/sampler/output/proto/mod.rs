@@ -6,7 +6,6 @@
 //! which leads to its function once that is in the file.
 
 mod chunk;
-pub mod fields;
 mod ids;
 mod writer;
 

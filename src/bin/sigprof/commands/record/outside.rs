@@ -53,7 +53,7 @@ pub fn run(arguments: &super::Arguments) -> Result<ExitCode> {
         Arguments { frame_pointers: true, .. } => Stacks::FramePointers,
         _ => Stacks::Unwound,
     };
-    let collector = Collector::new(Request::new(&arguments.library_options(), stacks)?)?;
+    let collector = Collector::new(Request::all(&arguments.library_options(), stacks)?)?;
     match arguments.outside.pid {
         Some(pid) => attach(arguments, collector, &Attachment::new(pid)?),
         None => launch(arguments, collector),

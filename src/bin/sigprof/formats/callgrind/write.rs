@@ -7,7 +7,7 @@ use anyhow::Result;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-
+use std::fmt::{self, Display};
 use std::io::Write;
 
 /// A name is spelled once, after its number. That also keeps a name like `(2)` from being taken for a number.
@@ -21,10 +21,12 @@ impl Spelled {
 }
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
-    write_header(profile, out)?;
-    let Graph { files, functions, mappings, costs } = Graph::of(profile);
+    let events = profile.types.measures();
+    let totals = spaced(events.iter().map(|&event| profile.samples.totals().get(event).unwrap_or(&0)));
+    write_header(profile, &events, &totals, out)?;
+    let Graph { files, functions, mappings, costs } = Graph::of(profile, &events);
     let mut costs: Vec<_> = costs.into_iter().collect();
-    costs.sort_unstable_by_key(|&(key, _)| key);
+    costs.sort_unstable_by_key(|(key, _)| *key);
 
     let mut paths = IndexSet::<String, RandomState>::from_iter(["???".into()]);
     let path_ids: Vec<usize> = profile
@@ -45,7 +47,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
             sources.refer(*file, &files[*file]),
             names.refer(function as usize, name)
         )?;
-        for &((place, callee), Cost { samples, value }) in costs {
+        for &((caller, callee), Cost { samples, ref values }) in costs {
             if let Some(callee) = callee {
                 let (callee_object, (callee_file, name)) = (object_of(callee), &functions[callee as usize]);
                 if callee_object != object {
@@ -57,22 +59,46 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
                 // Sampling counts no calls. With 0 here, the cost would be taken for the caller's own.
                 writeln!(out, "cfn={}\ncalls={} 0", names.refer(callee as usize, name), samples.max(1))?;
             }
-            writeln!(out, "{} {value}", place.line)?;
+            writeln!(out, "{} {}", caller.line, spaced(values.iter()))?;
         }
     }
-    Ok(writeln!(out, "\ntotals: {}", profile.samples.total_value())?)
+    Ok(writeln!(out, "\ntotals: {totals}")?)
 }
 
-fn write_header(profile: &Profile, out: &mut dyn Write) -> Result<()> {
-    let Metric { name, unit } = &profile.metric;
-    let event: String =
-        name.chars().filter(char::is_ascii_alphanumeric).skip_while(char::is_ascii_digit).collect();
-    let event = if event.is_empty() { "cost" } else { &event };
+fn spaced(items: impl Iterator<Item = impl Display> + Clone) -> impl Display {
+    fmt::from_fn(move |out| {
+        let mut items = items.clone().enumerate();
+        items.try_for_each(|(index, item)| write!(out, "{}{item}", if index == 0 { "" } else { " " }))
+    })
+}
+
+fn write_header(
+    profile: &Profile,
+    events: &[usize],
+    totals: &dyn Display,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let metrics = events.iter().map(|&event| &profile.types.list[event]);
     writeln!(out, "# callgrind format\nversion: 1\ncreator: sigprof")?;
     if let Some(main) = profile.mappings.first() {
         writeln!(out, "cmd: {}", one_line(&main.path.to_string_lossy()))?;
     }
-    writeln!(out, "desc: Unit: {}", one_line(unit))?;
-    writeln!(out, "positions: line\nevent: {event} : {}", one_line(&format!("{name} ({unit})")))?;
-    Ok(writeln!(out, "events: {event}\nsummary: {}", profile.samples.total_value())?)
+    writeln!(out, "desc: Unit: {}", spaced(metrics.clone().map(|metric| one_line(&metric.unit))))?;
+    writeln!(out, "positions: line")?;
+    let mut ids = Vec::new();
+    for Metric { name, unit } in metrics {
+        let id = event_id(name, &ids);
+        writeln!(out, "event: {id} : {}", one_line(&format!("{name} ({unit})")))?;
+        ids.push(id);
+    }
+    Ok(writeln!(out, "events: {}\nsummary: {totals}", ids.join(" "))?)
+}
+
+/// The format allows only letters and digits, and a letter first.
+fn event_id(name: &str, taken: &[String]) -> String {
+    let plain: String =
+        name.chars().filter(char::is_ascii_alphanumeric).skip_while(char::is_ascii_digit).collect();
+    let plain = if plain.is_empty() { "cost".into() } else { plain };
+    let numbered = (2..).map(|number| format!("{plain}{number}"));
+    [plain.clone()].into_iter().chain(numbered).find(|id| !taken.contains(id)).unwrap_or_default()
 }

@@ -59,12 +59,12 @@ impl Fractions {
         let [.., finest] = SCALES;
         let (scale, unit) = SCALES.into_iter().find(|&(scale, _)| is_fine(scale as f64)).unwrap_or(finest);
         for index in 0..samples.len() {
-            let more = samples.get(index).value.saturating_mul(scale - 1);
-            samples.add(index, more, more)?;
+            let more = samples.get(index).value().saturating_mul(scale - 1);
+            samples.add(index, &[more; 2])?;
         }
         for (index, value) in self.0 {
             let value = (value * scale as f64).round() as u64;
-            samples.add(index, value, value)?;
+            samples.add(index, &[value; 2])?;
         }
         source.warn(match scale {
             1 => "its fractions were rounded to whole numbers".into(),

@@ -2,7 +2,6 @@
 
 mod amount;
 mod read;
-mod utf16;
 mod write;
 
 pub use read::{is_start, read};

@@ -1,10 +1,10 @@
 //! Reads folded stacks as editors and shells leave them.
 
 use super::amount::{Amount, Fractions};
-use super::{is_comment, utf16};
+use super::is_comment;
 use crate::formats::source::Source;
 use crate::formats::{NOT_A_PROFILE, UNKNOWN, limits};
-use crate::profile::{Function, Labels, Line, Location, LocationId, Profile, Sample, Samples};
+use crate::profile::{Function, Labels, Line, Location, LocationId, Profile, Sample, SampleTypes, Samples};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -29,7 +29,7 @@ struct Reader {
 /// Whether the first line is a stack and a number, however odd its names are.
 pub fn is_start(bytes: &[u8]) -> bool {
     let line = bytes.trim_ascii_start().split(|&byte| is_line_end(byte)).next();
-    utf16::byte_order(bytes).is_some() || line.is_some_and(|line| split_value(line.trim_ascii()).is_some())
+    line.is_some_and(|line| split_value(line.trim_ascii()).is_some())
 }
 
 fn is_line_end(byte: u8) -> bool {
@@ -37,15 +37,11 @@ fn is_line_end(byte: u8) -> bool {
 }
 
 pub fn read(source: &mut Source) -> Result<Profile> {
-    let order = utf16::byte_order(source.peek(2)?);
     let (mut reader, mut line) = (Reader::default(), Vec::new());
     let (mut number, mut follows_return) = (0, false);
     loop {
         line.clear();
-        match order {
-            Some(order) => line.extend(utf16::line(source, order)?.bytes()),
-            None => line.extend(source.line(is_line_end)?),
-        }
+        line.extend(source.line(is_line_end)?);
         let Some(&end) = line.last() else { break };
         number += usize::from(!(follows_return && line == b"\n"));
         follows_return = end == b'\r';
@@ -97,7 +93,7 @@ impl Reader {
         self.stacks.admit(self.stack.len())?;
         self.lines_with_two_values += usize::from(split_value(stack).is_some());
         let value = self.fractions.admit(self.samples.len(), amount)?;
-        self.samples.push(Sample { stack: &self.stack, labels: 0, count: value, value, moments: &[] })
+        Ok(self.samples.push(Sample { stack: &self.stack, labels: 0, values: &[value; 2], moments: &[] })?)
     }
 
     fn add_frame(&mut self, name: &[u8]) -> Result<()> {
@@ -140,8 +136,7 @@ impl Reader {
             |function| Location { lines: vec![Line { function, number: 0 }], ..Location::default() };
         let function = |name| Function { name: decoded(name), ..Function::default() };
         Ok(Profile {
-            metric: self.fractions.settle(&mut self.samples, source)?,
-            period: 1,
+            types: SampleTypes::of_event(self.fractions.settle(&mut self.samples, source)?, 1),
             locations: (0..self.names.len() as u32).map(location).collect(),
             functions: self.names.into_iter().map(function).collect(),
             label_sets: vec![Labels::default()],

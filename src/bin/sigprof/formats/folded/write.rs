@@ -23,7 +23,7 @@ pub fn write(profile: &Profile, as_counts: bool, out: &mut dyn Write) -> Result<
     let mut totals: HashMap<Box<[u32]>, u64> = HashMap::default();
     let mut line = Vec::new();
     for sample in profile.samples.iter() {
-        let value = if as_counts { sample.count } else { sample.value };
+        let value = if as_counts { sample.count() } else { sample.value() };
         let mut frames = names.frames(sample.stack);
         let leaf = frames.next().unwrap_or(no_stack);
         line.clear();

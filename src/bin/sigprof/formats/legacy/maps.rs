@@ -1,12 +1,13 @@
 //! The text that says where each file's code was. Lines of no known form are ignored.
 
 use super::words::hex;
+use crate::base::maps;
 use crate::formats::limits;
 use crate::profile::{Mapping, MappingId};
 use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use regex::bytes::{Captures, NoExpand, Regex};
+use regex::bytes::{NoExpand, Regex};
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -25,10 +26,9 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?-u){text}")).expect("the patterns are fixed")
 }
 
-static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+/// The forms of line besides that of `/proc/PID/maps`.
+static FORMS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
-        // As in /proc/PID/maps.
-        r"^RANGE\s+[-r][-w]x[-ps]\s+(?<offset>HEX)\s+\S+:\S+\s+\d+\s+(?<path>.+)$",
         r"^(?:# )?RANGE:?\s+(?<path>.+?)\s+\(@(?<offset>HEX)\)(?:\s+(?<id>HEX))?$",
         r"^RANGE(?::\s*(?<path>.+)|\s+(?<absolute>/.+))$",
     ]
@@ -55,8 +55,7 @@ impl Maps {
         if let Some(build) = line.strip_prefix(b"build=") {
             self.build = Some(build.into());
         }
-        let captures = FORMS.iter().find_map(|form| form.captures(line));
-        let Some(mut mapping) = captures.and_then(|captures| self.mapping(&captures)) else { return Ok(()) };
+        let Some(mut mapping) = self.mapping(line).filter(|it| it.start < it.end) else { return Ok(()) };
         // A build id has a line of its own. And a writer that was killed may leave half a line, then the whole.
         if let Some(earlier) = self.by_start.get(&mapping.start)
             && mapping.build_id.is_empty()
@@ -70,16 +69,21 @@ impl Maps {
         limits::check_entries(self.by_start.len(), "mappings")
     }
 
-    fn mapping(&self, captures: &Captures) -> Option<Mapping> {
+    fn mapping(&self, line: &[u8]) -> Option<Mapping> {
+        if let Some(maps::Line { addresses, is_executable, file_offset, path, .. }) = maps::parse(line) {
+            let (start, end) = (addresses.start, addresses.end);
+            let path = self.expanded(path).filter(|_| is_executable && !path.is_empty())?;
+            return Some(Mapping { start, end, file_offset, path, build_id: String::new() });
+        }
+        let captures = FORMS.iter().find_map(|form| form.captures(line))?;
         let part = |name| captures.name(name).map(|found| found.as_bytes());
-        let mapping = Mapping {
+        Some(Mapping {
             start: hex(part("start")?)?,
             end: hex(part("end")?)?,
             file_offset: part("offset").map_or(Some(0), hex)?,
             path: self.expanded(part("path").or(part("absolute"))?)?,
             build_id: String::from_utf8_lossy(part("id").unwrap_or_default()).to_ascii_lowercase(),
-        };
-        (mapping.start < mapping.end).then_some(mapping)
+        })
     }
 
     fn expanded(&self, path: &[u8]) -> Option<PathBuf> {

@@ -1,7 +1,8 @@
 //! What the library says of a perf map. It becomes the comment and the labels that profile.proto has for that.
 
 use crate::formats::limits;
-use crate::profile::{LabelValue, Labels, LabelsId, PERF_MAP_COMMENT, PERF_MAP_STAMP, Sample, Samples};
+use crate::profile::{LabelValue, Labels, LabelsId, Sample, Samples};
+use crate::symbols::perf_map::{PERF_MAP_COMMENT, PERF_MAP_STAMP};
 use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -40,7 +41,7 @@ impl Stamps {
         }
         limits::check_entries(distinct.len(), "stamps")?;
         let labels =
-            |stamp| Labels(vec![(PERF_MAP_STAMP.into(), LabelValue::Number(stamp as i64, String::new()))]);
+            |stamp| Labels(vec![(PERF_MAP_STAMP.into(), LabelValue::Number(stamp as i64, "".into()))]);
         Ok(([Labels::default()].into_iter().chain(distinct.into_iter().map(labels)).collect(), labelled))
     }
 }

@@ -6,7 +6,7 @@ use super::words::Words;
 use super::{METRIC_COMMENT, perf_map, signal_frame};
 use crate::formats::limits;
 use crate::formats::source::Source;
-use crate::profile::{Function, Line, Location, LocationId, Metric, Profile, Sample, Samples};
+use crate::profile::{Function, Line, Location, LocationId, Metric, Profile, Sample, SampleTypes, Samples};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -53,7 +53,7 @@ pub fn read(source: &mut Source) -> Result<Profile> {
         // The period is then in that unit, and not in microseconds.
         period = period_us;
         for sample in std::mem::take(&mut records.samples).iter() {
-            records.samples.push(Sample { value: sample.count * period, ..sample })?;
+            records.samples.push(Sample { values: &[sample.count(), sample.count() * period], ..sample })?;
         }
     }
     let mappings = maps.finish();
@@ -61,8 +61,7 @@ pub fn read(source: &mut Source) -> Result<Profile> {
     let (label_sets, samples) = records.stamps.label(records.samples)?;
     let comments = Vec::from_iter(comment);
     let mut profile = Profile {
-        metric,
-        period,
+        types: SampleTypes::of_event(metric, period),
         comments,
         mappings,
         functions,
@@ -130,8 +129,7 @@ impl Records {
             self.samples.push(Sample {
                 stack: &stack,
                 labels: 0,
-                count,
-                value: count.saturating_mul(period),
+                values: &[count, count.saturating_mul(period)],
                 moments: &[],
             })?;
         }

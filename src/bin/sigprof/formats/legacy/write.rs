@@ -32,11 +32,11 @@ enum Weights {
 pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
     let weights = Weights::of(profile);
     let mut warnings = Vec::new();
-    let needs_comment = ![Metric::cpu(), Metric::samples()].contains(&profile.metric);
+    let needs_comment = ![Metric::cpu(), Metric::samples()].contains(profile.metric());
     if needs_comment {
         warnings.push(format!(
             "the legacy format has no units, so pprof will read {} as CPU time",
-            profile.metric.name
+            profile.metric().name
         ));
     }
     if profile.samples.iter().any(|sample| sample.stack.len() > MAX_DEPTH) {
@@ -52,7 +52,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<Vec<String>> {
         write_plain(profile, weights, out)?;
     }
     if needs_comment {
-        let Metric { name, unit } = &profile.metric;
+        let Metric { name, unit } = profile.metric();
         writeln!(out, "{METRIC_COMMENT}{} {}", one_line(unit).replace(' ', "_"), one_line(name))?;
     }
     Ok(warnings)
@@ -117,11 +117,12 @@ fn write_records(
 
 impl Weights {
     fn of(profile: &Profile) -> Self {
-        let Profile { metric, period, samples, .. } = profile;
+        let (metric, period, samples) = (profile.metric(), &profile.types.period, &profile.samples);
         if *metric == Metric::samples() {
             return Self::Untimed;
         }
-        let is_steady = samples.iter().all(|sample| sample.count.checked_mul(*period) == Some(sample.value));
+        let is_steady =
+            samples.iter().all(|sample| sample.count().checked_mul(*period) == Some(sample.value()));
         let fits = |period: u64| (1..=MAX_PERIOD_US).contains(&period);
         if metric.unit != Metric::cpu().unit {
             return if is_steady && fits(*period) { Self::Counts { period: *period } } else { Self::Values };
@@ -129,7 +130,7 @@ impl Weights {
         if is_steady && fits(microseconds(*period)) && (period % 1000 == 0 || *period >= LONG_PERIOD_NS) {
             return Self::Counts { period: microseconds(*period) };
         }
-        let common = samples.iter().map(|sample| microseconds(sample.value)).fold(0, common_divisor);
+        let common = samples.iter().map(|sample| microseconds(sample.value())).fold(0, common_divisor);
         Self::Times { period_us: if fits(common) { common } else { 1 } }
     }
 
@@ -143,9 +144,9 @@ impl Weights {
 
     fn count(self, sample: Sample) -> u64 {
         match self {
-            Self::Untimed | Self::Values => sample.value,
-            Self::Counts { .. } => sample.count,
-            Self::Times { period_us } => microseconds(sample.value) / period_us,
+            Self::Untimed | Self::Values => sample.value(),
+            Self::Counts { .. } => sample.count(),
+            Self::Times { period_us } => microseconds(sample.value()) / period_us,
         }
     }
 }

@@ -26,9 +26,9 @@ pub struct Container {
 }
 
 /// Takes the records that the container has no use for. The number is where the record begins.
-pub trait Visitor: FnMut(&mut Container, Head, &[u8], u64) -> Result<()> {}
+pub trait Visitor: FnMut(&Container, Head, &[u8], u64) -> Result<()> {}
 
-impl<F: FnMut(&mut Container, Head, &[u8], u64) -> Result<()>> Visitor for F {}
+impl<F: FnMut(&Container, Head, &[u8], u64) -> Result<()>> Visitor for F {}
 
 pub fn is_start(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(SWAPPED_MAGIC)

@@ -1,4 +1,4 @@
-//! The events of a recording. A profile measures one thing, so one of them is chosen.
+//! The events of a recording.
 
 use crate::perf::{Bytes, Layout};
 use crate::profile::Metric;

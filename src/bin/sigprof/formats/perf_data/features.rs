@@ -4,7 +4,7 @@ use super::events::Events;
 use crate::perf::record::Head;
 use crate::perf::{Bytes, kernel};
 use crate::profile::Mapping;
-use crate::shared::kallsyms;
+use crate::profile::kallsyms;
 use crate::symbols::running_kernel_build_id;
 use bit::*;
 use foldhash::HashMap;

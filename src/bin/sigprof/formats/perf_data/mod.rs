@@ -15,8 +15,8 @@ mod read;
 mod trace;
 pub mod write;
 
-pub use container::is_start;
-pub use read::read;
+pub use container::{Container, Visitor, is_start};
+pub use read::{Contents, read};
 pub use records::{admit, next_record};
 #[cfg(feature = "intel-pt")]
-pub use {container::is_plain, trace::read as read_trace};
+pub use {container::is_plain, trace::Indexer};

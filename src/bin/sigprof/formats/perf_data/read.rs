@@ -1,17 +1,21 @@
 //! The samples of a perf.data, as a profile.
 
-use super::container::Container;
+use super::container::{Container, Visitor};
 use super::records::admit;
+use crate::aggregate::{MAX_SAMPLE_TYPES, Pick};
+use crate::formats::limits;
 use crate::formats::source::Source;
 use crate::perf::record::{Head, kind};
-use crate::perf::{Assembler, Bytes, Header, Queue, Record, intel_pt};
-use crate::profile::Profile;
+use crate::perf::{Assembler, Bytes, Header, Queue, Record, SampledEvent, intel_pt};
+use crate::profile::{Metric, Profile};
 use anyhow::{Context, Result};
 use std::fs::File;
 use std::time::UNIX_EPOCH;
 
 /// Past this, the earliest records go ahead although their round has not ended.
 const MAX_QUEUED_BYTES: usize = 256 << 20;
+/// Each has two sample types.
+const MAX_KEPT_EVENTS: usize = MAX_SAMPLE_TYPES / 2;
 
 struct Reader {
     queue: Queue,
@@ -20,29 +24,43 @@ struct Reader {
     /// perf reads each ring once in a round, so nothing after the next round is earlier than this.
     last_round_ns: u64,
     lost_records: u64,
+    malformed: u64,
     has_plain_branches: bool,
     has_stack_copies: bool,
     has_trace: bool,
     is_intel_pt: bool,
 }
 
-/// `file` is what `source` reads, if that is a file. `event` is the name of the one that is wanted.
-/// None if what is wanted, or all that there is, is a processor trace.
-pub fn read(source: &mut Source, file: Option<&File>, event: Option<&str>) -> Result<Option<Profile>> {
+pub enum Contents {
+    Samples(Profile),
+    /// What is wanted, or all that there is, is a processor trace.
+    Trace(Container),
+}
+
+/// `file` is what `source` reads, if that is a file. `also_visit` sees the records too, so that one pass can index a trace.
+pub fn read(
+    source: &mut Source,
+    file: Option<&File>,
+    pick: Pick,
+    mut also_visit: impl Visitor,
+) -> Result<Contents> {
     let mut reader = Reader::new();
-    let visit = |container: &mut Container, head, record: &[u8], _| reader.add(container, head, record);
+    let visit = |container: &Container, head, record: &[u8], offset| {
+        also_visit(container, head, record, offset)?;
+        reader.add(container, head, record)
+    };
     let mut container = Container::read(source, file, visit)?;
-    reader.release(&mut container, u64::MAX)?;
+    reader.release(&container, u64::MAX)?;
     let has_samples = (0..container.events.list.len()).any(|index| reader.assembler.samples_of(index) != 0);
-    if reader.has_trace
-        && reader.is_intel_pt
-        && event.map_or(!has_samples, |name| name.starts_with(intel_pt::NAME))
-    {
-        return Ok(None);
+    let wants_trace =
+        if let Pick::Named(name) = pick { name.starts_with(intel_pt::NAME) } else { !has_samples };
+    if reader.has_trace && reader.is_intel_pt && wants_trace {
+        return Ok(Contents::Trace(container));
     }
+    container.malformed += reader.malformed;
     let modified = file.and_then(|file| file.metadata().ok().filter(|it| it.is_file())?.modified().ok());
     let ended = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
-    reader.finish(&container, source, event, ended.as_nanos() as u64).map(Some)
+    reader.finish(&container, source, pick, ended.as_nanos() as u64).map(Contents::Samples)
 }
 
 impl Reader {
@@ -53,6 +71,7 @@ impl Reader {
             latest_ns: 0,
             last_round_ns: 0,
             lost_records: 0,
+            malformed: 0,
             has_plain_branches: false,
             has_stack_copies: false,
             has_trace: false,
@@ -60,7 +79,7 @@ impl Reader {
         }
     }
 
-    fn add(&mut self, container: &mut Container, head: Head, record: &[u8]) -> Result<()> {
+    fn add(&mut self, container: &Container, head: Head, record: &[u8]) -> Result<()> {
         match head.kind {
             ..kind::ATTRIBUTES => self.enqueue(container, record)?,
             kind::FINISHED_ROUND => {
@@ -76,7 +95,7 @@ impl Reader {
         Ok(())
     }
 
-    fn enqueue(&mut self, container: &mut Container, record: &[u8]) -> Result<()> {
+    fn enqueue(&mut self, container: &Container, record: &[u8]) -> Result<()> {
         // What perf says of the time before the recording has no time.
         let time = container.events.layout_of(record).and_then(|layout| layout.time_of(record));
         let Some(time) = time.filter(|time| ![0, u64::MAX].contains(time)) else {
@@ -92,18 +111,18 @@ impl Reader {
         Ok(())
     }
 
-    fn release(&mut self, container: &mut Container, until_ns: u64) -> Result<()> {
+    fn release(&mut self, container: &Container, until_ns: u64) -> Result<()> {
         let mut queue = std::mem::take(&mut self.queue);
         queue.drain_until(until_ns, |record| self.assemble(container, record))?;
         self.queue = queue;
         Ok(())
     }
 
-    fn assemble(&mut self, container: &mut Container, bytes: &[u8]) -> Result<()> {
+    fn assemble(&mut self, container: &Container, bytes: &[u8]) -> Result<()> {
         let parsed =
             container.events.layout_of(bytes).and_then(|layout| Some((layout.event, layout.parse(bytes)?)));
         let Some((event, mut record)) = parsed else {
-            container.malformed += 1;
+            self.malformed += 1;
             return Ok(());
         };
         match &mut record {
@@ -123,52 +142,69 @@ impl Reader {
         admit(&mut self.assembler, event, record)
     }
 
-    /// The one that is wanted, or else the first that has samples.
-    fn choose_event(
-        &self,
-        container: &Container,
-        wanted: Option<&str>,
-        source: &mut Source,
-    ) -> Result<usize> {
+    /// The numbers of the events that are wanted. By default that is the first that has samples.
+    fn pick_events(&self, container: &Container, pick: Pick, source: &mut Source) -> Result<Vec<usize>> {
         let list = &container.events.list;
-        let sampled: Vec<usize> =
+        let mut sampled: Vec<usize> =
             (0..list.len()).filter(|&index| self.assembler.samples_of(index) != 0).collect();
         let names = sampled.iter().map(|&index| list[index].name()).collect::<Vec<_>>().join(", ");
-        if let Some(wanted) = wanted {
-            let exact = list.iter().find(|event| event.name() == wanted);
-            let found = exact.or_else(|| list.iter().find(|event| event.is_called(wanted)));
-            let others = if sampled.is_empty() { "none" } else { &names };
-            return Ok(found
-                .with_context(|| format!("it has no event {wanted}; those with samples: {others}"))?
-                .layout
-                .event);
+        match pick {
+            Pick::Named(wanted) => {
+                let exact = list.iter().find(|event| event.name() == wanted);
+                let found = exact.or_else(|| list.iter().find(|event| event.is_called(wanted)));
+                let others = if sampled.is_empty() { "none" } else { &names };
+                let found = found
+                    .with_context(|| format!("it has no event {wanted}; those with samples: {others}"))?;
+                return Ok(vec![found.layout.event]);
+            }
+            _ if sampled.len() <= 1 => return Ok(vec![sampled.first().copied().unwrap_or(0)]),
+            Pick::All if sampled.len() > MAX_KEPT_EVENTS => {
+                source.warn(format!(
+                    "only its first {MAX_KEPT_EVENTS} events are kept; --event chooses another"
+                ));
+                sampled.truncate(MAX_KEPT_EVENTS);
+            }
+            Pick::All => {}
+            Pick::Default | Pick::Preferably(_) => {
+                let is_preferred =
+                    |&it: &usize| matches!(pick, Pick::Preferably(metric) if *metric == list[it].metric());
+                let position = sampled.iter().position(is_preferred).unwrap_or(0);
+                if position == 0 {
+                    source.warn(format!(
+                        "it has several events ({names}); this is the first, and --event chooses another"
+                    ));
+                }
+                return Ok(vec![sampled[position]]);
+            }
         }
-        if sampled.len() > 1 {
-            source.warn(format!(
-                "it has several events ({names}); this is the first, and --event chooses another"
-            ));
-        }
-        Ok(sampled.first().copied().unwrap_or(0))
+        Ok(sampled)
     }
 
     fn finish(
         mut self,
         container: &Container,
         source: &mut Source,
-        wanted: Option<&str>,
+        pick: Pick,
         ended_ns: u64,
     ) -> Result<Profile> {
-        let event = self.choose_event(container, wanted, source)?;
+        let numbers = self.pick_events(container, pick, source)?;
         self.warn(container, source);
+        limits::check_values(self.assembler.size().stacks, 2 * numbers.len())?;
         let all: u64 = (0..container.events.list.len()).map(|index| self.assembler.samples_of(index)).sum();
-        let share = u128::from(self.lost_records) * u128::from(self.assembler.samples_of(event));
-        self.assembler.add_for(event, Record::Lost((share / u128::from(all.max(1))) as u64))?;
+        let mut events = Vec::<SampledEvent>::new();
+        for number in numbers {
+            let share = u128::from(self.lost_records) * u128::from(self.assembler.samples_of(number));
+            self.assembler.add(number, Record::Lost((share / u128::from(all.max(1))) as u64))?;
 
-        let chosen = &container.events.list[event];
-        let metric = chosen.metric();
-        let (period, started_ns) = (chosen.layout.period, container.features.started_ns);
-        let mut profile =
-            self.assembler.finish(Header { event, metric, period, started_ns, ended_ns, duration_ns: 0 })?;
+            let event = &container.events.list[number];
+            // `cycles:u` and `cycles:k` have the same common name, and each sample type needs its own.
+            let names = [event.metric().name, event.name(), format!("{}#{number}", event.name())];
+            let name = names.into_iter().find(|name| events.iter().all(|other| other.metric.name != *name));
+            let metric = Metric { name: name.unwrap_or_default(), ..event.metric() };
+            events.push(SampledEvent { number, metric, period: event.layout.period });
+        }
+        let started_ns = container.features.started_ns;
+        let mut profile = self.assembler.finish(Header { events, started_ns, ended_ns, duration_ns: 0 })?;
         profile.mappings.iter_mut().for_each(|mapping| container.features.add_build_id_to(mapping));
         Ok(profile)
     }

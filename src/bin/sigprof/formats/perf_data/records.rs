@@ -22,7 +22,7 @@ pub fn next_record<'a>(source: &'a mut Source) -> Result<Option<(Head, &'a [u8])
 }
 
 pub fn admit(assembler: &mut Assembler, event: usize, record: Record) -> Result<()> {
-    assembler.add_for(event, record)?;
+    assembler.add(event, record)?;
     let size = assembler.size();
     limits::check_entries(size.entries, "locations, mappings or threads")?;
     limits::check_frames(size.frames)?;

@@ -1,17 +1,17 @@
 //! The first step of reading: takes the fields as they come. They may refer to later ones.
 
 use super::ids::Ids;
-use super::messages::{self, Label, ValueType, field};
+use super::messages::{self, Label, ValueType};
 use super::moments;
 use super::wire::{self, Head, Value};
+use crate::aggregate::MAX_SAMPLE_TYPES;
+use crate::base::pprof::{profile as field, sample};
 use crate::formats::limits;
 use crate::formats::source::Source;
 use crate::profile::{LocationId, Moment, Sample, Samples};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-
-const MAX_SAMPLE_TYPES: usize = 256;
 
 #[derive(Default)]
 pub struct Decoded {
@@ -28,16 +28,17 @@ pub struct Decoded {
     pub locations: Vec<messages::Location>,
     pub location_ids: Ids,
     pub label_sets: IndexSet<Vec<Label>, RandomState>,
-    /// They have no weight yet: which of the values counts may be the last thing in the file.
+    /// Their values are still in the file's units.
     pub samples: Samples,
-    /// A row for each sample.
-    pub values: Vec<i64>,
+    /// How many of them had a negative value, which has become 0.
+    pub negative_samples: usize,
 }
 
 /// What is kept from one sample to the next.
 #[derive(Default)]
 struct Scratch {
     stack: Vec<LocationId>,
+    values: Vec<u64>,
     labels: Vec<Label>,
     moments: Vec<Moment>,
     all_moments: usize,
@@ -130,27 +131,29 @@ impl Decoded {
         scratch.stack.clear();
         scratch.labels.clear();
         scratch.moments.clear();
-        let values_before = self.values.len();
+        scratch.values.clear();
+        let mut has_negative = false;
         while !bytes.is_empty() {
             match wire::next_field(&mut bytes).context("a sample is malformed")? {
-                (messages::Sample::LOCATIONS, ids) => ids.each_number(|id| {
+                (sample::LOCATIONS, ids) => ids.each_number(|id| {
                     scratch.stack.push(self.location_ids.index_of(id)?);
                     Ok(())
                 })?,
-                (messages::Sample::VALUES, values) => values.each_number(|value| {
-                    self.values.push(value as i64);
+                (sample::VALUES, values) => values.each_number(|value| {
+                    has_negative |= (value as i64) < 0;
+                    scratch.values.push((value as i64).max(0) as u64);
                     Ok(())
                 })?,
-                (messages::Sample::LABEL, label) => scratch.labels.push(label.message()?),
-                (messages::Sample::MOMENTS, Value::Bytes(bytes)) => {
-                    moments::decode(bytes, &mut scratch.moments)?
-                }
+                (sample::LABEL, label) => scratch.labels.push(label.message()?),
+                (sample::MOMENTS, Value::Bytes(bytes)) => moments::decode(bytes, &mut scratch.moments)?,
                 _ => {}
             }
         }
-        let width = self.values.len() - values_before;
+        let width = scratch.values.len();
         ensure!((1..=MAX_SAMPLE_TYPES).contains(&width), "a sample has {width} values");
-        ensure!(values_before == width * self.samples.len(), "samples differ in their number of values");
+        let is_alike = self.samples.len() == 0 || width == self.samples.totals().len();
+        ensure!(is_alike, "samples differ in their number of values");
+        self.negative_samples += usize::from(has_negative);
         scratch.stacks.admit(scratch.stack.len())?;
         scratch.all_moments += scratch.moments.len();
         limits::check_moments(scratch.all_moments)?;
@@ -162,13 +165,18 @@ impl Decoded {
                 self.label_sets.insert_full(scratch.labels.clone()).0
             }
         };
-        self.samples.push(Sample {
-            stack: &scratch.stack,
-            labels: labels as u32,
-            count: 0,
-            value: 0,
-            moments: &scratch.moments,
-        })
+        let Scratch { stack, values, moments, .. } = scratch;
+        let sample = Sample { stack, labels: labels as u32, values, moments };
+        // The moments that did not fit into a sample's record follow it in records of no weight.
+        if !moments.is_empty()
+            && values.iter().all(|&value| value == 0)
+            && let Some(last) = self.samples.len().checked_sub(1)
+            && (self.samples.get(last).stack, self.samples.get(last).labels) == (sample.stack, sample.labels)
+        {
+            self.samples.add_moments(last, moments);
+            return Ok(());
+        }
+        Ok(self.samples.push(sample)?)
     }
 }
 

@@ -2,39 +2,12 @@
 
 use prost::Message;
 
-/// The fields of the profile itself, which is read and written one field at a time.
-pub mod field {
-    pub use crate::formats::pprof::fields::profile::*;
-
-    pub const DEFAULT_SAMPLE_TYPE: u32 = 14;
-}
-
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct ValueType {
     #[prost(uint64, tag = 1)]
     pub name: u64,
     #[prost(uint64, tag = 2)]
     pub unit: u64,
-}
-
-#[derive(Message)]
-pub struct Sample {
-    #[prost(uint64, repeated, tag = 1)]
-    pub locations: Vec<u64>,
-    #[prost(int64, repeated, tag = 2)]
-    pub values: Vec<i64>,
-    #[prost(message, repeated, tag = 3)]
-    pub labels: Vec<Label>,
-    /// Our own addition.
-    #[prost(bytes = "vec", tag = 2045)]
-    pub moments: Vec<u8>,
-}
-
-impl Sample {
-    pub const LOCATIONS: u32 = 1;
-    pub const VALUES: u32 = 2;
-    pub const LABEL: u32 = 3;
-    pub const MOMENTS: u32 = 2045;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Message)]
@@ -63,14 +36,6 @@ pub struct Mapping {
     pub path: u64,
     #[prost(uint64, tag = 6)]
     pub build_id: u64,
-    #[prost(bool, tag = 7)]
-    pub has_functions: bool,
-    #[prost(bool, tag = 8)]
-    pub has_files: bool,
-    #[prost(bool, tag = 9)]
-    pub has_line_numbers: bool,
-    #[prost(bool, tag = 10)]
-    pub has_inlined_frames: bool,
 }
 
 #[derive(Message)]

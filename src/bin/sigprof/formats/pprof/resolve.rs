@@ -4,11 +4,11 @@
 
 use super::decode::Decoded;
 use super::messages::{self, Label, ValueType};
-use super::values::Columns;
+use super::values::{self, FileTypes};
 use crate::formats::UNKNOWN;
 use crate::formats::limits::TextBudget;
 use crate::formats::source::Source;
-use crate::profile::{Function, LabelValue, Labels, Line, Location, Mapping, Metric, Profile};
+use crate::profile::{Function, LabelText, LabelValue, Labels, Line, Location, Mapping, Metric, Profile};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use std::ffi::OsStr;
@@ -28,15 +28,23 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
     let starts_empty = resolver.strings.first().is_none_or(|first| first.is_empty());
     ensure!(starts_empty, "its string table does not begin with an empty string");
 
-    let types = each(&decoded.sample_types, |kind| resolver.metric(kind))?;
-    let columns = Columns::choose(&types, &resolver.text(decoded.default_sample_type)?);
-    let period = columns.period(&resolver.metric(&decoded.period_type)?, decoded.period);
-    columns.weigh(&mut decoded.samples, &decoded.values, period, source)?;
-    drop(decoded.values);
+    let file_types = FileTypes {
+        list: each(&decoded.sample_types, |kind| resolver.metric(kind))?,
+        default_name: resolver.text(decoded.default_sample_type)?,
+        period_type: resolver.metric(&decoded.period_type)?,
+        period: decoded.period,
+    };
+    let (types, samples) = values::normalize(file_types, decoded.samples)?;
+    if decoded.negative_samples != 0 {
+        source.warn(format!(
+            "negative values count as 0 ({} of {} records); to compare profiles, use sigprof diff",
+            decoded.negative_samples,
+            samples.len()
+        ));
+    }
 
     let mut profile = Profile {
-        metric: columns.metric,
-        period,
+        types,
         started_ns: decoded.started_ns,
         duration_ns: decoded.duration_ns,
         comments: each(&decoded.comments, |&comment| resolver.text(comment))?,
@@ -44,7 +52,7 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
         functions: each(&decoded.functions, |function| resolver.function(function))?,
         locations: Vec::new(),
         label_sets: each(&decoded.label_sets, |labels| resolver.labels(labels))?,
-        samples: decoded.samples,
+        samples,
     };
 
     // A file may be cut between two fields. Go writes the strings last, so then the very next one is wanted.
@@ -123,10 +131,10 @@ impl Resolver {
     fn labels(&mut self, labels: &[Label]) -> Result<Labels> {
         let mut labels = each(labels, |label| {
             let value = match label.text {
-                0 => LabelValue::Number(label.number, self.text(label.unit)?),
-                text => LabelValue::Text(self.text(text)?),
+                0 => LabelValue::Number(label.number, self.text(label.unit)?.into()),
+                text => LabelValue::Text(self.text(text)?.into()),
             };
-            Ok((self.text(label.key)?, value))
+            Ok((LabelText::from(self.text(label.key)?), value))
         })?;
         labels.retain(|(key, _)| !key.is_empty());
         labels.sort();
@@ -144,8 +152,8 @@ fn resolve_location(
     let mut lines = Vec::with_capacity(location.lines.len());
     for line in &location.lines {
         let found = function_indices.get(&line.function).copied();
-        let is_excused = is_torn || line.function == 0;
-        ensure!(found.is_some() || is_excused, "it lacks function {}", line.function);
+        let may_be_missing = is_torn || line.function == 0;
+        ensure!(found.is_some() || may_be_missing, "it lacks function {}", line.function);
         // A location that is left with no lines is shown by its address.
         if let Some(function) = found.filter(|&index| !functions[index as usize].name.is_empty()) {
             lines.push(Line { function, number: line.number.try_into().unwrap_or(0) });

@@ -1,47 +1,40 @@
-//! The bytes of an input, a window at a time. It need not be able to seek, and may be in gzip.
+//! The bytes of an input, a window at a time. It need not be able to seek, and may be in gzip or UTF-16.
 
 mod gzip;
 mod window;
 
 use super::limits;
 use anyhow::Result;
-use gzip::Gzip;
-use std::io::Read;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use gzip::{Damage, Gzip};
+use std::io::{Cursor, Read};
+use std::rc::Rc;
 use window::Window;
 
 pub struct Source<'a> {
     window: Window,
-    origin: Origin<'a>,
-    is_torn: bool,
+    reader: Box<dyn Read + 'a>,
+    damage: Rc<Damage>,
     warnings: Vec<String>,
 }
 
-enum Origin<'a> {
-    Plain(Box<dyn Read + 'a>),
-    Gzip(Box<Gzip<'a>>),
-}
-
 impl<'a> Source<'a> {
-    pub fn new(reader: impl Read + 'a) -> Result<Self> {
-        let with = |origin| Self { window: Window::default(), origin, is_torn: false, warnings: Vec::new() };
-        let mut plain = with(Origin::Plain(Box::new(reader)));
-        let is_gzip = plain.peek(gzip::MAGIC.len())?.starts_with(gzip::MAGIC);
-        Ok(match plain.origin {
-            Origin::Plain(rest) if is_gzip => {
-                with(Origin::Gzip(Box::new(Gzip::new(plain.window.bytes().to_vec(), rest))))
-            }
-            _ => plain,
-        })
+    pub fn new(mut reader: impl Read + 'a) -> Result<Self> {
+        let (mut start, damage) = (Vec::new(), Rc::<Damage>::default());
+        reader.by_ref().take(gzip::MAGIC.len() as u64).read_to_end(&mut start)?;
+        let (is_gzip, whole) = (start == gzip::MAGIC, Cursor::new(start).chain(reader));
+        let bytes: Box<dyn Read> =
+            if is_gzip { Box::new(Gzip::new(whole, damage.clone())) } else { Box::new(whole) };
+        // `>` in Windows PowerShell writes UTF-16. No binary format begins with a byte order mark, so those pass unchanged.
+        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(Self { window: Window::default(), reader: Box::new(reader), damage, warnings: Vec::new() })
     }
 
     /// At least `length` bytes, unless the input ends first.
     #[inline]
     pub fn peek(&mut self, length: usize) -> Result<&[u8]> {
         if self.window.bytes().len() < length {
-            self.window.fill(length, |space| match &mut self.origin {
-                Origin::Plain(reader) => Ok(reader.read(space)?),
-                Origin::Gzip(gzip) => gzip.read(space),
-            })?;
+            self.window.fill(length, &mut self.reader)?;
         }
         Ok(self.window.bytes())
     }
@@ -88,12 +81,12 @@ impl<'a> Source<'a> {
 
     /// Notes that the rest of the input is missing or of no use.
     pub fn tear(&mut self) {
-        self.is_torn = true;
+        self.damage.is_torn.set(true);
     }
 
     /// Known only once the end has been reached.
     pub fn is_torn(&self) -> bool {
-        self.is_torn || matches!(&self.origin, Origin::Gzip(gzip) if gzip.is_torn)
+        self.damage.is_torn.get()
     }
 
     /// Warnings are held back, so that a file that is refused gets one line only.
@@ -105,7 +98,7 @@ impl<'a> Source<'a> {
         if self.is_torn() {
             self.warn("it is truncated or damaged; only the whole records before that point were read");
         }
-        if matches!(&self.origin, Origin::Gzip(gzip) if gzip.has_bad_member) {
+        if self.damage.has_bad_member.get() {
             self.warn("a gzip checksum does not match, so some of what was read may be wrong");
         }
         self.warnings

@@ -2,7 +2,7 @@
 
 use crate::formats::limits;
 use anyhow::Result;
-use std::io;
+use std::io::{ErrorKind, Read};
 
 const READ_BYTES: usize = 1 << 16;
 
@@ -32,17 +32,17 @@ impl Window {
         self.bytes_read - self.bytes().len() as u64
     }
 
-    /// Reads until it holds `length` bytes, or `read` gives none.
-    pub fn fill(&mut self, length: usize, mut read: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<()> {
+    /// Reads until it holds `length` bytes, or the reader has ended.
+    pub fn fill(&mut self, length: usize, reader: &mut dyn Read) -> Result<()> {
         if self.start != 0 && !self.has_ended {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
         while self.bytes().len() < length && !self.has_ended {
             self.buffer.resize(self.buffer.len().max(self.end + READ_BYTES), 0);
-            match read(&mut self.buffer[self.end..]) {
-                Err(error) if is_interruption(&error) => {}
-                Err(error) => return Err(error),
+            match reader.read(&mut self.buffer[self.end..]) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
                 Ok(count) => {
                     (self.end, self.has_ended) = (self.end + count, count == 0);
                     self.bytes_read += count as u64;
@@ -52,8 +52,4 @@ impl Window {
         }
         Ok(())
     }
-}
-
-fn is_interruption(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::Interrupted)
 }

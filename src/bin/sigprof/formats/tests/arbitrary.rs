@@ -1,7 +1,7 @@
 //! Random CPU profiles.
 
 use crate::profile::{
-    Function, LabelValue, Labels, Line, Location, Mapping, Metric, Profile, Sample, Samples,
+    Function, LabelValue, Labels, Line, Location, Mapping, Metric, Profile, Sample, SampleTypes, Samples,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -24,13 +24,23 @@ fn mapping() -> impl Strategy<Value = Mapping> {
 }
 
 fn labels() -> impl Strategy<Value = Labels> {
-    let number = (any::<i64>(), "(bytes)?").prop_map(|(number, unit)| LabelValue::Number(number, unit));
-    vec(("[k-m]", prop_oneof!["[a-z]{1,3}".prop_map(LabelValue::Text), number]), 0..3).prop_map(
-        |mut labels| {
-            labels.sort();
-            Labels(labels)
-        },
+    let number =
+        (any::<i64>(), "(bytes)?").prop_map(|(number, unit)| LabelValue::Number(number, unit.into()));
+    vec(
+        (
+            "[k-m]".prop_map_into(),
+            prop_oneof!["[a-z]{1,3}".prop_map_into().prop_map(LabelValue::Text), number],
+        ),
+        0..3,
     )
+    .prop_map(|mut labels| {
+        labels.sort();
+        Labels(labels)
+    })
+}
+
+pub fn with_metric(profile: Profile, metric: Metric) -> Profile {
+    Profile { types: SampleTypes::of_event(metric, PERIOD), ..profile }
 }
 
 /// No stack is empty.
@@ -50,12 +60,11 @@ pub fn profile(name: &'static str) -> impl Strategy<Value = Profile> {
         let mut samples = Samples::default();
         for (stack, labels, count) in records {
             samples
-                .push(Sample { stack: &stack, labels, count, value: count * PERIOD, moments: &[] })
+                .push(Sample { stack: &stack, labels, values: &[count, count * PERIOD], moments: &[] })
                 .unwrap();
         }
         Profile {
-            metric: Metric::cpu(),
-            period: PERIOD,
+            types: SampleTypes::of_event(Metric::cpu(), PERIOD),
             started_ns: 1 << 60,
             duration_ns: 1 << 33,
             comments,

@@ -1,14 +1,15 @@
 //! Files that were cut or changed.
 
-use super::arbitrary::{HOSTILE_NAME, PLAIN_NAME, profile};
+use super::arbitrary::{HOSTILE_NAME, PLAIN_NAME, profile, with_metric};
 use super::{READABLE, input, read_whole, seeded, written};
+use crate::aggregate::Pick;
 use crate::profile::{Metric, Profile};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 fn values(profile: &Profile) -> Vec<u64> {
-    profile.samples.iter().map(|sample| sample.value).collect()
+    profile.samples.iter().map(|sample| sample.values[profile.types.default]).collect()
 }
 
 /// Each replaces up to three bytes.
@@ -47,7 +48,7 @@ proptest! {
 
     #[test]
     fn a_changed_file_is_refused_or_can_be_written_again(before in profile(HOSTILE_NAME), edits in vec(edits(), 4)) {
-        let untimed = Profile { metric: Metric::samples(), ..before.clone() };
+        let untimed = with_metric(before.clone(), Metric::samples());
         let files = READABLE.map(|ending| written(&before, ending)).into_iter().chain([written(&untimed, ".prof")]);
         for original in files.map(Result::unwrap) {
             for edits in &edits {
@@ -55,7 +56,7 @@ proptest! {
                 let Ok((after, _)) = input::parse(&bytes[..]) else { continue };
                 prop_assert_eq!(values(&read_whole(&written(&after, ".pb").unwrap())), values(&after));
                 prop_assert!(written(&after, ".folded").is_ok() && written(&after, ".callgrind").is_ok());
-                if let Ok(legacy) = written(&after, ".prof") {
+                if let Ok(legacy) = written(&after.pick(Pick::Default).unwrap(), ".prof") {
                     prop_assert!(input::parse(&legacy[..]).is_ok());
                 }
             }

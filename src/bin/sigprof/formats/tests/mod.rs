@@ -25,7 +25,7 @@ fn written(profile: &Profile, ending: &str) -> Result<Vec<u8>> {
         // These keep their warnings off the terminal.
         ".prof" => _ = legacy::write(profile, &mut bytes)?,
         ".pgdata" => _ = pgdata::write(profile, &mut bytes)?,
-        _ => output::writer_for(ending.as_ref())?(profile, &mut bytes)?,
+        _ => output::write_to(profile, ending.as_ref(), &mut bytes)?,
     }
     Ok(bytes)
 }
@@ -40,9 +40,9 @@ fn read_whole(bytes: &[u8]) -> Profile {
 /// The value of each stack of names.
 fn stacks(profile: &Profile) -> BTreeMap<Vec<String>, u64> {
     let (names, mut stacks) = (Names::of(profile), BTreeMap::new());
-    for sample in profile.samples.iter().filter(|sample| sample.value != 0) {
+    for sample in profile.samples.iter().filter(|sample| sample.value() != 0) {
         let stack = names.frames(sample.stack).map(|name| names.name(name).into()).collect();
-        *stacks.entry(stack).or_default() += sample.value;
+        *stacks.entry(stack).or_default() += sample.value();
     }
     stacks
 }

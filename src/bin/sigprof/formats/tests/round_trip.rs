@@ -1,6 +1,6 @@
 //! What is written reads back as far as the format goes.
 
-use super::arbitrary::{HOSTILE_NAME, PLAIN_NAME, profile};
+use super::arbitrary::{HOSTILE_NAME, PLAIN_NAME, profile, with_metric};
 use super::{read_whole, seeded, stacks, written};
 use crate::profile::{Location, Metric, Names, Profile, Sample};
 use proptest::prelude::*;
@@ -9,7 +9,11 @@ use std::io::{self, Read};
 /// Reading numbers the label sets anew.
 fn records(profile: &Profile) -> Vec<impl PartialEq + std::fmt::Debug> {
     let labels = |sample: Sample| &profile.label_sets[sample.labels as usize];
-    profile.samples.iter().map(|sample| (sample.stack, labels(sample), sample.count, sample.value)).collect()
+    profile
+        .samples
+        .iter()
+        .map(|sample| (sample.stack, labels(sample), sample.count(), sample.value()))
+        .collect()
 }
 
 fn code(profile: &Profile) -> Vec<impl PartialEq + std::fmt::Debug> {
@@ -19,15 +23,15 @@ fn code(profile: &Profile) -> Vec<impl PartialEq + std::fmt::Debug> {
         (&mapping.path, &mapping.build_id, address - mapping.start + mapping.file_offset)
     };
     let record =
-        |sample: Sample| (sample.stack.iter().map(place).collect::<Vec<_>>(), sample.count, sample.value);
+        |sample: Sample| (sample.stack.iter().map(place).collect::<Vec<_>>(), sample.count(), sample.value());
     profile.samples.iter().map(record).collect()
 }
 
 /// The value at each depth, which escaping must not change.
-fn shape(profile: &Profile) -> [u64; 20] {
-    let (names, mut shape) = (Names::of(profile), [0; 20]);
-    profile.samples.iter().for_each(|sample| shape[names.frames(sample.stack).count()] += sample.value);
-    shape
+fn by_depth(profile: &Profile) -> [u64; 20] {
+    let (names, mut by_depth) = (Names::of(profile), [0; 20]);
+    profile.samples.iter().for_each(|sample| by_depth[names.frames(sample.stack).count()] += sample.value());
+    by_depth
 }
 
 /// A pipe that gives a byte at a time.
@@ -59,9 +63,9 @@ proptest! {
 
     #[test]
     fn legacy_keeps_other_events(before in profile(PLAIN_NAME), name in "[a-z][a-z :]{0,8}[a-z]", unit in "nanoseconds|bytes") {
-        let before = Profile { metric: Metric { name, unit }, ..before };
+        let before = with_metric(before, Metric { name, unit });
         let after = read_whole(&written(&before, ".prof").unwrap());
-        assert_eq!((&after.metric, code(&after)), (&before.metric, code(&before)));
+        assert_eq!((after.metric(), code(&after)), (before.metric(), code(&before)));
     }
 
     #[test]
@@ -75,7 +79,7 @@ proptest! {
 
     #[test]
     fn formats_of_names_keep_plain_ones(before in profile(PLAIN_NAME)) {
-        let before = Profile { metric: Metric::samples(), ..before };
+        let before = with_metric(before, Metric::samples());
         for ending in [".folded", ".prof"] {
             prop_assert_eq!(stacks(&read_whole(&written(&before, ending).unwrap())), stacks(&before));
         }
@@ -83,10 +87,10 @@ proptest! {
 
     #[test]
     fn no_name_changes_the_structure(before in profile(HOSTILE_NAME)) {
-        let before = Profile { metric: Metric::samples(), ..before };
+        let before = with_metric(before, Metric::samples());
         for ending in [".folded", ".prof"] {
             let after = super::input::parse(&written(&before, ending).unwrap()[..]).unwrap().0;
-            prop_assert_eq!(shape(&after), shape(&before));
+            prop_assert_eq!(by_depth(&after), by_depth(&before));
         }
     }
 

@@ -1,7 +1,10 @@
 //! Stands in for the decoder in a build without it.
 
+use super::files::NEEDS_A_FILE;
+use super::perf_data::{Container, Visitor};
+use super::source::Source;
 use crate::profile::Profile;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::path::Path;
 
@@ -16,6 +19,19 @@ pub fn write_timeline(_: &Path, _: &Path) -> Result<()> {
     bail!(ADVICE)
 }
 
-pub fn read_profile(_: &File) -> Result<(Profile, Vec<String>)> {
-    bail!(ADVICE)
+pub struct Finder<'a>(Option<&'a File>);
+
+impl<'a> Finder<'a> {
+    pub fn new(file: Option<&'a File>) -> Self {
+        Self(file)
+    }
+
+    pub fn visitor(&mut self) -> impl Visitor {
+        |_: &Container, _, _: &[u8], _| Ok(())
+    }
+
+    pub fn into_profile(self, _: Container, _: Source) -> Result<(Profile, Vec<String>)> {
+        self.0.context(NEEDS_A_FILE)?;
+        bail!(ADVICE)
+    }
 }

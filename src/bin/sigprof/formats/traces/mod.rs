@@ -4,6 +4,7 @@ mod dump;
 mod perfetto;
 
 use super::files::{NEEDS_A_FILE, name_of, refuse_folder};
+use super::perf_data::{Container, Indexer, Visitor};
 use super::source::Source;
 use super::{limits, perf_data};
 use crate::profile::Profile;
@@ -34,24 +35,55 @@ pub fn write_timeline(path: &Path, output: &Path) -> Result<()> {
     })
 }
 
-/// Returns the warnings too.
-pub fn read_profile(mut file: &File) -> Result<(Profile, Vec<String>)> {
-    file.rewind().context(NEEDS_A_FILE)?;
-    let mut stacks = limits::Stacks::default();
-    with_file(file, |decoder| trace::profile(decoder, |depth| stacks.admit(depth)))
+/// Indexes a perf.data while it is read for its samples, since only its end shows whether its trace is wanted.
+pub struct Finder<'a> {
+    file: Option<&'a File>,
+    /// None unless the file is plain. An error matters only if the trace is wanted.
+    indexer: Option<Result<Indexer>>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(file: Option<&'a File>) -> Self {
+        Self { file, indexer: file.filter(|file| perf_data::is_plain(file)).map(Indexer::new) }
+    }
+
+    pub fn visitor(&mut self) -> impl Visitor {
+        |container: &Container, head, record: &[u8], offset| {
+            if let Some(Ok(indexer)) = &mut self.indexer
+                && let Err(error) = indexer.visit(container, head, record, offset)
+            {
+                self.indexer = Some(Err(error));
+            }
+            Ok(())
+        }
+    }
+
+    /// `source` has been read to its end. Returns the warnings too.
+    pub fn into_profile(self, container: Container, mut source: Source) -> Result<(Profile, Vec<String>)> {
+        let mut file = self.file.context(NEEDS_A_FILE)?;
+        let indexed = match self.indexer {
+            Some(indexer) => (indexer?.finish(container, file, &mut source)?, source.into_warnings()),
+            None => file.rewind().context(NEEDS_A_FILE).and_then(|()| index(file))?,
+        };
+        let mut stacks = limits::Stacks::default();
+        decode(indexed, |decoder| trace::profile(decoder, |depth| stacks.admit(depth)))
+    }
 }
 
 /// `-` is stdin.
 fn with_path(path: &Path, work: impl FnOnce(&mut Decoder) -> Result<()>) -> Result<()> {
     let open = || refuse_folder(File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?);
-    let (name, outcome) = (name_of(path), open().and_then(|file| with_file(&file, work)));
+    let (name, outcome) = (name_of(path), open().and_then(|file| decode(index(&file)?, work)));
     let ((), warnings) = outcome.with_context(|| format!("cannot decode {name}"))?;
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
     Ok(())
 }
 
-fn with_file<T>(file: &File, work: impl FnOnce(&mut Decoder) -> Result<T>) -> Result<(T, Vec<String>)> {
-    let ((recording, mut warnings), store) = (index(file)?, Store::default());
+fn decode<T>(
+    (recording, mut warnings): (Recording, Vec<String>),
+    work: impl FnOnce(&mut Decoder) -> Result<T>,
+) -> Result<(T, Vec<String>)> {
+    let store = Store::default();
     let mut decoder = Decoder::new(&recording, &store)?;
     let outcome = work(&mut decoder)?;
     warnings.extend(decoder.warnings());
@@ -61,8 +93,11 @@ fn with_file<T>(file: &File, work: impl FnOnce(&mut Decoder) -> Result<T>) -> Re
 pub(super) fn index(file: &File) -> Result<(Recording, Vec<String>)> {
     let copy = if perf_data::is_plain(file) { None } else { Some(unpack(file)?) };
     let file = copy.as_ref().unwrap_or(file);
-    let mut source = Source::new(file)?;
-    Ok((perf_data::read_trace(&mut source, file)?, source.into_warnings()))
+    let (mut source, mut indexer) = (Source::new(file)?, Indexer::new(file)?);
+    let visit =
+        |container: &Container, head, record: &[u8], offset| indexer.visit(container, head, record, offset);
+    let container = Container::read(&mut source, Some(file), visit)?;
+    Ok((indexer.finish(container, file, &mut source)?, source.into_warnings()))
 }
 
 /// Decoding needs to seek, so a pipe or a gzip file is copied to a temporary file.

@@ -74,7 +74,7 @@ proptest! {
                 taken.push((time_of(record) as usize, index));
                 Ok::<_, ()>(())
             };
-            merge(&mut rings, until, time_of, take).unwrap();
+            merge(&mut rings, until, |_, record| time_of(record), take).unwrap();
             prop_assert_eq!(taken.len(), ring_of_each.len().min(until.saturating_add(1) as usize));
         }
         prop_assert!(taken.into_iter().eq(ring_of_each.into_iter().enumerate()));

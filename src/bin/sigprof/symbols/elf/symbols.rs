@@ -1,7 +1,7 @@
 //! Reads symbol tables and relocations.
 
 use super::{Elf, c_string};
-use crate::shared::aliases::split_version;
+use crate::profile::aliases::split_version;
 use addr2line::gimli::{Reader, RunTimeEndian};
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, GnuHashTable, HashTable, Rela, Sym};

@@ -1,11 +1,12 @@
 //! Names generated code from `/tmp/perf-PID.map`, as it was at the time of each sample.
 
+use crate::base::pprof::{FIXED_STRINGS, Fixed};
+use crate::profile::perf_map::history::{self, Question};
+use crate::profile::perf_map::{Map, Origin, Stamp};
 use crate::profile::{
-    Function, FunctionId, LabelValue, Labels, LabelsId, Line, Location, LocationId, PERF_MAP_COMMENT,
-    PERF_MAP_STAMP, PROCESS_ID, PROCESS_MAP_COMMENT, Profile, Sample, Samples,
+    Function, FunctionId, LabelValue, Labels, LabelsId, Line, Location, LocationId, PROCESS_ID, Profile,
+    Sample, Samples,
 };
-use crate::shared::perf_map::history::{self, Question};
-use crate::shared::perf_map::{Map, Origin, Stamp};
 use crate::terminal::warn;
 use anyhow::Result;
 use foldhash::fast::RandomState;
@@ -15,6 +16,12 @@ use std::hash::Hash;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::rc::Rc;
+
+/// What the library says of a map: a comment with this start, and a label with a stamp.
+pub const PERF_MAP_COMMENT: &str = "[perf map] ";
+pub const PERF_MAP_STAMP: &str = FIXED_STRINGS[Fixed::PerfMap as usize];
+/// The same comment for one of several processes that were recorded from outside. They have no stamps.
+pub const PROCESS_MAP_COMMENT: &str = "[perf map of process] ";
 
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -80,12 +87,6 @@ fn parse_origin(text: &str, profile: &Profile) -> Option<Origin> {
     Some(Origin { pid, inherited: Stamp::new(inherited), time_ns: started_ns..saved_ns })
 }
 
-fn checksum(bytes: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(bytes);
-    crc.sum()
-}
-
 fn take_stamp(labels: &mut Labels) -> Option<Stamp> {
     let &LabelValue::Number(number, _) = labels.get(PERF_MAP_STAMP)? else { return None };
     let stamp = Stamp::new(number as u64)?;
@@ -113,8 +114,8 @@ fn answers<'a>(
         let addresses = locations.filter(|location| is_unnamed(location)).map(|location| location.address);
         asked.extend(addresses.map(|address| (stamps[sample.labels as usize], address)));
     }
-    // The process wrote the profile, which so has its user.
-    let open = || Map::open(origin, source.metadata().ok().map(|status| status.uid()), MAX_BYTES, checksum);
+    // The process wrote the profile, so the profile's owner is its user.
+    let open = || Map::open(origin, source.metadata().ok().map(|status| status.uid()), MAX_BYTES);
     let Some(map) = (!asked.is_empty()).then(open).transpose()?.flatten() else {
         return Ok(Answers::default());
     };

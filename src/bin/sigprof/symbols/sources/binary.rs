@@ -1,5 +1,6 @@
 //! Opens the file that was mapped.
 
+use crate::base::maps;
 use crate::symbols::elf::{Elf, Store};
 use crate::symbols::tables::VDSO;
 use anyhow::{Context, Result, ensure};
@@ -65,12 +66,12 @@ pub fn vdso_build_id() -> String {
 }
 
 fn own_vdso() -> Option<&'static [u8]> {
-    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let text = std::fs::read("/proc/self/maps").ok()?;
     // SAFETY: it only reads the auxiliary vector.
-    let start = unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) } as usize;
-    let (maps, prefix) = (String::from_utf8_lossy(&maps), format!("{start:08x}-"));
-    let end = maps.lines().find_map(|line| line.strip_prefix(&prefix))?.split(' ').next()?;
-    let length = usize::from_str_radix(end, 16).ok()?.checked_sub(start).filter(|_| start != 0)?;
+    let start = unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) };
+    let mut lines = text.split(|&byte| byte == b'\n').filter_map(maps::parse);
+    let end = lines.find(|line| line.addresses.start == start && start != 0)?.addresses.end;
+    let length = end.checked_sub(start)? as usize;
     // SAFETY: the kernel keeps the vDSO mapped, readable and unchanged for the life of the process.
     Some(unsafe { std::slice::from_raw_parts(start as *const u8, length) })
 }

@@ -1,8 +1,9 @@
 //! The sections by which one file leads to another.
 
-use super::{SYSTEM_FOLDER, Sources};
+use super::Sources;
+use crate::profile::debug_files::{Candidate, Link, SYSTEM_FOLDER};
 use crate::symbols::elf::{Elf, Store, c_string, hex};
-use addr2line::gimli::Reader;
+use addr2line::gimli::{Endianity, Reader};
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -13,26 +14,6 @@ const MAX_MINI_DEBUG_BYTES: u32 = 256 << 20;
 const SUP_HEADER_BYTES: usize = 3;
 
 impl Sources<'_> {
-    /// The files that `.gnu_debuglink` may mean, and that are of the same build.
-    pub(super) fn by_debug_link<'a>(
-        &self,
-        store: &'a Store,
-        binary: &Elf<'a>,
-    ) -> impl Iterator<Item = Elf<'a>> {
-        debug_link(binary).into_iter().flat_map(move |(name, checksum)| {
-            let home = folder_of(binary);
-            let mirrored = home.strip_prefix("/").unwrap_or(&home);
-            let central = self.folders.iter().flat_map(|folder| [folder.join(mirrored), folder.clone()]);
-            let folders: Vec<PathBuf> =
-                [home.clone(), home.join(".debug")].into_iter().chain(central).collect();
-            let files = folders.into_iter().filter_map(move |folder| store.open(&folder.join(name)).ok());
-            files.filter(move |file| match (&*binary.build_id, &*file.build_id) {
-                ("", _) | (_, "") => crc32(file.data) == checksum,
-                (one, other) => one == other,
-            })
-        })
-    }
-
     /// The file into which dwz moved what `debug` shares with other files.
     pub fn supplement<'a>(
         &self,
@@ -42,8 +23,9 @@ impl Sources<'_> {
     ) -> Option<Elf<'a>> {
         let (path, id) = gnu_supplement_link(debug).or_else(|| standard_supplement_link(debug))?;
         let below = path.strip_prefix(SYSTEM_FOLDER).ok();
-        let moved = self.folders.iter().filter_map(|folder| Some(folder.join(below?)));
-        let paths = [folder_of(debug).join(path)].into_iter().chain(moved).chain(self.build_id_paths(&id));
+        let moved = self.folders.0.iter().filter_map(|folder| Some(folder.join(below?)));
+        let paths =
+            [folder_of(debug).join(path)].into_iter().chain(moved).chain(self.folders.build_id_paths(&id));
         let is_it = |file: &Elf| {
             file.build_id == id || standard_supplement_link(file).is_some_and(|(_, own_id)| own_id == id)
         };
@@ -65,11 +47,9 @@ pub fn mini_debug_info<'a>(store: &'a Store, binary: &Elf<'a>) -> Option<Elf<'a>
     Elf::parse(&binary.path, store.keep(bytes)).ok()
 }
 
-fn debug_link<'a>(binary: &Elf<'a>) -> Option<(&'a OsStr, u32)> {
-    let data = binary.section(".gnu_debuglink")?.data;
-    let name = c_string(data)?;
-    let checksum = binary.reader(data.get((name.len() + 1).next_multiple_of(4)..)?).read_u32().ok()?;
-    Some((as_path(name).file_name()?, checksum))
+pub fn debug_link(binary: &Elf) -> Option<Link> {
+    let section = binary.section(".gnu_debuglink")?.data;
+    Link::parse(section, binary.reader(section).endian().is_big_endian(), &folder_of(binary))
 }
 
 fn gnu_supplement_link<'a>(file: &Elf<'a>) -> Option<(&'a Path, String)> {
@@ -95,8 +75,15 @@ fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-fn crc32(bytes: &[u8]) -> u32 {
-    let mut checksum = flate2::Crc::new();
-    checksum.update(bytes);
-    checksum.sum()
+impl Candidate for Elf<'_> {
+    fn build_id(&self) -> String {
+        self.build_id.clone()
+    }
+
+    /// flate2's is many times faster than that of `base`, and a debug file can have gigabytes.
+    fn checksum(&self) -> Option<u32> {
+        let mut checksum = flate2::Crc::new();
+        checksum.update(self.data);
+        Some(checksum.sum())
+    }
 }

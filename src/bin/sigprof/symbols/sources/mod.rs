@@ -7,15 +7,13 @@ mod links;
 pub use binary::{Changed, file_name, is_file, open as open_binary, vdso_build_id};
 
 use super::elf::{Elf, Store};
+use crate::profile::debug_files::{FOLDERS_VARIABLE, Folders, is_build_id};
 use crate::terminal::Progress;
 use debuginfod::Debuginfod;
-use std::path::{Path, PathBuf};
-
-const SYSTEM_FOLDER: &str = "/usr/lib/debug";
+use std::path::Path;
 
 pub struct Sources<'a> {
-    /// Each is laid out as the system's.
-    folders: Vec<PathBuf>,
+    folders: Folders,
     debuginfod: Option<Debuginfod<'a>>,
 }
 
@@ -37,9 +35,7 @@ impl<'a> Found<'a> {
 
 impl<'p> Sources<'p> {
     pub fn from_environment(progress: &'p Progress) -> Self {
-        let named = std::env::var_os("SIGPROF_DEBUG_DIRS").unwrap_or_default();
-        let named = std::env::split_paths(&named).filter(|folder| !folder.as_os_str().is_empty());
-        let folders = named.chain([SYSTEM_FOLDER.into()]).collect();
+        let folders = Folders::new(&std::env::var_os(FOLDERS_VARIABLE).unwrap_or_default());
         Self { folders, debuginfod: Debuginfod::from_environment(progress) }
     }
 
@@ -66,9 +62,9 @@ impl<'p> Sources<'p> {
             return found;
         }
         let build_id = binary.map_or(build_id, |binary| &binary.build_id);
-        let linked = binary.into_iter().flat_map(|binary| self.by_debug_link(store, binary));
+        let link = binary.and_then(links::debug_link);
         // A file with only a symbol table will do if there is no better.
-        for file in self.by_build_id(store, build_id).chain(linked) {
+        for file in self.folders.search(build_id, link.as_ref(), |path| store.open(path).ok()) {
             if file.has_dwarf() {
                 found.debug = Some(file);
                 break;
@@ -86,24 +82,7 @@ impl<'p> Sources<'p> {
         found
     }
 
-    fn by_build_id<'a>(&self, store: &'a Store, build_id: &str) -> impl Iterator<Item = Elf<'a>> {
-        self.build_id_paths(build_id)
-            .filter_map(|path| store.open(&path).ok())
-            .filter(move |file| file.build_id == build_id)
-    }
-
-    fn build_id_paths(&self, build_id: &str) -> impl Iterator<Item = PathBuf> {
-        let folders = self.folders.iter().filter(move |_| is_build_id(build_id));
-        folders
-            .map(move |folder| folder.join(format!(".build-id/{}/{}.debug", &build_id[..2], &build_id[2..])))
-    }
-
     fn servers_for(&self, build_id: &str) -> Option<&Debuginfod<'p>> {
         self.debuginfod.as_ref().filter(|_| is_build_id(build_id))
     }
-}
-
-/// It comes from the profile, and becomes part of paths and URLs.
-pub fn is_build_id(text: &str) -> bool {
-    (4..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -1,6 +1,6 @@
 //! Chooses among the symbols of one function.
 
-use crate::shared::aliases::{self, Alias};
+use crate::profile::aliases::{self, Alias};
 use crate::symbols::elf::Symbol;
 
 pub fn best<'a>(symbols: &[Symbol<'a>], is_vdso: bool) -> Option<&'a [u8]> {

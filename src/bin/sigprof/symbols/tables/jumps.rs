@@ -1,8 +1,8 @@
 //! Names that a jump proves, in x86-64 code: of a PLT stub, and of the body of a vDSO function.
 
 use super::aliases;
-use crate::shared::jumps::{PLT_SECTIONS, STUB_SIZES, slot_of_stub, target_of_wrapper};
-use crate::shared::ranges;
+use crate::profile::jumps::{PLT_SECTIONS, STUB_SIZES, slot_of_stub, target_of_wrapper};
+use crate::profile::ranges;
 use crate::symbols::elf::{Elf, Relocation, Section, Symbol};
 use object::elf::{EM_X86_64, STT_GNU_IFUNC};
 use std::collections::HashMap;

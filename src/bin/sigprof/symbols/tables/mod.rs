@@ -11,7 +11,7 @@ pub mod whole_file;
 pub use unwind::eh_frame;
 
 use super::elf::{Elf, Symbol};
-use crate::shared::ranges::{self, Ranges};
+use crate::profile::ranges::{self, Ranges};
 use jumps::Plt;
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
 use std::cell::OnceCell;

@@ -1,7 +1,7 @@
 //! The answers of the tables for every address of a file.
 
 use super::{Tables, aliases, functions, is_vdso, jumps, span, unwind};
-use crate::shared::jumps::{PLT_SECTIONS, STUB_SIZES};
+use crate::profile::jumps::{PLT_SECTIONS, STUB_SIZES};
 use crate::symbols::elf::Elf;
 use std::collections::HashMap;
 

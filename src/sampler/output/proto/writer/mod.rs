@@ -3,14 +3,14 @@
 mod named;
 
 use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, LEAST_PADDING_BYTES, WIDE_BYTES};
-use super::fields::{
-    FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
-};
 use super::ids::Ids;
 use crate::base::arch::PAGE;
 use crate::base::os::clock::Clock;
 use crate::base::os::owner;
 use crate::base::os::{Errno, Result, memory};
+use crate::base::pprof::{
+    FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
+};
 use crate::base::text::Text;
 use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text;

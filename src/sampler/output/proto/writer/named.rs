@@ -4,9 +4,9 @@
 //! once the real function is in the file.
 
 use super::Writer;
+use crate::base::pprof::{FIXED_STRINGS, Fixed, ID, function, location, profile};
 use crate::sampler::names::{Name, NameId, StringId};
 use crate::sampler::output::proto::chunk::{LINE_CELL_BYTES, line_cell};
-use crate::sampler::output::proto::fields::{FIXED_STRINGS, Fixed, ID, function, location, profile};
 use core::sync::atomic::Ordering::Relaxed;
 
 /// The functions of markers have the ids of their strings.

@@ -5,7 +5,7 @@ use super::opcodes::Kind;
 use super::options::Options;
 use super::recording::{Entry, Psb, Stream};
 use super::records::Origin;
-use super::run::{Place, Step, Task};
+use super::run::{Instruction, Step, Task};
 use super::tracer::Tracer;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct Buffer {
     pub task: Task,
     pub is_on: bool,
     /// The next instruction. None while the kernel runs.
-    pub next: Option<Place>,
+    pub next: Option<Instruction>,
     /// The bytes of the trace that were read or lost.
     pub consumed: usize,
 }
@@ -45,7 +45,7 @@ impl Buffer {
         });
     }
 
-    pub fn leave_kernel(&mut self, to: Place) {
+    pub fn leave_kernel(&mut self, to: Instruction) {
         self.tracer.leave_kernel(to.address);
         self.next = Some(to);
         self.expect("start", to);
@@ -64,7 +64,7 @@ impl Buffer {
         self.stream.overflow = self.tracer.packets.bytes.len();
     }
 
-    pub fn end_overflow(&mut self, next: Place) {
+    pub fn end_overflow(&mut self, next: Instruction) {
         self.tracer.end_overflow(next.address);
         self.next = Some(next);
         self.expect("start", next);
@@ -133,11 +133,11 @@ impl Buffer {
         Stream { bytes: packets.bytes, flow_packets, ..self.stream }
     }
 
-    fn event(&self, kind: &'static str, place: Place) -> Event {
+    fn event(&self, kind: &'static str, place: Instruction) -> Event {
         Event { tid: self.task.tid, kind, place, used: self.tracer.used }
     }
 
-    fn expect(&mut self, kind: &'static str, place: Place) {
+    fn expect(&mut self, kind: &'static str, place: Instruction) {
         self.stream.events.push(self.event(kind, place));
     }
 }

@@ -1,6 +1,6 @@
 //! The events that `sigprof trace dump` must print, and the lines that it did print.
 
-use super::run::Place;
+use super::run::Instruction;
 use super::symbols::hex;
 use super::tracer::Used;
 use std::collections::BTreeSet;
@@ -10,13 +10,13 @@ use std::fmt;
 pub struct Event {
     pub tid: u32,
     pub kind: &'static str,
-    pub place: Place,
+    pub place: Instruction,
     pub used: Used,
 }
 
 impl fmt::Debug for Event {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { tid, kind, place: Place { address, symbol }, used: Used { offset, time_ns } } = self;
+        let Self { tid, kind, place: Instruction { address, symbol }, used: Used { offset, time_ns } } = self;
         write!(
             formatter,
             "{time_ns} {tid} {kind} {address:#x} {} (packet at {offset:#x})",
@@ -43,7 +43,7 @@ impl fmt::Debug for Line<'_> {
 
 impl Line<'_> {
     pub fn is(&self, event: &Event) -> bool {
-        let Event { tid, kind, place: Place { address, symbol }, used } = *event;
+        let Event { tid, kind, place: Instruction { address, symbol }, used } = *event;
         (self.time_ns, self.tid, self.kind, self.address) == (used.time_ns, tid, kind, address)
             && symbol.names.iter().any(|name| name == self.symbol)
     }

@@ -13,7 +13,7 @@ pub struct Task {
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Instruction {
     pub address: u64,
     pub symbol: &'static Symbol,
 }
@@ -21,9 +21,9 @@ pub struct Place {
 #[derive(Clone, Copy)]
 pub struct Step {
     pub kind: Kind,
-    pub at: Place,
+    pub at: Instruction,
     /// Where it went. For a system call, the same as `at`.
-    pub to: Place,
+    pub to: Instruction,
     /// Before it ran.
     pub stack_pointer: u64,
     /// What a call pushed. None if it went just there, which neither the processor nor a person counts as a call.
@@ -112,8 +112,8 @@ impl Mapping {
         rows.filter(|row| row[1].contains('x') && row[5] != "[vsyscall]").map(parse).collect()
     }
 
-    pub fn place(&self, address: u64) -> Option<Place> {
+    pub fn place(&self, address: u64) -> Option<Instruction> {
         let symbol = || self.binary.symbol_at(address - self.start + self.offset);
-        (self.start..self.end).contains(&address).then(|| Place { address, symbol: symbol() })
+        (self.start..self.end).contains(&address).then(|| Instruction { address, symbol: symbol() })
     }
 }

@@ -1,7 +1,7 @@
 //! Single-steps a program with ptrace, with its threads and children.
 
 use super::opcodes::{Kind, classify};
-use super::run::{Action, Mapping, Place, Run, Step, Task};
+use super::run::{Action, Instruction, Mapping, Run, Step, Task};
 use crate::support::Workspace;
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -161,7 +161,7 @@ impl Stepper {
         request(libc::PTRACE_SINGLESTEP, tid, 0, 0);
     }
 
-    fn finish(&mut self, tid: u32, mut step: Step, to: Place, stack_pointer: u64) {
+    fn finish(&mut self, tid: u32, mut step: Step, to: Instruction, stack_pointer: u64) {
         match (step.kind, to.address.wrapping_sub(step.at.address)) {
             // A string instruction with `rep` stops after each round, and is one instruction.
             (Kind::Syscall, _) | (Kind::Plain, 0) => return,

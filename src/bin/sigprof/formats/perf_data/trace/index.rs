@@ -1,4 +1,4 @@
-//! One walk through the file, which notes where everything is.
+//! Notes where the parts of a trace are, as the file's records go by.
 
 use super::pieces::{self, Chunk};
 use super::settings::Settings;
@@ -30,7 +30,7 @@ enum Owner {
 }
 
 #[derive(Default)]
-struct Index {
+pub struct Indexer {
     file_bytes: u64,
     settings: Option<Settings>,
     /// With the tid of the first.
@@ -43,29 +43,26 @@ struct Index {
     history: Vec<(u64, Record<'static>)>,
     has_timed_records: bool,
     lost_records: u64,
+    malformed: u64,
     entries: usize,
 }
 
-/// `source` reads `file`, which is plain.
-pub fn read(source: &mut Source, file: &File) -> Result<Recording> {
-    let mut index = Index { file_bytes: file.metadata()?.len(), ..Index::default() };
-    let container = Container::read(
-        source,
-        Some(file),
-        |container: &mut Container, head: Head, record: &[u8], offset| {
-            if head.kind == kind::AUXTRACE_INFO {
-                index.settings = Some(Settings::parse(Bytes(&record[Head::BYTES..]))?);
-            } else if index.add(container, head, record, offset).is_none() {
-                container.malformed += 1;
-            }
-            limits::check_entries(index.entries, "records of mappings, threads and trace data")
-        },
-    )?;
-    container.warn(source);
-    index.finish(container, file, source)
-}
+impl Indexer {
+    /// `file` is plain.
+    pub fn new(file: &File) -> Result<Self> {
+        Ok(Self { file_bytes: file.metadata()?.len(), ..Self::default() })
+    }
 
-impl Index {
+    /// Takes each record, as the container's `Visitor`.
+    pub fn visit(&mut self, container: &Container, head: Head, record: &[u8], offset: u64) -> Result<()> {
+        if head.kind == kind::AUXTRACE_INFO {
+            self.settings = Some(Settings::parse(Bytes(&record[Head::BYTES..]))?);
+        } else if self.add(container, head, record, offset).is_none() {
+            self.malformed += 1;
+        }
+        limits::check_entries(self.entries, "records of mappings, threads and trace data")
+    }
+
     /// None if it is malformed.
     fn add(&mut self, container: &Container, head: Head, record: &[u8], offset: u64) -> Option<()> {
         let (mut body, end) = (Bytes(&record[Head::BYTES..]), offset + head.size as u64);
@@ -137,7 +134,9 @@ impl Index {
         }
     }
 
-    fn finish(mut self, container: Container, file: &File, source: &mut Source) -> Result<Recording> {
+    pub fn finish(mut self, mut container: Container, file: &File, source: &mut Source) -> Result<Recording> {
+        container.malformed += self.malformed;
+        container.warn(source);
         ensure!(!self.chunks.is_empty(), "it holds no processor trace; `sigprof trace record` makes one");
         let settings =
             self.settings.context("its trace has no AUXTRACE_INFO record, which says how to decode it")?;

@@ -7,4 +7,4 @@ mod sideband;
 
 mod index;
 
-pub use index::read;
+pub use index::Indexer;

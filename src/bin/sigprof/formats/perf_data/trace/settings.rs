@@ -1,8 +1,9 @@
 //! The AUXTRACE_INFO record: how the trace was set up.
 
 use crate::formats::perf_data::container::Container;
+use crate::perf::intel_pt::TscConversion;
 use crate::perf::{Bytes, intel_pt};
-use crate::trace::recording::{Clock, Cpu};
+use crate::trace::recording::Cpu;
 use anyhow::{Result, ensure};
 
 /// Its words, after that of its kind. Older versions of perf write fewer.
@@ -38,9 +39,9 @@ impl Settings {
         self.word(IS_SNAPSHOT) != 0
     }
 
-    pub fn clock(&self) -> Option<Clock> {
+    pub fn clock(&self) -> Option<TscConversion> {
         let (shift, multiplier) = (self.word(TIME_SHIFT), self.word(TIME_MULTIPLIER));
-        let clock = Clock { shift: shift as u32, multiplier, zero: self.word(TIME_ZERO) };
+        let clock = TscConversion { shift: shift as u16, multiplier, zero: self.word(TIME_ZERO) };
         (self.word(HAS_TIME_ZERO) != 0 && shift < 64 && multiplier != 0).then_some(clock)
     }
 

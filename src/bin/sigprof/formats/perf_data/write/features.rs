@@ -1,10 +1,10 @@
 //! What the file says of the machine and of itself, after its records.
 
-use super::fields::Fields;
-use super::records::{self, Event, MISC_USER};
+use super::records::{self, Event};
 use super::trace_file::TraceFile;
 use crate::formats::perf_data::features::{MISC_HAS_LENGTH, bit::*};
-use crate::perf::{Record, intel_pt, kernel};
+use crate::perf::record::MISC_USER;
+use crate::perf::{Fields, Record, intel_pt, kernel};
 use crate::symbols::VDSO;
 use std::collections::BTreeMap;
 use std::fs;

@@ -2,9 +2,9 @@
 
 use super::super::header::{FileHeader, MAGIC};
 use super::super::sections::Section;
-use super::fields::Fields;
 use super::trace_file::TraceFile;
 use super::{features, records};
+use crate::perf::Fields;
 use std::io::{self, Write};
 
 const ID_BYTES: u64 = 8;

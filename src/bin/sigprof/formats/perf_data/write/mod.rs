@@ -1,7 +1,6 @@
 //! Writes a snapshot of Intel Processor Trace, as `perf record --per-thread --snapshot` would.
 
 // Each imports only from those above it.
-mod fields;
 mod trace_file;
 
 mod records;
@@ -11,4 +10,4 @@ mod features;
 mod file;
 
 pub use file::write;
-pub use trace_file::{ThreadTrace, TraceFile, TraceSettings, TscConversion};
+pub use trace_file::{ThreadTrace, TraceFile, TraceSettings};

@@ -1,12 +1,11 @@
 //! The file's events, and their records.
 
-use super::fields::Fields;
 use super::trace_file::{ThreadTrace, TraceFile};
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::{EXCLUDE_HYPERVISOR, EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use crate::perf::attributes::{BUILD_IDS, DUMMY, PROCESS_RECORDS, SAMPLE_ID_ALL};
-use crate::perf::record::{MISC_BUILD_ID, MISC_FLAG, Mmap, Task, kind};
-use crate::perf::{Record, intel_pt};
+use crate::perf::record::{MISC_BUILD_ID, MISC_FLAG, MISC_USER, Mmap, Task, kind};
+use crate::perf::{Fields, Record, intel_pt};
 use std::os::unix::ffi::OsStrExt;
 
 /// The ids of the two events.
@@ -16,7 +15,6 @@ const PROCESSES: u64 = 2;
 /// The instruction, the thread, the time and the event's id.
 const SAMPLE_TYPE: u64 = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 16;
 
-pub const MISC_USER: u16 = 2;
 const MAX_BUILD_ID_BYTES: usize = 20;
 
 pub struct Event<'a> {
@@ -44,7 +42,7 @@ pub fn trace_info(file: &TraceFile) -> Vec<u8> {
     Fields::default()
         .halves(&[intel_pt::KIND, 0])
         .words(&[settings.attributes.kind.into()])
-        .words(&[time.shift.into(), time.multiplier.into(), time.zero, file.tsc_conversion.is_some().into()])
+        .words(&[time.shift.into(), time.multiplier, time.zero, file.tsc_conversion.is_some().into()])
         .words(&[settings.tsc_bit, settings.no_return_compression_bit, has_switches, is_snapshot, is_per_cpu])
         .words(&[
             settings.mtc_bit,

@@ -2,6 +2,7 @@
 
 use crate::base::os::perf::Attributes;
 use crate::perf::Record;
+use crate::perf::intel_pt::TscConversion;
 use crate::perf::record::Task;
 
 pub struct TraceFile {
@@ -25,14 +26,6 @@ pub struct TraceSettings {
     pub tsc_to_crystal: (u64, u64),
     pub max_non_turbo_ratio: u64,
     pub has_event_trace: bool,
-}
-
-/// Nanoseconds are `zero + (ticks * multiplier >> shift)`.
-#[derive(Clone, Copy, Default)]
-pub struct TscConversion {
-    pub shift: u16,
-    pub multiplier: u32,
-    pub zero: u64,
 }
 
 pub struct ThreadTrace {

@@ -12,6 +12,7 @@ pub mod profile {
     pub const PERIOD_TYPE: u32 = 11;
     pub const PERIOD: u32 = 12;
     pub const COMMENT: u32 = 13;
+    pub const DEFAULT_SAMPLE_TYPE: u32 = 14;
 }
 
 pub mod value_type {
@@ -23,12 +24,15 @@ pub mod sample {
     pub const LOCATIONS: u32 = 1;
     pub const VALUES: u32 = 2;
     pub const LABEL: u32 = 3;
+    /// Our own field, with the time and CPU of each single sample.
+    pub const MOMENTS: u32 = 2045;
 }
 
 pub mod label {
     pub const KEY: u32 = 1;
     pub const TEXT: u32 = 2;
     pub const NUMBER: u32 = 3;
+    pub const UNIT: u32 = 4;
 }
 
 /// The first field of a mapping, a location and a function.
@@ -41,6 +45,9 @@ pub mod mapping {
     pub const PATH: u32 = 5;
     pub const BUILD_ID: u32 = 6;
     pub const HAS_FUNCTIONS: u32 = 7;
+    pub const HAS_FILES: u32 = 8;
+    pub const HAS_LINE_NUMBERS: u32 = 9;
+    pub const HAS_INLINED_FRAMES: u32 = 10;
 }
 
 pub mod location {

@@ -1,29 +1,36 @@
 //! Stacks as function names, which is how profiles of different runs and builds compare.
 
-use super::{Location, LocationId, Profile};
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use super::model::{Location, Profile};
+use super::samples::LocationId;
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 pub type NameId = u32;
 
 /// Functions of the same name share an id, and an inlined call is a frame like any other.
 pub struct Names {
-    names: IndexSet<String, RandomState>,
+    names: Vec<String>,
     /// The names of each location, innermost first.
     of_location: Vec<Vec<NameId>>,
 }
 
 impl Names {
     pub fn of(profile: &Profile) -> Self {
-        let mut names = IndexSet::default();
-        let mut id_of = |name: String| names.insert_full(name).0 as NameId;
+        let mut ids = HashMap::<Cow<str>, NameId>::new();
+        let mut id_of = |name| {
+            let next = ids.len() as NameId;
+            *ids.entry(name).or_insert(next)
+        };
         let of_function: Vec<NameId> =
-            profile.functions.iter().map(|function| id_of(function.name.clone())).collect();
+            profile.functions.iter().map(|function| id_of(Cow::from(&function.name))).collect();
         let of_location = profile.locations.iter().map(|location| match &location.lines[..] {
-            [] => vec![id_of(profile.address_name(location))],
+            [] => vec![id_of(profile.address_name(location).into())],
             lines => lines.iter().map(|line| of_function[line.function as usize]).collect(),
         });
-        Self { of_location: of_location.collect(), names }
+        let of_location = of_location.collect();
+        let mut names = vec![String::new(); ids.len()];
+        ids.into_iter().for_each(|(name, id)| names[id as usize] = name.into_owned());
+        Self { names, of_location }
     }
 
     pub fn len(&self) -> usize {

@@ -1,8 +1,10 @@
 //! The flame graph as one page that holds its style, script and data, and may load nothing else.
 
-use super::{Data, title};
+use super::data::Data;
+use super::title;
+use crate::profile::Profile;
 
-/// These let the script and the style, and no other text, be one. A test says what to put here after a change.
+/// The page's policy runs only the script and style with these hashes. After a change, a test prints the new ones.
 const SCRIPT_HASH: &str = "sha256-dsoVifUZ8U+2e6t8KRknieQm4c4mGaLfgsBUNMVyMwM=";
 const STYLE_HASH: &str = "sha256-9TvRiMMc2Z/it9Lnx+0nyEWu0JX+Z+Hg69l1VHrqgXo=";
 
@@ -31,7 +33,9 @@ const MODULES: &str = concat!(
     include_str!("page/main.js"),
 );
 
-pub fn page(data: &Data) -> String {
+/// Of the default sample type of one profile, or of the change from the first to the second.
+pub fn page(profiles: &[&Profile]) -> String {
+    let data = Data::of(profiles);
     let (title, script) = (title(data.sides.len() == 2), script());
     let policy = format!(
         "default-src 'none'; script-src '{SCRIPT_HASH}'; style-src '{STYLE_HASH}'; base-uri 'none'; \

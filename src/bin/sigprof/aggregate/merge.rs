@@ -1,12 +1,16 @@
 //! Adds profiles together, and makes equal entries one.
 
-use super::{
-    DistinctSamples, Function, Labels, Line, Location, LocationId, Mapping, Moment, Profile, Sample,
+use super::distinct::DistinctSamples;
+use crate::profile::{
+    Function, Labels, Line, Location, LocationId, Mapping, Metric, Moment, Profile, Sample, SampleTypes,
 };
 use anyhow::{Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
+pub const MAX_SAMPLE_TYPES: usize = 256;
+
+/// The sum has the sample types of all its parts, and the default of the first.
 /// A library that was loaded at several addresses becomes one mapping, at the first of them.
 #[derive(Default)]
 pub struct Merger {
@@ -24,7 +28,8 @@ pub struct Merger {
 impl Merger {
     /// Samples with no weight are dropped.
     pub fn add(&mut self, profile: Profile) -> Result<()> {
-        self.add_header(&profile)?;
+        let columns = self.add_types(&profile.types)?;
+        self.add_header(&profile);
         let mappings: Vec<(u32, u64)> =
             profile.mappings.into_iter().map(|mapping| self.add_mapping(mapping)).collect();
         let functions = ids_in(&mut self.functions, profile.functions);
@@ -45,17 +50,16 @@ impl Merger {
             recording: moment.recording.saturating_add(self.recordings),
             ..*moment
         };
-        for sample in profile
-            .samples
-            .iter()
-            .filter(|sample| sample.count != 0 || sample.value != 0 || !sample.moments.is_empty())
-        {
+        let mut values = vec![0; self.merged.as_ref().map_or(0, |merged| merged.types.list.len())];
+        for sample in profile.samples.iter().filter(|sample| sample.values.iter().any(|&value| value != 0)) {
+            values.fill(0);
+            columns.iter().zip(sample.values).for_each(|(&column, &value)| values[column] = value);
             stack.clear();
             stack.extend(sample.stack.iter().map(|&id| locations[id as usize]));
             moments.clear();
             moments.extend(sample.moments.iter().map(renumbered));
             let labels = label_sets[sample.labels as usize];
-            self.samples.add(Sample { stack: &stack, labels, moments: &moments, ..sample })?;
+            self.samples.add(Sample { stack: &stack, labels, values: &values, moments: &moments })?;
         }
         self.recordings = self.recordings.saturating_add(profile.samples.recordings());
         Ok(())
@@ -77,33 +81,57 @@ impl Merger {
         }
     }
 
-    fn add_header(&mut self, profile: &Profile) -> Result<()> {
-        let Profile { metric, period, started_ns, .. } = profile;
-        let first = || Profile {
-            metric: metric.clone(),
-            period: *period,
-            started_ns: *started_ns,
-            ..Profile::default()
+    /// Returns the index in the sum of each of these types. After an error, nothing has changed.
+    fn add_types(&mut self, types: &SampleTypes) -> Result<Vec<usize>> {
+        let Some(Profile { types: sum, .. }) = &mut self.merged else {
+            self.merged = Some(Profile { types: types.clone(), ..Profile::default() });
+            return Ok((0..types.list.len()).collect());
         };
-        let merged = self.merged.get_or_insert_with(first);
+        let is_in_sum = |index: usize| sum.measures().into_iter().any(|it| sum.list[it] == types.list[index]);
+        let (metric, earlier) = (&types.list[types.default], &sum.list[sum.default]);
         ensure!(
-            merged.metric == *metric,
+            sum.list == types.list || types.measures().into_iter().any(is_in_sum),
             "it measures {} in {}, and the profile before it {} in {}{}",
             metric.name,
             metric.unit,
-            merged.metric.name,
-            merged.metric.unit,
-            metric.advice_on(&merged.metric)
+            earlier.name,
+            earlier.unit,
+            metric.advice_on(earlier)
         );
-        // This is the finest of them. Each sample keeps its own value.
-        merged.period = merged.period.min(*period);
+        let mut known = qualified(sum);
+        let mut columns = Vec::new();
+        for metric in qualified(types) {
+            // A file may repeat a type, and each of those needs a column.
+            let found = (0..known.len()).find(|it| known[*it] == metric && !columns.contains(it));
+            columns.push(found.unwrap_or(known.len()));
+            known.extend(found.is_none().then_some(metric));
+        }
+        ensure!(
+            known.len() <= MAX_SAMPLE_TYPES,
+            "the sum is over the limit of {MAX_SAMPLE_TYPES} sample types"
+        );
+
+        if known.len() > sum.list.len() {
+            sum.list.extend(known.drain(sum.list.len()..));
+            for sample in std::mem::take(&mut self.samples).into_samples().iter() {
+                let mut values = sample.values.to_vec();
+                values.resize(sum.list.len(), 0);
+                self.samples.add(Sample { values: &values, ..sample })?;
+            }
+        }
+        // The sum states the finest period. Each sample keeps its own value.
+        sum.period = if sum.period_type == types.period_type { sum.period.min(types.period) } else { 0 };
+        Ok(columns)
+    }
+
+    fn add_header(&mut self, profile: &Profile) {
+        let Some(merged) = &mut self.merged else { return };
         merged.started_ns =
-            [merged.started_ns, *started_ns].into_iter().filter(|&time| time != 0).min().unwrap_or(0);
+            [merged.started_ns, profile.started_ns].into_iter().filter(|&time| time != 0).min().unwrap_or(0);
         merged.duration_ns = merged.duration_ns.saturating_add(profile.duration_ns);
         let comments: IndexSet<String> =
             merged.comments.drain(..).chain(profile.comments.iter().cloned()).collect();
         merged.comments.extend(comments);
-        Ok(())
     }
 
     /// Returns its id, and how far its addresses move.
@@ -113,6 +141,17 @@ impl Merger {
             self.mappings.entry(Mapping { start: 0, end: mapping.end.wrapping_sub(start), ..mapping });
         (entry.index() as u32, entry.or_insert(start).wrapping_sub(start))
     }
+}
+
+/// The types, with `samples` named after the event that it counts, because inputs may differ in their first event.
+fn qualified(types: &SampleTypes) -> Vec<Metric> {
+    let mut list = types.list.clone();
+    for (index, metric) in types.list.iter().enumerate() {
+        if let Some(count) = types.count_of(index) {
+            list[count] = Metric::samples_of(metric);
+        }
+    }
+    list
 }
 
 fn ids_in<T: std::hash::Hash + Eq>(

@@ -7,14 +7,14 @@ use crate::perf::record::{Mmap, Task};
 
 /// A mapping with the longest path.
 const MAX_RECORD_BYTES: usize = 4096 + 128;
-/// Processes that never fall silent must not keep us here.
+/// Processes that write records without pause must not keep this loop going.
 const MAX_PASSES: usize = 8;
 
-pub enum News {
+pub enum Sideband {
     Record(Record<'static>),
-    /// A ring has no room left. The kernel owns up to a loss only with its next record, which may never come.
+    /// A ring has no room left. The kernel reports a loss only with its next record, which may never come.
     Full,
-    /// A breakpoint's.
+    /// A thread has hit a breakpoint.
     Hit {
         task: Task,
         address: u64,
@@ -22,29 +22,29 @@ pub enum News {
 }
 
 /// With their times. The rings are read until all are empty at once, so each item comes after its causes.
-pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, News)> {
-    let (layout, mut news) = (events.layout(), Vec::new());
+pub fn take(events: &mut Events, threads: &mut Threads) -> Vec<(u64, Sideband)> {
+    let (layout, mut items) = (events.sources[0].layout(), Vec::new());
     for _ in 0..MAX_PASSES {
-        let known = news.len();
+        let known = items.len();
         for thread in threads.live.values_mut() {
             while let Some((address, time_ns)) = thread.breakpoints.as_mut().and_then(|it| it.take_hit()) {
-                news.push((time_ns, News::Hit { task: thread.task, address }));
+                items.push((time_ns, Sideband::Hit { task: thread.task, address }));
             }
         }
         for ring in &mut events.rings {
-            news.extend((ring.free_bytes() < MAX_RECORD_BYTES).then_some((0, News::Full)));
+            items.extend((ring.free_bytes() < MAX_RECORD_BYTES).then_some((0, Sideband::Full)));
             while let Some(bytes) = ring.peek() {
-                let record = layout.parse(bytes).and_then(Record::into_sideband).map(News::Record);
-                news.extend(layout.time_of(bytes).zip(record));
+                let record = layout.parse(bytes).and_then(Record::into_sideband).map(Sideband::Record);
+                items.extend(layout.time_of(bytes).zip(record));
                 ring.pop();
             }
         }
-        if news.len() == known {
+        if items.len() == known {
             break;
         }
     }
-    news.sort_by_key(|&(time_ns, _)| time_ns);
-    news
+    items.sort_by_key(|&(time_ns, _)| time_ns);
+    items
 }
 
 /// With the inode of each.

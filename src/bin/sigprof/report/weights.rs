@@ -23,13 +23,13 @@ struct Slot {
 }
 
 /// One serves many groups, so that a group costs no more than its own samples.
-pub struct Tally {
+pub struct WeightTable {
     slots: Vec<Slot>,
     used: Vec<u32>,
     stacks: u64,
 }
 
-impl Tally {
+impl WeightTable {
     /// The keys are below `keys`.
     pub fn new(keys: usize) -> Self {
         Self { slots: vec![Slot::default(); keys], used: Vec::new(), stacks: 0 }
@@ -55,7 +55,7 @@ impl Tally {
         });
     }
 
-    /// The keys that have any weight. The tally starts afresh.
+    /// The keys that have any weight. The table is empty afterwards.
     pub fn take(&mut self) -> Vec<(u32, Weights)> {
         self.used.drain(..).map(|key| (key, std::mem::take(&mut self.slots[key as usize]).weights)).collect()
     }

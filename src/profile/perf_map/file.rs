@@ -3,6 +3,7 @@
 //! Anyone can write to `/tmp`, maps are left there for good, and process ids come round again.
 
 use super::history::Listing;
+use crate::base::crc;
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
@@ -57,11 +58,7 @@ impl Origin {
 pub struct Map {
     file: File,
     status: Metadata,
-    checksum: Checksum,
 }
-
-/// gzip's.
-type Checksum = fn(&[u8]) -> u32;
 
 fn refuse<T>(reason: impl Into<String>) -> io::Result<T> {
     Err(io::Error::other(reason.into()))
@@ -79,12 +76,7 @@ pub struct Trust {
 
 impl Map {
     /// None if there is none. It must belong to root, to this user or to `owner`, who made the profile.
-    pub fn open(
-        origin: &Origin,
-        owner: Option<u32>,
-        max_bytes: u64,
-        checksum: Checksum,
-    ) -> io::Result<Option<Self>> {
+    pub fn open(origin: &Origin, owner: Option<u32>, max_bytes: u64) -> io::Result<Option<Self>> {
         let regular =
             |status: Metadata| if status.is_file() { Ok(status) } else { refuse("it is not a regular file") };
         match fs::symlink_metadata(origin.path()) {
@@ -107,7 +99,7 @@ impl Map {
                 max_bytes as f64 / f64::from(1 << 30)
             ));
         }
-        Ok(Some(Self { file, status, checksum }).filter(|map| map.status.len() != 0))
+        Ok(Some(Self { file, status }).filter(|map| map.status.len() != 0))
     }
 
     /// Whether it still has the bytes that it had then. None if the stamp cannot tell.
@@ -116,10 +108,10 @@ impl Map {
         let start = stamp.length().saturating_sub(CHECKED_BYTES);
         let mut bytes = vec![0; (stamp.length() - start) as usize];
         let is_long_enough = self.file.read_exact_at(&mut bytes, start).is_ok();
-        Some(is_long_enough && (self.checksum)(&bytes) >> 8 == expected)
+        Some(is_long_enough && crc::checksum(&bytes) >> 8 == expected)
     }
 
-    /// Stamps vouch for the bytes before them. Only the time of the last write can vouch for the rest.
+    /// A stamp that still fits shows that the bytes before it are unchanged. The rest is judged by the time of the last write.
     pub fn trust(&self, origin: &Origin, stamps: impl Iterator<Item = Option<Stamp>>) -> io::Result<Trust> {
         let mut fits = HashMap::new();
         stamps.for_each(|stamp| _ = fits.entry(stamp).or_insert_with(|| self.fits(stamp?)));

@@ -1,6 +1,6 @@
 //! Puts little-endian fields one after another.
 
-use crate::perf::record::Head;
+use super::record::Head;
 
 #[derive(Default)]
 pub struct Fields(pub Vec<u8>);

@@ -1,6 +1,6 @@
 //! Samples among which those with the same stack and labels become one as they are added.
 
-use super::{Sample, Samples};
+use crate::profile::{LabelsId, LocationId, Sample, Samples};
 use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::map::{IndexMap, RawEntryApiV1, raw_entry_v1::RawEntryMut};
@@ -9,19 +9,18 @@ use std::hash::BuildHasher;
 #[derive(Default)]
 pub struct DistinctSamples {
     samples: Samples,
-    /// The index of each sample, hashed by its stack and labels.
+    /// The index of each sample, hashed by its `key`.
     indices: IndexMap<usize, (), RandomState>,
 }
 
 impl DistinctSamples {
     /// Returns whether it is the first of its kind.
     pub fn add(&mut self, sample: Sample) -> Result<bool> {
-        let (samples, key) = (&mut self.samples, (sample.stack, sample.labels));
-        let hash = self.indices.hasher().hash_one(key);
-        let is_same = |&index: &usize| (samples.get(index).stack, samples.get(index).labels) == key;
-        match self.indices.raw_entry_mut_v1().from_hash(hash, is_same) {
+        let (samples, wanted) = (&mut self.samples, key(sample));
+        let hash = self.indices.hasher().hash_one(wanted);
+        match self.indices.raw_entry_mut_v1().from_hash(hash, |&index| key(samples.get(index)) == wanted) {
             RawEntryMut::Occupied(entry) => {
-                samples.add(*entry.key(), sample.count, sample.value)?;
+                samples.add(*entry.key(), sample.values)?;
                 samples.add_moments(*entry.key(), sample.moments);
                 Ok(false)
             }
@@ -40,4 +39,10 @@ impl DistinctSamples {
     pub fn into_samples(self) -> Samples {
         self.samples
     }
+}
+
+/// Moments do not say which event they are of, so samples that have them stay apart by their first value that is not 0.
+fn key(sample: Sample<'_>) -> (&[LocationId], LabelsId, Option<usize>) {
+    let event = sample.moments.first().and_then(|_| sample.values.iter().position(|&value| value != 0));
+    (sample.stack, sample.labels, event)
 }

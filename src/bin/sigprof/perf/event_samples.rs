@@ -1,17 +1,18 @@
 //! The samples of one event.
 
-use crate::profile::{DistinctSamples, LabelsId, LocationId, Sample, Samples};
+use crate::aggregate::DistinctSamples;
+use crate::profile::{LabelsId, LocationId, Sample, Samples};
 use anyhow::Result;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct EventSamples {
     pub samples: DistinctSamples,
     /// The kernel reports a loss in the ring, and perf may report it again at the end.
     pub lost_records: u64,
     pub lost_samples: u64,
 }
 
-impl Tally {
+impl EventSamples {
     pub fn lost(&self) -> u64 {
         self.lost_records.max(self.lost_samples)
     }
@@ -23,7 +24,7 @@ impl Tally {
             let mean = samples.total_value().checked_div(samples.total_count()).unwrap_or(1);
             let value = count.saturating_mul(if period == 0 { mean } else { period });
             let (location, labels) = marker();
-            samples.push(Sample { stack: &[location], labels, count, value, moments: &[] })?;
+            samples.push(Sample { stack: &[location], labels, values: &[count, value], moments: &[] })?;
         }
         Ok(samples)
     }

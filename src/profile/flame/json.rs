@@ -1,31 +1,15 @@
-//! The profile as JSON for the page's script. `page/data.js` describes the fields.
+//! The page's data as JSON. It holds no `<`, so nothing in it can end or comment out a script element.
 
+use super::data::Data;
 use super::{MARKERS, ROOT_NAME};
-use crate::shared::text::printable;
+use crate::profile::text::printable;
 use std::fmt::{self, Display, Formatter, Write};
-
-/// A process by its name and by its name with its id, then a thread likewise.
-pub type Place = [String; 4];
-/// For a part of a place that is not known.
-pub const UNNAMED: &str = "(unnamed)";
-
-/// It is shown as JSON that holds no `<`, so nothing in it can end or comment out a script element.
-#[derive(Default)]
-pub struct Data<'a> {
-    pub metric: &'a str,
-    pub unit: &'a str,
-    pub names: Vec<&'a str>,
-    pub node_names: Vec<u32>,
-    pub caller_distances: Vec<u32>,
-    pub places: Vec<Place>,
-    pub sides: Vec<Vec<u64>>,
-}
 
 impl Display for Data<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let fields: [(&str, &dyn Display); 9] = [
-            ("metric", &Text(self.metric)),
-            ("unit", &Text(self.unit)),
+            ("metric", &Text(&self.metric.name)),
+            ("unit", &Text(&self.metric.unit)),
             ("rootName", &Text(ROOT_NAME)),
             (
                 "markers",
@@ -34,7 +18,7 @@ impl Display for Data<'_> {
             ("names", &list(self.names.iter().map(|name| Text(name)))),
             ("nodeNames", &list(self.node_names.iter())),
             ("callerDistances", &list(self.caller_distances.iter())),
-            ("places", &list(self.places.iter().map(|place| list(place.iter().map(|part| Text(part)))))),
+            ("places", &list(self.threads.iter().map(|titles| list(titles.iter().map(|part| Text(part)))))),
             ("sides", &list(self.sides.iter().map(|side| list(side.iter())))),
         ];
         for (index, (key, value)) in fields.into_iter().enumerate() {

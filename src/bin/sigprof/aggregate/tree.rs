@@ -1,6 +1,6 @@
 //! Stacks merged by their common beginnings.
 
-use super::NameId;
+use crate::profile::NameId;
 use foldhash::HashMap;
 
 pub type NodeId = u32;
@@ -30,8 +30,7 @@ impl CallTree {
         }
     }
 
-    /// Returns the node at which the path ends.
-    pub fn add(&mut self, path: impl IntoIterator<Item = NameId>, value: u64) -> NodeId {
+    pub fn add(&mut self, path: impl IntoIterator<Item = NameId>, value: u64) {
         let mut here = Self::ROOT;
         for name in path {
             let parent = &mut self.nodes[here as usize];
@@ -45,7 +44,11 @@ impl CallTree {
         }
         let end = &mut self.nodes[here as usize];
         (end.total, end.own) = (end.total + value, end.own + value);
-        here
+    }
+
+    /// The root comes first.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     pub fn node(&self, id: NodeId) -> &Node {

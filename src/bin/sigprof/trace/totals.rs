@@ -3,7 +3,7 @@
 use super::decoder::Decoder;
 use super::functions::FunctionId;
 use super::stacks::{Change, Survey};
-use crate::profile::{LabelsId, Line, Location, Metric, Profile, Sample};
+use crate::profile::{LabelsId, Line, Location, Metric, Profile, Sample, SampleTypes};
 use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -60,10 +60,10 @@ pub fn profile(decoder: &mut Decoder, mut admit: impl FnMut(usize) -> Result<()>
         Ok(())
     })?;
 
-    let instructions = Metric { name: "instructions".into(), unit: "count".into() };
+    let instructions = Metric::new("instructions", "count");
     let location = |function| Location { lines: vec![Line { function, number: 0 }], ..Location::default() };
     let mut profile = Profile {
-        metric: if survey.has_times { Metric::cpu() } else { instructions },
+        types: SampleTypes::of_event(if survey.has_times { Metric::cpu() } else { instructions }, 0),
         started_ns: decoder.recording.started_ns,
         duration_ns: if survey.has_times { last_ns.saturating_sub(first_ns) } else { 0 },
         functions: decoder.functions().iter().cloned().collect(),
@@ -83,8 +83,8 @@ pub fn profile(decoder: &mut Decoder, mut admit: impl FnMut(usize) -> Result<()>
                 }
             }
         };
-        let (count, value) = (total.instructions, total.time_ns);
-        profile.samples.push(Sample { stack: &stack, labels, count, value, moments: &[] })?;
+        let values = &[total.instructions, total.time_ns];
+        profile.samples.push(Sample { stack: &stack, labels, values, moments: &[] })?;
     }
     Ok(profile)
 }

@@ -2,17 +2,19 @@
 
 mod data;
 mod html;
+mod json;
 
-pub use data::{Data, Place, UNNAMED};
 pub use html::page;
+
+use super::model::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES};
 
 pub const ROOT_NAME: &str = "all";
 
 /// The frames that are not functions, and what each means.
 pub const MARKERS: [(&str, &str); 3] = [
-    ("profiler_cut_stack", "These stacks did not reach their root."),
-    ("profiler_guessed_callers", "The callers of this frame were found without unwind tables."),
-    ("profiler_lost_samples", "These samples could not be recorded."),
+    (CUT_STACK, "These stacks did not reach their root."),
+    (GUESSED_CALLERS, "The callers of this frame were found without unwind tables."),
+    (LOST_SAMPLES, "These samples could not be recorded."),
 ];
 
 pub fn title(is_diff: bool) -> &'static str {

@@ -1,0 +1,15 @@
+//! What the program does with profiles and the library does not: it picks an event, sums and builds call trees.
+
+// Each imports only from those above it.
+mod one_event;
+
+mod pick;
+
+mod distinct;
+mod merge;
+mod tree;
+
+pub use distinct::DistinctSamples;
+pub use merge::{MAX_SAMPLE_TYPES, Merger};
+pub use pick::Pick;
+pub use tree::{CallTree, NodeId};

@@ -1,0 +1,70 @@
+//! Reports, and most formats, work on a profile of one event. Each of its samples has a count and a value.
+
+use crate::profile::{Metric, Moment, Profile, Sample, SampleTypes, Samples};
+
+impl Sample<'_> {
+    /// The samples that this one stands for.
+    #[inline]
+    pub fn count(&self) -> u64 {
+        pair(self.values)[0]
+    }
+
+    /// In the profile's metric.
+    #[inline]
+    pub fn value(&self) -> u64 {
+        pair(self.values)[1]
+    }
+}
+
+#[inline]
+fn pair(values: &[u64]) -> [u64; 2] {
+    debug_assert!(matches!(values.len(), 0 | 2), "pick an event first");
+    values.first_chunk().copied().unwrap_or_default()
+}
+
+impl Samples {
+    pub fn total_count(&self) -> u64 {
+        pair(self.totals())[0]
+    }
+
+    pub fn total_value(&self) -> u64 {
+        pair(self.totals())[1]
+    }
+
+    /// How many recordings the moments are from.
+    pub fn recordings(&self) -> u32 {
+        let moments = self.iter().flat_map(|sample| sample.moments);
+        moments.map(|moment| moment.recording.saturating_add(1)).max().unwrap_or(0)
+    }
+}
+
+impl Profile {
+    pub fn has_one_event(&self) -> bool {
+        self.types == SampleTypes::of_event(self.metric().clone(), self.types.period)
+    }
+
+    /// Whether no sample has any weight.
+    pub fn is_empty(&self) -> bool {
+        self.samples.totals().iter().all(|&total| total == 0)
+    }
+}
+
+impl Moment {
+    pub fn new(time_ns: u64, cpu: Option<u32>) -> Self {
+        Self { recording: 0, time_ns, cpu_from_1: cpu.map_or(0, |cpu| cpu.wrapping_add(1)) }
+    }
+}
+
+impl Metric {
+    pub fn cpu() -> Self {
+        Self::new("cpu", "nanoseconds")
+    }
+
+    /// What to add to an error that says that the two differ.
+    pub fn advice_on(&self, other: &Self) -> &'static str {
+        match [self, other].contains(&&Self::samples()) {
+            true => "; a folded file has no unit, so convert the other to .folded too",
+            false => "",
+        }
+    }
+}

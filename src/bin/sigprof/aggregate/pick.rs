@@ -1,0 +1,111 @@
+//! Picks one sample type of a profile, and finds the number of samples that goes with it.
+
+use crate::profile::{Metric, Profile, Sample, SampleTypes, Samples};
+use anyhow::{Context, Result};
+
+/// Which of an input's sample types a command wants.
+#[derive(Clone, Copy)]
+pub enum Pick<'a> {
+    All,
+    Default,
+    /// This one if the input has it, or else the default. It keeps several inputs on one event.
+    Preferably(&'a Metric),
+    Named(&'a str),
+}
+
+impl SampleTypes {
+    /// The index of the type that this layout reserves for the number of samples of the type at `index`.
+    pub fn count_of(&self, index: usize) -> Option<usize> {
+        let own = Metric::samples_of(&self.list[index]);
+        let before = index.checked_sub(1).filter(|&before| self.list[before] == Metric::samples());
+        before.or_else(|| self.list.iter().position(|metric| *metric == own))
+    }
+
+    /// The indices of the types that are more than another's number of samples. The default comes first.
+    pub fn measures(&self) -> Vec<usize> {
+        let counts: Vec<usize> = (0..self.list.len()).filter_map(|index| self.count_of(index)).collect();
+        let others = (0..self.list.len()).filter(|index| *index != self.default && !counts.contains(index));
+        [self.default].into_iter().chain(others).collect()
+    }
+
+    /// The measures that are events with samples of their own. Go's heap profile is one event with four measures.
+    pub fn events(&self) -> Vec<usize> {
+        let is_event = |&index: &usize| index == self.default || self.count_of(index).is_some();
+        self.measures().into_iter().filter(is_event).collect()
+    }
+
+    fn find(&self, name: &str) -> Result<usize> {
+        // `samples` can be both a count and the measure.
+        let exact = self.list.iter().rposition(|metric| metric.name == name);
+        let found = exact.or_else(|| self.list.iter().position(|it| it.name.eq_ignore_ascii_case(name)));
+        found.with_context(|| {
+            let names: Vec<&str> = self.measures().into_iter().map(|it| &*self.list[it].name).collect();
+            format!("it has no event {name}, and measures {}", names.join(", "))
+        })
+    }
+}
+
+impl Profile {
+    /// Unless all are wanted, the result is a profile of one event.
+    pub fn pick(self, pick: Pick) -> Result<Self> {
+        let SampleTypes { list, default, .. } = &self.types;
+        let index = match pick {
+            Pick::All => return Ok(self),
+            Pick::Default => *default,
+            Pick::Preferably(wanted) => list.iter().rposition(|metric| metric == wanted).unwrap_or(*default),
+            Pick::Named(name) => self.types.find(name)?,
+        };
+        self.only(index)
+    }
+
+    /// A profile of each event, the default first.
+    pub fn each_event(&self) -> Result<Vec<Self>> {
+        self.types.events().into_iter().map(|index| self.clone().only(index)).collect()
+    }
+
+    fn only(self, index: usize) -> Result<Self> {
+        let (metric, own_count) = (self.types.list[index].clone(), self.types.count_of(index));
+        let stated = Some(self.types.period).filter(|_| self.types.period_type == metric);
+        let period = stated.or_else(|| self.steady_period(index, own_count?)).unwrap_or(0);
+        let types = SampleTypes::of_event(metric, period);
+        if types.list == self.types.list {
+            return Ok(Self { types, ..self });
+        }
+
+        let count_index = own_count.or_else(|| self.borrowed_count(index));
+        let mut samples = Samples::default();
+        for sample in self.samples.iter() {
+            let value = sample.values[index];
+            let count = match count_index {
+                Some(count) => sample.values[count],
+                None => value.checked_div(period).unwrap_or(0).max(1),
+            };
+            // A sample of this event can be worth nothing, as `malloc(0)` is, and is still counted.
+            if value != 0 || own_count.is_some() && count != 0 {
+                samples.push(Sample { values: &[count, value], ..sample })?;
+            }
+        }
+        Ok(Self { types, samples, ..self })
+    }
+
+    /// The value of one sample, if all have the same. profile.proto states the period of only one event.
+    fn steady_period(&self, value: usize, count: usize) -> Option<u64> {
+        let totals = self.samples.totals();
+        let period = totals.get(value)?.checked_div(totals[count])?;
+        let is_steady =
+            |sample: Sample| sample.values[count].checked_mul(period) == Some(sample.values[value]);
+        self.samples.iter().all(is_steady).then_some(period)
+    }
+
+    /// For other writers' layouts, a type that can serve as the count of the type at `index`.
+    fn borrowed_count(&self, index: usize) -> Option<usize> {
+        let list = &self.types.list;
+        let samples = list.iter().position(|metric| *metric == Metric::samples());
+        // Go puts each count before its amount: `alloc_objects`, then `alloc_space`.
+        let nearest = list[..=index].iter().rposition(|metric| metric.unit == "count");
+        // A type that is 0 where this one is not belongs to another event.
+        let covers =
+            |&count: &usize| self.samples.iter().all(|it| it.values[index] == 0 || it.values[count] != 0);
+        samples.into_iter().chain(nearest).find(covers)
+    }
+}

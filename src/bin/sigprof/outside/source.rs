@@ -1,0 +1,115 @@
+//! The perf events of one request, and the rings that they write to.
+
+use super::descriptor::Event;
+use super::request::{Request, SAMPLE_USER_STACK, USE_CLOCK};
+use super::ring::Ring;
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_SOFTWARE};
+use crate::perf::Layout;
+use crate::perf::attributes::{BUILD_IDS, DUMMY, SAMPLE_ID_ALL};
+use crate::profile::Metric;
+use anyhow::Result;
+use nix::errno::Errno;
+
+const INHERIT: u64 = 1 << 1;
+const WATERMARK: u64 = 1 << 14;
+
+/// The size of a ring if the limits allow it, and how many samples a smaller one must hold.
+const STEADY: (usize, usize) = (4 << 20, 16);
+/// Counted events come in bursts.
+const RAPID: (usize, usize) = (16 << 20, 128);
+/// Without samples.
+const QUIET: (usize, usize) = (128 << 10, 1);
+const LEAST_STEADY_PERIOD_NS: u64 = 500_000;
+/// A record has at most 64 KB. The kernel copies no more than the stack holds, but reserves all of this.
+const MAX_STACK_BYTES: usize = 60 << 10;
+const MIN_STACK_BYTES: usize = 8 << 10;
+
+pub struct Source {
+    pub request: Request,
+    pub ring_bytes: usize,
+    /// Each CPU, with the idle event on this process that owns its ring. So no thread's exit ends a ring.
+    pub owners: Vec<(i32, Event)>,
+    pub sampling: Vec<Event>,
+}
+
+impl Source {
+    /// Settles what the kernel allows, by trying it on this process.
+    pub fn new(mut request: Request, cpu: i32) -> Result<Self> {
+        request.attributes.flags |= INHERIT | SAMPLE_ID_ALL;
+        while let Err(errno) = open(&request.attributes, 0, cpu) {
+            let attributes = &mut request.attributes;
+            match errno {
+                Errno::EACCES | Errno::EPERM
+                    if request.may_exclude_kernel && !attributes.has_flag(EXCLUDE_KERNEL) =>
+                {
+                    attributes.flags |= EXCLUDE_KERNEL
+                }
+                // Before Linux 5.12.
+                Errno::EINVAL if attributes.has_flag(BUILD_IDS) => attributes.flags &= !BUILD_IDS,
+                _ => return Err(request.refusal(errno as i32)),
+            }
+        }
+        Ok(Self { ring_bytes: ring_size(&request).0, request, owners: Vec::new(), sampling: Vec::new() })
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout::of_attributes(self.request.attributes.to_words().map(u64::to_le_bytes).as_flattened())
+    }
+
+    pub fn map_rings(&mut self, cpus: &[i32]) -> nix::Result<Vec<Ring>> {
+        let pairs = cpus.iter().map(|&cpu| ring(&self.request.attributes, cpu, self.ring_bytes));
+        let rings;
+        (self.owners, rings) = pairs.collect::<nix::Result<(Vec<_>, Vec<_>)>>()?;
+        if self.request.attributes.sample_type & SAMPLE_USER_STACK != 0 {
+            let stack_bytes = self.ring_bytes / ring_size(&self.request).1;
+            self.request.attributes.unused[0] = stack_bytes.clamp(MIN_STACK_BYTES, MAX_STACK_BYTES) as u64;
+        }
+        Ok(rings)
+    }
+
+    pub fn add(&mut self, tid: u32, flags: u64) -> nix::Result<()> {
+        let attributes =
+            Attributes { flags: self.request.attributes.flags | flags, ..self.request.attributes };
+        for (cpu, owner) in &self.owners {
+            let event = open(&attributes, tid, *cpu)?;
+            event.write_to_ring_of(owner)?;
+            self.sampling.push(event);
+        }
+        Ok(())
+    }
+}
+
+/// Whether its samples come slowly and evenly.
+pub fn is_steady(request: &Request) -> bool {
+    request.metric == Metric::cpu() && request.period() >= LEAST_STEADY_PERIOD_NS
+}
+
+fn ring_size(request: &Request) -> (usize, usize) {
+    match request.attributes.period {
+        0 => QUIET,
+        _ if is_steady(request) => STEADY,
+        _ => RAPID,
+    }
+}
+
+/// `source` is what will write to it. If that takes no samples, each record wakes us.
+fn ring(source: &Attributes, cpu: i32, bytes: usize) -> nix::Result<((i32, Event), Ring)> {
+    let attributes = Attributes {
+        kind: TYPE_SOFTWARE,
+        config: DUMMY,
+        flags: EXCLUDE_KERNEL | WATERMARK | source.flags & USE_CLOCK,
+        wakeup_events: if source.period == 0 { 1 } else { (bytes / 4) as u32 },
+        ..Attributes::default()
+    };
+    let owner = open(&attributes, 0, cpu)?;
+    let ring = Ring::map(&owner, bytes)?;
+    Ok(((cpu, owner), ring))
+}
+
+fn open(attributes: &Attributes, tid: u32, cpu: i32) -> nix::Result<Event> {
+    let mut attributes = *attributes;
+    // The word holds the size of the stack's copy, and then the clock for `USE_CLOCK`.
+    attributes.unused[0] |= (libc::CLOCK_MONOTONIC as u64) << 32;
+    Event::open(&attributes, tid, cpu, None)
+}

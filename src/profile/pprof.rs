@@ -1,0 +1,270 @@
+//! Writes profile.proto. Each thing comes before whatever refers to it, so any start of the file is a profile.
+//!
+//! The signal handler cannot allocate, and has a writer of its own in `sampler`.
+
+use super::labels::{LabelValue, Labels};
+use super::model::{Metric, Profile, SampleTypes};
+use super::samples::{Moment, Sample};
+use crate::base::pprof::{ID, function, label, line, location, mapping, profile, sample, value_type};
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+
+const FLUSH_BYTES: usize = 1 << 16;
+const MOMENTS_IN_A_RECORD: usize = 500_000;
+const DELIMITED: u32 = 2;
+
+pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let mut encoder = Encoder { out, pending: Message::default(), strings: HashMap::new() };
+    encoder.string("");
+    encoder.header(profile);
+    encoder.mappings(profile)?;
+    encoder.code(profile)?;
+    encoder.samples(profile)?;
+    encoder.out.write_all(&encoder.pending.0)
+}
+
+/// A profile of plain counts has `samples` as both its count and its value, and is written with one of them.
+fn repeated_types(profile: &Profile) -> usize {
+    usize::from(profile.types.list == [Metric::samples(), Metric::samples()])
+}
+
+fn id(index: u32) -> u64 {
+    u64::from(index) + 1
+}
+
+/// Protobuf fields, encoded.
+#[derive(Default)]
+struct Message(Vec<u8>);
+
+impl Message {
+    #[inline]
+    fn varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.0.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.0.push(value as u8);
+    }
+
+    fn number(&mut self, field: u32, value: u64) {
+        self.varint((field << 3).into());
+        self.varint(value);
+    }
+
+    /// Zeros are left out, as protobuf has it.
+    fn numbers(&mut self, numbers: &[(u32, u64)]) {
+        numbers
+            .iter()
+            .filter(|&&(_, value)| value != 0)
+            .for_each(|&(field, value)| self.number(field, value));
+    }
+
+    /// A string, a message or a packed list.
+    fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Self)) {
+        self.varint((field << 3 | DELIMITED).into());
+        let start = self.0.len();
+        fill(self);
+        // The length is known only now, and must come first.
+        let length = self.0.len() - start;
+        self.varint(length as u64);
+        let length_bytes = self.0.len() - start - length;
+        self.0[start..].rotate_right(length_bytes);
+    }
+
+    fn message(&mut self, field: u32, numbers: &[(u32, u64)]) {
+        self.nested(field, |message| message.numbers(numbers));
+    }
+
+    fn packed(&mut self, field: u32, numbers: impl Iterator<Item = u64>) {
+        self.nested(field, |list| numbers.for_each(|number| list.varint(number)));
+    }
+
+    /// `labels` are its label fields.
+    fn sample(&mut self, sample: Sample, labels: &Self) {
+        self.nested(profile::SAMPLE, |message| {
+            if !sample.stack.is_empty() {
+                message.packed(sample::LOCATIONS, sample.stack.iter().map(|&location| id(location)));
+            }
+            message.packed(sample::VALUES, sample.values.iter().copied());
+            message.0.extend_from_slice(&labels.0);
+            if !sample.moments.is_empty() {
+                message.packed(sample::MOMENTS, differences(sample.moments));
+            }
+        });
+    }
+}
+
+/// Three numbers for each, in time order: how far the recording and the time have moved on, and the CPU.
+/// Labels would make each moment a `Sample` of its own, with its own copy of the stack.
+fn differences(moments: &[Moment]) -> impl Iterator<Item = u64> {
+    let (mut sorted, mut last) = (moments.to_vec(), Moment::default());
+    sorted.sort_unstable();
+    sorted.into_iter().flat_map(move |moment| {
+        let before = std::mem::replace(&mut last, moment);
+        let recordings = moment.recording - before.recording;
+        [recordings.into(), moment.time_ns.wrapping_sub(before.time_ns), moment.cpu_from_1.into()]
+    })
+}
+
+struct Encoder<'a> {
+    out: &'a mut dyn Write,
+    pending: Message,
+    strings: HashMap<&'a [u8], u64>,
+}
+
+impl<'a> Encoder<'a> {
+    fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.pending.0.len() >= FLUSH_BYTES {
+            self.out.write_all(&self.pending.0)?;
+            self.pending.0.clear();
+        }
+        Ok(())
+    }
+
+    /// Returns its index.
+    fn string(&mut self, text: &'a (impl AsRef<[u8]> + ?Sized)) -> u64 {
+        let (bytes, next) = (text.as_ref(), self.strings.len() as u64);
+        *self.strings.entry(bytes).or_insert_with(|| {
+            self.pending.nested(profile::STRING, |string| string.0.extend_from_slice(bytes));
+            next
+        })
+    }
+
+    fn value_type(&mut self, field: u32, metric: &'a Metric) {
+        let numbers =
+            [(value_type::NAME, self.string(&metric.name)), (value_type::UNIT, self.string(&metric.unit))];
+        self.pending.message(field, &numbers);
+    }
+
+    fn header(&mut self, profile: &'a Profile) {
+        let SampleTypes { list, default, period_type, period } = &profile.types;
+        list[repeated_types(profile)..]
+            .iter()
+            .for_each(|metric| self.value_type(profile::SAMPLE_TYPE, metric));
+        // Readers take the last for the default.
+        if default + 1 != list.len() {
+            let name = self.string(&profile.metric().name);
+            self.pending.number(profile::DEFAULT_SAMPLE_TYPE, name);
+        }
+        self.value_type(profile::PERIOD_TYPE, period_type);
+        let numbers = [
+            (profile::PERIOD, *period),
+            (profile::TIME, profile.started_ns),
+            (profile::DURATION, profile.duration_ns),
+        ];
+        self.pending.numbers(&numbers.map(|(field, number)| (field, number.min(i64::MAX as u64))));
+        for comment in &profile.comments {
+            let comment = self.string(comment);
+            self.pending.number(profile::COMMENT, comment);
+        }
+    }
+
+    fn mappings(&mut self, profile: &'a Profile) -> io::Result<()> {
+        for ((mapping, flags), index) in profile.mappings.iter().zip(MappingFlags::of(profile)).zip(0..) {
+            let numbers = [
+                (ID, id(index)),
+                (mapping::START, mapping.start),
+                (mapping::END, mapping.end),
+                (mapping::FILE_OFFSET, mapping.file_offset),
+                (mapping::PATH, self.string(mapping.path.as_os_str().as_bytes())),
+                (mapping::BUILD_ID, self.string(&mapping.build_id)),
+                (mapping::HAS_FUNCTIONS, flags.has_functions.into()),
+                (mapping::HAS_FILES, flags.has_files.into()),
+                (mapping::HAS_LINE_NUMBERS, flags.has_line_numbers.into()),
+                (mapping::HAS_INLINED_FRAMES, flags.has_inlined_frames.into()),
+            ];
+            self.pending.message(profile::MAPPING, &numbers);
+            self.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn code(&mut self, profile: &'a Profile) -> io::Result<()> {
+        for (function, index) in profile.functions.iter().zip(0..) {
+            let numbers = [
+                (ID, id(index)),
+                (function::NAME, self.string(&function.name)),
+                (function::SYMBOL, self.string(&function.symbol)),
+                (function::FILE, self.string(&function.file)),
+            ];
+            self.pending.message(profile::FUNCTION, &numbers);
+            self.flush_if_full()?;
+        }
+        for (location, index) in profile.locations.iter().zip(0..) {
+            self.pending.nested(profile::LOCATION, |message| {
+                let mapping = location.mapping.map_or(0, id);
+                message.numbers(&[
+                    (ID, id(index)),
+                    (location::MAPPING, mapping),
+                    (location::ADDRESS, location.address),
+                ]);
+                for line in &location.lines {
+                    let numbers = [(line::FUNCTION, id(line.function)), (line::NUMBER, line.number.into())];
+                    message.message(location::LINE, &numbers);
+                }
+            });
+            self.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn samples(&mut self, profile: &'a Profile) -> io::Result<()> {
+        let label_sets: Vec<Message> = profile.label_sets.iter().map(|labels| self.labels(labels)).collect();
+        let (first, zeros) = (repeated_types(profile), vec![0; profile.types.list.len()]);
+        for sample in profile.samples.iter() {
+            let (sample, zeros) = (Sample { values: &sample.values[first..], ..sample }, &zeros[first..]);
+            let labels = &label_sets[sample.labels as usize];
+            // Too many moments would pass the reader's limit on a field, so the rest follow in records of no weight.
+            let mut batches = sample.moments.chunks(MOMENTS_IN_A_RECORD);
+            self.pending.sample(Sample { moments: batches.next().unwrap_or_default(), ..sample }, labels);
+            batches
+                .for_each(|moments| self.pending.sample(Sample { values: zeros, moments, ..sample }, labels));
+            self.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn labels(&mut self, labels: &'a Labels) -> Message {
+        let mut fields = Message::default();
+        for (key, value) in &labels.0 {
+            let key = (label::KEY, self.string(&**key));
+            match value {
+                LabelValue::Text(text) => {
+                    fields.message(sample::LABEL, &[key, (label::TEXT, self.string(&**text))])
+                }
+                LabelValue::Number(number, unit) => fields.message(
+                    sample::LABEL,
+                    &[key, (label::NUMBER, *number as u64), (label::UNIT, self.string(&**unit))],
+                ),
+            }
+        }
+        fields
+    }
+}
+
+/// These stop pprof from looking for the binaries, which may be gone or rebuilt.
+#[derive(Clone, Copy, Default)]
+struct MappingFlags {
+    has_functions: bool,
+    has_files: bool,
+    has_line_numbers: bool,
+    has_inlined_frames: bool,
+}
+
+impl MappingFlags {
+    /// For each mapping.
+    fn of(profile: &Profile) -> Vec<Self> {
+        let mut all = vec![Self::default(); profile.mappings.len()];
+        for location in &profile.locations {
+            let Some(flags) = location.mapping.map(|index| &mut all[index as usize]) else { continue };
+            for line in &location.lines {
+                flags.has_functions = true;
+                flags.has_files |= !profile.functions[line.function as usize].file.is_empty();
+                flags.has_line_numbers |= line.number != 0;
+                flags.has_inlined_frames |= line.number != 0 || location.lines.len() > 1;
+            }
+        }
+        all
+    }
+}
