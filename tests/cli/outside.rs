@@ -42,9 +42,14 @@ fn waiting_target(mut command: Command) -> Child {
     target
 }
 
-/// Calls `meanwhile` with the recorder's id once it has attached. Returns its summary.
 fn attached(workspace: &Workspace, pid: u32, meanwhile: impl FnOnce(u32)) -> String {
-    let mut recorder = recorder(workspace, &["-p", &pid.to_string()]).stderr(Stdio::piped()).spawn().unwrap();
+    attached_with(workspace, pid, &[], meanwhile)
+}
+
+/// Calls `meanwhile` with the recorder's id once it has attached. Returns its summary.
+fn attached_with(workspace: &Workspace, pid: u32, flags: &[&str], meanwhile: impl FnOnce(u32)) -> String {
+    let mut recorder =
+        recorder(workspace, &["-p", &pid.to_string()]).args(flags).stderr(Stdio::piped()).spawn().unwrap();
     let (mut stderr, mut text) = (BufReader::new(recorder.stderr.take().unwrap()), String::new());
     stderr.read_line(&mut text).unwrap();
     assert!(text.contains("recording process"), "{text}");
@@ -147,6 +152,49 @@ fn frame_pointers_and_other_events_give_stacks() {
 }
 
 #[test]
+fn several_events_are_each_counted_in_one_profile() {
+    let Some(workspace) = workspace() else { return };
+    let program = workspace.compile("tests/programs/outside/three_events.c", "three", &[]);
+    let symbols = workspace.run(workspace.command("nm").arg("three")).success().stdout;
+    let stores = format!("mem:0x{}:w", symbols.lines().find_map(|it| it.strip_suffix(" B watched")).unwrap());
+    let in_function = |flags: &[&str], function: &str| -> u64 {
+        let report = workspace.sigprof(&[&["report", "--format", "folded"], flags].concat()).success().stdout;
+        let stacks = report.lines().filter(|line| line.contains(&format!(";main;{function}")));
+        stacks.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    };
+    let check = |summary: String| {
+        for part in [" of cpu in ", " of page-faults in ", &format!("150 of {stores} in 150 samples")] {
+            assert!(summary.contains(part), "{summary}");
+        }
+        assert_seconds(in_function(&["--event", "cpu"], "spin") as f64 / 1e9, 0.3);
+        assert_eq!(["touch", "store"].map(|name| in_function(&["--event", &stores], name)), [0, 150]);
+    };
+
+    check(
+        record(&workspace, &["-e", "cpu", "-e", &format!("page-faults+{stores}"), "./three"])
+            .success()
+            .stderr,
+    );
+    assert_eq!(in_function(&["--event", "page-faults"], "touch"), 200);
+    assert_eq!(in_function(&[], "spin"), in_function(&["--event", "cpu"], "spin"));
+    let top = workspace.go_pprof(&["-top", "-sample_index=page-faults", "profile.pb.gz"]);
+    assert!(top.lines().any(|line| line.trim().starts_with("200 ") && line.ends_with(" touch")), "{top}");
+
+    let mut target = waiting_target(workspace.unprivileged(&program));
+    let (stdin, flags) =
+        (target.stdin.take(), ["-e", "page-faults", "-e", &stores, "-e", "cpu", "-F", "500"]);
+    check(attached_with(&workspace, target.id(), &flags, |_| drop(stdin)));
+    assert!(target.wait().unwrap().success());
+    assert_eq!(in_function(&[], "touch"), 200);
+    assert_seconds(in_function(&["--event", "cpu", "--samples"], "spin") as f64 / 500.0, 0.3);
+
+    // Each CPU counts its own periods, so each may end with part of one.
+    record(&workspace, &["-e", "cpu+page-faults", "-i", "10", "./three"]).success();
+    assert!((10..=21).contains(&in_function(&["--event", "page-faults", "--samples"], "touch")));
+    assert_seconds(in_function(&["--samples"], "spin") as f64 / 1000.0, 0.3);
+}
+
+#[test]
 fn time_in_the_kernel_is_sampled_or_said_to_be_missing() {
     let Some(workspace) = workspace() else { return };
     workspace.compile(SPLIT, "split", &[]);
@@ -180,6 +228,13 @@ fn mistakes_are_named_before_the_command_runs() {
     refused(&["--outside", "-e", "wall", "echo"], "cannot be recorded from outside");
     refused(&["--outside", "-e", "malloc", "echo"], "cannot be recorded from outside");
     refused(&["--outside", "--engine", "timer", "echo"], "--engine is a setting of the library");
+    refused(&["--outside", "-e", "cpu+wall", "echo"], "'wall' cannot be recorded from outside");
+    refused(&["--outside", "-e", "cpu", "-e", "CPU", "echo"], "'cpu' is given twice");
+    refused(&["--outside", "-e", "cpu+", "echo"], "event cannot be ''");
+    refused(
+        &["-e", "cpu", "-e", "page-faults", "-o", "two.prof", "echo"],
+        "holds one event, and 2 are given",
+    );
     refused(&["--outside", "-F", "0", "echo"], "out of range");
     refused(&["-p", "4294967295"], "there is no process");
     refused(&["-p", "4294967295", "echo"], "cannot be used with");

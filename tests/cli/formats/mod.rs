@@ -7,6 +7,8 @@ mod legacy;
 mod perf_data;
 mod perf_script;
 mod pprof;
+mod released;
+pub mod sample_types;
 
 use crate::support::{Outcome, Workspace};
 use flate2::Compression;

@@ -113,6 +113,14 @@ fn one_event_is_chosen() {
     assert!(first.stdout.contains(" of cpu in ") && first.stderr.contains("--event"), "{}", first.stderr);
     assert!(report(&workspace, "--event page-faults perf.data").contains(" of page-faults in "));
     assert_refused(workspace.sigprof(&["report", "--event", "cycles", "perf.data"]), "no event cycles");
+
+    let converted = workspace.sigprof(&["convert", "perf.data", "-o", "both.pb"]).success();
+    assert!(!converted.stderr.contains("several events"), "{}", converted.stderr);
+    for flags in ["--format list", "--event page-faults", "--event page-faults --format list"] {
+        let [before, after] =
+            ["perf.data", "both.pb"].map(|file| report(&workspace, &format!("{flags} {file}")));
+        assert_eq!(before, after);
+    }
 }
 
 #[test]

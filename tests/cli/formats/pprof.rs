@@ -83,13 +83,18 @@ fn a_torn_or_damaged_file_of_the_library_gives_its_whole_records() {
     assert_refused(workspace.sigprof(&["report", "raw.pb.gz", "counts"]), "a folded file has no unit");
 }
 
-#[test]
-fn we_read_what_the_go_runtime_writes() {
+/// `cpu.pprof`, `heap.pprof` and `allocs.pprof`.
+pub fn with_profiles_of_go() -> Workspace {
     let workspace = Workspace::new();
     let mut go = workspace.command("go");
     go.env("CGO_ENABLED", "0").arg("run").arg(source("tests/programs/formats/profiled.go"));
     workspace.run(&mut go).success();
+    workspace
+}
 
+#[test]
+fn we_read_what_the_go_runtime_writes() {
+    let workspace = with_profiles_of_go();
     let top = workspace.go_pprof(&["-top", "-unit=ns", "cpu.pprof"]);
     assert_eq!(value_of(&workspace.folded("cpu.pprof"), ";main.spin"), row(&top, "main.spin")[0]);
     workspace.sigprof(&["convert", "cpu.pprof", "-o", "cpu.pb"]).success();

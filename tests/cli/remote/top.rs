@@ -1,11 +1,13 @@
 use super::{ADDRESS, Host, compile};
+use crate::formats::sample_types::two_events;
 use crate::support::Workspace;
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::tcgetattr;
 use nix::unistd::Pid;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 
@@ -72,4 +74,34 @@ fn top_prints_plain_tables_to_a_file() {
     let tables = workspace.sigprof(&["top", ADDRESS, "-d", "1", "--count", "2"]).success().stdout;
     assert_eq!(tables.matches("Total: ").count(), 2, "{tables}");
     assert!(tables.contains("  ns::Class::method\n") && !tables.contains('\x1b'), "{tables}");
+}
+
+#[test]
+fn several_events_are_asked_for_together_and_shown_apart() {
+    let workspace = Workspace::new();
+    let listener = UnixListener::bind(workspace.path("socket")).unwrap();
+    let server = std::thread::spawn(move || {
+        [(); 2].map(|()| {
+            let (mut stream, _) = listener.accept().unwrap();
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            stream.write_all(&[&b"HTTP/1.1 200 OK\r\n\r\n"[..], &two_events()].concat()).unwrap();
+            head[0].clone()
+        })
+    });
+    let tables = workspace
+        .sigprof(&["top", ADDRESS, "-e", "cpu", "-e", "page-faults", "--count", "1"])
+        .success()
+        .stdout;
+    let heads: Vec<&str> = tables.lines().filter(|line| line.contains(':')).collect();
+    assert_eq!(heads, ["Total: 9.00 ms of cpu in 9 samples", "Total: 700 of page-faults in 7 samples"]);
+
+    let summary = workspace.sigprof(&["record", "--from", ADDRESS, "-e", "cpu+page-faults"]).success().stderr;
+    let parts = [
+        "wrote profile.pb.gz: 9.00 ms of cpu in 9 samples",
+        "and 700 of page-faults in 7 samples",
+        "500  touch",
+    ];
+    assert!(parts.iter().all(|part| summary.contains(part)) && !summary.contains("warning"), "{summary}");
+    assert!(server.join().unwrap().iter().all(|request| request.contains("event=cpu%2Bpage-faults ")));
 }

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 /// A short-lived program's file should be opened before it is deleted.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
-/// Less unsampled time than this share is the part of a period with which each thread ends.
+/// Unsampled time below one part in this many is normal, since each thread ends with part of a period.
 const NOTABLE_SHARE: u64 = 20;
 
 pub struct Collector {
@@ -29,7 +29,7 @@ pub struct Collector {
     wake_ups: u64,
     began: Instant,
     started_ns: u64,
-    /// Its owner's perf maps are trusted.
+    /// The target's folder in `/proc`. Perf maps that belong to its owner are trusted.
     process: PathBuf,
 }
 

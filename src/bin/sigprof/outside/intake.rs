@@ -1,4 +1,4 @@
-//! Prepares the kernel's records for the assembler, and adds what it did not see happen.
+//! Prepares the kernel's records for the assembler, and adds from `/proc` what happened before the recording.
 
 use super::files::Files;
 use super::procfs::{self, Area};

@@ -52,7 +52,7 @@ pub struct Assembler {
     frames: usize,
 }
 
-/// What an assembler holds, for those who must limit it.
+/// How much an assembler holds, so that readers of files can limit it.
 pub struct Size {
     /// In the longest of its lists.
     pub entries: usize,
@@ -146,7 +146,7 @@ impl Assembler {
         Ok(())
     }
 
-    /// Without the lost ones.
+    /// How many it has, not counting lost ones.
     pub fn samples_of(&self, event: usize) -> u64 {
         self.events.get(&event).map_or(0, |event| event.samples.total_count())
     }

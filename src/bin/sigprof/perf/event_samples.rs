@@ -17,7 +17,7 @@ impl EventSamples {
         self.lost_records.max(self.lost_samples)
     }
 
-    /// The lost ones are given `marker` for a stack, and the period or else the mean value.
+    /// Lost samples become one sample under `marker`. Each counts for the period, or for the mean value if that is 0.
     pub fn finish(self, period: u64, marker: impl FnOnce() -> (LocationId, LabelsId)) -> Result<Samples> {
         let (count, mut samples) = (self.lost(), self.samples.into_samples());
         if count != 0 {

@@ -60,7 +60,7 @@ pub struct Process {
     pub has_ended: bool,
 }
 
-/// Those that have ended stay until their ids are used again, for the kernel is sampled while it clears them away.
+/// A process that has ended stays until its id is reused, because the kernel is still sampled while it tears it down.
 #[derive(Default)]
 pub struct Processes {
     by_pid: HashMap<u32, Process>,

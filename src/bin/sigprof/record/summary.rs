@@ -94,7 +94,7 @@ fn write_engines(
     Ok(())
 }
 
-/// Of the frames that are this far from the leaf.
+/// The hottest functions among the frames that are `depth` from the leaf.
 fn hottest(profile: &Profile, names: &Names, depth: usize) -> Vec<(NameId, u64)> {
     let mut own: Vec<(NameId, u64)> = (0..names.len() as NameId).map(|name| (name, 0)).collect();
     for sample in profile.samples.iter() {

@@ -22,7 +22,7 @@ struct Slot {
     last_stack: u64,
 }
 
-/// One serves many groups, so that a group costs no more than its own samples.
+/// It is reused for each group, so that a group costs no more than its own samples.
 pub struct WeightTable {
     slots: Vec<Slot>,
     used: Vec<u32>,

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 /// The CPU remembers so many calls, and gives a return to the latest as one bit.
 const REMEMBERED_CALLS: usize = 64;
-/// So many branches that use no packet are an endless loop, which the walk would follow for ever.
+/// After this many branches that use no packet, the code is taken to be an endless loop.
 const MAX_SILENT_BRANCHES: u32 = 1 << 16;
 
 /// The last instruction that has run.

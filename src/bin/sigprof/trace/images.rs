@@ -43,7 +43,7 @@ pub struct Images<'a> {
     waiting: HashMap<u32, VecDeque<usize>>,
     /// By tid, how often it has come to stand for a new thread or program.
     lives: HashMap<u32, u32>,
-    /// Changes whenever a span may have.
+    /// Changes whenever a `CodeSpan` may have become stale.
     pub version: usize,
 }
 

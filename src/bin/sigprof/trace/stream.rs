@@ -50,7 +50,7 @@ pub struct Stream<'a> {
     /// None while the trace is disabled.
     address: Option<u64>,
     span: CodeSpan<'a>,
-    /// Of the images, when the span was found.
+    /// The images' version when the span was found.
     version: usize,
     /// It has run, and where it led has not been looked at.
     last: Option<Last>,

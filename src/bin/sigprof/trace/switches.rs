@@ -25,7 +25,7 @@ impl<'a> Switches<'a> {
     /// The times must not fall.
     pub fn task_at(&mut self, time_ns: u64) -> Result<Task> {
         while let Some(next) = self.peek()? {
-            // The trace's clock lags. So if it shows a program while none runs, that is the one about to come.
+            // The trace's clock lags. So packets at a time when no thread ran belong to the next thread.
             if next.time_ns > time_ns && self.current.or(next.from).is_some() {
                 self.current = self.current.or(next.from);
                 break;

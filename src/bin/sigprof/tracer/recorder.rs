@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
-/// Everything wakes us but the end of a process, on a kernel that has no descriptor for that.
+/// Without pidfd, the end of a process does not wake `poll`, so it is checked this often.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Recorder {
@@ -108,7 +108,7 @@ impl Recorder {
         self.early_doubt.iter().for_each(warn);
     }
 
-    /// Takes a process as it is now, when we have not seen how it came to be so.
+    /// Reads a process's threads and mappings from `/proc`, for when their records were not seen.
     fn meet(&mut self, pid: u32) {
         procfs::thread_names(pid).for_each(|record| self.history.add(self.latest_ns, record));
         sideband::present_code(pid).for_each(|(mmap, inode)| self.map(mmap, Some(inode)));

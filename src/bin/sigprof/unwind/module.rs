@@ -54,7 +54,7 @@ impl Module {
         let segments: Vec<_> = code
             .map(|it| (it.file_offset..it.file_offset.saturating_add(it.file_size), it.address))
             .collect();
-        // Old linkers point a library's entry at its first function, which is nobody's root.
+        // Old linkers point a library's entry at its first function, which is not the root of any stack.
         let entry_point = u64::from_le_bytes(*elf.data.get(ENTRY_POINT_OFFSET..)?.first_chunk()?);
         let text_start = elf.section(".text").map(|section| section.address);
         let is_library = elf.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"lib"));

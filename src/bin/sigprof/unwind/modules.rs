@@ -68,7 +68,7 @@ impl Modules {
         })
     }
 
-    /// Of the call that would return to `site`. A direct one is given as an offset in the same file.
+    /// The target of the call that would return to `site`. A direct one is given as an offset in the same file.
     pub fn callee(&mut self, site: ModuleOffset) -> Option<Callee> {
         if self.callees.len() >= MAX_CACHED {
             self.callees.clear();

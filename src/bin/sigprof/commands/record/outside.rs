@@ -30,7 +30,7 @@ pub struct Arguments {
     lbr: bool,
 }
 
-/// Gives notice if the user did not ask for it.
+/// Whether to record from outside. It says so if the user did not ask for that.
 pub fn is_chosen(arguments: &super::Arguments) -> bool {
     let Arguments { pid, outside, frame_pointers, lbr } = arguments.outside;
     if pid.is_some() || outside || frame_pointers || lbr {

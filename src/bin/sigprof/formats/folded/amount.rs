@@ -30,7 +30,7 @@ impl Amount {
 pub struct Fractions(Vec<(usize, f64)>);
 
 impl Fractions {
-    /// Returns the value that the sample has for now.
+    /// Returns the value to store. That of a fraction is 0 until `settle`.
     pub fn admit(&mut self, index: usize, amount: Amount) -> Result<u64> {
         match amount {
             Amount::Whole(value) => Ok(value),
@@ -45,7 +45,7 @@ impl Fractions {
         }
     }
 
-    /// Rounds them in the largest unit in which that does little harm.
+    /// Rounds the fractions, in the largest unit in which the error stays within `TOLERANCE`.
     pub fn settle(self, samples: &mut Samples, source: &mut Source) -> Result<Metric> {
         if self.0.is_empty() {
             return Ok(Metric::samples());

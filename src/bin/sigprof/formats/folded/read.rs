@@ -46,7 +46,7 @@ pub fn read(source: &mut Source) -> Result<Profile> {
         number += usize::from(!(follows_return && line == b"\n"));
         follows_return = end == b'\r';
 
-        // Files that were joined have a mark each.
+        // Each of several files that were concatenated may have a byte order mark.
         let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
         if text.is_empty() || is_comment(text) {
             continue;

@@ -16,7 +16,7 @@ struct Records {
     addresses: IndexSet<u64, RandomState>,
     samples: Samples,
     stamps: perf_map::Stamps,
-    /// Only writers that leave no signal frame have them.
+    /// Whether there are records of count 0. Only writers that leave no signal frame add those.
     has_fillers: bool,
 }
 

@@ -34,7 +34,7 @@ pub fn is_start(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(SWAPPED_MAGIC)
 }
 
-/// It can seek, and is not in gzip.
+/// Whether it is a perf.data that can seek and is not in gzip.
 pub fn is_plain(file: &File) -> bool {
     let mut start = [0; MAGIC.len()];
     file.read_exact_at(&mut start, 0).is_ok() && start == *MAGIC

@@ -96,7 +96,7 @@ impl Reader {
     }
 
     fn enqueue(&mut self, container: &Container, record: &[u8]) -> Result<()> {
-        // What perf says of the time before the recording has no time.
+        // The records that perf makes up for processes that were already running have no timestamp.
         let time = container.events.layout_of(record).and_then(|layout| layout.time_of(record));
         let Some(time) = time.filter(|time| ![0, u64::MAX].contains(time)) else {
             return self.assemble(container, record);
@@ -127,7 +127,7 @@ impl Reader {
         };
         match &mut record {
             Record::Mmap(mmap) => container.features.add_build_id_to(&mut mmap.mapping),
-            // Events share rings, so it does not say whose records they were.
+            // Events share rings, so the kernel does not say which event lost them.
             Record::Lost(count) => {
                 self.lost_records = self.lost_records.saturating_add(std::mem::take(count))
             }

@@ -55,7 +55,7 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
         samples,
     };
 
-    // A file may be cut between two fields. Go writes the strings last, so then the very next one is wanted.
+    // A file may be cut between two fields. Go writes the strings last, so a cut shows as a missing next string.
     match resolver.first_missing_string {
         Some(index) if index == resolver.strings.len() as u64 => source.tear(),
         Some(index) => ensure!(source.is_torn(), "it is damaged: it lacks string {index}"),

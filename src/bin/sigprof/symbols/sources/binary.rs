@@ -21,7 +21,7 @@ impl std::fmt::Display for Changed {
     }
 }
 
-/// The vDSO counts as one.
+/// Whether a file is behind the mapping. The vDSO counts as one.
 pub fn is_file(path: &Path) -> bool {
     let bytes = path.as_os_str().as_bytes();
     path == Path::new(VDSO)
@@ -57,7 +57,7 @@ fn is_same_build(actual: &str, recorded: &str) -> bool {
     recorded.strip_prefix(actual).is_some_and(|padding| padding.bytes().all(|byte| byte == b'0'))
 }
 
-/// Of the running kernel's, or empty.
+/// The build id of the running kernel's vDSO, or empty.
 pub fn vdso_build_id() -> String {
     own_vdso()
         .and_then(|bytes| Elf::parse(Path::new(VDSO), bytes).ok())
