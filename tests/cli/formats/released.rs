@@ -42,12 +42,16 @@ fn legacy_files_keep_their_totals_metric_and_names() {
 #[test]
 fn proto_files_keep_their_totals_labels_and_comments() {
     let workspace = with_files();
-    assert_eq!(
-        report(&workspace, "--format folded --samples --by route --thread 32166 cpu.pb.gz"),
-        "route /search;demo+0x1170;libc.so.6+0x27304;libc.so.6+0x27249;demo+0x10f1;demo+0x1295;named_code 10\n\
-         unknown route;demo+0x1170;libc.so.6+0x27304;libc.so.6+0x27249;demo+0x1145;demo+0x1295;\
-         profiler_guessed_callers;0x7fd3ef423003 9\n"
-    );
+    // The frames between these are libc's, which have names only where its debug file is installed.
+    let stacks = report(&workspace, "--format folded --samples --by route --thread 32166 cpu.pb.gz");
+    let ends = [
+        ("route /search;demo+0x1170;", ";demo+0x10f1;demo+0x1295;named_code 10"),
+        ("unknown route;demo+0x1170;", ";demo+0x1145;demo+0x1295;profiler_guessed_callers;0x7fd3ef423003 9"),
+    ];
+    assert_eq!(stacks.lines().count(), ends.len(), "{stacks}");
+    for (line, (root, leaf)) in stacks.lines().zip(ends) {
+        assert!(line.starts_with(root) && line.ends_with(leaf), "{line}");
+    }
     assert_has(
         &report(&workspace, "--by pid,tid cpu.pb.gz"),
         &[

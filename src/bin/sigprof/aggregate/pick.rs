@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 pub enum Pick<'a> {
     All,
     Default,
-    /// This one if the input has it, or else the default. It keeps several inputs on one event.
+    /// This one if the input measures it, or else the default. It keeps several inputs on one event.
     Preferably(&'a Metric),
     Named(&'a str),
 }
@@ -52,7 +52,9 @@ impl Profile {
         let index = match pick {
             Pick::All => return Ok(self),
             Pick::Default => *default,
-            Pick::Preferably(wanted) => list.iter().rposition(|metric| metric == wanted).unwrap_or(*default),
+            Pick::Preferably(wanted) => {
+                self.types.measures().into_iter().find(|&index| list[index] == *wanted).unwrap_or(*default)
+            }
             Pick::Named(name) => self.types.find(name)?,
         };
         self.only(index)

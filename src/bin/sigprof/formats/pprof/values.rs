@@ -31,9 +31,13 @@ pub fn normalize(file: FileTypes, samples: Samples) -> Result<(SampleTypes, Samp
     // As pprof does: the type that the file names, or else the last.
     let named = file.list.iter().position(|it| !file.default_name.is_empty() && it.name == file.default_name);
     let (list, scales): (Vec<Metric>, Vec<u64>) = file.list.iter().map(normalized).unzip();
-    let (period_type, scale) = normalized(&file.period_type);
+    let default = named.unwrap_or(list.len() - 1);
+    let (period_type, scale) = match file.period_type.name.as_str() {
+        "" => (list[default].clone(), 0),
+        _ => normalized(&file.period_type),
+    };
     let period = file.period.checked_mul(scale).filter(|&period| i64::try_from(period).is_ok()).unwrap_or(0);
-    let types = SampleTypes { default: named.unwrap_or(list.len() - 1), list, period_type, period };
+    let types = SampleTypes { list, default, period_type, period };
     if scales.iter().all(|&scale| scale == 1) {
         return Ok((types, samples));
     }
