@@ -5,6 +5,7 @@ use super::functions::describe;
 use super::sources::{self, Sources};
 use super::tables::whole_file::{self, Stretch};
 use crate::profile::Function;
+use crate::profile::debug_files::is_build_id;
 use crate::terminal::{Progress, warn};
 use anyhow::{Result, anyhow};
 use foldhash::fast::RandomState;
@@ -95,7 +96,7 @@ impl<'a> Outline<'a> {
 
 /// `perf record` keeps the files that it has traced, the vDSO too.
 fn copy_in_perf_cache<'a>(store: &'a Store, path: &Path, build_id: &str) -> Option<Elf<'a>> {
-    sources::is_build_id(build_id).then_some(())?;
+    is_build_id(build_id).then_some(())?;
     let folder = std::env::home_dir()?.join(".debug/.build-id").join(&build_id[..2]).join(&build_id[2..]);
     let copy = CACHED_NAMES
         .iter()
