@@ -32,13 +32,13 @@ mod endpoint;
 
 mod entry;
 
+pub use base::event::Engine;
 pub use entry::guest_rust::{Guest, GuestScope};
 pub use entry::jit::{add_code, remove_code};
 pub use entry::labels_rust::{LabelScope, Labels};
 pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
 pub use sampler::guest::GuestRange;
-pub use sampler::run::Engine;
 pub use session::Statistics;
 
 #[cfg(test)]

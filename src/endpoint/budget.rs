@@ -14,33 +14,35 @@ const LEAST_PERIOD_NS: u64 = 1_000_000_000 / MAX_FREQUENCY;
 const LEAST_COUNT: u64 = 1000;
 const TIMES_DEFAULT: u64 = 10;
 
-/// Starting and stopping cost more the more threads there are. Runs begin this many times that cost apart.
+/// Starting and stopping cost more the more threads there are. Starts are this many times that cost apart.
 const PAUSE_PER_WORK: u32 = 40;
 const PAUSES: RangeInclusive<Duration> = Duration::from_millis(50)..=Duration::from_secs(2);
 
-/// When the last run began, and the server's CPU time then. Only the server has one.
+/// When events last started, and the server's CPU time then. Only the server has one.
 #[derive(Default)]
 pub struct Pace(Option<(Instant, u64)>);
 
 impl Pace {
-    pub fn wait_for_next_run(&mut self, sleep: impl FnOnce(Duration)) {
+    /// Takes a turn to start events, or returns how long to wait for one.
+    pub fn take_turn(&mut self) -> Result<(), Duration> {
         let cpu_ns = Clock::THREAD.now_ns();
         if let Some((began, earlier_ns)) = self.0 {
             let pause = Duration::from_nanos(cpu_ns - earlier_ns) * PAUSE_PER_WORK;
-            sleep(pause.clamp(*PAUSES.start(), *PAUSES.end()).saturating_sub(began.elapsed()));
+            pause.clamp(*PAUSES.start(), *PAUSES.end()).checked_sub(began.elapsed()).map_or(Ok(()), Err)?;
         }
         self.0 = Some((Instant::now(), cpu_ns));
+        Ok(())
     }
 }
 
-/// A rate that the request did not choose is lowered to fit. Anything else that does not fit is refused.
+/// For one event. A rate that the request did not choose is lowered to fit. Anything else that does not fit is refused.
 pub fn fit(mut options: Options, has_chosen_rate: bool) -> Result<Options, Response> {
     let refusal = |cause: std::fmt::Arguments| {
         let message = format!("{cause}, or give the endpoint a token_file or a Unix socket");
         Response::error(Status::FORBIDDEN, message)
     };
     let name = Quoted(options.event.as_bytes());
-    let is_time = ["cpu", "wall"].iter().any(|time| options.event.eq_ignore_ascii_case(time));
+    let is_time = event::table::is_time(&options.event);
     let (least, is_too_often, remedy) = match (is_time, event::default_count(&options.event)) {
         (true, _) => {
             let remedy = format!("a freq of {MAX_FREQUENCY} or less");

@@ -1,8 +1,8 @@
 //! One client's socket, and how far its request has come. Nothing here blocks.
 
 use super::response::{OUT_OF_MEMORY, Response};
-use super::routes::{Form, MAX_HEAD_BYTES};
-use crate::session::taps::TapId;
+use super::routes::{Form, MAX_HEAD_BYTES, Order};
+use crate::session::requests::RequestId;
 use std::borrow::Cow;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -16,7 +16,9 @@ const MAX_LINGER_BYTES: usize = 4 << 20;
 
 pub enum Stage {
     Reading(Vec<u8>),
-    Sampling(TapId, Form),
+    /// Events may not start so soon after the last.
+    Queued(Order),
+    Sampling(RequestId, Form),
     /// The worker has its recording.
     Rendering,
     /// With how much has been sent.
@@ -72,9 +74,9 @@ impl Connection {
         match &mut self.stage {
             Stage::Reading(head) => {
                 // The first bytes can show that it is not HTTP.
-                let is_news = head.is_empty() || count == room || buffer[..count].contains(&b'\n');
+                let is_new = head.is_empty() || count == room || buffer[..count].contains(&b'\n');
                 head.extend(&buffer[..count]);
-                return is_news.then_some(head);
+                return is_new.then_some(head);
             }
             Stage::Lingering(total) => *total += count,
             _ => {}

@@ -18,12 +18,12 @@ pub struct Holdings {
 }
 
 /// It belongs to the thread of the host's that made it.
-pub struct Mailbox {
+pub struct Handover {
     ticket: Ticket,
     identity: Identity,
 }
 
-/// What the server needs to use a mailbox.
+/// What the server needs to use a handover.
 #[derive(Clone, Copy)]
 pub struct Ticket {
     /// In the host's table.
@@ -47,7 +47,7 @@ fn identity(fd: RawFd) -> Option<Identity> {
     file::descriptor_status(fd).ok().map(|status| Identity::of(&status))
 }
 
-impl Mailbox {
+impl Handover {
     pub fn new() -> Option<Self> {
         let [name, secret] = [(); 2].map(|()| RandomState::new().hash_one(process::pid()));
         let low = UnixDatagram::bind_addr(&address(name).ok()?).ok()?;
@@ -64,7 +64,7 @@ impl Mailbox {
     }
 }
 
-impl Drop for Mailbox {
+impl Drop for Handover {
     fn drop(&mut self) {
         // SAFETY: the descriptor is still ours.
         drop(self.ticket().map(|ticket| unsafe { OwnedFd::from_raw_fd(ticket.fd) }));
@@ -104,7 +104,7 @@ impl Ticket {
     }
 
     /// # Safety
-    /// The caller has a table of its own, with a copy of the mailbox's descriptor, which this closes.
+    /// The caller has a table of its own, with a copy of the handover's descriptor, which this closes.
     pub unsafe fn receive(self) -> Option<Holdings> {
         // SAFETY: the caller's promise. The kernel writes within the message, and makes the descriptors in it.
         unsafe {

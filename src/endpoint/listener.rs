@@ -15,7 +15,7 @@ const BACKLOG: i32 = 1024;
 const MAX_PATH_BYTES: usize = 107;
 
 /// An address that means the same later, and in any thread.
-pub enum Place {
+pub enum ListenAddress {
     Tcp(SocketAddr),
     /// With the file that we made there.
     Unix(CString, Mutex<Option<Identity>>),
@@ -39,7 +39,7 @@ pub fn accept(listener: RawFd) -> io::Result<OwnedFd> {
     }
 }
 
-impl Place {
+impl ListenAddress {
     pub fn of(address: &Address) -> Result<Self, Error> {
         match address {
             Address::Ip(address) => Ok(Self::Tcp(*address)),
@@ -93,7 +93,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ListenAddress {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Tcp(address) => write!(formatter, "{address}"),

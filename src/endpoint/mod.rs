@@ -12,30 +12,30 @@ mod listener;
 mod query;
 
 mod handover;
-mod vigil;
+mod last_thread;
 
 mod routes;
 
 mod connection;
-mod post;
+mod mailbox;
 
 mod server;
 
 mod threads;
 
+use crate::base::os::errno::keeping_errno;
 use crate::base::os::{process, signal};
 use crate::base::try_lock::TryLock;
 use crate::error::Error;
 use crate::event;
 use crate::options::Options;
-use crate::sampler::feed;
-use crate::sampler::run::keeping_errno;
+use crate::sampler;
 use crate::session::quiet::wait_for;
 use crate::session::stderr::Stderr;
-use crate::session::{Failure, jvm, taps};
+use crate::session::{Failure, plan, requests, runtime};
 use access::Access;
-use handover::{Mailbox, Ticket};
-use listener::Place;
+use handover::{Handover, Ticket};
+use listener::ListenAddress;
 use once_cell::sync::OnceCell;
 use routes::Site;
 use std::sync::Arc;
@@ -67,21 +67,22 @@ static ENDPOINT: TryLock<Option<Box<Endpoint>>> = TryLock::new(None);
 pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> Result<u32, Error> {
     static OPENED: AtomicU32 = AtomicU32::new(0);
     let address = options.listen.as_ref().ok_or_else(|| Error::invalid("there is no address; add listen"))?;
-    event::settings(options)?;
+    plan::resolve_events(&event::split(options)?)?;
+    options.checked_depth()?;
     profile::remember_debug_folders();
     headroom::wait_when_short();
     let access = Access::new(address, options.token_file.as_deref(), token)?;
     let site = Site {
-        place: Place::of(address)?,
+        address: ListenAddress::of(address)?,
         access,
         defaults: options.clone(),
         stderr: Stderr::now(),
         signal_mask: signal::with_all_blocked(|mask| *mask),
     };
-    let (number, awaits_jvm) = (OPENED.fetch_add(1, Relaxed) + 1, jvm::join_now());
+    let (number, has_runtime_to_await) = (OPENED.fetch_add(1, Relaxed) + 1, runtime::join_now());
     begin(number, owner, Arc::new(site), None)?;
-    if awaits_jvm {
-        jvm::join_later();
+    if has_runtime_to_await {
+        runtime::join_later();
     }
     Ok(number)
 }
@@ -93,12 +94,12 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Tick
     FORK_HANDLER.get_or_init(|| unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
     let mut slot = wait_for(&ENDPOINT).ok_or_else(|| Failure::Stuck.into_error(b""))?;
     if let Some(other) = &*slot {
-        let message = format!("the endpoint is open already, on {}; a process has one", other.site.place);
+        let message = format!("the endpoint is open already, on {}; a process has one", other.site.address);
         return Err(Error::new(libc::EALREADY, message));
     }
     // An address that is taken leaves the host's signals as they were.
     let threads = Threads::start(site.clone(), ticket)?;
-    if let Err(error) = taps::expect() {
+    if let Err(error) = requests::expect() {
         threads.stop(None);
         return Err(error);
     }
@@ -110,12 +111,11 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Tick
 extern "C" fn forget_in_child() {
     // SAFETY: this is the child's only thread, and nothing forks while it holds the lock.
     std::mem::forget(unsafe { ENDPOINT.seize() }.take());
-    taps::forget_recordings();
-    feed::set_expected(false);
+    sampler::set_expects_requests(false);
 }
 
 pub fn is_open() -> bool {
-    feed::is_expected()
+    sampler::expects_requests()
 }
 
 fn with_own<T>(work: impl FnOnce(&mut Option<Box<Endpoint>>) -> Option<T>) -> Option<T> {
@@ -131,7 +131,7 @@ pub fn of_program() -> Option<(u32, Owner)> {
 impl Endpoint {
     fn end(self, ticket: Option<Ticket>) -> (u32, Option<Owner>, Arc<Site>) {
         self.threads.stop(ticket);
-        feed::set_expected(false);
+        sampler::set_expects_requests(false);
         (self.number, self.owner, self.site)
     }
 }
@@ -145,25 +145,25 @@ pub fn close(number: u32) {
 pub fn without_threads<T>(work: impl FnOnce() -> T) -> T {
     let closed = keeping_errno(|| {
         with_own(|slot| {
-            let mailbox = headroom::exists(headroom::FOR_REQUEST).then(Mailbox::new).flatten();
-            Some((slot.take()?.end(mailbox.as_ref().and_then(Mailbox::ticket)), mailbox))
+            let handover = headroom::exists(headroom::FOR_REQUEST).then(Handover::new).flatten();
+            Some((slot.take()?.end(handover.as_ref().and_then(Handover::ticket)), handover))
         })
     });
     let result = work();
-    if let Some(((number, owner, site), mailbox)) = closed {
+    if let Some(((number, owner, site), handover)) = closed {
         keeping_errno(move || {
             let warn = |cause: &dyn std::fmt::Display| {
-                site.place.remove_file();
+                site.address.remove_file();
                 site.stderr.warn(format_args!("the endpoint has closed: {cause}"));
             };
             if !headroom::exists(headroom::FOR_REQUEST) {
                 warn(&"the program is out of memory");
             } else if let Err(error) =
-                begin(number, owner, site.clone(), mailbox.as_ref().and_then(Mailbox::ticket))
+                begin(number, owner, site.clone(), handover.as_ref().and_then(Handover::ticket))
             {
                 warn(&error);
             }
-            drop(mailbox);
+            drop(handover);
         });
     }
     result
@@ -180,6 +180,6 @@ pub fn at_exit() {
     if let Some(slot) = is_open().then(|| ENDPOINT.try_lock()).flatten()
         && let Some(endpoint) = slot.as_ref().filter(|endpoint| endpoint.pid == process::pid())
     {
-        endpoint.site.place.remove_file();
+        endpoint.site.address.remove_file();
     }
 }

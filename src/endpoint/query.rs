@@ -1,18 +1,18 @@
 //! What a request may choose: how long, which of our own events, and how often.
 
+use crate::base::event::Engine;
 use crate::error::{Error, Quoted};
-use crate::event;
+use crate::event::{self, table};
 use crate::options::{self, Options};
-use crate::sampler::run::Engine;
 use std::time::Duration;
 
 const MAX_SECONDS: u32 = 3600;
 const KEYS: [&str; 4] = ["seconds", "event", "freq", "interval"];
 
 pub struct Query {
-    pub options: Options,
+    /// The options of each event, with whether the request chose its rate.
+    pub events: Vec<(Options, bool)>,
     pub duration: Duration,
-    pub has_chosen_rate: bool,
 }
 
 /// As in Go, a key's first value counts, and other servers' keys are ignored.
@@ -30,17 +30,25 @@ pub fn parse(query: &str, defaults: &Options, default_seconds: u32) -> Result<Qu
         let value = pairs.iter().find(|(key, _)| key == wanted).map(|(_, value)| value.trim());
         value.filter(|value| !value.is_empty())
     });
-    let mut options = event.map_or_else(|| Ok(defaults.clone()), |event| for_event(event, defaults))?;
-    match (frequency, interval) {
-        (Some(_), Some(_)) => {
-            return Err(Error::invalid("freq and interval both set the sampling rate; give only one"));
-        }
-        (Some(value), None) => options.set("freq", value.as_bytes())?,
-        (None, Some(value)) => options.set("interval", value.as_bytes())?,
-        (None, None) => {}
+    // A query's `+` arrives as a space, and only the endpoint's own event can have one in its name.
+    let names = event
+        .filter(|&names| names != defaults.event)
+        .map(|names| Vec::from_iter(names.split_whitespace()).join("+"));
+    let mut chosen = Options { event: names.unwrap_or_else(|| defaults.event.clone()), ..Options::default() };
+    for (key, value) in [("freq", frequency), ("interval", interval)] {
+        value.map_or(Ok(()), |value| chosen.set(key, value.as_bytes()))?;
     }
+    if frequency.and(interval).is_some() {
+        chosen.check_both_rates()?;
+    }
+    let own_events = event::split(defaults)?;
+    let with_rate = |Options { event, interval, .. }| {
+        let options = for_event(&event, &own_events)?;
+        Ok((Options { interval: interval.or(options.interval), ..options }, interval.is_some()))
+    };
+    let events = event::split(&chosen)?.into_iter().map(with_rate).collect::<Result<_, Error>>()?;
     let duration = seconds.map_or(Ok(Duration::from_secs(default_seconds.into())), duration)?;
-    Ok(Query { options, duration, has_chosen_rate: frequency.or(interval).is_some() })
+    Ok(Query { events, duration })
 }
 
 fn duration(text: &str) -> Result<Duration, Error> {
@@ -51,27 +59,30 @@ fn duration(text: &str) -> Result<Duration, Error> {
     })
 }
 
-/// The endpoint's options are for its own event, so another gets only those that suit it.
-fn for_event(name: &str, defaults: &Options) -> Result<Options, Error> {
-    let is = |one: &str, other: &str| one.eq_ignore_ascii_case(other);
-    if name == defaults.event || event::is_built_in(&defaults.event) && is(name, &defaults.event) {
-        return Ok(defaults.clone());
+/// The endpoint's options are for its own events, so another gets only those that suit it.
+fn for_event(name: &str, own_events: &[Options]) -> Result<Options, Error> {
+    let row = table::find(name);
+    let is_same = |own: &&Options| {
+        own.event == name || table::find(&own.event).zip(row).is_some_and(|(a, b)| a.name == b.name)
+    };
+    if let Some(own) = own_events.iter().find(is_same) {
+        return Ok(own.clone());
     }
-    if !event::is_built_in(name) {
+    let Some(row) = row else {
         return Err(Error::invalid(format!(
             "a request cannot sample {}; ask for cpu, wall, a counter such as page-faults, or a sized function such as malloc",
             Quoted(name.as_bytes())
         )));
-    }
-    let is_time = |name: &str| is(name, "cpu") || is(name, "wall");
-    let engine = match defaults.engine {
+    };
+    let engine = match own_events[0].engine {
         // For wall time, both would end the host's waits early.
         Engine::Thread => Engine::Auto,
-        Engine::Timer if is(name, "wall") => Engine::Auto,
+        Engine::Timer if row.kind == table::Kind::WallTime => Engine::Auto,
         engine => engine,
     };
-    let interval = defaults.interval.filter(|_| is_time(name) && is_time(&defaults.event));
-    Ok(Options { event: name.into(), engine, interval, depth: defaults.depth, ..Options::default() })
+    let own_time = own_events.iter().find(|own| table::is_time(&own.event));
+    let interval = own_time.and_then(|own| own.interval).filter(|_| row.kind.is_time());
+    Ok(Options { event: name.into(), engine, interval, depth: own_events[0].depth, ..Options::default() })
 }
 
 #[cfg(test)]
@@ -79,13 +90,26 @@ mod tests {
     use super::*;
 
     fn options(defaults: &str, query: &str) -> Options {
-        parse(query, &Options::parse(defaults.as_bytes()).unwrap(), 30).unwrap().options
+        parse(query, &Options::parse(defaults.as_bytes()).unwrap(), 30).unwrap().events.remove(0).0
     }
 
     #[test]
     fn a_request_cannot_have_sleepers_signalled() {
         assert_eq!(options("engine=timer", "event=cpu").engine, Engine::Timer);
         assert_eq!(options("engine=timer", "event=WALL").engine, Engine::Auto);
+    }
+
+    #[test]
+    fn events_are_joined_by_a_plus_however_it_is_written() {
+        let defaults = Options::parse(b"event=f(int\\, int)+page-faults,interval=9").unwrap();
+        for query in ["event=cpu+page-faults&freq=50", "event=cpu%2Bpage-faults&freq=50"] {
+            let events = parse(query, &defaults, 30).unwrap().events;
+            let found =
+                Vec::from_iter(events.iter().map(|(it, has_chosen)| (&*it.event, it.interval, *has_chosen)));
+            let (time, count) = (options::Interval::Nanoseconds(20_000_000), options::Interval::Count(9));
+            assert_eq!(found, [("cpu", Some(time), true), ("page-faults", Some(count), false)]);
+        }
+        assert_eq!(parse("", &defaults, 30).unwrap().events[0].0.event, "f(int, int)");
     }
 
     #[test]

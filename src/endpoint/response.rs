@@ -68,7 +68,8 @@ impl From<Error> for Response {
     fn from(error: Error) -> Self {
         let status = match error.errno() {
             libc::EINVAL => Status::BAD_REQUEST,
-            libc::EBUSY | libc::EALREADY => Status::CONFLICT,
+            libc::EALREADY => Status::CONFLICT,
+            libc::EBUSY => Status::BUSY,
             _ => Status::FAILED,
         };
         Self::error(status, error)

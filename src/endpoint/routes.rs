@@ -1,14 +1,14 @@
 //! From the head of a request to what it asks for. The paths are those of Go's net/http/pprof.
 
 use super::access::Access;
-use super::listener::Place;
+use super::listener::ListenAddress;
 use super::query::{self, Query};
 use super::response::{HTML, Response, Status, TEXT};
 use super::{budget, profile};
+use crate::base::event::Unit;
 use crate::options::Options;
-use crate::sampler::run::Unit;
+use crate::session::requests::{RecordedEvent, Recording};
 use crate::session::stderr::Stderr;
-use crate::session::taps::Recording;
 use std::time::Duration;
 
 pub const MAX_HEAD_BYTES: usize = 16 << 10;
@@ -16,7 +16,7 @@ const MAX_HEADERS: usize = 100;
 
 /// What an endpoint was asked to be.
 pub struct Site {
-    pub place: Place,
+    pub address: ListenAddress,
     pub access: Access,
     pub defaults: Options,
     /// Both as whoever opened it had them.
@@ -33,7 +33,14 @@ pub enum Form {
 pub enum Wish {
     /// With whether to send the body.
     Answer(Response, bool),
-    Profile(Box<Options>, Duration, Form),
+    Profile(Order),
+}
+
+pub struct Order {
+    /// The options of each event.
+    pub events: Vec<Options>,
+    pub duration: Duration,
+    pub form: Form,
 }
 
 impl Form {
@@ -51,11 +58,15 @@ impl Form {
             Self::Proto => profile::proto(recording),
             Self::FlameGraph => profile::flame_graph(recording).into(),
         });
-        // A run that was going already has its own rate.
-        match (recording.shape.unit, recording.shape.sample_value) {
-            (_, 0) => response,
-            (Unit::Nanoseconds, ns) => response.with("X-Sigprof-Interval", format_args!("{}us", ns / 1000)),
-            (_, count) => response.with("X-Sigprof-Interval", count),
+        // An event that was running already has its own rate.
+        let interval = |recorded: &RecordedEvent| match (recorded.event.unit, recorded.event.sample_value) {
+            (_, 0) => None,
+            (Unit::Nanoseconds, ns) => Some(format!("{}us", ns / 1000)),
+            (_, count) => Some(count.to_string()),
+        };
+        match &*Vec::from_iter(recording.events.iter().filter_map(interval)).join(", ") {
+            "" => response,
+            intervals => response.with("X-Sigprof-Interval", intervals),
         }
     }
 }
@@ -112,13 +123,15 @@ impl Site {
                 "another site's page cannot start a profile; open /debug/pprof/ and follow its link";
             return Err(Response::error(Status::FORBIDDEN, message));
         }
-        let Query { options, duration, has_chosen_rate } =
-            query::parse(query, &self.defaults, default_seconds)?;
-        let options =
-            if self.access.admits_anyone() { budget::fit(options, has_chosen_rate)? } else { options };
+        let Query { events, duration } = query::parse(query, &self.defaults, default_seconds)?;
+        let fit = |(options, has_chosen_rate)| match self.access.admits_anyone() {
+            true => budget::fit(options, has_chosen_rate),
+            false => Ok(options),
+        };
+        let events = events.into_iter().map(fit).collect::<Result<_, _>>()?;
         if method == "HEAD" {
             return answer(form.response(Vec::new()));
         }
-        Ok(Wish::Profile(Box::new(options), duration, form))
+        Ok(Wish::Profile(Order { events, duration, form }))
     }
 }

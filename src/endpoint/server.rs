@@ -3,16 +3,15 @@
 use super::budget::Pace;
 use super::connection::{Connection, READ_TIME, Stage};
 use super::handover::Holdings;
-use super::post::{Job, MAX_PROFILES, Post};
+use super::last_thread::LastThreadMonitor;
+use super::mailbox::{Job, MAX_PROFILES, Mailbox};
 use super::response::{Response, Status};
-use super::routes::{Form, Site, Wish};
-use super::vigil::Vigil;
+use super::routes::{Form, Order, Site, Wish};
 use super::{headroom, listener};
 use crate::base::os::process;
 use crate::error::Error;
-use crate::options::Options;
-use crate::sampler::run::{Measure, RUN};
-use crate::session::taps::{Recording, TapId, Taps};
+use crate::sampler::events;
+use crate::session::requests::{Recording, Requests};
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsRawFd;
@@ -29,12 +28,12 @@ const REST_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 pub struct Server<'a> {
     site: &'a Site,
-    post: &'a Post,
+    mailbox: &'a Mailbox,
     holdings: Holdings,
-    /// The worker rings it when there is something in the post.
+    /// The worker rings it when there is something in the mailbox.
     bell: &'a File,
-    vigil: Vigil,
-    taps: Taps,
+    monitor: LastThreadMonitor,
+    requests: Requests,
     /// Oldest first.
     connections: Vec<Connection>,
     accepted: u64,
@@ -42,15 +41,20 @@ pub struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    pub fn new(site: &'a Site, post: &'a Post, bell: &'a File, holdings: Holdings) -> Result<Self, Error> {
-        let vigil = Vigil::new(&holdings.proc)?;
+    pub fn new(
+        site: &'a Site,
+        mailbox: &'a Mailbox,
+        bell: &'a File,
+        holdings: Holdings,
+    ) -> Result<Self, Error> {
+        let monitor = LastThreadMonitor::new(&holdings.proc)?;
         Ok(Self {
             site,
-            post,
+            mailbox,
             holdings,
             bell,
-            vigil,
-            taps: Taps::default(),
+            monitor,
+            requests: Requests::default(),
             connections: Vec::with_capacity(MAX_CONNECTIONS),
             accepted: 0,
             pace: Pace::default(),
@@ -59,14 +63,14 @@ impl<'a> Server<'a> {
 
     /// Until it is stopped, or the host is gone.
     pub fn run(&mut self) {
-        while !self.post.notes().is_stopping {
+        while !self.mailbox.notes().is_stopping {
             let ready = self.wait();
             let now = Instant::now();
-            if self.vigil.is_host_gone(now) {
-                return self.post.notes().exit_code = Some(process::exit_code().unwrap_or(0));
+            if self.monitor.is_host_gone(now) {
+                return self.mailbox.notes().exit_code = Some(process::exit_code().unwrap_or(0));
             }
-            if !self.taps.is_empty() {
-                self.taps.pump();
+            if !self.requests.is_empty() {
+                self.requests.pump();
             }
             for (index, &is_ready) in ready[2..].iter().enumerate().take(self.connections.len()) {
                 self.advance(index, is_ready, now);
@@ -89,9 +93,9 @@ impl<'a> Server<'a> {
         let wanted = own.into_iter().chain(self.connections.iter().map(Connection::interest));
         all.iter_mut().zip(wanted).for_each(|(slot, entry)| *slot = entry);
         let now = Instant::now();
-        let pump = (!self.taps.is_empty()).then(|| now + Duration::from_nanos(Taps::PUMP_EVERY_NS));
+        let pump = (!self.requests.is_empty()).then(|| now + Duration::from_nanos(Requests::PUMP_EVERY_NS));
         let deadlines = self.connections.iter().filter_map(|connection| connection.deadline).chain(pump);
-        let time = deadlines.fold(self.vigil.due, Instant::min).saturating_duration_since(now);
+        let time = deadlines.fold(self.monitor.due, Instant::min).saturating_duration_since(now);
         // SAFETY: the kernel updates `all`.
         let status =
             unsafe { libc::poll(all.as_mut_ptr(), count as _, time.as_micros().div_ceil(1000) as i32) };
@@ -115,17 +119,26 @@ impl<'a> Server<'a> {
             }
             Stage::Reading(_) if is_ready => self.read(index),
             // The client has gone.
-            Stage::Sampling(tap, _) if is_ready => {
+            Stage::Sampling(id, _) if is_ready => {
                 connection.stage = Stage::Done;
-                let _ = self.taps.close(tap);
+                let _ = self.requests.close(id);
+            }
+            Stage::Queued(_) if is_ready => connection.stage = Stage::Done,
+            Stage::Queued(_) if is_due && !headroom::exists(headroom::FOR_REQUEST) => {
+                connection.refuse_for_memory()
+            }
+            Stage::Queued(_) if is_due => {
+                if let Stage::Queued(order) = std::mem::replace(&mut connection.stage, Stage::Done) {
+                    self.begin(index, order);
+                }
             }
             Stage::Rendering if is_ready => {
                 connection.stage = Stage::Done;
-                self.post.notes().jobs.retain(|job| job.connection != connection.number);
+                self.mailbox.notes().jobs.retain(|job| job.connection != connection.number);
             }
-            Stage::Sampling(tap, form) if is_due || self.taps.has_failed(tap) => {
+            Stage::Sampling(id, form) if is_due || self.requests.has_failed(id) => {
                 self.catch_up();
-                let recording = self.taps.close(tap);
+                let recording = self.requests.close(id);
                 self.hand_over(index, recording, form);
             }
             _ if is_due => connection.stage = Stage::Done,
@@ -142,31 +155,36 @@ impl<'a> Server<'a> {
         match self.connections[index].receive().and_then(|head| self.site.read(head)) {
             None => {}
             Some(Wish::Answer(response, has_body)) => self.connections[index].answer(response, has_body),
-            Some(Wish::Profile(options, duration, form)) => match self.open_tap(&options) {
-                Ok(tap) => self.connections[index].enter(Stage::Sampling(tap, form), Some(duration)),
-                Err(refusal) => self.connections[index].answer(refusal, true),
-            },
+            Some(Wish::Profile(order)) => self.begin(index, order),
         }
     }
 
-    fn open_tap(&mut self, options: &Options) -> Result<TapId, Response> {
-        let is_busy = |it: &&Connection| matches!(it.stage, Stage::Sampling(..) | Stage::Rendering);
+    fn begin(&mut self, index: usize, order: Order) {
+        let is_busy =
+            |it: &&Connection| matches!(it.stage, Stage::Queued(_) | Stage::Sampling(..) | Stage::Rendering);
         if self.connections.iter().filter(is_busy).count() >= MAX_PROFILES {
             let message = format!("{MAX_PROFILES} profiles are being taken, which is the limit; ask later");
-            return Err(Response::error(Status::BUSY, message).with("Retry-After", 5));
+            return self.connections[index]
+                .answer(Response::error(Status::BUSY, message).with("Retry-After", 5), true);
         }
-        if self.site.access.admits_anyone() && self.taps.is_empty() {
-            self.pace.wait_for_next_run(|time| self.post.sleep_unless_stopping(time));
+        if self.site.access.admits_anyone()
+            && !order.events.iter().all(|options| self.requests.has_event(&options.event))
+            && let Err(wait) = self.pace.take_turn()
+        {
+            return self.connections[index].enter(Stage::Queued(order), Some(wait));
         }
         self.catch_up();
-        Ok(self.taps.open(options)?)
+        match self.requests.open(&order.events) {
+            Ok(id) => self.connections[index].enter(Stage::Sampling(id, order.form), Some(order.duration)),
+            Err(error) => self.connections[index].answer(error.into(), true),
+        }
     }
 
     /// Has the keeper do it, which can reach the profile's file.
     fn catch_up(&self) {
-        if RUN.is_running() && RUN.measure() == Measure::Wall {
-            self.post.tell(|notes| notes.wants_catch_up = true);
-            self.post.wait_for(|notes| (!notes.wants_catch_up).then_some(()));
+        if events::wall().is_some() {
+            self.mailbox.tell(|notes| notes.wants_catch_up = true);
+            self.mailbox.wait_for(|notes| (!notes.wants_catch_up).then_some(()));
         }
     }
 
@@ -175,7 +193,7 @@ impl<'a> Server<'a> {
         match recording {
             Ok(recording) => {
                 connection.enter(Stage::Rendering, None);
-                self.post.tell(|notes| {
+                self.mailbox.tell(|notes| {
                     notes.jobs.push_back(Job { connection: connection.number, recording, form })
                 });
             }
@@ -186,7 +204,7 @@ impl<'a> Server<'a> {
 
     fn deliver(&mut self) {
         let _ = self.bell.read(&mut [0; 8]);
-        for (number, reply) in std::iter::from_fn(|| self.post.notes().rendered.pop_front()) {
+        for (number, reply) in std::iter::from_fn(|| self.mailbox.notes().rendered.pop_front()) {
             let mut unsent = 0;
             for connection in self.connections.iter_mut().rev() {
                 if let Stage::Writing(bytes, _) = &connection.stage {
@@ -229,7 +247,7 @@ impl<'a> Server<'a> {
             Stage::Done => Some(0),
             Stage::Lingering(_) | Stage::Reading(_) => Some(1),
             Stage::Writing(..) => Some(2),
-            Stage::Sampling(..) | Stage::Rendering => None,
+            Stage::Queued(_) | Stage::Sampling(..) | Stage::Rendering => None,
         };
         let rated =
             self.connections.iter().enumerate().filter_map(|(index, it)| Some((worth(&it.stage)?, index)));
@@ -239,9 +257,9 @@ impl<'a> Server<'a> {
 
 impl Drop for Server<'_> {
     fn drop(&mut self) {
-        let forward_to = self.post.notes().forward_to;
+        let forward_to = self.mailbox.notes().forward_to;
         if forward_to.is_none_or(|ticket| ticket.send(&self.holdings).is_err()) {
-            self.site.place.remove_file();
+            self.site.address.remove_file();
         }
     }
 }

@@ -6,17 +6,17 @@
 
 use super::handover::{Holdings, Ticket};
 use super::headroom;
+use super::last_thread;
 use super::listener::{adopt, checked};
-use super::post::{Job, Post};
+use super::mailbox::{Job, Mailbox};
 use super::response::{Response, Status};
 use super::routes::Site;
 use super::server::Server;
-use super::vigil;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::base::os::{descriptors, process, signal, thread};
 use crate::error::Error;
 use crate::session::service::{self, Service};
-use crate::session::{control, jvm};
+use crate::session::{control, runtime};
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -43,20 +43,20 @@ pub fn have_other_rights() -> bool {
 }
 
 pub struct Threads {
-    post: Arc<Post>,
+    mailbox: Arc<Mailbox>,
     keeper: Service,
 }
 
 impl Threads {
     /// Returns once the server listens. It binds only if the ticket brings no socket.
     pub fn start(site: Arc<Site>, ticket: Option<Ticket>) -> Result<Self, Error> {
-        let post = Arc::new(Post::new());
-        let keepers = post.clone();
+        let mailbox = Arc::new(Mailbox::new());
+        let keepers = mailbox.clone();
         let threads = Self {
             keeper: service::spawn(c"sigprof-keeper", STACK_BYTES, move || keep(site, keepers, ticket))?,
-            post,
+            mailbox,
         };
-        match threads.post.wait_for(|notes| notes.start.clone()) {
+        match threads.mailbox.wait_for(|notes| notes.start.clone()) {
             Ok(()) => Ok(threads),
             Err(error) => {
                 threads.stop(None);
@@ -66,7 +66,7 @@ impl Threads {
     }
 
     pub fn stop(self, forward_to: Option<Ticket>) {
-        self.post.tell(|notes| (notes.is_stopping, notes.forward_to) = (true, forward_to));
+        self.mailbox.tell(|notes| (notes.is_stopping, notes.forward_to) = (true, forward_to));
         self.keeper.join(Some(PATIENCE_NS));
     }
 }
@@ -77,9 +77,9 @@ fn surviving<T>(work: impl FnOnce() -> T) -> Result<T, Error> {
         .map_err(|_| Error::new(libc::EIO, "sigprof has a bug and gave up; please report it"))
 }
 
-fn keep(site: Arc<Site>, post: Arc<Post>, ticket: Option<Ticket>) {
+fn keep(site: Arc<Site>, mailbox: Arc<Mailbox>, ticket: Option<Ticket>) {
     KEEPER_TID.store(process::tid(), Relaxed);
-    let (servers, signal_mask) = (post.clone(), site.signal_mask);
+    let (servers, signal_mask) = (mailbox.clone(), site.signal_mask);
     let server = service::spawn(c"sigprof-http", STACK_BYTES, move || {
         let outcome = surviving(|| serve(&site, &servers, ticket)).flatten();
         servers.tell(|notes| {
@@ -89,16 +89,16 @@ fn keep(site: Arc<Site>, post: Arc<Post>, ticket: Option<Ticket>) {
     });
     let server = match server {
         Ok(server) => server,
-        Err(error) => return post.tell(|notes| notes.start = Some(Err(error))),
+        Err(error) => return mailbox.tell(|notes| notes.start = Some(Err(error))),
     };
-    while post
+    while mailbox
         .wait_for(|notes| (notes.wants_catch_up || notes.has_server_ended).then_some(notes.wants_catch_up))
     {
         control::catch_up();
-        post.tell(|notes| notes.wants_catch_up = false);
+        mailbox.tell(|notes| notes.wants_catch_up = false);
     }
     server.join(None);
-    let Some(exit_code) = post.notes().exit_code else { return };
+    let Some(exit_code) = mailbox.notes().exit_code else { return };
     // The exit handlers are the host's, and so are the signals that have waited for a thread.
     signal::set_mask(signal_mask);
     if exit_code != 0 {
@@ -107,23 +107,24 @@ fn keep(site: Arc<Site>, post: Arc<Post>, ticket: Option<Ticket>) {
     }
 }
 
-fn serve(site: &Site, post: &Arc<Post>, ticket: Option<Ticket>) -> Result<(), Error> {
+fn serve(site: &Site, mailbox: &Arc<Mailbox>, ticket: Option<Ticket>) -> Result<(), Error> {
     let bell = Arc::new(own_descriptors(ticket).map_err(|error| {
         let message =
             format!("cannot have descriptors of its own: {error}; allow close_range, and raise ulimit -n");
         Error::new(error.raw_os_error().unwrap_or(libc::EPERM), message)
     })?);
-    // SAFETY: the table is our own now, and has kept the mailbox.
+    // SAFETY: the table is our own now, and has kept the handover's socket.
     let holdings = match ticket.and_then(|ticket| unsafe { ticket.receive() }) {
         Some(holdings) => holdings,
-        None => Holdings { proc: vigil::open_proc()?, listener: site.place.listen()? },
+        None => Holdings { proc: last_thread::open_proc()?, listener: site.address.listen()? },
     };
-    let mut server = Server::new(site, post, &bell, holdings).inspect_err(|_| site.place.remove_file())?;
-    let workers = (post.clone(), bell.clone());
+    let mut server =
+        Server::new(site, mailbox, &bell, holdings).inspect_err(|_| site.address.remove_file())?;
+    let workers = (mailbox.clone(), bell.clone());
     let worker = service::spawn(c"sigprof-render", STACK_BYTES, move || work(&workers.0, &workers.1))?;
-    post.tell(|notes| notes.start = Some(Ok(())));
+    mailbox.tell(|notes| notes.start = Some(Ok(())));
     let outcome = surviving(move || server.run());
-    post.tell(|notes| notes.is_stopping = true);
+    mailbox.tell(|notes| notes.is_stopping = true);
     worker.join(None);
     outcome
 }
@@ -142,18 +143,18 @@ fn own_descriptors(ticket: Option<Ticket>) -> io::Result<File> {
     }
 }
 
-fn work(post: &Post, mut bell: &File) {
+fn work(mailbox: &Mailbox, mut bell: &File) {
     let mut ring = || _ = bell.write(&1_u64.to_ne_bytes());
-    while let Some(Job { connection, recording, form }) =
-        post.wait_for(|notes| if notes.is_stopping { Some(None) } else { notes.jobs.pop_front().map(Some) })
+    while let Some(Job { connection, recording, form }) = mailbox
+        .wait_for(|notes| if notes.is_stopping { Some(None) } else { notes.jobs.pop_front().map(Some) })
     {
         let reply = headroom::exists(RENDER_BYTES + RENDER_COPIES * recording.share.bytes()).then(|| {
-            jvm::settle();
+            runtime::symbolize();
             let response = surviving(|| form.render(&recording));
             response.unwrap_or_else(|error| Response::error(Status::FAILED, error)).into_bytes(true)
         });
         drop(recording);
-        post.notes().rendered.push_back((connection, reply));
+        mailbox.notes().rendered.push_back((connection, reply));
         ring();
     }
     ring();

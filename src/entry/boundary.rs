@@ -1,8 +1,8 @@
 //! Where C calls Rust: no panic gets out, and errno is as it was.
 
+pub use crate::base::os::errno::keeping_errno;
 use crate::error::Error;
-pub use crate::sampler::run::keeping_errno;
-use crate::sampler::threads::excused;
+use crate::sampler::threads::uncounted;
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,13 +12,13 @@ thread_local! {
 }
 
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    keeping_errno(|| excused(|| catch_unwind(AssertUnwindSafe(work))))
+    keeping_errno(|| uncounted(|| catch_unwind(AssertUnwindSafe(work))))
         .unwrap_or_else(|_| Err(Error::new(libc::EIO, "sigprof has a bug and gave up; please report it")))
 }
 
 /// Returns 0, or a negative errno value with the message kept for [`last_error`].
 pub fn status<T>(work: impl FnOnce() -> Result<T, Error>) -> c_int {
-    excused(|| guarded(work).map_or_else(keep_message, |_| 0))
+    uncounted(|| guarded(work).map_or_else(keep_message, |_| 0))
 }
 
 fn keep_message(error: Error) -> c_int {

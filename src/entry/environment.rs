@@ -1,9 +1,10 @@
 //! Environment variables, and which process of a tree gets the file name and the address that they give.
 
+use crate::base::format::PID_MARK;
 use crate::base::os::file::File;
 use crate::error::Error;
 use crate::options::{Address, Options};
-use crate::sampler::output::{Naming, PID_MARK, proto};
+use crate::sampler::output::{FileRole, proto};
 use crate::session::disk;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
@@ -92,17 +93,17 @@ pub fn give_up_address(address: &Address) {
 }
 
 /// Whether this process is the first to be told to write to `name`. Its descendants are then not.
-pub fn claim_name(name: &[u8], options: &Options) -> Result<Naming, Error> {
+pub fn claim_name(name: &[u8], options: &Options) -> Result<FileRole, Error> {
     let pid = std::process::id();
     Ok(match claim(OWNER, name) {
-        None => Naming::First,
-        Some(owner) if owner == pid && take_over_from_launcher(options, &pid.to_string())? => Naming::First,
-        Some(_) => Naming::Descendant,
+        None => FileRole::First,
+        Some(owner) if owner == pid && take_over_from_launcher(options, &pid.to_string())? => FileRole::First,
+        Some(_) => FileRole::Descendant,
     })
 }
 
-pub fn disk_may_hang(naming: Naming, options: &Options) -> Result<bool, Error> {
-    if naming == Naming::Descendant {
+pub fn disk_may_hang(role: FileRole, options: &Options) -> Result<bool, Error> {
+    if role == FileRole::Descendant {
         return Ok(variable(REMOTE).is_some());
     }
     let may_hang = disk::may_hang(&options.pattern()?.bytes);

@@ -4,8 +4,8 @@ use super::boundary::status;
 use super::{gperftools_variables, setup};
 use crate::error::Error;
 use crate::options::{FileName, Options};
-use crate::sampler::run::{FilterFunction, RUN};
-use crate::session::{self, Manner, control};
+use crate::sampler::events::FilterFunction;
+use crate::session::{self, StartOptions, control};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 #[repr(C)]
@@ -56,7 +56,7 @@ unsafe fn start(name: *const c_char, options: Option<&ProfilerOptions>) -> c_int
         setup::prepare()?;
         session::start(
             &Options { file: Some(file), ..gperftools_variables::options()? },
-            Manner { announces: true, filter, ..Manner::PLAIN },
+            StartOptions { announces: true, filter, ..StartOptions::PLAIN },
         )
     });
     (status == 0).into()
@@ -87,7 +87,7 @@ pub extern "C" fn ProfilerRegisterThread() {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn ProfilingIsEnabledForAllThreads() -> c_int {
-    (RUN.is_running() && RUN.writes()).into()
+    control::is_recording().into()
 }
 
 #[unsafe(no_mangle)]

@@ -2,11 +2,11 @@
 
 use super::environment::variable;
 use super::gperftools::ProfilerState;
+use crate::base::event::Engine;
+use crate::base::format::PID_MARK;
 use crate::error::{Error, Quoted};
 use crate::loader::symbol_in;
 use crate::options::{Interval, MAX_FREQUENCY, Options};
-use crate::sampler::output::PID_MARK;
-use crate::sampler::run::Engine;
 use crate::sampler::signals::{self, USUAL_SPARE, actions};
 use std::ffi::CStr;
 

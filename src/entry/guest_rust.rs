@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::sampler::guest::{self, Backtrace, GuestRange, Translate};
-use crate::sampler::threads::excused;
+use crate::sampler::threads::uncounted;
 use crate::session::guests::{self, visits};
 use std::ffi::c_void;
 use std::fmt;
@@ -23,13 +23,13 @@ pub struct GuestScope<'a>(&'a Guest, PhantomData<*const ()>);
 impl Guest {
     /// `options` is like `"file=guest.prof,freq=1000,module=guest.wasm"`.
     pub fn new(options: &str) -> Result<Self, Error> {
-        excused(|| super::setup::prepare().and_then(|()| guests::create(options.as_bytes()))).map(Self)
+        uncounted(|| super::setup::prepare().and_then(|()| guests::create(options.as_bytes()))).map(Self)
     }
 
     /// Translates native addresses to those of the module, and drops the frames that are in no range.
     /// The ranges may be in any order, and may not overlap.
     pub fn set_map(&mut self, ranges: &[GuestRange]) -> Result<(), Error> {
-        excused(|| guests::set_map(self.0, ranges))
+        uncounted(|| guests::set_map(self.0, ranges))
     }
 
     /// Like [`set_map`](Self::set_map), with a function. It gets `argument` and an address within a native
@@ -42,7 +42,7 @@ impl Guest {
         translate: Translate,
         argument: *mut c_void,
     ) -> Result<(), Error> {
-        excused(|| guests::set_translator(self.0, translate, argument as usize))
+        uncounted(|| guests::set_translator(self.0, translate, argument as usize))
     }
 
     /// Has `backtrace` find the frames, in place of our unwinder. It gets `argument`, the `ucontext_t`, an array
@@ -51,26 +51,26 @@ impl Guest {
     /// # Safety
     /// As for [`set_translator`](Self::set_translator).
     pub unsafe fn set_backtrace(&mut self, backtrace: Backtrace, argument: *mut c_void) -> Result<(), Error> {
-        excused(|| guests::set_backtrace(self.0, backtrace, argument as usize))
+        uncounted(|| guests::set_backtrace(self.0, backtrace, argument as usize))
     }
 
     /// Counts the calling thread's time. It fails if the thread is inside a profile already.
     #[inline]
     pub fn enter(&self) -> Result<GuestScope<'_>, Error> {
         if !visits::try_enter(self.0) {
-            excused(|| visits::enter(self.0))?;
+            uncounted(|| visits::enter(self.0))?;
         }
         Ok(GuestScope(self, PhantomData))
     }
 
     /// Writes all samples so far, and goes on.
     pub fn flush(&self) -> Result<(), Error> {
-        excused(|| guests::flush(self.0))
+        uncounted(|| guests::flush(self.0))
     }
 
     /// Completes the file and ends the profile.
     pub fn finish(self) -> Result<(), Error> {
-        excused(|| guests::destroy(ManuallyDrop::new(self).0))
+        uncounted(|| guests::destroy(ManuallyDrop::new(self).0))
     }
 }
 
@@ -82,7 +82,7 @@ impl fmt::Debug for Guest {
 
 impl Drop for Guest {
     fn drop(&mut self) {
-        let _ = excused(|| guests::destroy(self.0));
+        let _ = uncounted(|| guests::destroy(self.0));
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::boundary::status;
 use crate::error::Error;
-use crate::sampler::threads::excused;
-use crate::session::{code_ranges, other_copy};
+use crate::sampler::threads::uncounted;
+use crate::session::other_copy;
+use crate::session::runtime::code_ranges;
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 /// Names `size` bytes of generated code, in this profile and in later ones. Call it before the code runs.
@@ -30,12 +31,12 @@ pub extern "C" fn profiler_code_remove(start: *const c_void) -> c_int {
 /// It replaces any range that it overlaps. Samples keep the name that their address had at the time.
 /// The memory is never read.
 pub fn add_code(start: *const u8, size: usize, name: &str) -> Result<(), Error> {
-    excused(|| add(start as usize, size, name.as_bytes()))
+    uncounted(|| add(start as usize, size, name.as_bytes()))
 }
 
 /// Forgets the range that [`add_code`] named at `start`. If there is none, the error is `ENOENT`.
 pub fn remove_code(start: *const u8) -> Result<(), Error> {
-    excused(|| remove(start as usize))
+    uncounted(|| remove(start as usize))
 }
 
 fn add(start: usize, size: usize, name: &[u8]) -> Result<(), Error> {

@@ -6,10 +6,10 @@ use crate::endpoint;
 use crate::error::{Error, Quoted};
 use crate::loader;
 use crate::options::{Options, is_key};
-use crate::sampler::run::RUN;
-use crate::session::jvm::{self, Jni, Vm};
+use crate::sampler::events;
+use crate::session::runtime::jvm::{self, Jni, Vm};
 use crate::session::stderr::Stderr;
-use crate::session::{control, explained, other_copy};
+use crate::session::{control, explained, other_copy, prepare};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -47,7 +47,9 @@ pub unsafe extern "C" fn profiler_private_agent(vm: Vm, options: *const c_char, 
     let outcome = guarded(|| match Command::parse(text, is_from_jcmd)? {
         Command::Start(options) => {
             // SAFETY: the machine is calling an agent.
-            unsafe { jvm::join(vm) }.unwrap_or_else(|error| Stderr::now().warn(error));
+            prepare()
+                .and_then(|_| unsafe { jvm::join(vm) })
+                .unwrap_or_else(|error| Stderr::now().warn(error));
             program::start(&options).map(drop)
         }
         Command::Flush => explained(control::flush(None)),
@@ -101,7 +103,7 @@ impl Command {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn JVM_FindClassFromBootLoader(jni: Jni, name: *const c_char) -> usize {
     static REAL: AtomicUsize = AtomicUsize::new(0);
-    if (RUN.is_running() || endpoint::is_open()) && !jvm::is_joined() {
+    if (events::any_running() || endpoint::is_open()) && !jvm::is_joined() {
         // SAFETY: a thread of the machine is calling from native code. The program's stderr is not for our errors.
         let _ = guarded(|| jni.vm().map_or(Ok(()), |vm| unsafe { jvm::join(vm) }));
     }

@@ -2,7 +2,7 @@
 
 use crate::error::Error;
 use crate::sampler::names::LabelSet;
-use crate::sampler::threads::excused;
+use crate::sampler::threads::uncounted;
 use crate::session::labels;
 use std::marker::PhantomData;
 
@@ -19,7 +19,7 @@ impl Labels {
     /// A set lasts as long as the process, and equal sets are one. Past the limits on their number and size,
     /// it is the set `overflow=labels`. It fails for a key that is empty, repeated, or one that sigprof sets.
     pub fn new(pairs: &[(&str, &str)]) -> Result<Self, Error> {
-        excused(|| labels::create(pairs.iter().map(|(key, value)| Ok((key.as_bytes(), value.as_bytes())))))
+        uncounted(|| labels::create(pairs.iter().map(|(key, value)| Ok((key.as_bytes(), value.as_bytes())))))
             .map(Self)
     }
 

@@ -3,7 +3,7 @@
 use super::environment::variable;
 use crate::base::os::file::File;
 use crate::profile::recording::{LEASE_FILE, VARIABLE};
-use crate::sampler::run::Lease;
+use crate::sampler::lease::Lease;
 use std::ffi::CString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;

@@ -8,10 +8,9 @@ use crate::error::Error;
 use crate::loader::Loaded;
 use crate::options::{FileName, Options};
 use crate::profile::recording::REFUSAL_FILE;
-use crate::sampler::jit::perf_map;
-use crate::sampler::output::Naming;
+use crate::sampler::output::FileRole;
 use crate::session::stderr::Stderr;
-use crate::session::{self, Manner, other_copy};
+use crate::session::{self, StartOptions, other_copy};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -68,8 +67,8 @@ fn start_profile(options: &Options) -> Result<(), Error> {
         Recording::Running(lease) => Some(lease),
         Recording::Over => return Ok(()),
     };
-    let naming = claim_name(options.file_name().as_bytes(), options)?;
-    match start(options, Manner { naming, lease, ..Manner::PLAIN }) {
+    let role = claim_name(options.file_name().as_bytes(), options)?;
+    match start(options, StartOptions { role, lease, ..StartOptions::PLAIN }) {
         // Few of a command's processes may have the event's symbol. And the folder may have just gone.
         Err(error) if lease.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
             let _ = std::fs::write(folder.join(REFUSAL_FILE), error.to_string());
@@ -86,32 +85,33 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
         Some(FileName::Literal(chosen.clone().unwrap_or_else(|| gperftools_variables::with_rank(base_name))));
     let key: Vec<u8> =
         gperftools_variables::with_rank(base_name).into_iter().filter(|&byte| byte != 0).collect();
-    let naming = match claim_name(&key, &options)? {
-        _ if chosen.is_some() => Naming::First,
-        _ if is_taken => Naming::Descendant,
-        naming => naming,
+    let role = match claim_name(&key, &options)? {
+        _ if chosen.is_some() => FileRole::First,
+        _ if is_taken => FileRole::Descendant,
+        role => role,
     };
     match gperftools_variables::signal("CPUPROFILESIGNAL")? {
         // Its handler calls our functions.
         Some(_) if gperftools_variables::is_real_one_loaded() => Ok(()),
-        Some(signal) => toggle::install(signal, &options, naming),
-        None => start(&options, Manner { naming, announces: true, ..Manner::PLAIN }),
+        Some(signal) => toggle::install(signal, &options, role),
+        None => start(&options, StartOptions { role, announces: true, ..StartOptions::PLAIN }),
     }
 }
 
 /// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
-fn start(options: &Options, manner: Manner) -> Result<(), Error> {
+fn start(options: &Options, start_options: StartOptions) -> Result<(), Error> {
     setup::prepare()?;
-    let manner = Manner { may_hang: Some(disk_may_hang(manner.naming, options)?), ..manner };
-    match session::start(options, manner) {
+    let start_options =
+        StartOptions { may_hang: Some(disk_may_hang(start_options.role, options)?), ..start_options };
+    match session::start(options, start_options) {
         Err(error) if error.errno() == libc::EBUSY => {
-            session::start(options, Manner { naming: Naming::Descendant, ..manner })
+            session::start(options, StartOptions { role: FileRole::Descendant, ..start_options })
         }
         outcome => outcome,
     }?;
     // Otherwise we came by `dlopen`, and the program has been running.
     if Loaded::ours().is_some_and(|ours| ours.is_permanent) {
-        perf_map::disown();
+        session::runtime::begin_process();
     }
     Ok(())
 }

@@ -4,13 +4,13 @@
 
 use super::environment::{self, value_of};
 use super::file_actions::FileActions;
+use crate::base::linkage::{Linkage, Needs};
 use crate::base::os::file::{self, File};
 use crate::base::os::gate::DESCRIPTORS;
 use crate::base::os::memory::is_readable;
 use crate::base::os::owner;
 use crate::base::text::{Path, Text};
-use crate::loader::Loaded;
-use crate::loader::program::{Linkage, Needs};
+use crate::loader::{self, Loaded};
 use crate::session::quiet::{quietly, wait_briefly};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -44,7 +44,8 @@ static LIBRARY: OnceBox<Library> = OnceBox::new();
 
 /// Returns whether this process's own `LD_PRELOAD` names us.
 pub fn remember(ours: &Loaded) -> bool {
-    let library = LIBRARY.get_or_init(|| Box::new(Library { path: ours.name.clone(), needs: Needs::ours() }));
+    let library =
+        LIBRARY.get_or_init(|| Box::new(Library { path: ours.name.clone(), needs: loader::needs() }));
     environment::variable(VARIABLE).is_some_and(|list| library.is_in(&list))
 }
 

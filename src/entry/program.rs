@@ -5,7 +5,7 @@ use super::setup;
 use crate::endpoint::{self, Owner};
 use crate::error::Error;
 use crate::options::Options;
-use crate::session::{self, Failure, Manner, control};
+use crate::session::{self, Failure, StartOptions, control};
 
 /// The numbers of what one call began. 0 stands for none.
 #[derive(Clone, Copy, Debug)]
@@ -17,13 +17,13 @@ pub struct Started {
 pub fn start(options: &Options) -> Result<Started, Error> {
     setup::prepare()?;
     if options.listen.is_none() {
-        return Ok(Started { profile: session::start(options, Manner::PLAIN)?, endpoint: 0 });
+        return Ok(Started { profile: session::start(options, StartOptions::PLAIN)?, endpoint: 0 });
     }
     let has_profile = options.wants_profile();
     // It comes first, because it can be undone without a trace.
     let owner = Owner { latest_profile: control::latest() + u32::from(has_profile), has_profile };
     let endpoint = endpoint::open(options, token(), Some(owner))?;
-    let profile = if has_profile { session::start(options, Manner::PLAIN) } else { Ok(0) };
+    let profile = if has_profile { session::start(options, StartOptions::PLAIN) } else { Ok(0) };
     Ok(Started { profile: profile.inspect_err(|_| endpoint::close(endpoint))?, endpoint })
 }
 

@@ -1,10 +1,10 @@
 //! The Rust API.
 
 use super::program::{self, Started};
+use crate::base::event::Engine;
 use crate::error::Error;
 use crate::options::{FileName, Interval, Options};
-use crate::sampler::run::Engine;
-use crate::sampler::threads::excused;
+use crate::sampler::threads::uncounted;
 use crate::session::{self, Statistics, control, explained};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
@@ -24,6 +24,7 @@ impl Builder {
     }
 
     /// What to measure: `cpu`, which is the default, `wall`, or any event that `sigprof events` lists.
+    /// `cpu+page-faults` measures both.
     pub fn event(self, name: &str) -> Self {
         Self(Options { event: name.into(), ..self.0 })
     }
@@ -51,7 +52,7 @@ impl Builder {
 
     /// Starts profiling every thread. A process has one profile at a time.
     pub fn start(self) -> Result<Profiler, Error> {
-        excused(move || program::start(&{ self.0 }).map(|started| Profiler { started }))
+        uncounted(move || program::start(&{ self.0 }).map(|started| Profiler { started }))
     }
 }
 
@@ -84,7 +85,7 @@ impl Profiler {
 
     /// The profile so far, as its file has it. With the file `:memory:`, that is a gzip profile.proto.
     pub fn snapshot(&self) -> Result<Vec<u8>, Error> {
-        excused(|| Ok(explained(session::snapshot(Some(self.started.profile)))?.bytes().into()))
+        uncounted(|| Ok(explained(session::snapshot(Some(self.started.profile)))?.bytes().into()))
     }
 
     /// Drops the samples of all threads until [`resume`](Self::resume). Pauses do not nest.

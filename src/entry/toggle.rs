@@ -2,17 +2,18 @@
 
 use super::environment::disk_may_hang;
 use super::setup;
+use crate::base::format::PID_MARK;
 use crate::base::os::process;
 use crate::base::os::signal::Action;
 use crate::base::text::Text;
 use crate::error::Error;
 use crate::options::{Options, Pattern, Schedule};
-use crate::sampler::output::{Naming, PID_MARK};
-use crate::sampler::run::Settings;
+use crate::sampler::output::FileRole;
 use crate::sampler::signals;
-use crate::session::control::{self, Plan};
+use crate::session::control;
+use crate::session::plan::{Plan, Settings};
 use crate::session::stderr::Stderr;
-use crate::session::{self, Host, Manner};
+use crate::session::{self, Host, StartOptions};
 use once_cell::sync::OnceCell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,7 +21,6 @@ use std::sync::atomic::Ordering::Relaxed;
 /// All that the handler needs, so that it does not allocate. Written once, before it is installed.
 struct Prepared {
     settings: Settings,
-    metric: String,
     pattern: Pattern,
     /// The one process that uses the name without its id.
     first_pid: Option<i32>,
@@ -32,7 +32,7 @@ struct Prepared {
 static PREPARED: OnceCell<Prepared> = OnceCell::new();
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
 
-pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Error> {
+pub fn install(signal: i32, options: &Options, role: FileRole) -> Result<(), Error> {
     if signal == signals::primary() || Action::of(signal).has_handler() {
         return Err(Error::new(
             libc::EBUSY,
@@ -40,14 +40,13 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
         ));
     }
     setup::prepare()?;
-    let (settings, metric) = crate::event::settings(options)?;
+    let settings = Settings::of(options)?;
     let _ = PREPARED.set(Prepared {
         settings,
-        metric,
         pattern: options.pattern()?,
-        first_pid: (naming == Naming::First).then(process::pid),
+        first_pid: (role == FileRole::First).then(process::pid),
         host: session::prepare()?,
-        may_hang: disk_may_hang(naming, options)?,
+        may_hang: disk_may_hang(role, options)?,
         stderr: Stderr::now(),
     });
     // SAFETY: the handler is async-signal-safe, and the library is never unloaded.
@@ -59,8 +58,7 @@ pub fn install(signal: i32, options: &Options, naming: Naming) -> Result<(), Err
 }
 
 extern "C" fn toggle(_signal: i32) {
-    let Some(Prepared { settings, metric, pattern, first_pid, host, may_hang, stderr }) = PREPARED.get()
-    else {
+    let Some(Prepared { settings, pattern, first_pid, host, may_hang, stderr }) = PREPARED.get() else {
         return;
     };
     if control::stop_and_warn() {
@@ -70,11 +68,10 @@ extern "C" fn toggle(_signal: i32) {
     let mut number = Text::<24>::new();
     number.push(b".").decimal(NEXT_NUMBER.fetch_add(1, Relaxed));
     let plan = Plan {
-        settings: *settings,
-        metric,
+        settings,
         pattern: &[&pattern.bytes, if needs_pid { &[b'_', PID_MARK] } else { &[] }, number.as_bytes()],
         prefix_length: pattern.prefix_length,
-        manner: Manner { announces: true, ..Manner::PLAIN },
+        start_options: StartOptions { announces: true, ..StartOptions::PLAIN },
         host: *host,
         may_hang: *may_hang,
         schedule: Schedule::NONE,

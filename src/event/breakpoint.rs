@@ -1,7 +1,7 @@
 //! Hardware breakpoints on a function or on memory.
 
-use super::symbols::{self, Symbol};
-use super::{Place, Source};
+use super::counters::Countable;
+use super::table::Site;
 use crate::base::arch::ADDRESS_BITS;
 use crate::base::os::perf::attributes::{BREAK_ON_EXECUTION as EXECUTE, TYPE_BREAKPOINT};
 use crate::error::{Error, Quoted};
@@ -10,8 +10,19 @@ const WRITE: u32 = 2;
 const READ_OR_WRITE: u32 = 3;
 const LENGTHS: [u64; 4] = [8, 4, 2, 1];
 
-fn source(address: u64, length: u64, access: u32) -> Source {
-    let mut source = Source { is_call: access == EXECUTE, ..Source::new(TYPE_BREAKPOINT, 0, Place::Code) };
+#[derive(Clone, Copy)]
+pub struct Symbol {
+    pub address: u64,
+    pub size: u64,
+    pub is_data: bool,
+}
+
+/// Looks a name up in the process that is to be profiled.
+pub type FindSymbol = fn(&str) -> Result<Symbol, Error>;
+
+fn source(address: u64, length: u64, access: u32) -> Countable {
+    let mut source =
+        Countable { is_call: access == EXECUTE, ..Countable::new(TYPE_BREAKPOINT, 0, Site::Code) };
     let attributes = &mut source.attributes;
     // The kernel wants an instruction's length to be a word.
     let length = if access == EXECUTE { 8 } else { length };
@@ -20,8 +31,8 @@ fn source(address: u64, length: u64, access: u32) -> Source {
     source
 }
 
-pub fn on_function(name: &str) -> Result<Source, Error> {
-    let symbol = symbols::find(name)?;
+pub fn on_function(name: &str, find_symbol: FindSymbol) -> Result<Countable, Error> {
+    let symbol = find_symbol(name)?;
     if symbol.is_data {
         return Err(Error::invalid(format!(
             "{} is a variable; use mem:{name} to see who touches it",
@@ -32,7 +43,7 @@ pub fn on_function(name: &str) -> Result<Source, Error> {
 }
 
 /// `SYMBOL[+OFFSET][/LENGTH][:ACCESS]`, or with an address.
-pub fn on_memory(text: &str) -> Result<Source, Error> {
+pub fn on_memory(text: &str, find_symbol: FindSymbol) -> Result<Countable, Error> {
     let refuse =
         |problem: &str| Error::invalid(format!("cannot watch {}: {problem}", Quoted(text.as_bytes())));
     let (rest, access) =
@@ -54,7 +65,7 @@ pub fn on_memory(text: &str) -> Result<Source, Error> {
     let symbol = match number(name) {
         _ if name.is_empty() => return Err(refuse("give a symbol or an address, as in mem:counter/4:w")),
         Some(address) => Symbol { address, size: 0, is_data: true },
-        None => symbols::find(name)?,
+        None => find_symbol(name)?,
     };
     let address =
         symbol.address.checked_add(offset.unwrap_or(0)).filter(|address| address >> ADDRESS_BITS == 0);

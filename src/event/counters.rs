@@ -1,86 +1,77 @@
-//! The software events and hardware counters that have names.
+//! What perf is to count, before the user's options are applied.
 
-use super::{Place, Source};
+use super::table::{Kind, Site};
+use crate::base::event::Counter;
 use crate::base::os::Errno;
-use crate::base::os::perf::attributes::{PRECISION_SHIFT, TASK_CLOCK, TYPE_SOFTWARE};
-use crate::sampler::counting::Counting;
+use crate::base::os::perf::Attributes;
+use crate::base::os::perf::attributes::{PRECISION_SHIFT, TASK_CLOCK, TYPE_RAW, TYPE_SOFTWARE};
 
-const TYPE_HARDWARE: u32 = 0;
-const TYPE_CACHE: u32 = 3;
-const TYPE_RAW: u32 = 4;
-const READ_MISSES: u64 = 1 << 16;
 const BEST_PRECISION: u64 = 3 << PRECISION_SHIFT;
 
-const SOFTWARE: [(&str, u64, Place); 2] =
-    [("page-faults", 2, Place::Fault), ("context-switches", 3, Place::Kernel)];
-/// With their default periods, which are primes so that they do not keep step with a loop.
-const HARDWARE: [(&str, u32, u64, u64); 10] = [
-    ("cycles", TYPE_HARDWARE, 0, 2_000_003),
-    ("instructions", TYPE_HARDWARE, 1, 2_000_003),
-    ("cache-references", TYPE_HARDWARE, 2, 100_003),
-    ("cache-misses", TYPE_HARDWARE, 3, 10_007),
-    ("branches", TYPE_HARDWARE, 4, 400_009),
-    ("branch-misses", TYPE_HARDWARE, 5, 10_007),
-    ("bus-cycles", TYPE_HARDWARE, 6, 100_003),
-    ("L1-dcache-load-misses", TYPE_CACHE, READ_MISSES, 100_003),
-    ("LLC-load-misses", TYPE_CACHE, READ_MISSES | 2, 10_007),
-    ("dTLB-load-misses", TYPE_CACHE, READ_MISSES | 3, 10_007),
-];
-
-pub fn names() -> impl Iterator<Item = &'static str> {
-    SOFTWARE.iter().map(|event| event.0).chain(HARDWARE.iter().map(|event| event.0))
+#[derive(Clone, Copy, Debug)]
+pub struct Countable {
+    /// With the default period.
+    pub attributes: Attributes,
+    pub site: Site,
+    /// A shorter period would go by within the handler's own return.
+    pub least_period: u64,
+    pub is_call: bool,
+    pub is_every_system_call: bool,
 }
 
-pub fn find(name: &str) -> Option<Source> {
-    let software = SOFTWARE.iter().find(|event| event.0.eq_ignore_ascii_case(name));
-    software.map(|&(_, config, place)| Source::new(TYPE_SOFTWARE, config, place)).or_else(|| {
-        let &(_, kind, config, period) = HARDWARE.iter().find(|event| event.0.eq_ignore_ascii_case(name))?;
-        Some(hardware(kind, config, period))
-    })
+impl Countable {
+    pub fn new(kind: u32, config: u64, site: Site) -> Self {
+        let attributes = Attributes { kind, config, period: 1, ..Attributes::default() };
+        Self { attributes, site, least_period: 1, is_call: false, is_every_system_call: false }
+    }
+
+    /// None for a time or a function.
+    pub fn of(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::Software(config, site) => Some(Self::new(TYPE_SOFTWARE, config, site)),
+            Kind::Hardware(kind, config, period) => Some(Self::hardware(kind, config, period)),
+            Kind::CpuTime | Kind::WallTime | Kind::Sized(_) => None,
+        }
+    }
+
+    /// `r` and the counter's number in hex. Without a digit it is a misspelt word.
+    pub fn raw(name: &str) -> Option<Self> {
+        let is_number = |digits: &&str| {
+            digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && digits.bytes().any(|byte| byte.is_ascii_digit())
+        };
+        let number = u64::from_str_radix(name.strip_prefix('r').filter(is_number)?, 16).ok()?;
+        Some(Self::hardware(TYPE_RAW, number, 100_003))
+    }
+
+    pub fn cpu_clock() -> Self {
+        Self::new(TYPE_SOFTWARE, TASK_CLOCK, Site::Code)
+    }
+
+    fn hardware(kind: u32, config: u64, period: u64) -> Self {
+        let mut it = Self { least_period: period / 200, ..Self::new(kind, config, Site::Code) };
+        (it.attributes.period, it.attributes.flags) = (period, BEST_PRECISION);
+        it
+    }
 }
 
-/// `r` and the counter's number in hex. Without a digit it is a misspelt word.
-pub fn raw(name: &str) -> Option<Source> {
-    let is_number = |digits: &&str| {
-        digits.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && digits.bytes().any(|byte| byte.is_ascii_digit())
-    };
-    Some(hardware(
-        TYPE_RAW,
-        u64::from_str_radix(name.strip_prefix('r').filter(is_number)?, 16).ok()?,
-        100_003,
-    ))
-}
-
-pub fn cpu_clock() -> Source {
-    Source::new(TYPE_SOFTWARE, TASK_CLOCK, Place::Code)
-}
-
-fn hardware(kind: u32, config: u64, period: u64) -> Source {
-    let mut source = Source { least_period: period / 200, ..Source::new(kind, config, Place::Code) };
-    (source.attributes.period, source.attributes.flags) = (period, BEST_PRECISION);
-    source
-}
-
-pub fn is_hardware(counting: &Counting) -> bool {
-    [TYPE_HARDWARE, TYPE_CACHE, TYPE_RAW].contains(&counting.attributes.kind)
-}
-
-pub fn lower_precision_to_fit(counting: &mut Counting) {
-    let is_refused = |counting: &Counting| counting.open(0).is_err_and(|error| error != Errno(libc::EAGAIN));
-    while counting.attributes.has_flag(BEST_PRECISION) && is_refused(counting) {
-        counting.attributes.flags -= 1 << PRECISION_SHIFT;
+pub fn lower_precision_to_fit(counter: &mut Counter) {
+    let is_refused = |counter: &Counter| counter.open(0).is_err_and(|error| error != Errno(libc::EAGAIN));
+    while counter.attributes.has_flag(BEST_PRECISION) && is_refused(counter) {
+        counter.attributes.flags -= 1 << PRECISION_SHIFT;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::table::EVENTS;
     use std::process::Command;
 
     #[test]
     fn each_is_what_perf_asks_the_kernel_for() {
-        for name in names().chain(["r01c2"]) {
+        let named = EVENTS.iter().filter_map(|row| Some((row.name, Countable::of(row.kind)?)));
+        for (name, ours) in named.chain([("r01c2", Countable::raw("r01c2").unwrap())]) {
             let output = Command::new("perf").args(["stat", "-vv", "-e", name, "true"]).output();
             let text = output.map_or(String::new(), |output| String::from_utf8_lossy(&output.stderr).into());
             let Some(attributes) = text.split("perf_event_attr:").nth(1) else {
@@ -95,7 +86,7 @@ mod tests {
                     .map_or("0", |words| words[1]);
                 value.strip_prefix("0x").map_or(value.parse(), |hex| u64::from_str_radix(hex, 16)).unwrap()
             };
-            let ours = find(name).or(raw(name)).unwrap().attributes;
+            let ours = ours.attributes;
             assert_eq!((u64::from(ours.kind), ours.config), (field("type"), field("config")), "{name}");
         }
     }

@@ -1,11 +1,10 @@
 //! Why an event cannot be had, and what would help.
 
-use super::counters::is_hardware;
+use crate::base::event::{Counter, Engine};
+use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_BREAKPOINT, TYPE_TRACEPOINT};
 use crate::base::os::process;
 use crate::error::{Error, Quoted};
-use crate::sampler::counting::Counting;
-use crate::sampler::run::Engine;
 use libc::{EACCES, EINVAL, ENODEV, ENOENT, ENOSPC, ENOSYS, EOPNOTSUPP, EPERM};
 use std::path::Path;
 
@@ -17,7 +16,7 @@ fn refuse(errno: i32, name: &str, why: &str) -> Error {
 }
 
 /// What must hold before the kernel is even asked.
-pub fn check_system(counting: &Counting, engine: Engine, name: &str) -> Result<(), Error> {
+pub fn check_system(counter: &Counter, engine: Engine, name: &str) -> Result<(), Error> {
     if engine == Engine::Auto && process::is_sandboxed() {
         return Err(refuse(
             EPERM,
@@ -30,7 +29,7 @@ pub fn check_system(counting: &Counting, engine: Engine, name: &str) -> Result<(
         .split(|character: char| !character.is_ascii_digit())
         .map_while(|part| part.parse().ok())
         .collect();
-    if counting.uses_traps() && version[..] < FIRST_WITH_LATE_TRAPS[..] {
+    if counter.uses_traps() && version[..] < FIRST_WITH_LATE_TRAPS[..] {
         return Err(refuse(
             libc::ENOTSUP,
             name,
@@ -45,10 +44,10 @@ fn has_pmu() -> bool {
 }
 
 /// `errno` is the kernel's answer to opening the event.
-pub fn explain(errno: i32, counting: &Counting, name: &str) -> Error {
-    let (kind, needs_kernel) = (counting.attributes.kind, !counting.attributes.has_flag(EXCLUDE_KERNEL));
+pub fn explain(errno: i32, attributes: &Attributes, name: &str) -> Error {
+    let (kind, needs_kernel) = (attributes.kind, !attributes.has_flag(EXCLUDE_KERNEL));
     let (errno, why) = match errno {
-        _ if is_hardware(counting) && !has_pmu() => (
+        _ if attributes.is_hardware() && !has_pmu() => (
             ENODEV,
             "this machine has no PMU, as in most virtual machines; use event=cpu, or have the hypervisor expose the counters",
         ),
@@ -60,9 +59,10 @@ pub fn explain(errno: i32, counting: &Counting, name: &str) -> Error {
             errno,
             "there is no permission for perf events; set kernel.perf_event_paranoid to 2 or less, and allow them in any sandbox",
         ),
-        ENOSPC if kind == TYPE_BREAKPOINT => {
-            (errno, "no debug register is free; stop the debugger or profiler that holds them")
-        }
+        ENOSPC if kind == TYPE_BREAKPOINT => (
+            errno,
+            "no debug register is free; give fewer functions and variables, or stop the debugger or profiler that holds them",
+        ),
         ENOENT | EINVAL if kind == TYPE_TRACEPOINT => {
             (EINVAL, "the kernel has no such tracepoint; read its id from tracefs")
         }

@@ -1,6 +1,8 @@
 //! The kernel's tracepoints, by the ids that tracefs gives them.
 
-use super::{Place, Source, did_you_mean, nearest};
+use super::counters::Countable;
+use super::names::{did_you_mean, nearest};
+use super::table::Site;
 use crate::base::os::perf::attributes::TYPE_TRACEPOINT;
 use crate::error::{Error, Quoted};
 use std::fs;
@@ -9,17 +11,17 @@ use std::path::{Path, PathBuf};
 
 const MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
-pub fn by_id(id: &str) -> Result<Source, Error> {
+pub fn by_id(id: &str) -> Result<Countable, Error> {
     let refuse = |_| {
         Error::invalid(format!(
             "{} is not a tracepoint's id; give a number, or CATEGORY:NAME",
             Quoted(id.as_bytes())
         ))
     };
-    Ok(Source::new(TYPE_TRACEPOINT, id.trim().parse().map_err(refuse)?, Place::Kernel))
+    Ok(Countable::new(TYPE_TRACEPOINT, id.trim().parse().map_err(refuse)?, Site::Kernel))
 }
 
-pub fn by_name(category: &str, event: &str) -> Result<Source, Error> {
+pub fn by_name(category: &str, event: &str) -> Result<Countable, Error> {
     let (category, event) = (category.trim(), event.trim());
     let name = format!("{category}:{event}");
     let shown = Quoted(name.as_bytes());
@@ -50,7 +52,7 @@ pub fn by_name(category: &str, event: &str) -> Result<Source, Error> {
         });
     };
     match fs::read_to_string(events.join(category).join(event).join("id")) {
-        Ok(id) => Ok(Source { is_every_system_call: category == "raw_syscalls", ..by_id(&id)? }),
+        Ok(id) => Ok(Countable { is_every_system_call: category == "raw_syscalls", ..by_id(&id)? }),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(denied()),
         Err(_) => {
             let all = all_in(events);

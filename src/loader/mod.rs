@@ -11,9 +11,10 @@ mod patch;
 
 pub mod imports;
 pub mod interpose;
-pub mod program;
+mod needs;
 mod symbols;
 
+pub use needs::needs;
 pub use objects::{Loaded, is_our_own_file, list};
 pub use symbols::{
     definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, object_of, pin_ours,

@@ -1,10 +1,9 @@
 //! From the name that a user gave to the absolute pattern that the sampler takes.
 
+use crate::base::format::{Format, PID_MARK};
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::base::text::Text;
 use crate::error::{Error, Quoted};
-use crate::sampler::output::PID_MARK;
-use crate::sampler::run::Format;
 use std::ffi::{CStr, c_char};
 use std::os::unix::ffi::OsStringExt;
 

@@ -1,7 +1,6 @@
 //! What a user can ask for, and the limits on it.
 
 mod address;
-#[allow(dead_code, reason = "only the program takes several events")]
 mod events;
 mod file_name;
 mod parse;
@@ -10,15 +9,15 @@ mod schedule;
 mod tests;
 
 pub use address::Address;
-#[allow(unused_imports, reason = "only the program takes several events")]
 pub use events::split_events;
 pub use file_name::{FileName, NUMBER_MARK, Pattern, TIME_MARK, program_name, utc_time};
 pub use parse::is_key;
 pub use schedule::Schedule;
 
+use crate::base::event::Engine;
+use crate::base::format::MAX_DEPTH;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::error::Error;
-use crate::sampler::run::{Engine, MAX_DEPTH};
 
 /// Delivering a signal can take 15 microseconds, so any more would starve the host.
 pub const MAX_FREQUENCY: u64 = 20_000;
@@ -27,9 +26,12 @@ const MAX_PERIOD_NS: u64 = 3600 * NANOS_PER_SECOND;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub file: Option<FileName>,
+    /// One name, or several that are joined by `+`.
     pub event: String,
     /// None is the event's default.
     pub interval: Option<Interval>,
+    /// One of the other kind that was given before. Several events can have a use for both.
+    pub earlier_interval: Option<Interval>,
     pub engine: Engine,
     pub depth: usize,
     pub space: Space,
@@ -71,6 +73,7 @@ impl Default for Options {
             file: None,
             event: "cpu".into(),
             interval: None,
+            earlier_interval: None,
             engine: Engine::Auto,
             depth: 1024,
             space: Space::User,
@@ -84,6 +87,10 @@ impl Default for Options {
 }
 
 impl Interval {
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Nanoseconds(_))
+    }
+
     /// A frequency of 0 gives a period that [`Options::period_ns`] refuses.
     pub fn of_frequency(hertz: f64) -> Self {
         Self::Nanoseconds((NANOS_PER_SECOND as f64 / hertz) as u64)
@@ -97,9 +104,19 @@ impl Options {
     }
 
     pub fn file_name(&self) -> FileName {
-        let default: &[u8] =
-            if self.schedule.rotation_ns.is_some() { b"%e-%p-%n.prof" } else { b"%e-%p.prof" };
-        self.file.clone().unwrap_or_else(|| FileName::Template(default.into()))
+        let stem = if self.schedule.rotation_ns.is_some() { "%e-%p-%n" } else { "%e-%p" };
+        let ending = if self.has_several_events() { ".pb.gz" } else { ".prof" };
+        self.file.clone().unwrap_or_else(|| FileName::Template([stem, ending].concat().into()))
+    }
+
+    pub fn has_several_events(&self) -> bool {
+        split_events(&self.event).nth(1).is_some()
+    }
+
+    pub fn set_interval(&mut self, interval: Interval) {
+        let earlier =
+            self.interval.replace(interval).filter(|earlier| earlier.is_time() != interval.is_time());
+        self.earlier_interval = earlier.or(self.earlier_interval);
     }
 
     /// With rotation, it has marks for each window's number and time.

@@ -3,9 +3,9 @@
 use super::schedule::MAX_KEPT;
 use super::{Address, FileName, Interval, Options, Space};
 use crate::base::arch::ARGUMENT_REGISTERS;
+use crate::base::event::Engine;
+use crate::base::format::MAX_GUEST_TRACES;
 use crate::error::{Error, Quoted};
-use crate::sampler::guest::MAX_TRACES;
-use crate::sampler::run::Engine;
 
 const MAX_BYTES: usize = 16 << 10;
 const KEYS: [&str; 14] = [
@@ -53,7 +53,7 @@ impl Options {
                 text.len()
             )));
         }
-        let (mut options, mut rate_key) = (Self::default(), None);
+        let (mut options, mut has_frequency, mut has_interval) = (Self::default(), false, false);
         for (index, item) in
             items(trim(text)).iter().map(|item| trim(item)).enumerate().filter(|(_, item)| !item.is_empty())
         {
@@ -67,15 +67,25 @@ impl Options {
                     )));
                 }
             };
-            if matches!(key, "freq" | "interval") && rate_key.replace(key).is_some_and(|other| other != key) {
-                return Err(Error::invalid("freq and interval both set the sampling rate; give only one"));
-            }
+            (has_frequency, has_interval) =
+                (has_frequency || key == "freq", has_interval || key == "interval");
             options.set(key, value)?;
+        }
+        if has_frequency && has_interval {
+            options.check_both_rates()?;
         }
         if options.token_file.is_some() && options.listen.is_none() {
             return Err(Error::invalid("token_file guards the endpoint; add listen, as in listen=6060"));
         }
         Ok(options)
+    }
+
+    /// For when both `freq` and `interval` were given. With several events, the first is for times and the second for counts.
+    pub fn check_both_rates(&self) -> Result<(), Error> {
+        if self.has_several_events() && self.earlier_interval.is_some() {
+            return Ok(());
+        }
+        Err(Error::invalid("freq and interval both set the sampling rate; give only one"))
     }
 
     /// `key` is a known one. The value is never split, so it cannot hold another option.
@@ -92,12 +102,12 @@ impl Options {
             "freq" => {
                 let frequency = quantity(&text, &FREQUENCY_UNITS)
                     .ok_or_else(|| expected("samples a second, such as 1000"))?;
-                self.interval = Some(Interval::of_frequency(frequency));
+                self.set_interval(Interval::of_frequency(frequency));
             }
             "interval" => {
                 let time = quantity(&text, &TIME_UNITS).map(|ns| Interval::Nanoseconds(ns.round() as u64));
                 let interval = time.or(text.parse().ok().map(Interval::Count));
-                self.interval = Some(interval.ok_or_else(|| {
+                self.set_interval(interval.ok_or_else(|| {
                     expected("a time with its unit, such as 10ms or 250us, or a number of events")
                 })?);
             }
@@ -127,8 +137,9 @@ impl Options {
             "listen" => self.listen = Some(Address::parse(value).map_err(expected)?),
             "token_file" => self.token_file = Some(value.into()),
             "table" => {
-                let traces = text.parse().ok().filter(|traces| (1..=MAX_TRACES).contains(traces));
-                self.guest.traces = traces.ok_or_else(|| expected(&format!("1 to {MAX_TRACES} stacks")))?;
+                let traces = text.parse().ok().filter(|traces| (1..=MAX_GUEST_TRACES).contains(traces));
+                self.guest.traces =
+                    traces.ok_or_else(|| expected(&format!("1 to {MAX_GUEST_TRACES} stacks")))?;
             }
             "words" if matches!(&*text, "32" | "64") => self.guest.is_narrow = text == "32",
             "words" => return Err(expected("32 or 64")),

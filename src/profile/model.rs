@@ -99,7 +99,6 @@ impl SampleTypes {
     }
 
     /// Each further event adds two values in the same order, whose types are `NAME_samples` and `NAME`.
-    #[allow(dead_code, reason = "the endpoint records one event")]
     pub fn add_event(&mut self, metric: Metric) {
         self.list.extend([Metric::samples_of(&metric), metric]);
     }

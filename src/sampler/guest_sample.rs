@@ -1,88 +1,88 @@
 //! The handler's work for a thread that enters guests' profiles.
 
 use super::guest::{Credit, Guest};
-use super::lane;
-use super::output::{State, for_format, with_thread};
-use super::signals::{self, Origin};
-use super::threads::{Current, Seat};
+use super::output::{State, with_tag};
+use super::recorder::{Pace, Sample};
+use super::scratch;
+use super::threads::{Current, GuestState};
 use crate::base::arch::Context;
+use crate::base::event::Weight;
 use crate::base::os::process;
-use crate::base::os::signal::Info;
 use core::sync::atomic::Ordering::Relaxed;
 
-/// Returns whether the signal came from one of the seat's perf events.
+/// `signal` has the expiries of the guests' timer, and whether the wall sampler sent it. With `is_served`, the
+/// clock is ignored. None if none of the guests' sources has fired. Otherwise it returns whether it took a sample.
 #[inline(never)]
 pub fn on_signal(
     current: &mut Current,
-    seat: &Seat,
-    origin: Origin,
-    info: &Info,
-    context: &mut Context,
-) -> bool {
-    let ticks = if origin == Origin::GuestTick { info.expiries() } else { 0 };
-    let (expiries, has_woken) = (seat.take_expiries(), seat.take_trap() || origin == Origin::GuestWait);
-    if expiries == 0 && ticks == 0 && !has_woken {
-        return false;
+    state: &GuestState,
+    (ticks, was_asleep): (u64, bool),
+    is_served: bool,
+    context: &Context,
+) -> Option<bool> {
+    let (has_perf_fired, has_woken) = (state.has_clock_fired(), state.take_trap() || was_asleep);
+    if !has_woken && (is_served || !has_perf_fired && ticks == 0) {
+        return None;
     }
-    let cpu_ns = seat.weigh(expiries, ticks, context.was_in_kernel());
-    let waited_ns = seat.waited_ns.swap(0, Relaxed);
-    if let Some(guest) = seat.inside().filter(|guest| guest.is_open()) {
-        let engine = if seat.has_perf() { &guest.totals.perf_starts } else { &guest.totals.timer_starts };
-        engine.set(1);
-        // For wall time the watcher gives the weights, and the CPU's signals only the stacks.
-        let has_recorded = if !guest.is_wall() {
-            guest.seen_ns.fetch_add(cpu_ns, Relaxed);
-            guest.running.add(cpu_ns);
-            record(current, guest, &guest.running, None, context)
-        } else if has_woken {
-            guest.waiting.add(waited_ns);
-            record(current, guest, &guest.waiting, Some(State::Waiting), context)
-        } else {
-            cpu_ns != 0 && record(current, guest, &guest.running, Some(State::Running), context)
-        };
-        // Lets the host run. If a callback always outlasted the period, a signal would always be waiting.
-        if let Some(signal) = seat.signal().filter(|_| has_recorded) {
-            if !seat.has_perf() {
-                signals::discard(signal, |origin| origin == Origin::GuestTick);
-            } else if seat.take_expiries() != 0 {
-                signals::discard(signal, |origin| origin == Origin::Perf);
-            }
-        }
-    }
-    if ticks != 0 {
-        current.leave_primary_if_handled(&mut context.mask);
-    }
-    origin == Origin::Perf
+    let cpu_ns = state.weigh(has_perf_fired, ticks, context.was_in_kernel());
+    let waited_ns = state.waited_ns.swap(0, Relaxed);
+    let Some(guest) = state.inside().filter(|guest| guest.is_open()) else { return Some(false) };
+    let totals = guest.totals();
+    if state.has_perf() { &totals.perf_starts } else { &totals.timer_starts }.set(1);
+    // For wall time the wall sampler gives the weights, and the CPU's signals only the stacks.
+    Some(if !guest.is_wall() {
+        guest.seen_ns.fetch_add(cpu_ns, Relaxed);
+        guest.running.add(cpu_ns);
+        spend(current, guest, &guest.running, None, context)
+    } else if has_woken {
+        guest.waiting.add(waited_ns);
+        spend(current, guest, &guest.waiting, Some(State::Waiting), context)
+    } else {
+        cpu_ns != 0 && spend(current, guest, &guest.running, Some(State::Running), context)
+    })
 }
 
 /// Gives the whole periods of `credit` to the interrupted stack. Returns false if there were none.
-fn record(
+fn spend(
     current: &mut Current,
-    guest: &Guest,
+    guest: &'static Guest,
     credit: &Credit,
     state: Option<State>,
     context: &Context,
 ) -> bool {
-    let samples = credit.take_periods(guest.period_ns());
-    if samples == 0 {
+    let period_ns = guest.period_ns();
+    let weight = Weight::of(credit.take_periods(period_ns), period_ns);
+    if weight.samples == 0 {
         return false;
     }
-    // SAFETY: this thread is inside, and has seen the guest open.
-    let (setup, whose) = (unsafe { guest.setup() }, current.thread.whose(state));
-    let mut stack = current.own.stack.reaching(context.sp());
-    let outcome = lane::with_scratch(&mut current.own.lane, |frames, shortcuts| {
-        let depth = setup.collect(context, &mut stack, frames, shortcuts)?;
-        if depth == 0 {
-            guest.totals.filtered.add(samples);
-            return Some(());
-        }
-        let format = setup.shape.format;
-        let name = if format.is_legacy() { [0; 2] } else { process::thread_name() };
-        guest.add(setup.shape, for_format(with_thread(frames, depth, whose, name)?, format), samples)
-    });
-    if outcome.is_none() {
+    match record(current, guest, weight, state, context) {
+        Some(()) => _ = guest.recorder.save_if_due(Pace::Samples(guest.totals(), period_ns)),
         // Something was busy, so the next sample gets the time.
-        credit.add(samples * guest.period_ns());
+        None => credit.add(weight.value),
     }
     true
+}
+
+fn record(
+    current: &mut Current,
+    guest: &'static Guest,
+    weight: Weight,
+    state: Option<State>,
+    context: &Context,
+) -> Option<()> {
+    let mut guard = scratch::take_any(&mut current.own.scratch)?;
+    let (scratch, mut stack) = (guard.as_deref_mut()?, current.own.stack.reaching(context.sp()));
+    // SAFETY: this thread is inside, and has seen the guest open.
+    let depth =
+        unsafe { guest.setup() }.collect(context, &mut stack, &mut scratch.frames, &mut scratch.shortcuts)?;
+    if depth == 0 {
+        guest.recorder.count_filtered(0, weight.samples);
+        return Some(());
+    }
+    let name = if guest.recorder.keeps_thread_names() { process::thread_name() } else { [0; 2] };
+    let trace = with_tag(&mut scratch.frames, depth, current.thread.tag(0, state), name)?;
+    guest
+        .recorder
+        .record(&Sample { trace, column: 0, weight, is_cut: false, has_guesses: false }, 0)
+        .then_some(())
 }

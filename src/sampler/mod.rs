@@ -1,34 +1,49 @@
 //! Everything that the signal handler can reach.
 //!
 //! Nothing in this folder allocates, waits for another thread, panics or uses thread-local storage,
-//! and it imports nothing from the rest of the crate. `tests/handler_boundary.rs` holds it to that.
-//! A sample goes through `handler`, `threads::ledger`, `lane`, `unwind`, `tally` and `output`.
+//! and it imports only `base`. `tests/handler_boundary.rs` holds it to that.
+//! A sample goes through `handler`, `dispatch`, `sources`, `capture`, `recorder` and `output`.
 
-pub mod counting;
+pub mod capture;
+mod counter_sample;
 pub mod delivery;
-mod events;
+mod dispatch;
+pub mod events;
 pub mod expiry;
-pub mod feed;
 pub mod guest;
 mod guest_sample;
 pub mod handler;
-pub mod java;
-pub mod jit;
-pub mod lane;
+pub mod lease;
 pub mod modules;
 pub mod names;
 pub mod output;
-pub mod run;
+pub mod recorder;
+pub mod runtime;
 pub mod saving;
+pub mod scratch;
 pub mod signals;
-mod table;
-pub mod tally;
+pub mod sources;
+pub mod table;
 pub mod threads;
 pub mod totals;
 pub mod unwind;
-pub mod writer;
+
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Whoever opens or closes the endpoint sets it.
+static EXPECTS_REQUESTS: AtomicBool = AtomicBool::new(false);
+
+/// Whether a request could start an event at any moment.
+pub fn expects_requests() -> bool {
+    EXPECTS_REQUESTS.load(Relaxed)
+}
+
+pub fn set_expects_requests(expects: bool) {
+    EXPECTS_REQUESTS.store(expects, Relaxed);
+}
 
 /// Whether any thread may be sampled, for the whole process, for a guest or for the next request.
 pub fn is_active() -> bool {
-    run::RUN.is_running() || guest::any_in_use() || feed::is_expected()
+    events::any_running() || guest::any_in_use() || expects_requests()
 }

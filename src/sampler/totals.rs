@@ -1,19 +1,22 @@
-//! What a profile counts about itself.
+//! What a recorder counts about each of its events.
 
+use crate::base::event::MAX_EVENTS;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-/// Anyone may add to it or read it.
-pub struct Counter(AtomicU64);
+/// A sample's column says which event it is of. The program's events come first, and then those of requests.
+pub const COLUMNS: usize = 2 * MAX_EVENTS;
 
-impl Counter {
+/// Anyone may add to it or read it.
+pub struct Total(AtomicU64);
+
+impl Total {
     pub const fn new() -> Self {
         Self(AtomicU64::new(0))
     }
 
-    /// Returns the new total.
-    pub fn add(&self, amount: u64) -> u64 {
-        self.0.fetch_add(amount, Relaxed).wrapping_add(amount)
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
     }
 
     pub fn get(&self) -> u64 {
@@ -29,32 +32,29 @@ impl Counter {
 #[repr(C, align(64))]
 pub struct Totals {
     /// Put into a table.
-    pub recorded: Counter,
+    pub recorded: Total,
     /// The value of `recorded` at which the next save is due.
-    pub save_at: Counter,
-    /// The same on the monotonic clock, for samples that are no measure of time.
-    pub save_at_ns: Counter,
-    pub cut: Counter,
-    pub guessed: Counter,
+    pub save_at: Total,
+    /// The same on the monotonic clock.
+    pub save_at_ns: Total,
+    pub cut: Total,
+    pub guessed: Total,
     /// Traces, not samples.
-    pub evictions: Counter,
+    pub evictions: Total,
     /// Refused by the filter, or taken during a delay.
-    pub filtered: Counter,
+    pub filtered: Total,
     /// Never put into a table.
-    pub missed: Counter,
+    pub missed: Total,
     /// Recorded, and then not written.
-    pub unwritten: Counter,
+    pub unwritten: Total,
     /// How often a thread has started each engine.
-    pub perf_starts: Counter,
-    pub timer_starts: Counter,
-    /// The errno with which a thread was last refused its counted event, or 0. It is the last field.
-    pub refusal: Counter,
+    pub perf_starts: Total,
+    pub timer_starts: Total,
+    /// The errno with which a thread was last refused its counter, or 0. It is the last field.
+    pub refusal: Total,
 }
 
-const COUNTERS: usize = core::mem::offset_of!(Totals, refusal) / size_of::<Counter>() + 1;
-
-/// Of the profile of the whole process.
-pub static TOTALS: Totals = Totals::new();
+const FIELDS: usize = core::mem::offset_of!(Totals, refusal) / size_of::<Total>() + 1;
 
 impl Totals {
     pub const fn new() -> Self {
@@ -63,12 +63,30 @@ impl Totals {
     }
 
     pub fn reset(&self) {
-        // SAFETY: it is nothing but counters, which all have the same size and alignment.
-        let counters = unsafe { &*(&raw const *self).cast::<[Counter; COUNTERS]>() };
-        counters.iter().for_each(|counter| counter.set(0));
+        // SAFETY: it is nothing but totals, which all have the same size and alignment.
+        let fields = unsafe { &*(&raw const *self).cast::<[Total; FIELDS]>() };
+        fields.iter().for_each(|field| field.set(0));
     }
 
     pub fn lost(&self) -> u64 {
         self.missed.get() + self.unwritten.get()
+    }
+}
+
+/// Numbers of samples that are on their way to a file, by column.
+#[derive(Clone, Copy, Default)]
+pub struct InFlight([u64; COLUMNS]);
+
+impl InFlight {
+    pub fn add(&mut self, column: usize, samples: u64) {
+        self.0[column % COLUMNS] += samples;
+    }
+
+    pub fn count_as_unwritten(&self, totals: &[Totals]) {
+        totals
+            .iter()
+            .zip(self.0)
+            .filter(|&(_, samples)| samples != 0)
+            .for_each(|(it, samples)| it.unwritten.add(samples));
     }
 }

@@ -1,24 +1,18 @@
 //! Starting, saving and stopping the profile of the whole process.
 
+use super::failure::Failure;
+use super::plan::Plan;
 use super::quiet::{quietly, wait_for};
-pub use super::state::Plan;
-use super::state::{Session, locked};
-use super::{Failure, Host, Statistics, guests, host_handlers, thread_life, watcher, writer};
+use super::recorders::PROFILE;
+use super::state::{Session, is_sampling, locked};
+use super::statistics::Statistics;
+use super::{guests, wall_sampler, writer};
 use crate::base::os::memory::proc_file;
-use crate::base::os::owner;
-use crate::base::os::process;
-use crate::base::text::{Path, Text};
-use crate::sampler::output::OUTPUT;
-use crate::sampler::run::{RUN, Shape};
+use crate::base::os::{owner, process};
+use crate::base::text::Path;
+use crate::error::Error;
+use crate::sampler;
 use crate::sampler::signals::actions;
-use crate::sampler::{self, feed};
-
-/// The run that feeds the requests.
-pub(super) struct Sampling {
-    pub epoch: u32,
-    pub shape: Shape,
-    pub metric: Text<257>,
-}
 
 /// `start` restricts the work to the profile that `begin` gave that number.
 fn while_running<T>(
@@ -26,7 +20,7 @@ fn while_running<T>(
     work: impl FnOnce(&mut Session, &mut u64) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     locked(|session, mask| {
-        if session.has_profile() && session.is_latest(start) {
+        if PROFILE.is_open() && session.is_latest(start) {
             work(session, mask)
         } else {
             Err(Failure::NotRunning)
@@ -37,58 +31,24 @@ fn while_running<T>(
 /// Returns the profile's number. In a signal handler the caller cannot set itself up, and is found like any other thread.
 pub fn begin(plan: &Plan, may_attach_caller: bool) -> Result<u32, Failure> {
     locked(|session, mask| {
-        if session.has_profile() {
+        if PROFILE.is_open() {
             return Err(Failure::AlreadyRunning);
         }
-        // The requests will listen to the program's profile instead.
-        session.stop_serving(mask);
         session.begin(plan, may_attach_caller.then_some(mask))
     })
 }
 
-pub(super) fn stand_by(host: Host) -> Result<(), Failure> {
-    locked(|session, mask| {
-        session.make_ready(host)?;
-        feed::set_expected(true);
-        thread_life::attach_caller(mask);
-        host_handlers::fit_all();
-        Ok(())
-    })
-}
-
-/// Turns the feed on if the plan's event is being sampled, and starts a run with no file if nothing is.
-pub(super) fn serve(plan: &Plan) -> Result<Sampling, Failure> {
-    locked(|session, _| {
-        if !RUN.is_running() {
-            session.begin_serving(plan)?;
-        }
-        if session.metric.as_bytes() == plan.metric.as_bytes() {
-            feed::turn_on().map_err(Failure::Memory)?;
-        }
-        let epoch = RUN.epoch().ok_or(Failure::NotRunning)?;
-        Ok(Sampling { epoch, shape: RUN.shape(), metric: session.metric.clone() })
-    })
-}
-
-pub(super) fn stop_serving() {
-    let _ = locked(|session, mask| {
-        feed::turn_off();
-        session.stop_serving(mask);
-        Ok(())
-    });
+/// Whether the profile is taking samples, and its delay is over.
+pub fn is_recording() -> bool {
+    is_sampling() && !PROFILE.is_delayed()
 }
 
 /// Has the waits so far counted. That may write to the file, so the caller has the host's descriptors.
 pub fn catch_up() {
-    let _ = while_running(None, |_, _| {
-        watcher::catch_up();
+    let _ = locked(|_, _| {
+        wall_sampler::catch_up();
         Ok(())
     });
-}
-
-/// The same for a run with no file, which any thread may do.
-pub(super) fn catch_up_if_serving() {
-    let _ = locked(|session, _| Ok((RUN.is_running() && session.is_serving).then(watcher::catch_up)));
 }
 
 /// The number of the running profile or else the last, or 0.
@@ -98,16 +58,16 @@ pub fn latest() -> u32 {
 
 pub fn flush(start: Option<u32>) -> Result<(), Failure> {
     while_running(start, |session, _| {
-        watcher::catch_up();
-        session.save(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?, |_| {})
+        wall_sampler::catch_up();
+        session.save(&mut *wait_for(&PROFILE.file).ok_or(Failure::Stuck)?, false)
     })
 }
 
 /// For a process that may be gone after its next call. A window then has its name.
 pub fn before_leaving() {
-    if RUN.has_file() && flush(None) != Err(Failure::RawChild) {
+    if PROFILE.is_open() && flush(None) != Err(Failure::RawChild) {
         let _ = while_running(None, |session, _| {
-            session.windows.publish(&mut *wait_for(&OUTPUT).ok_or(Failure::Stuck)?)
+            session.windows.publish(&mut *wait_for(&PROFILE.file).ok_or(Failure::Stuck)?)
         });
     }
 }
@@ -117,9 +77,9 @@ pub fn hold_file() {
     let hold = |session: &mut Session, _: &mut u64| {
         Ok(!session.windows.forbids_holding()
             && !std::mem::replace(&mut session.is_file_held, true)
-            && wait_for(&OUTPUT).is_some_and(|mut output| output.destination.hold()))
+            && wait_for(&PROFILE.file).is_some_and(|mut output| output.destination.hold()))
     };
-    if RUN.is_running() && while_running(None, hold) == Ok(true) {
+    if is_sampling() && while_running(None, hold) == Ok(true) {
         let _ = flush(None);
     }
     guests::hold_files();
@@ -128,15 +88,15 @@ pub fn hold_file() {
     }
 }
 
-/// Runs `work` while there is neither a watcher nor a writer. None if there can be none.
+/// Runs `work` while there is neither a wall sampler nor a writer. None if there can be none.
 pub fn without_raw_threads<T>(work: impl FnOnce() -> T) -> Option<T> {
     actions::has_claimed().then_some(())?;
     let outcome = locked(|session, _| {
-        let had_watcher = watcher::exists();
-        watcher::stop();
+        let had_wall_sampler = wall_sampler::exists();
+        wall_sampler::stop();
         writer::wait_until_gone();
         let result = work();
-        had_watcher.then(|| session.start_watcher());
+        had_wall_sampler.then(|| session.start_wall_sampler());
         Ok(result)
     });
     outcome.ok()
@@ -145,7 +105,7 @@ pub fn without_raw_threads<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// A profile that has ended by its duration can be stopped once more.
 pub fn stop(start: Option<u32>) -> Result<(), Failure> {
     locked(|session, mask| match session.is_latest(start) {
-        true if session.has_profile() => session.end(mask),
+        true if PROFILE.is_open() => session.end(mask),
         true => session.untold.take().unwrap_or(Err(Failure::NotRunning)),
         false => Err(Failure::NotRunning),
     })
@@ -154,7 +114,7 @@ pub fn stop(start: Option<u32>) -> Result<(), Failure> {
 /// Stops any running profile, for a caller that cannot take an error. Returns whether there was one.
 pub fn stop_and_warn() -> bool {
     let stop = |session: &mut Session, mask: &mut u64| {
-        let outcome = if session.has_profile() { Some(session.end(mask)) } else { session.untold.take() };
+        let outcome = if PROFILE.is_open() { Some(session.end(mask)) } else { session.untold.take() };
         outcome.and_then(Result::err).into_iter().for_each(|failure| session.warn_of(failure));
         Ok(outcome.is_some())
     };
@@ -163,7 +123,7 @@ pub fn stop_and_warn() -> bool {
 
 pub fn set_paused(start: Option<u32>, is_paused: bool) -> Result<(), Failure> {
     while_running(start, |session, _| {
-        watcher::catch_up();
+        wall_sampler::catch_up();
         session.set_paused(is_paused);
         Ok(())
     })
@@ -182,10 +142,21 @@ pub fn started_at() -> u64 {
 pub fn file_name(as_given: bool) -> Path {
     let mut name = Path::new();
     let _ = locked(|session, _| {
-        let output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+        let output = wait_for(&PROFILE.file).ok_or(Failure::Stuck)?;
         let start = if as_given { session.prefix_length } else { 0 };
         name.push(output.destination.path().as_bytes().get(start..).unwrap_or_default());
         Ok(())
     });
     name
+}
+
+/// It does not allocate.
+pub fn at_exit() {
+    stop_and_warn();
+    guests::flush_all();
+}
+
+/// Gives the failure of one of these functions a message.
+pub fn explained<T>(result: Result<T, Failure>) -> Result<T, Error> {
+    result.map_err(|failure| failure.into_error(file_name(false).as_bytes()))
 }

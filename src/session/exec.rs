@@ -2,10 +2,11 @@
 
 use super::quiet::{quietly, quietly_on, wait_for};
 use super::{control, guests, thread_life};
+use crate::base::fork::reset_in_child;
 use crate::base::os::owner;
 use crate::base::os::signal::{self, Action};
 use crate::base::try_lock::TryLock;
-use crate::sampler::run::{Measure, RUN};
+use crate::sampler::events;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
 
@@ -53,7 +54,7 @@ pub fn around_spawn<T>(spawn: impl FnOnce() -> T) -> T {
     };
     with_hosts_mask(
         registry::current().filter(|thread| thread.may_be_on_spare()),
-        RUN.measure() != Measure::Events,
+        !events::any_counter(),
         || {
             is_counted.then(|| count(1));
             let result = spawn();
@@ -63,10 +64,8 @@ pub fn around_spawn<T>(spawn: impl FnOnce() -> T) -> T {
     )
 }
 
-/// # Safety
-/// The caller is the only thread of a new child.
-pub(super) unsafe fn after_fork() {
-    // SAFETY: the caller's promise.
+reset_in_child! {
+    // SAFETY: no other thread is left.
     *unsafe { SPAWNS.seize() } = 0;
 }
 

@@ -1,8 +1,12 @@
 //! What can go wrong in `control`, in a form that needs no allocation.
 
+use crate::base::event::{Event, MAX_EVENTS};
+use crate::base::format::PID_MARK;
 use crate::base::os::Errno;
 use crate::error::{Error, Quoted};
-use crate::sampler::output::{PID_MARK, ProfileFile};
+use crate::event;
+use crate::sampler::output::ProfileFile;
+use crate::sampler::totals::Totals;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,10 +16,15 @@ pub enum Failure {
     Stuck,
     RawChild,
     OwnEvent,
-    Event(Errno),
+    /// Requests are sampling as many events as they may.
+    TooManyEvents,
+    /// The hardware counters would have to take turns.
+    TooManyCounters,
+    /// With its place among those that were to start.
+    Event(Errno, usize),
     /// A thread has gone without its event.
     Refused(Errno),
-    Watcher(Errno),
+    WallSampler(Errno),
     Perf(Errno),
     Timer(Errno),
     Memory(Errno),
@@ -42,24 +51,42 @@ impl Failure {
         output.error.or(output.loss).map_or(Ok(()), |error| Err(failure(error)))
     }
 
+    /// For an event that some threads have gone without.
+    pub(super) fn of_refusal(event: &Event, totals: &Totals) -> Option<Self> {
+        let cause = Some(Errno(totals.refusal.get() as i32)).filter(|cause| cause.0 != 0)?;
+        Some(if event.trigger.is_wall() { Self::WallSampler(cause) } else { Self::Refused(cause) })
+    }
+
     pub fn errno(self) -> i32 {
         match self {
             Self::AlreadyRunning | Self::Inside => libc::EALREADY,
             Self::Destroyed | Self::NoModule | Self::NoAddresses => libc::EINVAL,
-            Self::Occupied => libc::EBUSY,
+            Self::Occupied | Self::TooManyEvents => libc::EBUSY,
+            Self::TooManyCounters => libc::ENOSPC,
             Self::NotRunning => libc::ESRCH,
             Self::Stuck => libc::ETIMEDOUT,
             Self::RawChild | Self::OwnEvent => libc::ENOTSUP,
             Self::Perf(cause)
-            | Self::Event(cause)
+            | Self::Event(cause, _)
             | Self::Refused(cause)
-            | Self::Watcher(cause)
+            | Self::WallSampler(cause)
             | Self::Timer(cause)
             | Self::Memory(cause)
             | Self::Read(cause)
             | Self::Trap(cause)
             | Self::Open(cause)
             | Self::Write(cause) => cause.0,
+        }
+    }
+
+    /// For a failure to start these events.
+    pub fn of_start(self, events: &[Event], pattern: &[u8]) -> Error {
+        match self {
+            Self::Event(cause, index) => {
+                let name = String::from_utf8_lossy(events[index].name.as_bytes());
+                event::explain(cause.0, &events[index].counter.attributes, &name)
+            }
+            _ => self.into_error(pattern),
         }
     }
 
@@ -90,7 +117,11 @@ impl Failure {
                 out,
                 "every signal sets off that tracepoint, so it would count the profiler's own; choose another"
             ),
-            Self::Event(_) => {
+            Self::TooManyEvents => {
+                write!(out, "requests are sampling {MAX_EVENTS} events, which is the limit; ask later")
+            }
+            Self::TooManyCounters => write!(out, "the CPU cannot count all those events at once; give fewer"),
+            Self::Event(..) => {
                 write!(out, "cannot open the event: {cause}; `sigprof events` lists what works here")
             }
             Self::Refused(Errno(libc::EPERM | libc::EACCES)) => write!(
@@ -101,7 +132,7 @@ impl Failure {
                 out,
                 "some threads could not be sampled: {cause}; raise the limits on locked memory, files and processes (ulimit -l, -n, -u)"
             ),
-            Self::Watcher(_) => {
+            Self::WallSampler(_) => {
                 write!(
                     out,
                     "cannot keep time: {cause}; windows and wall time take one more thread and this namespace's /proc, or for the whole process's wall time, engine=timer"

@@ -1,18 +1,14 @@
 //! A forked child leaves its parent's profile and starts its own.
 
 use super::quiet::{quietly_on, shut};
-use super::state::SESSION;
-use super::{exec, guests, thread_life, watcher, writer};
-use crate::base::os::memory::proc_file;
-use crate::base::os::owner;
-use crate::base::os::{gate, signal};
+use super::recorders::{PROFILE, REQUESTS};
+use super::state::{SESSION, is_sampling};
+use super::{runtime, thread_life};
+use crate::base::fork;
+use crate::base::os::{gate, owner, signal};
 use crate::error::Error;
-use crate::sampler::output::OUTPUT;
-use crate::sampler::run::RUN;
-use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Thread, registry};
-use crate::sampler::unwind::framehop_rules;
-use crate::sampler::{feed, guest, jit, lane, modules};
+use crate::sampler::{events, guest, lease};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -34,7 +30,7 @@ pub fn keep_gates() {
     extern "C" fn take_over() {
         // The host's handlers may run before `in_child`, and must find that the state is still the parent's.
         if !HAS_HANDLERS.load(Relaxed) {
-            gate::reset_in_child();
+            gate::reopen_all();
             owner::become_owner();
         }
     }
@@ -56,40 +52,29 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     let survivor = thread_life::remembered().or_else(|| Thread::above(&signal::alternate_stack()));
     quietly_on(survivor, |mask| {
-        gate::reset_in_child();
         owner::become_owner();
-        let (was_running, is_overdue) = (RUN.stop(), RUN.is_overdue());
-        if is_overdue {
-            RUN.end_lease();
+        let (had_events, is_overdue) = (events::any_running(), lease::check());
+        let goes_on = is_sampling() && !is_overdue;
+        if !goes_on {
+            lease::end();
         }
-        // SAFETY: this is the child's only thread, and it held none of these when it forked,
+        // SAFETY: this is the child's only thread, and it held no lock when it forked,
         // since they are only held with signals blocked and around no call of the host's.
         let mut session = unsafe {
-            exec::after_fork();
+            fork::run_resets();
             registry::after_fork(survivor);
-            watcher::after_fork();
-            writer::after_fork();
-            proc_file::after_fork();
-            feed::after_fork();
-            guests::after_fork();
-            modules::after_fork();
-            jit::after_fork();
-            framehop_rules::after_fork();
-            DISCOVERY.seize().after_fork();
-            lane::all().iter().for_each(|lock| lock.0.seize().iter_mut().for_each(|lane| lane.clear()));
-            let mut output = OUTPUT.seize();
-            output.destination.leave_parents();
-            output.reset();
+            REQUESTS.leave_parents(false);
+            PROFILE.leave_parents(goes_on);
             let mut session = SESSION.seize();
-            session.after_fork(&mut output);
+            session.after_fork(&mut PROFILE.file.seize());
             session
         };
-        if was_running && !is_overdue && !session.is_serving {
+        if goes_on {
             session.run(Some(mask), true);
-            jit::perf_map::disown();
-        } else if was_running || is_overdue || guest::any_in_use() {
+            runtime::begin_process();
+        } else if had_events || is_overdue || guest::any_in_use() {
             thread_life::refresh_caller(mask);
-            session.start_watcher();
+            session.start_wall_sampler();
         }
     });
 }

@@ -48,8 +48,8 @@ pub fn note(signal: i32, hosts: &Action, real: &Action) {
         delivery::look_for_go();
     }
     let unblocked = hosts.mask & !real.mask;
-    let is_news = |change: &&Change| unblocked != 0 || change.unblocked.load(Relaxed) != 0;
-    if let Some(change) = CHANGES.get(signal as usize).filter(is_news).filter(|_| owner::is_caller()) {
+    let is_new = |change: &&Change| unblocked != 0 || change.unblocked.load(Relaxed) != 0;
+    if let Some(change) = CHANGES.get(signal as usize).filter(is_new).filter(|_| owner::is_caller()) {
         change.handler.store(hosts.handler, Relaxed);
         change.unblocked.store(unblocked, Relaxed);
     }

@@ -4,7 +4,7 @@ use super::prepare::prepare;
 use super::thread_life;
 use crate::error::{Error, Quoted};
 use crate::sampler::names::{LabelSet, MAX_LABELS};
-use crate::sampler::threads::excused;
+use crate::sampler::threads::uncounted;
 
 /// Samples can have these already.
 const OUR_KEYS: [&str; 6] = ["pid", "process", "tid", "thread", "state", "perf_map"];
@@ -48,5 +48,5 @@ pub fn swap(labels: LabelSet) -> LabelSet {
 
 #[cold]
 fn swap_first(labels: LabelSet) -> LabelSet {
-    excused(thread_life::register_caller).map_or(LabelSet::NONE, |thread| thread.swap_labels(labels))
+    uncounted(thread_life::register_caller).map_or(LabelSet::NONE, |thread| thread.swap_labels(labels))
 }

@@ -1,6 +1,6 @@
 //! A program that has its own copy of the library can have a second one preloaded. Only one may sample.
 
-use super::Statistics;
+use super::statistics::Statistics;
 use crate::loader::{self, global_symbol, object_of};
 use once_cell::race::OnceBox;
 use std::ffi::{CStr, CString, c_char, c_void};

@@ -1,5 +1,6 @@
 //! The work before the first start that needs the allocator or the loader's locks.
 
+use super::host::Host;
 use super::quiet::wait_until;
 use super::{fork, thread_life, writer};
 use crate::base::arch::FramehopCache;
@@ -13,16 +14,6 @@ use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, MODULE_RANGE, Section, Unwinder};
 use framehop::Unwinder as _;
 use once_cell::sync::OnceCell;
-
-#[derive(Clone, Copy)]
-pub struct Host {
-    pub cpus: usize,
-    pub program_name: &'static [u8],
-}
-
-impl Host {
-    pub const UNKNOWN: Self = Self { cpus: 1, program_name: b"" };
-}
 
 /// Enough for unwinding, with no profile running.
 pub fn connect_loader() {

@@ -1,11 +1,11 @@
 //! The profile so far, as bytes.
 
-use super::Failure;
 use super::control;
+use super::failure::Failure;
 use super::quiet::wait_for;
+use super::recorders::PROFILE;
 use super::state::locked;
 use crate::base::os::memory;
-use crate::sampler::output::OUTPUT;
 
 /// A mapping of its own, because the allocator may not be called under the session's lock.
 pub struct Snapshot {
@@ -20,8 +20,8 @@ pub fn snapshot(start: Option<u32>) -> Result<Snapshot, Failure> {
         Err(failure) => return Err(failure),
     }
     locked(|session, _| {
-        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
-        if session.has_profile() && !output.destination.exists() {
+        let mut output = wait_for(&PROFILE.file).ok_or(Failure::Stuck)?;
+        if PROFILE.is_open() && !output.destination.exists() {
             // A descendant makes its file only when it must.
             let made = output.writer().map(drop);
             output.destination.rest();

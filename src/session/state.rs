@@ -1,62 +1,42 @@
-//! What the session knows of the run, and the steps of its life. One lock guards it.
+//! What the session knows of the program's profile, and the steps of its life. One lock guards it.
 
-use super::prepare::Host;
+use super::failure::Failure;
+use super::plan::Plan;
 use super::quiet::{quietly, wait_for, wait_until};
+use super::recorders::{self, PROFILE, REQUESTS, TABLE};
+use super::sampling::{Group, Sampling};
+use super::statistics::Statistics;
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
-use super::{Failure, Manner, Statistics, host_handlers, jvm, thread_life, trial, watcher};
+use super::{host_handlers, runtime, trial, wall_sampler};
+use crate::base::event::{Event, Trigger};
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
-use crate::base::os::owner;
-use crate::base::os::{Errno, gate, memory, process};
-use crate::base::text::Text;
+use crate::base::os::{gate, owner, process};
 use crate::base::try_lock::TryLock;
-use crate::options::Schedule;
-use crate::sampler::jit::perf_map;
-use crate::sampler::lane::{self, Lane};
-use crate::sampler::output::{OUTPUT, ProfileFile};
-use crate::sampler::run::{Measure, RUN, Settings};
-use crate::sampler::signals::{self, actions};
+use crate::sampler::events::{self, Columns};
+use crate::sampler::output::{Encoding, ProfileFile};
+use crate::sampler::signals::actions;
+use crate::sampler::sources::tick_ns;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
-use crate::sampler::totals::TOTALS;
-use crate::sampler::{self, delivery, feed, handler};
+use crate::sampler::totals::Totals;
+use crate::sampler::{delivery, lease};
 
-/// They stand in for holders that have been preempted.
-const EXTRA_LANES: usize = 2;
-
-pub struct Plan<'a> {
-    pub settings: Settings,
-    /// The event's name.
-    pub metric: &'a str,
-    pub pattern: &'a [&'a [u8]],
-    pub prefix_length: usize,
-    pub manner: Manner,
-    pub host: Host,
-    /// Of the file's disk.
-    pub may_hang: bool,
-    pub schedule: Schedule,
-}
-
-/// Touched only under its lock, which comes before the output's.
+/// Touched only under its lock, which comes before any file's.
 pub(super) struct Session {
-    pub host: Host,
+    pub sampling: Sampling,
+    /// The events of the running profile, or else of the last.
+    group: Group,
     pub starts: u32,
     announces: bool,
     is_collected: bool,
-    /// The profile was ended after its lease, so not all its time was sampled.
-    is_overdue: bool,
     stderr: Stderr,
-    /// The run has no file, and is there only for requests.
-    pub is_serving: bool,
-    /// Those of the last profile, once such a run has taken over the totals.
-    last_statistics: Option<Statistics>,
-    pub metric: Text<257>,
     pub prefix_length: usize,
     pub started_at: u64,
     /// The process's CPU time that the profile does not answer for: before it started, and in pauses.
-    excused_ns: u64,
+    outside_ns: u64,
     paused_at_ns: u64,
-    /// As it was last seen. The output's lock may be held for as long as a disk hangs.
+    /// As it was last seen. The file's lock may be held for as long as a disk hangs.
     file_bytes: u64,
     /// The host has changed its user or root, so the file stays open.
     pub is_file_held: bool,
@@ -66,18 +46,15 @@ pub(super) struct Session {
 }
 
 pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
-    host: Host::UNKNOWN,
+    sampling: Sampling::NONE,
+    group: Group { columns: Columns(0), recorder: &PROFILE, depth: 0, filter: None },
     starts: 0,
     announces: false,
     is_collected: false,
-    is_overdue: false,
     stderr: Stderr::NONE,
-    is_serving: false,
-    last_statistics: None,
-    metric: Text::new(),
     prefix_length: 0,
     started_at: 0,
-    excused_ns: 0,
+    outside_ns: 0,
     paused_at_ns: 0,
     file_bytes: 0,
     is_file_held: false,
@@ -96,67 +73,83 @@ pub(super) fn locked<T>(
         // Unlike a handler, this cannot leave a file for later.
         let _pass = wait_until(|| gate::DESCRIPTORS.pass());
         let outcome = work(&mut session, mask);
-        if !watcher::is_running() && watcher::is_needed_by_guests() {
-            session.start_watcher();
+        if !wall_sampler::is_running() && wall_sampler::is_needed() {
+            session.start_wall_sampler();
         }
         outcome
     })
-}
-
-fn claim_signals() {
-    owner::become_owner();
-    // SAFETY: it is the sampling handler. Both signals can be caught, so this cannot fail.
-    let _ = unsafe { actions::claim_sampling_signals(handler::handle as *const () as usize) };
 }
 
 /// Of the threads that a profile answers for.
 fn hosts_cpu_ns() -> u64 {
     let services = registry::all().filter(|thread| thread.is_service());
     let ours: u64 = services.map(|thread| Clock::of_thread(thread.tid()).now_ns()).sum();
-    Clock::PROCESS.now_ns().saturating_sub(ours)
+    Clock::PROCESS.now_ns().saturating_sub(ours + wall_sampler::cpu_ns())
 }
 
-/// Tries what the run needs, before anything is changed.
-fn check(plan: &Plan) -> Result<(), Failure> {
-    // It may still be on its way out of a profile that it ended.
-    watcher::stop();
-    trial::check(&plan.settings)?;
-    // With an exact event, a thread may be in a lane most of the time.
-    let extra = if plan.settings.measure == Measure::Events { 62 } else { EXTRA_LANES };
-    lane::allocate(plan.host.cpus + extra).map_err(Failure::Memory)
-}
-
-fn stop_sampling(mask: &mut u64) {
-    RUN.stop();
-    feed::turn_off();
-    let discovery = wait_for(&DISCOVERY);
-    RUN.end_lease();
-    discovery.into_iter().for_each(|mut discovery| discovery.stop());
-    registry::all().for_each(|thread| thread.stop_sources());
-    thread_life::refresh_caller(mask);
-    if !sampler::is_active() {
-        memory::proc_file::close();
-    }
+/// False once its lease is over, though its file is still open.
+pub fn is_sampling() -> bool {
+    events::of(&PROFILE).next().is_some()
 }
 
 impl Session {
-    /// Whether a profile that the program asked for is running.
-    pub fn has_profile(&self) -> bool {
-        RUN.has_file() && !self.is_serving
+    /// Of the running profile, or else of the last.
+    fn events(&self) -> impl Iterator<Item = (&Event, &'static Totals)> {
+        self.sampling.events.iter().zip(PROFILE.all_totals()).take(self.group.columns.len() as usize)
     }
 
     /// Returns the profile's number. `mask` is the caller's, to set it up.
-    pub fn begin(&mut self, plan: &Plan, mask: Option<&mut u64>) -> Result<u32, Failure> {
-        check(plan)?;
-        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
+    pub fn begin(&mut self, plan: &Plan, mut mask: Option<&mut u64>) -> Result<u32, Failure> {
+        let (settings, options) = (plan.settings, plan.start_options);
+        // It may still be on its way out of a profile that it ended.
+        wall_sampler::stop();
+        self.take_over_from_requests(&settings.events, mask.as_deref_mut().unwrap_or(&mut 0));
+        trial::check(settings.events.iter().enumerate(), self.sampling.running())?;
+        self.sampling.make_ready(plan.host, settings.events.iter())?;
+        let shards = recorders::concurrency(plan.host.cpus, settings.events.iter());
+        let encoding = Encoding::of(settings.format, settings.events.first().unwrap_or(&Event::NONE));
+        PROFILE.map_shards(shards, TABLE, encoding).map_err(Failure::Memory)?;
+        self.open_file(plan).inspect_err(|_| recorders::close(&PROFILE))?;
+
+        (self.announces, self.prefix_length) = (options.announces, plan.prefix_length);
+        (self.stderr, self.is_collected) = (Stderr::now(), options.lease.is_some());
+        (self.untold, self.starts) = (None, self.starts + 1);
+        self.sampling
+            .events
+            .iter_mut()
+            .zip(&settings.events)
+            .for_each(|(slot, event)| slot.clone_from(event));
+        let columns = Columns((1 << settings.events.len()) - 1);
+        self.group = Group { columns, depth: settings.depth, filter: options.filter, ..self.group };
+        options.lease.inspect(|lease| lease.begin(&PROFILE));
+        PROFILE.set_paused(false);
+        PROFILE.set_delayed(self.windows.has_delay());
+        PROFILE.open();
+        delivery::look_for_go();
+        registry::reap();
+        let is_alone = mask.is_some() && process::thread_count() == Ok(1);
+        self.run(mask, is_alone);
+        host_handlers::fit_all();
+        Ok(self.starts)
+    }
+
+    /// Stops the requests' own runs of these events. The requests then subscribe to the profile's.
+    fn take_over_from_requests(&self, wanted: &[Event], mask: &mut u64) {
+        let is_wanted =
+            |column: usize| wanted.iter().any(|it| it.measures_same_as(&self.sampling.events[column]));
+        let columns: u32 = events::of(&REQUESTS).filter(|it| is_wanted(it.column())).map(|it| it.bit()).sum();
+        if columns != 0 {
+            let _ = self.sampling.stop(Columns(columns), mask);
+        }
+    }
+
+    /// If it fails, the last profile's file and totals are as they were.
+    fn open_file(&mut self, plan: &Plan) -> Result<(), Failure> {
+        let mut output = wait_for(&PROFILE.file).ok_or(Failure::Stuck)?;
         output.destination.may_hang = plan.may_hang;
-        self.windows.begin(plan.schedule, plan.pattern, plan.manner.naming, &mut output)?;
-        TOTALS.reset();
+        self.windows.begin(plan.schedule, plan.pattern, plan.start_options.role, &mut output)?;
         owner::become_owner();
-        output.reset();
-        output.subject.shape = plan.settings.shape();
-        output.subject.metric.truncate(0).push(plan.metric.as_bytes());
-        output.subject.program_name.truncate(0).push(plan.host.program_name);
+        PROFILE.describe(&mut output, &plan.settings.events, plan.settings.format, plan.host.program_name);
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
             let _ = output.writer();
@@ -166,62 +159,31 @@ impl Session {
         }
         output.destination.rest();
         (self.file_bytes, self.is_file_held) = (output.bytes(), false);
-        drop(output);
-        (self.announces, self.prefix_length) = (plan.manner.announces, plan.prefix_length);
-        (self.stderr, self.is_collected) = (Stderr::now(), plan.manner.lease.is_some());
-        self.is_overdue = false;
-        (self.is_serving, self.untold, self.starts) = (false, None, self.starts + 1);
-        RUN.set_writes(!self.windows.has_delay());
-        self.configure_and_run(plan, mask);
-        Ok(self.starts)
-    }
-
-    /// The last profile's file is left as it is.
-    pub fn begin_serving(&mut self, plan: &Plan) -> Result<(), Failure> {
-        check(plan)?;
-        (self.last_statistics, self.is_serving) = (Some(self.statistics()), true);
-        RUN.set_writes(false);
-        self.configure_and_run(plan, None);
         Ok(())
     }
 
+    /// Begins to sample, once the recorder is open. `mask` is the caller's, to set it up.
+    pub fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
+        runtime::begin_profile();
+        self.sampling.start(self.group, mask, is_alone);
+        self.start_wall_sampler();
+        self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
+        self.outside_ns = hosts_cpu_ns();
+        self.paused_at_ns = self.outside_ns;
+    }
+
     pub fn statistics(&mut self) -> Statistics {
-        self.file_bytes = OUTPUT.try_lock().map_or(self.file_bytes, |output| output.bytes());
-        match self.last_statistics {
-            Some(statistics) if self.is_serving => statistics,
-            _ => Statistics::now(self.has_profile(), self.file_bytes),
-        }
-    }
-
-    pub fn stop_serving(&mut self, mask: &mut u64) {
-        if RUN.is_running() && self.is_serving {
-            watcher::stop();
-            stop_sampling(mask);
-        }
-    }
-
-    fn configure_and_run(&mut self, plan: &Plan, mask: Option<&mut u64>) {
-        RUN.configure(&plan.settings);
-        signals::set_uses_traps(plan.settings.counting.uses_traps());
-        if signals::uses_traps() {
-            host_handlers::unfit(libc::SIGTRAP);
-        }
-        delivery::look_for_go();
-        self.host = plan.host;
-        self.metric.truncate(0).push(plan.metric.as_bytes());
-        registry::reap();
-        let is_alone = mask.is_some() && process::thread_count() == Ok(1);
-        self.run(mask, is_alone);
-        host_handlers::fit_all();
+        self.file_bytes = PROFILE.file.try_lock().map_or(self.file_bytes, |output| output.bytes());
+        Statistics::now(&self.sampling.events[0], self.file_bytes)
     }
 
     pub fn set_paused(&mut self, is_paused: bool) {
-        match (RUN.is_paused(), is_paused) {
+        match (PROFILE.is_paused(), is_paused) {
             (false, true) => self.paused_at_ns = hosts_cpu_ns(),
-            (true, false) => self.excused_ns += hosts_cpu_ns().saturating_sub(self.paused_at_ns),
+            (true, false) => self.outside_ns += hosts_cpu_ns().saturating_sub(self.paused_at_ns),
             _ => {}
         }
-        RUN.set_paused(is_paused);
+        PROFILE.set_paused(is_paused);
     }
 
     /// Whether `start` is None, or the number of the running profile or else the last.
@@ -234,93 +196,63 @@ impl Session {
         self.windows.after_fork(output);
     }
 
-    pub fn start_watcher(&self) {
-        let next = self.windows.next().filter(|_| self.has_profile());
-        watcher::start(next.map(|(_, due_ns)| (due_ns, keep_time as _)));
-    }
-
-    /// Installs the handler, if no profile has.
-    pub fn make_ready(&mut self, host: Host) -> Result<(), Failure> {
-        lane::allocate(host.cpus + EXTRA_LANES).map_err(Failure::Memory)?;
-        if !sampler::is_active() {
-            self.host = host;
-            delivery::look_for_go();
-            claim_signals();
-        }
-        Ok(())
-    }
-
-    /// Begins to sample, once the settings and the output are ready. `mask` is the caller's, to set it up.
-    pub fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
-        TOTALS.reset();
-        claim_signals();
-        perf_map::begin();
-        RUN.start();
-        if let Some(mask) = mask {
-            thread_life::attach_caller(mask);
-        }
-        if let Some(mut discovery) = wait_for(&DISCOVERY) {
-            discovery.start(is_alone, self.host.cpus);
-        }
-        self.start_watcher();
-        self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
-        self.excused_ns = hosts_cpu_ns();
-        self.paused_at_ns = self.excused_ns;
+    /// It does nothing unless something needs the thread.
+    pub fn start_wall_sampler(&self) {
+        let next = self.windows.next().filter(|_| PROFILE.is_open());
+        wall_sampler::start(next.map(|(_, due_ns)| (due_ns, keep_time as _)));
     }
 
     /// Counts as lost the CPU time that no sample stands for, if that is more than chance explains.
     fn count_unsampled_time(&self) {
-        let used =
-            if RUN.is_paused() { self.paused_at_ns } else { hosts_cpu_ns() }.saturating_sub(self.excused_ns);
-        let seen = (TOTALS.recorded.get() + TOTALS.filtered.get() + TOTALS.missed.get()) * RUN.period_ns();
+        let Some((event, totals)) = self.events().find(|(event, _)| event.trigger == Trigger::CpuClock)
+        else {
+            return;
+        };
+        let now_ns = if PROFILE.is_paused() { self.paused_at_ns } else { hosts_cpu_ns() };
+        let used = now_ns.saturating_sub(self.outside_ns);
+        let seen = (totals.recorded.get() + totals.filtered.get() + totals.missed.get()) * event.period_ns;
         let unseen = used.saturating_sub(seen);
-        if RUN.measure() == Measure::Cpu
-            && !(self.is_overdue || RUN.is_overdue())
-            && unseen > used / 20 + 4 * RUN.timer_step_ns()
-        {
-            TOTALS.missed.add(unseen / RUN.period_ns());
+        // After its lease, time is not meant to be sampled.
+        if !lease::check() && unseen > used / 20 + 4 * event.period_ns.max(tick_ns()) {
+            totals.missed.add(unseen / event.period_ns);
         }
     }
 
-    /// Saves every lane, and then gives it to `afterwards`.
-    pub fn save(&mut self, output: &mut ProfileFile, afterwards: impl Fn(&mut Lane)) -> Result<(), Failure> {
+    /// With `is_last`, what could not be saved counts as lost.
+    pub fn save(&mut self, output: &mut ProfileFile, is_last: bool) -> Result<(), Failure> {
         self.count_unsampled_time();
-        // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
-        output.error = None;
-        let mut outcome = Ok(());
-        for lock in lane::all() {
-            match wait_for(&lock.0).as_deref_mut() {
-                Some(Some(lane)) => {
-                    lane.save(output);
-                    afterwards(lane);
-                }
-                _ => outcome = Err(Failure::Stuck),
-            }
-        }
-        // Only now is it known which Java frames the file needs names for.
-        jvm::settle();
+        let outcome = recorders::save(&PROFILE, output, is_last);
+        // Only now is it known which frames the file needs names for.
+        runtime::symbolize();
         let written = Failure::of_saving(output);
         self.file_bytes = output.bytes();
-        let refused = if RUN.measure() == Measure::Events { Failure::Refused } else { Failure::Watcher };
-        let refusal = Some(TOTALS.refusal.get() as i32).filter(|&cause| cause != 0);
-        outcome = outcome.and(refusal.map_or(Ok(()), |cause| Err(refused(Errno(cause)))));
-        written.and(outcome)
+        let refusal = self.events().find_map(|(event, totals)| Failure::of_refusal(event, totals));
+        let timekeeping = self.windows.next().and(wall_sampler::failure()).map(Failure::WallSampler);
+        written.and(outcome).and(refusal.or(timekeeping).map_or(Ok(()), Err))
     }
 
     pub fn end(&mut self, mask: &mut u64) -> Result<(), Failure> {
-        watcher::stop();
-        self.end_unwatched(mask)
+        wall_sampler::stop();
+        self.end_without_wall_sampler(mask)
     }
 
-    fn end_unwatched(&mut self, mask: &mut u64) -> Result<(), Failure> {
-        self.is_overdue = RUN.is_overdue();
-        stop_sampling(mask);
-        let mut output = wait_for(&OUTPUT).ok_or(Failure::Stuck)?;
-        let outcome = self.save(&mut output, Lane::abandon);
-        let outcome = outcome.and(self.windows.publish(&mut output));
+    fn end_without_wall_sampler(&mut self, mask: &mut u64) -> Result<(), Failure> {
+        let stopped = self.sampling.stop(self.group.columns, mask);
+        let mut output = wait_for(&PROFILE.file);
+        let saved = output.as_deref_mut().map_or(Err(Failure::Stuck), |output| self.close_file(output));
+        recorders::close(&PROFILE);
+        // A handler that is ending the lease holds this lock.
+        let _discovery = wait_for(&DISCOVERY);
+        lease::end();
+        saved.and(stopped)
+    }
+
+    fn close_file(&mut self, output: &mut ProfileFile) -> Result<(), Failure> {
+        let outcome = self.save(output, true).and(self.windows.publish(output));
         output.destination.close();
         if self.announces && output.destination.exists() {
-            let (samples, evictions, bytes) = (TOTALS.recorded.get(), TOTALS.evictions.get(), output.bytes());
+            let totals = PROFILE.totals(0);
+            let (samples, evictions, bytes) = (totals.recorded.get(), totals.evictions.get(), output.bytes());
             self.stderr
                 .print(format_args!("PROFILE: interrupts/evictions/bytes = {samples}/{evictions}/{bytes}"));
         }
@@ -330,15 +262,15 @@ impl Session {
     pub fn warn_of(&self, failure: Failure) {
         // A process may outlive the recording, and its folder.
         let is_left_behind = self.is_collected && failure.errno() == libc::ENOENT;
-        if let Some(output) = wait_for(&OUTPUT).filter(|_| !is_left_behind) {
+        if let Some(output) = wait_for(&PROFILE.file).filter(|_| !is_left_behind) {
             self.stderr.warn(failure.message(output.destination.path().as_bytes()));
         }
     }
 
     /// Saves the window and begins the next. What cannot be written waits for that, or is reported at the end.
     fn turn_window(&mut self) {
-        let Some(mut output) = wait_for(&OUTPUT) else { return };
-        let _ = self.save(&mut output, |_| {});
+        let Some(mut output) = wait_for(&PROFILE.file) else { return };
+        let _ = self.save(&mut output, false);
         if let Err(Failure::Write(cause)) = self.windows.publish(&mut output) {
             output.loss = Some(cause);
         }
@@ -346,16 +278,16 @@ impl Session {
     }
 }
 
-/// The watcher calls it when something is due. Returns when to call it again.
+/// The wall sampler calls it when something is due. Returns when to call it again.
 fn keep_time() -> Option<u64> {
-    // Whoever has the lock may be waiting for the watcher to end.
+    // Whoever has the lock may be waiting for the wall sampler to end.
     let Some(mut session) = SESSION.try_lock() else { return Some(0) };
-    watcher::catch_up();
-    match session.windows.next().filter(|_| RUN.is_running())?.0 {
-        Due::Start => RUN.set_writes(true),
+    wall_sampler::catch_up();
+    match session.windows.next().filter(|_| is_sampling())?.0 {
+        Due::Start => PROFILE.set_delayed(false),
         Due::NextWindow => session.turn_window(),
         Due::End => {
-            session.untold = Some(session.end_unwatched(&mut 0));
+            session.untold = Some(session.end_without_wall_sampler(&mut 0));
             return None;
         }
     }

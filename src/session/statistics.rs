@@ -1,10 +1,12 @@
 //! The numbers that a profile reports about itself.
 
-use crate::sampler::run::{RUN, Unit};
+use super::recorders::PROFILE;
+use crate::base::event::{Event, Unit};
+use crate::sampler::events;
 use crate::sampler::threads::registry;
-use crate::sampler::totals::TOTALS;
 
 /// The state of the running profile, or else of the last one. Samples are counted in periods.
+/// With several events, the numbers are those of the first.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -40,24 +42,25 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(super) fn now(running: bool, file_bytes: u64) -> Self {
-        let perf_threads = registry::all().filter(|thread| thread.sources.has_perf()).count() as u32;
-        let timer_threads = registry::all()
-            .filter(|thread| !thread.sources.has_perf() && thread.sources.timer().is_some())
-            .count() as u32;
+    /// `event` is the profile's first.
+    pub(super) fn now(event: &Event, file_bytes: u64) -> Self {
+        let (totals, running) = (PROFILE.totals(0), PROFILE.is_open());
+        let handles = || registry::all().filter_map(|thread| thread.handles(events::at(0)));
+        let perf_threads = handles().filter(|it| it.has_perf()).count() as u32;
+        let timer_threads = handles().filter(|it| !it.has_perf() && it.timer().is_some()).count() as u32;
         Self {
             size: size_of::<Self>(),
-            period_ns: if RUN.unit() == Unit::Nanoseconds { RUN.sample_value() } else { 0 },
-            samples: TOTALS.recorded.get().saturating_sub(TOTALS.unwritten.get()),
-            lost_samples: TOTALS.lost(),
-            cut_samples: TOTALS.cut.get(),
-            guessed_samples: TOTALS.guessed.get(),
-            evictions: TOTALS.evictions.get(),
+            period_ns: if event.unit == Unit::Nanoseconds { event.sample_value } else { 0 },
+            samples: totals.recorded.get().saturating_sub(totals.unwritten.get()),
+            lost_samples: totals.lost(),
+            cut_samples: totals.cut.get(),
+            guessed_samples: totals.guessed.get(),
+            evictions: totals.evictions.get(),
             file_bytes,
             perf_threads,
             timer_threads,
             running,
-            paused: running && RUN.is_paused(),
+            paused: running && PROFILE.is_paused(),
             reserved: [0; 6],
         }
     }

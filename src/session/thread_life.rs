@@ -5,11 +5,10 @@ use crate::base::os::owner;
 use crate::base::os::process;
 use crate::base::os::signal;
 use crate::error::Error;
-use crate::sampler;
-use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::actions;
-use crate::sampler::threads::{Current, Launch, Seat, Thread, excused, registry};
+use crate::sampler::threads::{Current, GuestState, Launch, Thread, registry, uncounted};
 use crate::sampler::unwind::KnownStack;
+use crate::sampler::{self, events};
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -77,7 +76,7 @@ pub(super) fn register_caller() -> Option<&'static Thread> {
     (KEY.load(Relaxed) != NO_KEY && (!actions::has_claimed() || owner::is_caller())).then_some(())?;
     let thread = quietly_on(None, |mask| {
         // Those who look for new threads would take it for one that is being sampled.
-        RUN.is_running().then(|| attach_caller(mask));
+        events::any_running().then(|| attach_caller(mask));
         callers_record()
     });
     remember_caller();
@@ -87,8 +86,7 @@ pub(super) fn register_caller() -> Option<&'static Thread> {
 /// Keeps the calling thread out of every profile. It has all signals blocked.
 pub(super) fn become_service() {
     if let Some(mut current) = callers_record().and_then(Thread::enter) {
-        current.thread.become_service();
-        current.stop_sources();
+        current.become_service();
     }
     remember_caller();
 }
@@ -104,8 +102,8 @@ fn set_up(current: &mut Current, mask: &mut u64) {
     take_alternate_stack(current);
     current.refresh(mask);
     // Time is made up for at the next tick, but events are not.
-    if RUN.measure() == Measure::Events {
-        wait_until(|| current.retry_event());
+    for event in current.thread.columns().events() {
+        wait_until(|| current.retry_counter(event).then_some(()));
     }
 }
 
@@ -118,7 +116,7 @@ pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Threa
     (sampler::is_active() && owner::is_caller() && !remembered().is_some_and(Thread::is_service))
         .then_some(())?;
     let (creator, (thread, launch)) =
-        (registry::current(), excused(|| Some((registry::claim()?, launch())))?);
+        (registry::current(), uncounted(|| Some((registry::claim()?, launch())))?);
     quietly_on(creator, |_| {
         if let Some(mut new) = thread.enter() {
             new.prepare_launch(launch, creator.and_then(Thread::enter).as_ref());
@@ -129,7 +127,7 @@ pub fn before_creating(launch: impl FnOnce() -> Launch) -> Option<&'static Threa
 
 /// The first thing that the new thread does.
 pub fn on_start(thread: &'static Thread) -> Destination {
-    thread.excused(|| start(thread))
+    thread.uncounted(|| start(thread))
 }
 
 fn start(thread: &'static Thread) -> Destination {
@@ -148,7 +146,7 @@ fn start(thread: &'static Thread) -> Destination {
 /// The first thing of ours that runs in a thread which libc started by itself.
 pub fn on_libc_start() {
     if sampler::is_active() && owner::is_caller() {
-        excused(|| {
+        uncounted(|| {
             quietly_on(None, attach_caller);
             remember_caller();
         });
@@ -157,13 +155,13 @@ pub fn on_libc_start() {
 
 extern "C" fn goodbye(value: *mut c_void) {
     if value as usize & LAST_ROUND == 0 {
-        return excused(|| remember(value as usize | LAST_ROUND));
+        return uncounted(|| remember(value as usize | LAST_ROUND));
     }
     let Some(thread) = registry::current() else { return };
     quietly_on(None, |mask| {
         let Some(mut current) = thread.enter() else { return };
-        thread.excused(|| current.stop_sources());
-        thread.seat().into_iter().for_each(Seat::retire);
+        thread.uncounted(|| current.stop_sources());
+        thread.guest_state().into_iter().for_each(GuestState::retire);
         *mask = current.host_mask(*mask);
         let is_free = current.restore_alternate_stack();
         drop(current);

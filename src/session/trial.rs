@@ -1,48 +1,74 @@
-//! Tries what a run needs, so that a start which would count nothing fails instead.
+//! Tries what events need, so that a start which would count nothing fails instead.
 
-use super::Failure;
+use super::failure::Failure;
 use crate::base::arch;
+use crate::base::event::{Counter, Engine, Event, MAX_EVENTS, Trigger};
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::base::os::perf::attributes::{TRAP, TYPE_TRACEPOINT};
-use crate::base::os::perf::{Attributes, Event};
+use crate::base::os::perf::{Attributes, PerfEvent};
 use crate::base::os::signal::{self, Action, bit};
 use crate::base::os::timer::Timer;
 use crate::base::os::{Result as OsResult, process};
-use crate::sampler::counting::Counting;
-use crate::sampler::run::{Engine, Measure, Settings};
 use crate::sampler::signals;
+use crate::sampler::totals::COLUMNS;
 
 const TRIAL_SIGNALS: u64 = 16;
 
-/// Call it with all signals blocked, while nothing runs.
-pub(super) fn check(settings: &Settings) -> Result<(), Failure> {
-    if settings.measure == Measure::Events {
-        settings.counting.open(0).map_err(Failure::Event)?;
-        if settings.counting.attributes.kind == TYPE_TRACEPOINT
-            && is_set_off_by_signals(&settings.counting).map_err(Failure::Event)?
-        {
-            return Err(Failure::OwnEvent);
+/// Each event comes with the number by which a failure names it. They must fit beside those that are `running`.
+/// Call it with all signals blocked.
+pub(super) fn check<'a, 'b>(
+    events: impl Iterator<Item = (usize, &'a Event)> + Clone,
+    running: impl Iterator<Item = &'b Event>,
+) -> Result<(), Failure> {
+    // They are open together, since they compete for the debug registers.
+    let mut counters = [const { None }; MAX_EVENTS];
+    for ((index, event), slot) in events.clone().zip(&mut counters) {
+        let refused = |cause| Failure::Event(cause, index);
+        if event.trigger == Trigger::Counter {
+            *slot = Some(event.counter.open(0).map_err(refused)?);
+            if event.counter.attributes.kind == TYPE_TRACEPOINT
+                && is_set_off_by_signals(&event.counter).map_err(refused)?
+            {
+                return Err(Failure::OwnEvent);
+            }
+        } else if event.engine == Engine::Perf {
+            PerfEvent::user_clock(NANOS_PER_SECOND).map_err(Failure::Perf)?;
         }
-    } else if settings.engine == Engine::Perf {
-        Event::user_clock(NANOS_PER_SECOND).map_err(Failure::Perf)?;
+        if event.trigger.is_wall() && event.engine != Engine::Timer {
+            process::thread_count().map_err(Failure::WallSampler)?;
+        }
     }
-    if settings.measure == Measure::Wall && settings.engine != Engine::Timer {
-        process::thread_count().map_err(Failure::Watcher)?;
-    }
-    Timer::create(Clock::thread_ticks(0), signals::primary(), signals::TICK, None)
+    drop(counters);
+    check_hardware(events.map(|(_, event)| event.counter).chain(running.map(|event| event.counter)))?;
+    Timer::create(Clock::thread_ticks(0), signals::primary(), signals::ATTACH, None)
         .map(Timer::delete)
         .map_err(Failure::Timer)
 }
 
+/// Hardware counters that took turns would each miss a part of the events.
+fn check_hardware(counters: impl Iterator<Item = Counter>) -> Result<(), Failure> {
+    // A clock's counter is all zeros, which would pass for cycles.
+    let hardware =
+        counters.filter(|counter| counter.attributes.period != 0 && counter.attributes.is_hardware());
+    let mut group: [Option<PerfEvent>; COLUMNS] = Default::default();
+    for (index, counter) in hardware.enumerate().take(COLUMNS) {
+        let member = PerfEvent::open_in_group(&counter.attributes, 0, group[0].as_ref());
+        group[index] = Some(member.map_err(|_| Failure::TooManyCounters)?);
+    }
+    Ok(())
+}
+
 /// If so, each sample would cause another.
-fn is_set_off_by_signals(counting: &Counting) -> OsResult<bool> {
+fn is_set_off_by_signals(counter: &Counter) -> OsResult<bool> {
     extern "C" fn do_nothing(_: i32) {}
-    let Attributes { kind, config, flags, .. } = counting.attributes;
+    let Attributes { kind, config, flags, .. } = counter.attributes;
     let attributes = Attributes { kind, config, flags: flags & !TRAP, ..Attributes::default() };
-    let event = Counting { attributes, ..*counting }.open(0)?;
+    let event = Counter { attributes, ..*counter }.open(0)?;
     // SAFETY: the handler does nothing, and the earlier one is put back.
     unsafe {
-        let earlier = Action::new(do_nothing as *const () as usize, 0, u64::MAX).install(libc::SIGTRAP)?;
+        let earlier =
+            Action::new(do_nothing as *const () as usize, libc::SA_ONSTACK | libc::SA_RESTART, u64::MAX)
+                .install(libc::SIGTRAP)?;
         let mask = signal::set_mask(!bit(libc::SIGTRAP));
         let count = event.enable().and_then(|()| {
             (0..TRIAL_SIGNALS).for_each(|_| arch::raise_trap());

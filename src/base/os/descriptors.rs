@@ -14,7 +14,7 @@ static NUMBERS_IN_USE: [AtomicU8; 2048] = [const { AtomicU8::new(0) }; 2048];
 /// The threads that may write a profile's file, and do not share the host's descriptors.
 #[derive(Clone, Copy)]
 pub enum PrivateThread {
-    Watcher,
+    WallSampler,
     Writer,
 }
 
@@ -30,8 +30,13 @@ impl PrivateThread {
     }
 }
 
+/// For a new child, to which they did not come along.
+pub fn forget_private_threads() {
+    PRIVATE_TIDS.iter().for_each(|tid| tid.store(0, Relaxed));
+}
+
 pub fn are_private() -> bool {
-    PrivateThread::Watcher.is_caller() || PrivateThread::Writer.is_caller()
+    PrivateThread::WallSampler.is_caller() || PrivateThread::Writer.is_caller()
 }
 
 pub(super) fn uses_of(fd: i32) -> &'static AtomicU8 {

@@ -188,9 +188,9 @@ impl File {
         let _ = unsafe { syscall!(SYS_flock, self.number, libc::LOCK_UN) };
     }
 
-    /// Calls `visit` with up to 63 bytes from the start of each line.
+    /// Calls `visit` with up to 127 bytes from the start of each line.
     pub fn for_each_line_start(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<64>::new(), 0);
+        let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<128>::new(), 0);
         while let length @ 1.. = self.read_at(&mut buffer, offset)? {
             offset += length as u64;
             for piece in buffer.get(..length).unwrap_or_default().split_inclusive(|&byte| byte == b'\n') {

@@ -47,7 +47,7 @@ impl Drop for Pass {
     }
 }
 
-/// The other threads did not come along.
-pub fn reset_in_child() {
+/// For a new child, to which the other threads did not come along.
+pub fn reopen_all() {
     [&FORKS, &DESCRIPTORS, &UNLOADS].iter().for_each(|gate| gate.0.store(0, SeqCst));
 }

@@ -12,6 +12,7 @@ macro_rules! syscall {
 
 pub mod clock;
 pub mod descriptors;
+pub mod errno;
 pub mod file;
 pub mod gate;
 pub mod linger;

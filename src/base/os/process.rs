@@ -13,7 +13,7 @@ use core::sync::atomic::{AtomicBool, AtomicI32};
 const TASKS: &CStr = c"/proc/self/task";
 pub(super) const MEMORY: &CStr = c"/proc/thread-self/mem";
 
-/// Their descriptors in the watcher. Only that thread touches them.
+/// Their descriptors in the wall sampler. Only that thread touches them.
 static HELD_TASKS: AtomicI32 = AtomicI32::new(-1);
 static HELD_MEMORY: AtomicI32 = AtomicI32::new(-1);
 static HAS_HAD_THREADS: AtomicBool = AtomicBool::new(false);
@@ -60,7 +60,7 @@ pub fn threads_and_owner() -> Result<(usize, [u32; 2])> {
     Ok(((status.st_nlink as usize).saturating_sub(2), [status.st_uid, status.st_gid]))
 }
 
-/// For the watcher: keeps `/proc` within reach after a `chroot` or a change of user.
+/// For the wall sampler: keeps `/proc` within reach after a `chroot` or a change of user.
 /// It fails if that `/proc` is of another pid namespace.
 pub fn hold_tasks() -> Result<()> {
     let memory = File::open(MEMORY, libc::O_RDONLY).map(ManuallyDrop::new);
@@ -71,12 +71,12 @@ pub fn hold_tasks() -> Result<()> {
 }
 
 fn held_tasks() -> Option<i32> {
-    PrivateThread::Watcher.is_caller().then(|| HELD_TASKS.load(Relaxed))
+    PrivateThread::WallSampler.is_caller().then(|| HELD_TASKS.load(Relaxed))
 }
 
 pub(super) fn held_memory() -> Option<ManuallyDrop<File>> {
     let number =
-        PrivateThread::Watcher.is_caller().then(|| HELD_MEMORY.load(Relaxed)).filter(|&it| it >= 0)?;
+        PrivateThread::WallSampler.is_caller().then(|| HELD_MEMORY.load(Relaxed)).filter(|&it| it >= 0)?;
     Some(File::borrowed(number))
 }
 
@@ -101,6 +101,16 @@ pub fn read_thread_file<T>(tid: i32, name: &[u8], parse: impl FnOnce(&[u8]) -> O
     let mut text = [0; 4096];
     let length = thread_file(tid, name).ok()?.read_at(&mut text, 0).ok()?;
     parse(text.get(..length)?.trim_ascii_end())
+}
+
+/// Field `number` of a `stat` file, as proc(5) counts them. It is 3 or more, since the name can hold any byte.
+pub fn stat_field(stat: &[u8], number: usize) -> Option<&[u8]> {
+    stat.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').nth(number.checked_sub(2)?)
+}
+
+/// From its `stat` file. A main thread stays listed after it has ended.
+pub fn is_zombie(stat: &[u8]) -> bool {
+    stat_field(stat, 3) == Some(b"Z")
 }
 
 /// From a thread's `syscall` file: its pc and stack pointer, unless it is running.

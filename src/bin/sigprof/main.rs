@@ -6,14 +6,6 @@
 #[path = "../../base/mod.rs"]
 mod base;
 
-#[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
-#[path = "../../sampler/mod.rs"]
-mod sampler;
-
-#[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
-#[path = "../../loader/mod.rs"]
-mod loader;
-
 #[path = "../../profile/mod.rs"]
 mod profile;
 
@@ -24,10 +16,6 @@ mod error;
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 #[path = "../../options/mod.rs"]
 mod options;
-
-#[allow(dead_code, unused_imports, reason = "the library uses the rest")]
-#[path = "../../elf/mod.rs"]
-mod elf;
 
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 #[path = "../../event/mod.rs"]

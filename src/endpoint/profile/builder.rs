@@ -8,9 +8,9 @@ use crate::profile::{
     CUT_STACK, Function, FunctionId, GUESSED_CALLERS, LOST_SAMPLES, LabelsId, Line, Location, LocationId,
     Mapping, MappingId, Profile, Sample,
 };
-use crate::sampler::jit::perf_map;
 use crate::sampler::modules::maps_text::{self, Entry};
 use crate::sampler::names::{NameId, StringId};
+use crate::sampler::runtime::jit::perf_map;
 use crate::sampler::unwind::marker;
 use std::collections::HashMap;
 

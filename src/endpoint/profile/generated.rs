@@ -3,7 +3,7 @@
 use crate::base::os::clock::Clock;
 use crate::profile::perf_map::history::{self, Listing, Question};
 use crate::profile::perf_map::{Map, Origin, Stamp};
-use crate::sampler::jit::perf_map::inherited;
+use crate::sampler::runtime::jit::perf_map::inherited;
 use std::rc::Rc;
 
 /// A longer map gives no names.

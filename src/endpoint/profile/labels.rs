@@ -4,13 +4,13 @@ use crate::base::os::memory;
 use crate::base::pprof::{FIXED_STRINGS, Fixed};
 use crate::profile::{LabelText, LabelValue, Labels, PROCESS_ID, PROCESS_NAME, THREAD_ID, THREAD_NAME};
 use crate::sampler::names::NameId;
-use crate::sampler::output::{State, Whose};
+use crate::sampler::output::{State, ThreadTag};
 
 /// The thread's tag, and then its name.
 pub type TraceEnd = [u64; 3];
 
 pub fn of(&[tag, name @ ..]: &TraceEnd, program_name: &'static [u8]) -> Labels {
-    let (tag, fixed) = (Whose::of_word(tag), |text: Fixed| FIXED_STRINGS[text as usize]);
+    let (tag, fixed) = (ThreadTag::of_word(tag), |text: Fixed| FIXED_STRINGS[text as usize]);
     let number = |number: i64| (number != 0).then_some(LabelValue::Number(number, "".into()));
     let text = |text: LabelText| (!text.is_empty()).then_some(LabelValue::Text(text));
     let state = match tag.state {

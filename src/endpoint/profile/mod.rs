@@ -19,11 +19,11 @@ mod builder;
 mod tests;
 
 use crate::base::crc;
+use crate::base::event::{Engine, Weight};
 use crate::profile::{Metric, Profile, SampleTypes, flame, pprof};
-use crate::sampler::run::Engine;
-use crate::sampler::totals::TOTALS;
-use crate::session::taps::Recording;
+use crate::session::requests::{RecordedEvent, Recording};
 use builder::Builder;
+use std::collections::BTreeSet;
 
 pub use files::remember_debug_folders;
 
@@ -46,21 +46,35 @@ pub fn flame_graph(recording: &Recording) -> String {
 }
 
 fn symbolized(recording: &Recording) -> Profile {
-    let shape = recording.shape;
-    let timer = if shape.engine == Engine::Thread { "engine=thread" } else { "engine=timer" };
-    let engines = [(TOTALS.perf_starts.get(), "engine=perf"), (TOTALS.timer_starts.get(), timer)];
+    let (first, further) = recording.events.split_first().expect("a request has an event");
+    let mut types = SampleTypes::of_event(metric(first), first.event.sample_value);
+    further.iter().for_each(|recorded| types.add_event(metric(recorded)));
+    let engines: BTreeSet<_> = recording.events.iter().flat_map(engines).flatten().collect();
     let header = Profile {
-        types: SampleTypes::of_event(Metric::new(&recording.metric, shape.unit.name()), shape.sample_value),
+        types,
         started_ns: recording.started_ns,
         duration_ns: recording.duration_ns,
-        comments: engines.into_iter().filter(|&(starts, _)| starts != 0).map(|(_, it)| it.into()).collect(),
+        comments: engines.into_iter().map(String::from).collect(),
         ..Profile::default()
     };
     let mut builder = Builder::new(header, crate::session::prepare().map_or(&[], |host| host.program_name));
-    for (trace, weight) in &recording.traces {
-        builder.add(trace, &[weight.samples, weight.value]);
+    for (index, recorded) in recording.events.iter().enumerate() {
+        let values = |weight: Weight| {
+            let mut values = vec![[0; 2]; recording.events.len()];
+            values[index] = [weight.samples, weight.value];
+            values.into_flattened()
+        };
+        recorded.traces.iter().for_each(|(trace, &weight)| builder.add(trace, &values(weight)));
+        builder.add_lost(&values(Weight::of(recorded.lost_samples, recorded.event.sample_value)));
     }
-    let lost = shape.weight_of(recording.lost_samples);
-    builder.add_lost(&[lost.samples, lost.value]);
     builder.finish()
+}
+
+fn metric(RecordedEvent { event, .. }: &RecordedEvent) -> Metric {
+    Metric::new(String::from_utf8_lossy(event.name.as_bytes()), event.unit.name())
+}
+
+fn engines(recorded: &RecordedEvent) -> [Option<&'static str>; 2] {
+    let timer = if recorded.event.engine == Engine::Thread { "engine=thread" } else { "engine=timer" };
+    [recorded.has_used_perf.then_some("engine=perf"), recorded.has_used_timer.then_some(timer)]
 }

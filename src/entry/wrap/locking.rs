@@ -2,10 +2,10 @@
 //!
 //! So the host's mappings are locked one by one. `memory::map` keeps later ones of ours out.
 
+use crate::base::maps;
 use crate::base::os::file::File;
 use crate::base::os::memory::{self, own};
 use crate::base::os::process;
-use crate::base::text::parse_number;
 use crate::loader::interpose::hooks;
 use crate::session::quiet::{quietly, wait_until};
 use libc::{MCL_CURRENT, MCL_FUTURE, MCL_ONFAULT, c_int};
@@ -15,14 +15,11 @@ use std::ops::Range;
 /// Visits each part of the address space that is mapped and not ours. None if `/proc` cannot be read.
 fn for_each_of_hosts(mut visit: impl FnMut(Range<usize>)) -> Option<()> {
     let open = || Some(File::open(c"/proc/thread-self/maps", libc::O_RDONLY));
-    let maps =
+    let file =
         wait_until(|| open().filter(|it| !matches!(it, Err(error) if error.0 == libc::EAGAIN)))?.ok()?;
-    maps.for_each_line_start(|line| {
-        let mut bounds = line.split(|byte| b"- ".contains(byte)).map_while(parse_number::<16>);
-        let Some((mut start, end)) = bounds.next().zip(bounds.next()).map(|(a, b)| (a as usize, b as usize))
-        else {
-            return;
-        };
+    file.for_each_line_start(|line| {
+        let Some(maps::Line { addresses, .. }) = maps::parse(line) else { return };
+        let (mut start, end) = (addresses.start as usize, addresses.end as usize);
         // The kernel may have joined one of ours to its neighbour.
         while start < end {
             let ours =

@@ -3,11 +3,10 @@
 
 use crate::base::os::signal::{GLIBC_SIGNALS, bit};
 use crate::loader::interpose::hooks;
-use crate::sampler::run::{Measure, RUN};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::registry;
-use crate::sampler::{self, guest};
+use crate::sampler::{self, events, guest};
 use crate::session::quiet::{quietly, quietly_on, wait_for};
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, c_int, sigset_t};
 
@@ -40,10 +39,11 @@ pub(super) fn make_way_for_hosts_handler() {
             thread.enter().map(|mut current| current.leave_primary_if_handled(mask))
         });
     }
-    let can_recall = || RUN.is_running() && RUN.measure() != Measure::Events && !guest::any_in_use();
+    // Threads that are still on SIGPROF are asked to move, so that the kernel can ignore it at once.
+    let can_recall = || events::any_running() && !guest::any_in_use();
     quietly(|_| {
         actions::ignore_primary_like_host(|| {
-            wait_for(&DISCOVERY).is_some_and(|mut it| can_recall() && it.recall_from_primary())
+            wait_for(&DISCOVERY).is_some_and(|mut it| can_recall() && it.search(true))
         })
     });
 }

@@ -4,7 +4,7 @@
 use crate::base::arch::prepare_then_jump;
 use crate::base::os::owner;
 use crate::loader::interpose::hooks;
-use crate::sampler::run::RUN;
+use crate::sampler::events;
 use crate::sampler::threads::discovery::DISCOVERY;
 use crate::sampler::threads::{Launch, Thread, registry};
 use crate::session::quiet::{quietly, wait_for};
@@ -64,14 +64,14 @@ hooks! {
         })
     }
 
-    /// Such a thread may have no TLS, so it is invited like any stranger, but at once.
+    /// Such a thread may have no TLS, so it gets an attach signal like any thread that we find, but at once.
     /// The last three arguments are optional, and are passed on whatever they hold.
     fn clone | __clone(real, function: usize, stack: usize, flags: c_int, argument: usize, parent_tid: usize, tls: usize, child_tid: usize) -> c_int {
         // SAFETY: the host's arguments.
         let tid = unsafe { real(function, stack, flags, argument, parent_tid, tls, child_tid) };
-        if tid > 0 && flags & libc::CLONE_THREAD != 0 && RUN.is_running() && owner::is_caller() {
+        if tid > 0 && flags & libc::CLONE_THREAD != 0 && events::any_running() && owner::is_caller() {
             quietly(|_| {
-                wait_for(&DISCOVERY).filter(|_| RUN.is_running()).map(|mut discovery| discovery.invite(tid))
+                wait_for(&DISCOVERY).filter(|_| events::any_running()).map(|mut discovery| discovery.attach(tid))
             });
         }
         tid

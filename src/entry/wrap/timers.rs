@@ -3,8 +3,7 @@
 use crate::base::arch::{numbered_stubs, prepare_then_jump};
 use crate::base::stubs::Stubs;
 use crate::loader::interpose::hooks;
-use crate::sampler::feed;
-use crate::sampler::run::RUN;
+use crate::sampler::{self, events};
 use crate::session::thread_life::{self, Destination};
 use libc::{c_int, c_void, clockid_t};
 
@@ -43,7 +42,7 @@ hooks! {
     fn timer_create(real, clock: clockid_t, event: *const Event, timer: *mut c_void) -> c_int {
         // SAFETY: the host's arguments, with a stub that goes on to the host's function.
         unsafe {
-            if !(RUN.is_running() || feed::is_expected())
+            if !(events::any_running() || sampler::expects_requests())
                 || event.is_null()
                 || (*event).kind != libc::SIGEV_THREAD
                 || (*event).function == 0

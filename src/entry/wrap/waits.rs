@@ -1,10 +1,10 @@
 //! `sigwait` and its like. A thread that blocked our signal by a raw system call or `setcontext` would find it there.
 
 use crate::base::os::clock::{Clock, nanoseconds, timespec};
+use crate::base::os::errno::keeping_errno;
 use crate::base::os::memory::{is_readable, read_if_mapped};
 use crate::base::os::signal::{Info, bit};
 use crate::loader::interpose::hooks;
-use crate::sampler::run::keeping_errno;
 use crate::sampler::signals::{Origin, actions};
 use libc::{c_int, sigset_t};
 use nix::errno::Errno;

@@ -5,7 +5,7 @@
 
 pub mod forward;
 mod frame;
-pub mod overtaking;
 pub mod relay;
+pub mod restart;
 
 pub use frame::look_for_go;

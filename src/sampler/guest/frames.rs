@@ -2,9 +2,10 @@
 
 use super::GuestRange;
 use crate::base::arch::{ADDRESS_BITS, Context};
-use crate::sampler::jit;
-use crate::sampler::output::Subject;
-use crate::sampler::run::{MAX_DEPTH, Shape, keeping_errno};
+use crate::base::event::Engine;
+use crate::base::format::{Format, MAX_DEPTH};
+use crate::base::os::errno::keeping_errno;
+use crate::sampler::runtime::jit;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, marker};
 use core::ffi::c_void;
 
@@ -34,7 +35,8 @@ pub enum Translation {
 
 #[derive(Clone, Copy)]
 pub struct Setup {
-    pub shape: Shape,
+    pub format: Format,
+    pub engine: Engine,
     pub depth: usize,
     /// The file's addresses are a module's, and not the process's.
     pub has_module: bool,
@@ -44,7 +46,8 @@ pub struct Setup {
 
 impl Setup {
     pub const NONE: Self = Self {
-        shape: Subject::NONE.shape,
+        format: Format::Legacy,
+        engine: Engine::Auto,
         depth: 0,
         has_module: false,
         backtrace: None,
@@ -58,7 +61,7 @@ impl Setup {
 
     /// The frame that stands for a marker in this guest's file. A legacy file may have no room for its address.
     pub fn marker(&self, marker: u64) -> u64 {
-        match self.has_module && self.shape.format.is_legacy() {
+        match self.has_module && self.format.is_legacy() {
             true if marker == marker::lost_samples() => LAST_ADDRESS + 0x10,
             true => LAST_ADDRESS + 0x20,
             false => marker,

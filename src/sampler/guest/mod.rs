@@ -1,6 +1,6 @@
 //! Profiles of guests: the code that an embedded virtual machine runs.
 //!
-//! A thread is sampled for one only while its seat (`threads::seat`) says that it is inside.
+//! A thread is sampled for one only while its `threads::GuestState` says that it is inside.
 
 mod frames;
 mod range;
@@ -8,20 +8,14 @@ mod range;
 pub use frames::{Backtrace, LAST_ADDRESS, Setup, Translate, Translation};
 pub use range::GuestRange;
 
-use super::output::ProfileFile;
-use super::run::{Measure, Shape};
-use super::tally::{Outlet, Tally};
+use super::recorder::{Outlet, Recorder, ShardLock};
+use super::sources::random_up_to;
 use super::totals::Totals;
-use super::writer::{self, Task};
-use crate::base::try_lock::TryLock;
+use crate::base::event::{Event, Trigger};
+use crate::base::fork::reset_in_child;
 use core::cell::UnsafeCell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
-
-pub const MAX_TRACES: usize = 16_000;
-const SAVE_EVERY_NS: u64 = 400_000_000;
-
-pub type GuestTally = Tally<{ 1 << 14 }, { 1 << 15 }>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -44,11 +38,8 @@ pub struct Guest {
     pub waiting: Credit,
     /// All the time that threads were seen inside.
     pub seen_ns: AtomicU64,
-    pub totals: Totals,
     setup: UnsafeCell<Setup>,
-    pub tally: TryLock<Option<&'static mut GuestTally>>,
-    /// Whoever waits for it does so before taking the tally.
-    pub file: TryLock<ProfileFile>,
+    pub recorder: Recorder,
 }
 
 // SAFETY: the setup is written only while the guest is shut and empty, and read only from inside an open one.
@@ -76,6 +67,14 @@ impl Credit {
 static NEWEST: AtomicPtr<Guest> = AtomicPtr::new(core::ptr::null_mut());
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 
+reset_in_child! {
+    for guest in all() {
+        // SAFETY: no other thread is left, and a guest is never half changed at a fork.
+        unsafe { guest.recorder.leave_parents(true) };
+        guest.reset_credit();
+    }
+}
+
 /// The free ones too.
 pub fn all() -> impl Iterator<Item = &'static Guest> {
     // SAFETY: the list holds only guests, which are never freed.
@@ -92,7 +91,7 @@ pub fn any_in_use() -> bool {
 }
 
 impl Guest {
-    pub const fn new() -> Self {
+    pub const fn new(shard: &'static [ShardLock; 1]) -> Self {
         Self {
             phase: AtomicU8::new(Phase::Free as u8),
             older: AtomicPtr::new(core::ptr::null_mut()),
@@ -102,10 +101,8 @@ impl Guest {
             running: Credit(AtomicU64::new(0)),
             waiting: Credit(AtomicU64::new(0)),
             seen_ns: AtomicU64::new(0),
-            totals: Totals::new(),
             setup: UnsafeCell::new(Setup::NONE),
-            tally: TryLock::new(None),
-            file: TryLock::new(ProfileFile::CLOSED),
+            recorder: Recorder::new(shard, Outlet::File),
         }
     }
 
@@ -144,10 +141,10 @@ impl Guest {
         self.signals_sleepers.load(Relaxed)
     }
 
-    pub fn set_clock(&self, shape: &Shape) {
-        self.period_ns.store(shape.period_ns, Relaxed);
-        self.is_wall.store(shape.measure == Measure::Wall, Relaxed);
-        self.signals_sleepers.store(shape.signals_sleepers(), Relaxed);
+    pub fn set_clock(&self, event: &Event) {
+        self.period_ns.store(event.period_ns, Relaxed);
+        self.is_wall.store(event.trigger.is_wall(), Relaxed);
+        self.signals_sleepers.store(event.trigger == Trigger::WallTimer, Relaxed);
     }
 
     /// # Safety
@@ -166,23 +163,15 @@ impl Guest {
         unsafe { self.setup.get().replace(setup) }
     }
 
-    /// Counts a trace, and saves now and then. None if another thread has the table.
-    pub fn add(&self, shape: Shape, trace: &[u64], samples: u64) -> Option<()> {
-        let mut guard = self.tally.try_lock()?;
-        let tally = guard.as_deref_mut()?;
-        tally.add(trace, shape.weight_of(samples), || Outlet {
-            file: &self.file,
-            shape,
-            totals: &self.totals,
-        });
-        let recorded = self.totals.recorded.add(samples);
-        let save = |file: &mut ProfileFile| {
-            tally.save(file);
-            true
-        };
-        if recorded >= self.totals.save_at.get() && writer::write(&self.file, Task::Save, save) {
-            self.totals.save_at.set(recorded + SAVE_EVERY_NS / self.period_ns());
-        }
-        Some(())
+    pub fn totals(&self) -> &Totals {
+        self.recorder.totals(0)
+    }
+
+    pub fn reset_credit(&self) {
+        self.seen_ns.store(0, Relaxed);
+        // A random start makes the rounding fair to a short profile.
+        [&self.running, &self.waiting]
+            .iter()
+            .for_each(|credit| credit.set(random_up_to(self.period_ns()) - 1));
     }
 }

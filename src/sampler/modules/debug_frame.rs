@@ -5,6 +5,7 @@
 use super::elf::Image;
 use super::elf_file::ElfFile;
 use crate::base::cfi::{Bytes, Tables};
+use crate::base::fork::reset_in_child;
 use crate::base::inflate::inflate;
 use crate::base::os::{Errno, memory};
 use crate::base::text::Path;
@@ -117,9 +118,7 @@ impl Drop for Buffer {
     }
 }
 
-/// # Safety
-/// The caller is the only thread of a new child.
-pub(super) unsafe fn after_fork() {
-    // SAFETY: the caller's promise. Half-loaded tables were not published.
+reset_in_child! {
+    // SAFETY: no other thread is left. Half-loaded tables were not published.
     drop(unsafe { LOADING.seize() });
 }

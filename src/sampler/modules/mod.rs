@@ -11,6 +11,7 @@ pub mod maps_text;
 
 use crate::base::arch::{KERNEL_START, PAGE};
 use crate::base::cfi::Tables;
+use crate::base::fork::reset_in_child;
 use crate::base::murmur::murmur_hash_64a;
 use crate::base::os::gate::{Pass, UNLOADS};
 use crate::base::os::memory;
@@ -236,12 +237,7 @@ fn layout_hash(image: &Image, object: &Object) -> u64 {
         .fold(murmur_hash_64a(image.header_words(), 0), |hash, byte| murmur_hash_64a(&[byte.into()], hash))
 }
 
-/// # Safety
-/// The caller is the only thread of a new child.
-pub unsafe fn after_fork() {
-    // SAFETY: the caller's promise. A half-added record was not published.
-    unsafe {
-        drop(ADDING.seize());
-        debug_frame::after_fork();
-    }
+reset_in_child! {
+    // SAFETY: no other thread is left. A half-added record was not published.
+    drop(unsafe { ADDING.seize() });
 }

@@ -2,8 +2,11 @@
 //! For profile.proto, the last word of each is its value.
 //! In the legacy format, a trace's stamp follows it as a record of count 0, which other readers ignore.
 
-use crate::sampler::jit::perf_map;
-use crate::sampler::run::{MAX_DEPTH, Shape, Weight};
+use super::thread_tag::TAG_WORDS;
+use crate::base::event::{Event, Weight};
+use crate::base::format::{Format, MAX_DEPTH};
+use crate::sampler::runtime::jit::perf_map;
+use crate::sampler::totals::InFlight;
 
 /// Worth writing from this many words on.
 const FULL_WORDS: usize = 4096;
@@ -15,18 +18,46 @@ const RECORDS_PER_FILLER: usize = 30;
 /// The count and the depth of a stamp's record.
 const STAMP_HEAD: [u64; 2] = [0, 1];
 
-/// All zeros is an empty batch. It belongs to one lane. A batch that is not empty starts with a filler.
+/// All zeros is an empty batch. It belongs to one shard. A batch that is not empty starts with a filler.
 #[repr(C)]
 pub struct Batch {
     length: usize,
     records: usize,
-    weight: u64,
+    samples: InFlight,
     words: [u64; CAPACITY],
 }
 
-/// The legacy format has one number, so where samples differ in value, it is that.
-pub(super) fn legacy_count(shape: &Shape, weight: Weight) -> u64 {
-    if shape.sample_value == 0 { weight.value } else { weight.samples }
+/// What a record holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    /// The number of samples, and the frames.
+    LegacySamples,
+    /// The legacy format has one number, so where samples differ in value, it is their sum.
+    LegacyValue,
+    /// Both numbers, the frames and the tag.
+    Proto,
+}
+
+impl Encoding {
+    pub fn of(format: Format, event: &Event) -> Self {
+        match (format.is_legacy(), event.sample_value) {
+            (false, _) => Self::Proto,
+            (true, 0) => Self::LegacyValue,
+            (true, _) => Self::LegacySamples,
+        }
+    }
+
+    /// The record's first word.
+    pub(super) fn count(self, weight: Weight) -> u64 {
+        if self == Self::LegacyValue { weight.value } else { weight.samples }
+    }
+
+    /// As much of a trace as it has a place for.
+    #[inline]
+    pub fn kept_part(self, trace: &[u64]) -> &[u64] {
+        let dropped = if self == Self::Proto { 0 } else { TAG_WORDS };
+        trace.get(..trace.len().saturating_sub(dropped)).unwrap_or_default()
+    }
 }
 
 impl Batch {
@@ -38,21 +69,21 @@ impl Batch {
         self.length >= FULL_WORDS
     }
 
-    /// In samples.
-    pub fn weight(&self) -> u64 {
-        self.weight
+    pub fn samples(&self) -> &InFlight {
+        &self.samples
     }
 
     /// Adds a record whose frames `fill` writes. Returns the index of its first word, or None if it does not fit.
     #[inline]
     pub fn push(
         &mut self,
-        shape: &Shape,
+        encoding: Encoding,
+        column: usize,
         weight: Weight,
         depth: usize,
         fill: impl FnOnce(&mut [u64]),
     ) -> Option<u64> {
-        let is_legacy = shape.format.is_legacy();
+        let is_legacy = encoding != Encoding::Proto;
         let words = depth + usize::from(!is_legacy);
         let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
         let (start, mut end) = (self.length + filler_words, self.length + filler_words + 2 + words);
@@ -63,8 +94,7 @@ impl Batch {
         let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
             return None;
         };
-        (*count, *length) =
-            (if is_legacy { legacy_count(shape, weight) } else { weight.samples }, words as u64);
+        (*count, *length) = (encoding.count(weight), words as u64);
         let (frames, value) = frames.split_at_mut_checked(depth)?;
         value.iter_mut().for_each(|value| *value = weight.value);
         fill(frames);
@@ -82,7 +112,8 @@ impl Batch {
             *self.words.get_mut(end - 1..)?.first_chunk_mut()? = [STAMP_HEAD[0], STAMP_HEAD[1], stamp];
             end += STAMP_HEAD.len();
         }
-        (self.length, self.records, self.weight) = (end, self.records + 1, self.weight + weight.samples);
+        (self.length, self.records) = (end, self.records + 1);
+        self.samples.add(column, weight.samples);
         Some(start as u64)
     }
 
@@ -96,7 +127,7 @@ impl Batch {
     }
 
     /// Visits the count and the frames of each record but the fillers.
-    pub(super) fn visit(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
+    pub fn visit(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
         let mut rest = self.words.get_mut(..self.length).unwrap_or_default();
         while let [count, depth, after @ ..] = rest
             && let Some((frames, after)) = after.split_at_mut_checked(*depth as usize)
@@ -109,6 +140,6 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
-        (self.length, self.records, self.weight) = (0, 0, 0);
+        (self.length, self.records, self.samples) = (0, 0, InFlight::default());
     }
 }

@@ -7,17 +7,16 @@
 
 use super::memory_file::MemoryFile;
 use super::sink::Sink;
+use crate::base::format::PID_MARK;
 use crate::base::os::file::{self, File, Identity, MappedPage};
 use crate::base::os::{Errno, Result, descriptors, gate, process};
 use crate::base::text::Path;
 
-/// Stands for the process id in a pattern. No path can hold it.
-pub const PID_MARK: u8 = 0;
 /// How many of `NAME`, `NAME.1`, `NAME.2`... are tried.
 const MAX_NAMES: u64 = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Naming {
+pub enum FileRole {
     /// The name as given. The file is made at once, and replaces an older one.
     First,
     /// A name with the process id in it. The file is made at the first sample, and replaces nothing.
@@ -78,22 +77,22 @@ impl Destination {
     }
 
     /// `pattern` is an absolute path, given in pieces.
-    pub fn name(&mut self, pattern: &[&[u8]], naming: Naming) {
+    pub fn name(&mut self, pattern: &[&[u8]], role: FileRole) {
         self.memory = None;
         self.pattern.truncate(0);
         pattern.iter().for_each(|piece| _ = self.pattern.push(piece));
-        self.rename(naming);
+        self.rename(role);
     }
 
     /// The file is made at the next write, and is open only during writes.
     pub fn name_exactly(&mut self, path: &Path) {
-        self.name(&[path.as_bytes()], Naming::First);
+        self.name(&[path.as_bytes()], FileRole::First);
         self.is_held = false;
     }
 
     pub fn name_memory(&mut self) -> Result<()> {
         let memory = MemoryFile::new()?;
-        self.name(&[b":memory:"], Naming::Memory);
+        self.name(&[b":memory:"], FileRole::Memory);
         self.memory = Some(memory);
         Ok(())
     }
@@ -106,21 +105,21 @@ impl Destination {
     /// For a new child: lets go of the parent's file without changing it.
     pub fn leave_parents(&mut self) {
         if self.memory.is_none() || self.name_memory().is_err() {
-            self.rename(Naming::Descendant);
+            self.rename(FileRole::Descendant);
         }
     }
 
-    fn rename(&mut self, naming: Naming) {
+    fn rename(&mut self, role: FileRole) {
         self.drop_stale_descriptor();
         self.private_file.take().into_iter().for_each(File::abandon);
-        (self.file, self.identity, self.is_held) = (None, None, naming == Naming::First && !self.may_hang);
+        (self.file, self.identity, self.is_held) = (None, None, role == FileRole::First && !self.may_hang);
         (self.needs_host, self.lock) = (false, None);
         let (pattern, pid) = (self.pattern.as_bytes(), process::pid() as u64);
         self.path.truncate(0);
         for &byte in pattern {
             _ = if byte == PID_MARK { self.path.decimal(pid) } else { self.path.push(&[byte]) };
         }
-        if naming == Naming::Descendant && pattern.iter().all(|&byte| byte != PID_MARK) {
+        if role == FileRole::Descendant && pattern.iter().all(|&byte| byte != PID_MARK) {
             self.path.push(b"_").decimal(pid);
         }
     }

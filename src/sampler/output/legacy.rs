@@ -8,14 +8,15 @@
 use super::batch::{Batch, TRAILER};
 use super::sink::Sink;
 use super::used_names::UsedNames;
-use super::{Subject, legacy_names};
+use super::{Metadata, legacy_names};
 use crate::base::arch::PAGE;
+use crate::base::event::{Trigger, Unit};
+use crate::base::format::Format;
 use crate::base::os::Result;
 use crate::base::os::clock::Clock;
 use crate::base::os::memory::as_bytes;
 use crate::base::text::Text;
 use crate::sampler::names;
-use crate::sampler::run::{Format, Measure, Unit};
 use core::ops::Range;
 
 const HEADER_WORDS: u64 = 5;
@@ -36,7 +37,7 @@ pub struct Writer<'a> {
     sink: Sink<'a>,
     layout: &'a mut Layout,
     names: &'a mut UsedNames,
-    subject: &'a Subject,
+    metadata: &'a Metadata,
     /// The comments that the text begins with. Their length never changes.
     preface: Text<400>,
 }
@@ -55,10 +56,10 @@ impl<'a> Writer<'a> {
         sink: Sink<'a>,
         layout: &'a mut Layout,
         names: &'a mut UsedNames,
-        subject: &'a Subject,
+        metadata: &'a Metadata,
     ) -> Result<Self> {
-        let mut writer = Self { sink, layout, names, subject, preface: Text::new() };
-        let origin = subject.perf_map();
+        let mut writer = Self { sink, layout, names, metadata, preface: Text::new() };
+        let origin = metadata.perf_map();
         writer.preface.push(b"# [perf map]");
         let numbers =
             origin.map_or([0; 4], |[pid, stamp, start]| [pid, stamp, start, Clock::REALTIME.now_ns()]);
@@ -67,8 +68,9 @@ impl<'a> Writer<'a> {
         if origin.is_some() && writer.layout.text_length != 0 {
             writer.sink.write_at(writer.preface.as_bytes(), writer.layout.text_at)?;
         }
-        if subject.shape.measure != Measure::Cpu {
-            let (unit, metric) = (subject.shape.unit.name().as_bytes(), subject.metric.as_bytes());
+        let event = metadata.first_event();
+        if event.trigger != Trigger::CpuClock {
+            let (unit, metric) = (event.unit.name().as_bytes(), event.name.as_bytes());
             writer.preface.push(b"# metric ").push(unit).push(b" ").push(metric).push(b"\n");
         }
         writer.write_header()?;
@@ -81,7 +83,7 @@ impl<'a> Writer<'a> {
     }
 
     fn word_bytes(&self) -> u64 {
-        if self.subject.shape.format == Format::NarrowLegacy { 4 } else { 8 }
+        if self.metadata.format == Format::NarrowLegacy { 4 } else { 8 }
     }
 
     /// Gives `write` the words in the file's width, in pieces, each with its offset from the first.
@@ -103,11 +105,11 @@ impl<'a> Writer<'a> {
 
     fn write_header(&mut self) -> Result<()> {
         if self.layout.trailer_at == 0 {
-            let ([a, b, c], shape) = (TRAILER, self.subject.shape);
-            let period = if shape.unit == Unit::Nanoseconds {
-                shape.sample_value / 1000
+            let ([a, b, c], event) = (TRAILER, self.metadata.first_event());
+            let period = if event.unit == Unit::Nanoseconds {
+                event.sample_value / 1000
             } else {
-                shape.sample_value.max(1)
+                event.sample_value.max(1)
             };
             self.with_bytes(&[0, 3, 0, period, 0, a, b, c], |bytes, offset| self.extend(bytes, offset))?;
             self.layout.trailer_at = HEADER_WORDS * self.word_bytes();
@@ -121,7 +123,7 @@ impl<'a> Writer<'a> {
             self.extend(self.preface.as_bytes(), self.layout.bytes())?;
             self.layout.text_length = self.preface.as_bytes().len() as u64;
         }
-        let new = self.subject.maps().get(self.layout.maps_length..).unwrap_or_default();
+        let new = self.metadata.maps().get(self.layout.maps_length..).unwrap_or_default();
         self.extend(new, self.layout.bytes())?;
         self.layout.text_length += new.len() as u64;
         self.layout.maps_length += new.len();
@@ -184,7 +186,7 @@ impl<'a> Writer<'a> {
         // The newline parts the text from the hole before it.
         self.extend(b"\n", new_at - 1)?;
         self.extend(self.preface.as_bytes(), new_at)?;
-        let maps = self.subject.maps().get(..self.layout.maps_length).unwrap_or_default();
+        let maps = self.metadata.maps().get(..self.layout.maps_length).unwrap_or_default();
         let maps_at = new_at + self.preface.as_bytes().len() as u64;
         self.extend(maps, maps_at)?;
         self.write_names(self.names.settled(), maps_at + maps.len() as u64)?;

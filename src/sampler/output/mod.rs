@@ -5,22 +5,17 @@ mod destination;
 mod legacy;
 mod legacy_names;
 mod memory_file;
+mod metadata;
 mod profile_file;
 pub mod proto;
 mod sink;
-mod subject;
 #[cfg(test)]
 mod tests;
-mod trace_end;
+mod thread_tag;
 mod used_names;
 
-pub use batch::Batch;
-pub use destination::{Naming, PID_MARK};
+pub use batch::{Batch, Encoding};
+pub use destination::FileRole;
+pub use metadata::Metadata;
 pub use profile_file::ProfileFile;
-pub use subject::Subject;
-pub use trace_end::{State, THREAD_WORDS, Whose, for_format, thread_words, with_thread};
-
-use crate::base::try_lock::TryLock;
-
-/// Handlers give up if it is taken. Others may wait for it, and take it before any lane.
-pub static OUTPUT: TryLock<ProfileFile> = TryLock::new(ProfileFile::CLOSED);
+pub use thread_tag::{State, TAG_WORDS, ThreadTag, with_tag};

@@ -1,37 +1,36 @@
 //! The profile's file, in whichever format it has.
 
-use super::batch::{Batch, legacy_count};
+use super::batch::{Batch, Encoding};
 use super::destination::{Destination, Reached};
 use super::used_names::UsedNames;
-use super::{Subject, legacy, proto};
+use super::{Metadata, legacy, proto};
+use crate::base::event::{MAX_EVENTS, Weight};
 use crate::base::os::{Errno, Result};
-use crate::sampler::run::{Shape, Weight};
 
 pub struct ProfileFile {
-    pub subject: Subject,
+    pub metadata: Metadata,
     pub destination: Destination,
     legacy: legacy::Layout,
     proto: proto::Layout,
     names: UsedNames,
-    /// Places count bytes through all the files of a run, so that one in an abandoned file is known for
+    /// Places count bytes through all the files of a profile, so that one in an abandoned file is known for
     /// stale. This is the place of the file's first byte.
     origin: u64,
     /// The last failure that left samples waiting.
     pub error: Option<Errno>,
     /// The last failure that cost samples.
     pub loss: Option<Errno>,
-    /// The lost samples that the file shows.
-    pub lost_written: u64,
+    /// The lost samples of each event that the file shows.
+    pub lost_written: [u64; MAX_EVENTS],
 }
 
 /// The file, checked and ready for one round of writes.
 pub struct Writer<'a> {
     origin: u64,
-    shape: Shape,
+    encoding: Encoding,
     format: FormatWriter<'a>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a box would allocate")]
 enum FormatWriter<'a> {
     Legacy(legacy::Writer<'a>),
     Proto(proto::Writer<'a>),
@@ -40,7 +39,7 @@ enum FormatWriter<'a> {
 impl ProfileFile {
     #[expect(clippy::declare_interior_mutable_const, reason = "each use is meant to be a new one")]
     pub const CLOSED: Self = Self {
-        subject: Subject::NONE,
+        metadata: Metadata::NONE,
         destination: Destination::NONE,
         legacy: legacy::Layout::EMPTY,
         proto: proto::Layout::EMPTY,
@@ -48,15 +47,15 @@ impl ProfileFile {
         origin: 0,
         error: None,
         loss: None,
-        lost_written: 0,
+        lost_written: [0; MAX_EVENTS],
     };
 
-    /// For a new run.
+    /// For a new profile.
     pub fn reset(&mut self) {
         (self.legacy, self.origin) = (legacy::Layout::EMPTY, 0);
         self.proto.begin_run();
         self.names.clear();
-        (self.error, self.loss, self.lost_written) = (None, None, 0);
+        (self.error, self.loss, self.lost_written) = (None, None, [0; MAX_EVENTS]);
     }
 
     /// For when the destination has been given the next window's name.
@@ -72,7 +71,7 @@ impl ProfileFile {
 
     /// Whether a frame in the file may have got its name since the last write.
     pub fn lacks_names(&self) -> bool {
-        self.names.may_have_news()
+        self.names.may_have_new_names()
     }
 
     /// Makes the file if need be, and brings its maps and names up to date.
@@ -87,13 +86,13 @@ impl ProfileFile {
                 sink
             }
         };
-        let (subject, shape) = (&self.subject, self.subject.shape);
-        let format = if shape.format.is_legacy() {
-            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, &mut self.names, subject)?)
+        let metadata = &self.metadata;
+        let format = if metadata.format.is_legacy() {
+            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, &mut self.names, metadata)?)
         } else {
-            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, &mut self.names, subject)?)
+            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, &mut self.names, metadata)?)
         };
-        Ok(Writer { origin: self.origin, shape, format })
+        Ok(Writer { origin: self.origin, encoding: metadata.encoding(), format })
     }
 
     /// Empties the batch into the file. If that fails for good, its samples count as lost.
@@ -105,7 +104,7 @@ impl ProfileFile {
     }
 
     pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {
-        self.subject.totals.unwritten.add(batch.weight());
+        batch.samples().count_as_unwritten(self.metadata.totals());
         batch.clear();
         self.loss = Some(error);
     }
@@ -125,7 +124,7 @@ impl Writer<'_> {
     pub fn update(&self, place: u64, weight: Weight) -> bool {
         place.checked_sub(self.origin).filter(|&offset| offset != 0).is_some_and(|offset| {
             match &self.format {
-                FormatWriter::Legacy(writer) => writer.update(offset, legacy_count(&self.shape, weight)),
+                FormatWriter::Legacy(writer) => writer.update(offset, self.encoding.count(weight)),
                 FormatWriter::Proto(writer) => writer.update(offset, weight),
             }
         })

@@ -1,9 +1,13 @@
 //! A name that is defined after its frame was saved still reaches the file.
 
-use super::{Naming, ProfileFile, Whose, for_format, with_thread};
+use super::{Encoding, FileRole, ProfileFile, ThreadTag, with_tag};
+use crate::base::event::{Event, Weight};
+use crate::base::format::Format;
+use crate::base::os::memory;
 use crate::sampler::names::{self, NameId};
-use crate::sampler::run::{Format, Weight};
-use crate::sampler::tally::Tally;
+use crate::sampler::recorder::Shard;
+use crate::sampler::table::TableSize;
+use crate::sampler::totals::Totals;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
@@ -15,27 +19,31 @@ const NAMES: u32 = 200;
 fn save_twice(format: Format, read: impl Fn(&Path) -> String) -> [String; 2] {
     let folder = tempfile::tempdir().unwrap();
     let (path, mut file) = (folder.path().join("profile"), Box::new(ProfileFile::CLOSED));
-    (file.subject.shape.format, file.subject.shape.sample_value) = (format, 1_000_000);
-    file.subject.metric.push(b"cpu");
-    file.destination.name(&[path.as_os_str().as_bytes()], Naming::First);
+    let (mut event, totals) =
+        (Event { sample_value: 1_000_000, ..Event::NONE }, Box::leak(Box::new([Totals::new()])));
+    event.name.push(b"cpu");
+    file.metadata.format = format;
+    file.metadata.set_events(std::slice::from_ref(&event), totals);
+    file.destination.name(&[path.as_os_str().as_bytes()], FileRole::First);
     file.reset();
 
     let thread = names::of_function(b"a thread with a long name").unwrap();
     let ids: Vec<NameId> = (0..NAMES).map(|_| names::reserve().unwrap()).collect();
-    // SAFETY: all zeros is an empty tally.
-    let mut tally = unsafe { Box::<Tally<1024, 2048>>::new_zeroed().assume_init() };
+    let size = TableSize { traces: 1023, blocks: 2048 };
+    // SAFETY: the mapping is new.
+    let mut shard =
+        unsafe { Shard::new(memory::map(Shard::bytes(size)).unwrap(), size, Encoding::of(format, &event)) };
     for id in &ids {
         let mut words = [id.frame(), ids[0].frame(), 0, 0, 0];
-        let trace =
-            for_format(with_thread(&mut words, 2, Whose::of_word(1), [0, thread.frame()]).unwrap(), format);
-        tally.add(trace, Weight { samples: 1, value: 1_000_000 }, || unreachable!("the table has room"));
+        let trace = with_tag(&mut words, 2, ThreadTag::of_word(1), [0, thread.frame()]).unwrap();
+        shard.add(trace, 0, Weight::of(1, 1_000_000), totals, |_| unreachable!("the table has room"));
     }
-    tally.save(&mut file);
+    shard.save(&mut file);
     let before = read(&path);
     for (&id, number) in ids.iter().zip(0..) {
         assert!(names::define(id, format!("method{}", number / 2).as_bytes(), b"Main.java", 1000 + number));
     }
-    tally.save(&mut file);
+    shard.save(&mut file);
     [before, read(&path)]
 }
 

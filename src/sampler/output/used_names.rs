@@ -54,7 +54,7 @@ impl UsedNames {
         }
     }
 
-    pub fn may_have_news(&self) -> bool {
+    pub fn may_have_new_names(&self) -> bool {
         self.settled < self.length && self.checked_at != Some(names::defined())
     }
 
@@ -66,7 +66,7 @@ impl UsedNames {
     /// The places of the names that wait and have been defined. They follow the settled ones.
     pub fn ready(&mut self) -> core::ops::Range<usize> {
         let mut end = self.settled;
-        if self.may_have_news() {
+        if self.may_have_new_names() {
             let defined = names::defined();
             for place in self.settled..self.length {
                 if self.name_at(place).is_some() {

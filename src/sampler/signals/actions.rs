@@ -2,7 +2,7 @@
 //!
 //! Our handler is never removed, because a late signal would kill the process.
 
-use super::{USUAL_SPARE, primary, spare};
+use super::{USUAL_SPARE, primary};
 use crate::base::os::Result;
 use crate::base::os::signal::{Action, LAST_SIGNAL, bit};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -52,14 +52,14 @@ impl SharedAction {
     }
 }
 
-/// Takes over both sampling signals, or takes them back.
+/// Takes over the primary signal and the `spare` that is about to be used, or takes them back.
 ///
 /// # Safety
 /// `handler` is the sampling handler.
-pub unsafe fn claim_sampling_signals(handler: usize) -> Result<()> {
+pub unsafe fn claim_sampling_signals(handler: usize, spare: i32) -> Result<()> {
     HANDLER.store(handler, Release);
-    CLAIMED.fetch_or(bit(primary()) | bit(spare()), Release);
-    claim(primary()).and(claim(spare()))
+    CLAIMED.fetch_or(bit(primary()) | bit(spare), Release);
+    claim(primary()).and(claim(spare))
 }
 
 /// Returns a signal that reaches even threads which block all they can, with our handler on it.
@@ -94,7 +94,7 @@ pub fn is_claimed(signal: i32) -> bool {
     (1..=LAST_SIGNAL).contains(&signal) && CLAIMED.load(Acquire) & bit(signal) != 0
 }
 
-/// The sampling signals of this run and of earlier ones.
+/// The sampling signals that are in use, or have been.
 pub fn claimed() -> impl Iterator<Item = i32> {
     [primary(), USUAL_SPARE, libc::SIGTRAP].into_iter().filter(|&signal| is_claimed(signal))
 }

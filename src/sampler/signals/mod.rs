@@ -5,24 +5,24 @@
 
 pub mod actions;
 
+use super::totals::COLUMNS;
 use crate::base::os::signal::{self, Info};
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicU64};
 
 /// The kernel never sends it. A real-time signal would queue while blocked, and end in a fatal SIGIO.
 pub const USUAL_SPARE: i32 = libc::SIGSTKFLT;
 
 /// What our timers put in their signals.
-pub const TICK: usize = 0x7369_6770_726f_6601;
-pub const INVITATION: usize = TICK + 1;
-pub const WATCHDOG: usize = TICK + 2;
-pub const GUEST_TICK: usize = TICK + 3;
-pub const GUEST_WAIT: usize = TICK + 4;
+pub const ATTACH: usize = 0x7369_6770_726f_6602;
+pub const WATCHDOG: usize = ATTACH + 1;
+pub const GUEST_WAIT: usize = ATTACH + 2;
+const FIRST_TICK: usize = ATTACH + 3;
 
 const POLL_IN: i32 = 1;
 const TRAP_PERF: i32 = 6;
 /// The upper half of what our traps carry. The lower is the thread's id.
-const TRAP_MARK: usize = TICK >> 32;
+const TRAP_MARK: usize = ATTACH >> 32;
 const LABEL_WORDS: usize = 32;
 
 static PRIMARY: AtomicI32 = AtomicI32::new(libc::SIGPROF);
@@ -30,32 +30,52 @@ static SPARE: AtomicI32 = AtomicI32::new(USUAL_SPARE);
 /// A bit for each descriptor number that a perf event of ours has had.
 static LABELS: [AtomicU64; LABEL_WORDS] = [const { AtomicU64::new(0) }; LABEL_WORDS];
 
+/// Which of a thread's timers sent a signal.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tick(u8);
+
+impl Tick {
+    pub const GUESTS: Self = Self(COLUMNS as u8);
+
+    pub fn of_column(column: usize) -> Self {
+        Self(column as u8)
+    }
+
+    /// The column, or one past the last for the guests' timer.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    pub fn value(self) -> usize {
+        FIRST_TICK + self.index()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
+    /// Any of the thread's perf events.
     Perf,
-    Tick,
-    Invitation,
+    Tick(Tick),
+    /// It asks the thread to set itself up.
+    Attach,
     Watchdog,
-    GuestTick,
+    /// The wall sampler has seen the thread asleep inside a guest.
     GuestWait,
     Host,
 }
 
 impl Origin {
-    pub fn is_guests(self) -> bool {
-        matches!(self, Self::GuestTick | Self::GuestWait)
-    }
-
     #[inline]
     pub fn of(info: &Info) -> Self {
         match (info.code, info.value) {
             // The second is for a signal that has codes of its own, as SIGTRAP does.
             (POLL_IN | libc::SI_SIGIO, fd) if is_label(fd as i32) => Self::Perf,
             (TRAP_PERF, value) if value >> 32 == TRAP_MARK => Self::Perf,
-            (libc::SI_TIMER, TICK) => Self::Tick,
-            (libc::SI_TIMER, INVITATION) => Self::Invitation,
+            (libc::SI_TIMER, value) if value.wrapping_sub(FIRST_TICK) <= COLUMNS => {
+                Self::Tick(Tick((value - FIRST_TICK) as u8))
+            }
+            (libc::SI_TIMER, ATTACH) => Self::Attach,
             (libc::SI_TIMER, WATCHDOG) => Self::Watchdog,
-            (libc::SI_TIMER, GUEST_TICK) => Self::GuestTick,
             (libc::SI_TIMER, GUEST_WAIT) => Self::GuestWait,
             _ => Self::Host,
         }
@@ -72,16 +92,13 @@ pub fn set_primary(signal: i32) {
 }
 
 pub fn spare() -> i32 {
-    SPARE.load(Relaxed)
+    SPARE.load(SeqCst)
 }
 
-/// For an event that raises traps, SIGTRAP is the spare signal and every thread is on it. Only while nothing runs.
-pub fn set_uses_traps(uses_traps: bool) {
-    SPARE.store(if uses_traps { libc::SIGTRAP } else { USUAL_SPARE }, Relaxed);
-}
-
-pub fn uses_traps() -> bool {
-    spare() == libc::SIGTRAP
+/// For an event that raises traps, SIGTRAP is the spare signal and every thread is on it.
+/// Claim it first. Each thread moves over when it next brings its sources up to date.
+pub fn set_spare(signal: i32) {
+    SPARE.store(signal, SeqCst);
 }
 
 pub fn trap_value(tid: i32) -> u64 {
@@ -114,22 +131,18 @@ pub fn make_pending_again(info: &Info) {
 
 /// Drops what this thread's sources left pending, so that the host never sees it.
 pub fn discard_ours(signal: i32) {
-    discard(signal, |_| true);
+    take_pending(signal, COLUMNS + 4, |_, _| {});
 }
 
-/// Drops only some of ours. The timers of a guest and of the whole process often fire on the same tick.
-pub fn discard(signal: i32, is_stale: fn(Origin) -> bool) {
+/// Takes up to `most` signals of ours that are pending for this thread. Perf's merge into one, but each timer has its own.
+pub fn take_pending(signal: i32, most: usize, mut visit: impl FnMut(Origin, &Info)) {
     if signal == 0 || signal::pending() & signal::bit(signal) == 0 {
         return;
     }
-    // One from perf and one from each timer, at most, can be ahead of the host's. Only one can be sent again.
-    let mut kept = None;
-    for info in (0..4).map_while(|_| signal::take_pending(signal)) {
+    for info in (0..most).map_while(|_| signal::take_pending(signal)) {
         match Origin::of(&info) {
             Origin::Host => return make_pending_again(&info),
-            origin if !is_stale(origin) => kept = Some(info),
-            _ => {}
+            origin => visit(origin, &info),
         }
     }
-    kept.iter().for_each(|info| signal::send_again(info, true));
 }

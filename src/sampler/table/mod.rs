@@ -4,28 +4,30 @@ mod frames;
 #[cfg(test)]
 mod tests;
 
-use super::run::Weight;
 use crate::base::arch::prefetch;
+use crate::base::event::Weight;
 use crate::base::murmur::murmur_hash_64a;
-use frames::FrameStore;
+use crate::base::wrapping_array::WrappingArray;
+use frames::{BLOCK_FRAMES, FrameStore};
 
 /// Where a trace's record is in the output, so that later hits can update it. Offset 0 is nowhere.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct SavedRecord {
     pub offset: u64,
     pub weight: Weight,
 }
 
 /// A trace on its way out of the table.
-pub struct Trace<'a, const BLOCKS: usize> {
+pub struct Trace<'a> {
     /// The weight gained since it last came out.
     pub weight: Weight,
     pub depth: usize,
+    pub column: usize,
     first_block: u16,
-    store: &'a FrameStore<BLOCKS>,
+    store: &'a FrameStore,
 }
 
-impl<const BLOCKS: usize> Trace<'_, BLOCKS> {
+impl Trace<'_> {
     pub fn copy_to(&self, frames: &mut [u64]) {
         self.store.copy(self.first_block, frames);
     }
@@ -41,50 +43,77 @@ struct Entry {
     next: u16,
     newer: u16,
     older: u16,
+    column: u8,
     unsaved: Weight,
-    place: Place,
+    saved: SavedRecord,
 }
 
-/// Holds `ENTRIES - 1` traces in `BLOCKS - 1` blocks of frames. All zeros is an empty table.
-/// It belongs to one lane, and only that lane's holder touches it.
-#[repr(C)]
-pub struct TraceTable<const ENTRIES: usize, const BLOCKS: usize> {
-    first_free: u16,
-    ever_used: u16,
-    /// How many entries are never used.
-    withheld: u16,
-    buckets: [u16; ENTRIES],
-    entries: [Entry; ENTRIES],
-    store: FrameStore<BLOCKS>,
+/// How much a table holds.
+#[derive(Clone, Copy)]
+pub struct TableSize {
+    pub traces: usize,
+    /// Of 16 frames. It is a power of two, up to 32,768.
+    pub blocks: usize,
 }
 
-impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
-    pub const MAX_DEPTH: usize = FrameStore::<BLOCKS>::CAPACITY;
-
-    /// Makes an empty table hold fewer traces, and so touch less memory.
-    pub fn limit_to(&mut self, traces: usize) {
-        self.withheld = (ENTRIES - 1).saturating_sub(traces.max(1)) as u16;
+impl TableSize {
+    pub const fn max_depth(self) -> usize {
+        (self.blocks - 1) * BLOCK_FRAMES
     }
 
-    pub fn limit(&self) -> usize {
-        ENTRIES - 1 - usize::from(self.withheld)
+    fn entries(self) -> usize {
+        (self.traces + 1).next_power_of_two()
+    }
+
+    pub fn bytes(self) -> usize {
+        self.blocks * FrameStore::BYTES_PER_BLOCK + self.entries() * (size_of::<Entry>() + size_of::<u16>())
+    }
+}
+
+/// It belongs to one shard, and only that shard's holder touches it.
+pub struct TraceTable {
+    buckets: WrappingArray<u16>,
+    entries: WrappingArray<Entry>,
+    store: FrameStore,
+    first_free: u16,
+    ever_used: u16,
+    max_traces: u16,
+}
+
+impl TraceTable {
+    /// # Safety
+    /// `size.bytes()` of zeros are at `address`, which is aligned to 64. They are the table's for as long as it is used.
+    pub unsafe fn new(mut address: usize, size: TableSize) -> Self {
+        // SAFETY: the caller's promise. All zeros is a valid item of each array.
+        unsafe {
+            let store = FrameStore::take(&mut address, size.blocks);
+            let entries = WrappingArray::take(&mut address, size.entries());
+            let buckets = WrappingArray::take(&mut address, size.entries());
+            Self { buckets, entries, store, first_free: 0, ever_used: 0, max_traces: size.traces as u16 }
+        }
+    }
+
+    /// For when its memory has been zeroed.
+    pub fn forget_all(&mut self) {
+        (self.first_free, self.ever_used) = (0, 0);
+        self.store.forget_all();
     }
 
     /// Starts loading what a new trace will need.
     #[inline]
     pub fn prefetch(&mut self) {
-        prefetch(&self.buckets);
+        prefetch(&self.buckets[0_u16]);
         let oldest = self.entry(0).newer;
         let Entry { first_block, newer, .. } = *self.entry(oldest);
         prefetch(self.entry(newer));
         self.store.prefetch(first_block);
     }
 
-    /// Adds weight to a trace of 1 to `MAX_DEPTH` frames, which becomes the most recent.
+    /// Adds weight to a trace of 1 to `max_depth` frames, which becomes the most recent.
     /// The least recent traces go to `evict` until there is room.
     #[inline]
-    pub fn add(&mut self, frames: &[u64], weight: Weight, evict: impl FnMut(Trace<BLOCKS>)) {
-        self.add_hashed(murmur_hash_64a(frames, 0) as u32, frames, weight, evict);
+    pub fn add(&mut self, frames: &[u64], column: usize, weight: Weight, evict: impl FnMut(Trace)) {
+        self.add_hashed(murmur_hash_64a(frames, 0) as u32, frames, column, weight, evict);
     }
 
     #[inline]
@@ -92,8 +121,9 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
         &mut self,
         hash: u32,
         frames: &[u64],
+        column: usize,
         weight: Weight,
-        mut evict: impl FnMut(Trace<BLOCKS>),
+        mut evict: impl FnMut(Trace),
     ) {
         let mut index = *self.bucket(hash);
         while index != 0 {
@@ -111,7 +141,7 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
             while self.entry(0).newer != 0 && !self.has_room(frames.len()) {
                 self.evict_oldest(&mut evict);
             }
-            index = self.insert(hash, frames);
+            index = self.insert(hash, frames, column);
         }
         let entry = self.entry(index);
         entry.unsaved = entry.unsaved.plus(weight);
@@ -125,41 +155,46 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
 
     /// Visits the traces that gained weight since the last visit. They stay in the table.
     /// The work depends only on their number, because they are the most recent ones.
-    pub fn take_unsaved(&mut self, mut visit: impl FnMut(Trace<BLOCKS>, &mut Place)) {
+    pub fn take_unsaved(&mut self, mut visit: impl FnMut(Trace, &mut SavedRecord)) {
         let mut index = self.entry(0).older;
         while index != 0 && self.entry(index).unsaved.samples != 0 {
-            let entry = &mut self.entries[usize::from(index) % ENTRIES];
-            visit(Self::trace(entry, &self.store), &mut entry.place);
+            let entry = &mut self.entries[index];
+            visit(Self::trace(entry, &self.store), &mut entry.saved);
             entry.unsaved = Weight::default();
             index = entry.older;
         }
     }
 
     /// For when records did not reach the output after all.
-    pub fn forget_places(&mut self) {
+    pub fn forget_saved_records(&mut self) {
         for index in 1..=self.ever_used {
-            self.entry(index).place = Place::default();
+            self.entry(index).saved = SavedRecord::default();
         }
     }
 
-    fn trace<'a>(entry: &Entry, store: &'a FrameStore<BLOCKS>) -> Trace<'a, BLOCKS> {
-        Trace { weight: entry.unsaved, depth: entry.depth.into(), first_block: entry.first_block, store }
+    fn trace<'a>(entry: &Entry, store: &'a FrameStore) -> Trace<'a> {
+        Trace {
+            weight: entry.unsaved,
+            depth: entry.depth.into(),
+            column: entry.column.into(),
+            first_block: entry.first_block,
+            store,
+        }
     }
 
     fn entry(&mut self, index: u16) -> &mut Entry {
-        &mut self.entries[usize::from(index) % ENTRIES]
+        &mut self.entries[index]
     }
 
     fn bucket(&mut self, hash: u32) -> &mut u16 {
-        &mut self.buckets[hash as usize % ENTRIES]
+        &mut self.buckets[hash as usize]
     }
 
     fn has_room(&self, depth: usize) -> bool {
-        (self.first_free != 0 || usize::from(self.ever_used + self.withheld) + 1 < ENTRIES)
-            && self.store.has_room(depth)
+        (self.first_free != 0 || self.ever_used < self.max_traces) && self.store.has_room(depth)
     }
 
-    fn insert(&mut self, hash: u32, frames: &[u64]) -> u16 {
+    fn insert(&mut self, hash: u32, frames: &[u64], column: usize) -> u16 {
         let mut index = self.first_free;
         if index == 0 {
             self.ever_used += 1;
@@ -174,13 +209,14 @@ impl<const ENTRIES: usize, const BLOCKS: usize> TraceTable<ENTRIES, BLOCKS> {
             next: core::mem::replace(self.bucket(hash), index),
             newer: 0,
             older: 0,
+            column: column as u8,
             unsaved: Weight::default(),
-            place: Place::default(),
+            saved: SavedRecord::default(),
         };
         index
     }
 
-    fn evict_oldest(&mut self, evict: &mut impl FnMut(Trace<BLOCKS>)) {
+    fn evict_oldest(&mut self, evict: &mut impl FnMut(Trace)) {
         let index = self.entry(0).newer;
         let entry = *self.entry(index);
         evict(Self::trace(&entry, &self.store));

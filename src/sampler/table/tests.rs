@@ -1,12 +1,12 @@
 //! Holds the table to a plain list kept in order of last use.
 
-use super::frames::BLOCK_FRAMES;
 use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 const ENTRIES: usize = 8;
 const BLOCKS: usize = 16;
+const SIZE: TableSize = TableSize { traces: ENTRIES - 1, blocks: BLOCKS };
 type Weighted = (Vec<u64>, u64);
 
 /// Least recent first.
@@ -33,7 +33,7 @@ impl Model {
     }
 }
 
-fn read(trace: Trace<BLOCKS>) -> Weighted {
+fn read(trace: Trace) -> Weighted {
     let mut frames = vec![0; trace.depth];
     trace.copy_to(&mut frames);
     assert_eq!(trace.weight.value, 3 * trace.weight.samples);
@@ -42,7 +42,7 @@ fn read(trace: Trace<BLOCKS>) -> Weighted {
 
 /// Traces that often repeat, and often differ in one frame only.
 fn traces() -> impl Strategy<Value = Vec<u64>> {
-    let depths = vec![1, 2, 15, 16, 17, 33, 100, TraceTable::<ENTRIES, BLOCKS>::MAX_DEPTH];
+    let depths = vec![1, 2, 15, 16, 17, 33, 100, SIZE.max_depth()];
     (prop::sample::select(depths), 0..3_usize).prop_map(|(depth, odd_one)| {
         let mut frames: Vec<u64> = (1..=depth as u64).collect();
         frames[odd_one * (depth - 1) / 2] = 1000;
@@ -59,12 +59,13 @@ proptest! {
         steps in prop::collection::vec((traces(), 1..1000_u64, prop::bool::weighted(0.1)), 1..200),
         hash_mask in prop::sample::select(vec![0, 8, u32::MAX]),
     ) {
-        // SAFETY: all zeros is an empty table.
-        let mut table: TraceTable<ENTRIES, BLOCKS> = unsafe { std::mem::zeroed() };
+        let mut memory = vec![0_u8; SIZE.bytes() + 64];
+        // SAFETY: the memory is zeros, and outlasts the table.
+        let mut table = unsafe { TraceTable::new((memory.as_mut_ptr() as usize).next_multiple_of(64), SIZE) };
         let (mut model, mut weight_out) = (Model::default(), 0);
         for (index, (frames, weight, save)) in steps.iter().enumerate() {
             let (mut out, hash) = (Vec::new(), murmur_hash_64a(frames, 0) as u32 & hash_mask);
-            table.add_hashed(hash, frames, Weight { samples: *weight, value: 3 * weight }, |trace| out.push(read(trace)));
+            table.add_hashed(hash, frames, 0, Weight { samples: *weight, value: 3 * weight }, |trace| out.push(read(trace)));
             let mut expected = model.add(frames, *weight);
             if *save || index + 1 == steps.len() {
                 table.take_unsaved(|trace, _| out.push(read(trace)));

@@ -1,32 +1,35 @@
 //! Finds threads that did not announce themselves.
 //!
-//! Each gets an invitation: a timer on its own CPU clock, which fires only while it runs and so
+//! Each gets an attach signal from a timer on its own CPU clock, which fires only while it runs and so
 //! interrupts no wait. It then sets itself up in the handler.
 //!
 //! Sampled threads look for newcomers now and then. If threads cannot be listed, for want of `/proc`,
 //! a watchdog on the process's user time finds them. Sampled threads keep putting it off, so it
 //! fires only in a newcomer. It is a last resort: it makes the process's CPU clock as coarse as the tick.
 
-use super::tid_map::TidMap;
+use super::current::attach_clock;
 use super::{Thread, registry};
+use crate::base::event::Trigger;
+use crate::base::fork::reset_in_child;
 use crate::base::os::clock::Clock;
 use crate::base::os::process;
 use crate::base::os::timer::Timer;
+use crate::base::tid_map::TidMap;
 use crate::base::try_lock::{Guard, TryLock};
-use crate::sampler::counting::lent;
-use crate::sampler::run::{Measure, RUN};
+use crate::sampler::events::{self, ActiveEvent};
+use crate::sampler::recorder::writer;
 use crate::sampler::signals::{self, actions};
-use crate::sampler::writer;
+use crate::sampler::sources::{preopened, tick_ns};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
-const LEAST_PATROL_NS: u64 = 10_000_000;
+const LEAST_SCAN_NS: u64 = 10_000_000;
 /// One thread's end can hide another's start from a count, so every so many counts are a full search.
 const COUNTS_PER_SEARCH: u32 = 32;
 
 /// Whoever holds the lock may search. Handlers give up if it is taken.
 pub struct Discovery {
-    invited: usize,
+    attach_timers: usize,
     counts: u32,
     /// With the signal that it sends.
     watchdog: Option<(Timer, i32)>,
@@ -34,14 +37,24 @@ pub struct Discovery {
 }
 
 pub static DISCOVERY: TryLock<Discovery> = TryLock::new(Discovery::IDLE);
-/// Each invited thread's timer. Written under the lock.
-static INVITATIONS: TidMap = TidMap::new();
+/// The timer of each thread that has been asked to attach. Written under the lock.
+static ATTACH_TIMERS: TidMap = TidMap::new();
 static HAS_WATCHDOG: AtomicBool = AtomicBool::new(false);
 /// Tick time that sampled threads have used since the watchdog was last put off.
-static SINCE_PATROL_NS: AtomicU64 = AtomicU64::new(0);
+static SINCE_SCAN_NS: AtomicU64 = AtomicU64::new(0);
 
-fn patrol_ns() -> u64 {
-    RUN.timer_step_ns().max(LEAST_PATROL_NS)
+reset_in_child! {
+    // A child inherits no timers.
+    // SAFETY: no other thread is left.
+    unsafe {
+        *DISCOVERY.seize() = Discovery::IDLE;
+        ATTACH_TIMERS.clear();
+    }
+    HAS_WATCHDOG.store(false, Relaxed);
+}
+
+fn scan_ns() -> u64 {
+    events::running().next().map_or(0, ActiveEvent::period_ns).max(tick_ns()).max(LEAST_SCAN_NS)
 }
 
 /// Ticks must keep coming while they put off the watchdog.
@@ -50,24 +63,24 @@ pub fn needs_ticks() -> bool {
 }
 
 fn try_lock_while_running() -> Option<Guard<'static, Discovery>> {
-    DISCOVERY.try_lock().filter(|_| RUN.is_running())
+    DISCOVERY.try_lock().filter(|_| events::any_running())
 }
 
 pub fn on_tick(time_ns: u64) {
-    if needs_ticks() && SINCE_PATROL_NS.fetch_add(time_ns, Relaxed) + time_ns >= patrol_ns() {
-        patrol();
+    if needs_ticks() && SINCE_SCAN_NS.fetch_add(time_ns, Relaxed) + time_ns >= scan_ns() {
+        scan();
     }
 }
 
 #[cold]
-pub fn patrol() {
+pub fn scan() {
     if let Some(mut discovery) = try_lock_while_running() {
         discovery.put_off_watchdog();
         discovery.counts += 1;
         let is_due = discovery.counts % COUNTS_PER_SEARCH == 0;
-        let known = registry::count() + discovery.invited + usize::from(writer::THREAD.tid() != 0);
+        let known = registry::count() + discovery.attach_timers + usize::from(writer::THREAD.tid() != 0);
         if is_due || process::thread_count().is_ok_and(|count| count != known) {
-            discovery.search();
+            discovery.search(false);
         }
     }
 }
@@ -76,94 +89,97 @@ pub fn patrol() {
 #[cold]
 pub fn on_watchdog() -> u64 {
     let Some(mut discovery) = try_lock_while_running() else { return 0 };
-    let unseen = discovery.watchdog_ns().saturating_sub(SINCE_PATROL_NS.load(Relaxed));
+    let unseen = discovery.watchdog_ns().saturating_sub(SINCE_SCAN_NS.load(Relaxed));
     discovery.put_off_watchdog();
-    discovery.search();
+    discovery.search(false);
     unseen
 }
 
 impl Discovery {
-    const IDLE: Self = Self { invited: 0, counts: 0, watchdog: None, cpus: 0 };
+    const IDLE: Self = Self { attach_timers: 0, counts: 0, watchdog: None, cpus: 0 };
 
-    /// `is_alone` says that the only thread has set itself up.
+    /// For when events have started. `is_alone` says that the only thread has set itself up.
     pub fn start(&mut self, is_alone: bool, cpus: usize) {
         self.cpus = cpus;
-        let has_found_all = is_alone || self.search();
+        let has_found_all = is_alone || self.search(true);
         HAS_WATCHDOG.store(!has_found_all, Relaxed);
         self.put_off_watchdog();
     }
 
-    pub fn stop(&mut self) {
+    /// Stops these events, and leaves no timer or perf event that was only for them.
+    pub fn stop_events(&mut self, events: impl Iterator<Item = &'static ActiveEvent>) {
+        for event in events {
+            event.stop();
+            preopened::end_for_event(event);
+            registry::all().for_each(|thread| thread.stop_source(event));
+        }
+        if events::any_running() {
+            return self.delete_attach_timers(is_sampled);
+        }
         HAS_WATCHDOG.store(false, Relaxed);
         if let Some((timer, _)) = self.watchdog.take() {
             timer.delete();
         }
-        self.withdraw_invitations(|_| true);
+        self.delete_attach_timers(|_| true);
+        registry::all().for_each(Thread::stop_reminder);
     }
 
-    /// Forgets the parent's timers, which a child does not inherit.
-    ///
-    /// # Safety
-    /// The caller is the only thread of a new child.
-    pub unsafe fn after_fork(&mut self) {
-        *self = Self::IDLE;
-        lent::forget_all();
-        // SAFETY: the caller's promise.
-        unsafe { INVITATIONS.clear() };
-    }
-
-    /// Returns whether the threads could be listed.
-    fn search(&mut self) -> bool {
+    /// Has each thread attach that lacks a source. With `is_renewal`, also those that were asked before, since their
+    /// timers may be spent. Returns whether the threads could be listed.
+    pub fn search(&mut self, is_renewal: bool) -> bool {
         registry::reap();
         let pid = process::pid();
-        self.withdraw_invitations(|tid| is_sampled(tid) || !process::thread_exists(pid, tid));
-        process::for_each_thread(|tid| self.invite(tid)).is_ok()
+        self.delete_attach_timers(|tid| is_sampled(tid) || !process::thread_exists(pid, tid));
+        let visit = |tid: i32| {
+            if let Some(timer) = ATTACH_TIMERS.get(tid).filter(|_| is_renewal) {
+                self.delete_attach_timer(tid, timer);
+            }
+            self.attach(tid);
+        };
+        process::for_each_thread(visit).is_ok()
     }
 
-    /// For a host that has begun to ignore SIGPROF: invites the threads that are still on it to move, so that the kernel
-    /// can ignore it at once. Returns whether they could be listed.
-    pub fn recall_from_primary(&mut self) -> bool {
-        self.withdraw_invitations(|_| true);
-        self.search()
-    }
-
-    pub fn invite(&mut self, tid: i32) {
-        if is_sampled(tid) || writer::is_thread(tid) || INVITATIONS.get(tid).is_some() {
+    pub fn attach(&mut self, tid: i32) {
+        if is_sampled(tid) || writer::is_thread(tid) || ATTACH_TIMERS.get(tid).is_some() {
             return;
         }
         let Some(signal) = actions::claim_unblockable_signal() else { return };
-        let Ok(timer) = Timer::create(RUN.timer_clock(tid), signal, signals::INVITATION, Some(tid)) else {
+        let Ok(timer) = Timer::create(attach_clock(tid), signal, signals::ATTACH, Some(tid)) else {
             return;
         };
-        if INVITATIONS.insert(tid, timer.0 as u32) {
-            self.invited += 1;
-            if RUN.measure() == Measure::Events {
-                lent::lend(tid, signal);
-            }
-            timer.set(1, 0);
-        } else {
-            timer.delete();
+        if !ATTACH_TIMERS.insert(tid, timer.0 as u32) {
+            return timer.delete();
+        }
+        self.attach_timers += 1;
+        let lacks =
+            |event: &&ActiveEvent| !registry::of_tid(tid).is_some_and(|thread| thread.is_sampled_for(event));
+        for event in events::running().filter(|event| event.trigger() == Trigger::Counter).filter(lacks) {
+            preopened::open(event, tid, signal);
+        }
+        timer.set(1, 0);
+    }
+
+    fn delete_attach_timers(&mut self, mut is_done: impl FnMut(i32) -> bool) {
+        for (tid, timer) in ATTACH_TIMERS.entries().take(self.attach_timers).filter(|&(tid, _)| is_done(tid))
+        {
+            self.delete_attach_timer(tid, timer);
+            preopened::end_for_thread(tid);
         }
     }
 
-    fn withdraw_invitations(&mut self, mut is_done: impl FnMut(i32) -> bool) {
-        for (tid, timer) in INVITATIONS.entries().take(self.invited) {
-            if is_done(tid) {
-                Timer(timer as i32).delete();
-                lent::end(tid);
-                INVITATIONS.remove(tid);
-                self.invited -= 1;
-            }
-        }
+    fn delete_attach_timer(&mut self, tid: i32, timer: u32) {
+        Timer(timer as i32).delete();
+        ATTACH_TIMERS.remove(tid);
+        self.attach_timers -= 1;
     }
 
-    /// Each running thread can have a patrol's worth of time that it has not reported yet.
+    /// Each running thread can have a scan's worth of time that it has not reported yet.
     fn watchdog_ns(&self) -> u64 {
-        patrol_ns() * (1 + registry::count().min(self.cpus).max(1) as u64)
+        scan_ns() * (1 + registry::count().min(self.cpus).max(1) as u64)
     }
 
     fn put_off_watchdog(&mut self) {
-        SINCE_PATROL_NS.store(0, Relaxed);
+        SINCE_SCAN_NS.store(0, Relaxed);
         let Some(signal) = needs_ticks().then(actions::claim_unblockable_signal).flatten() else { return };
         if let Some((timer, _)) = self.watchdog.take_if(|&mut (_, other)| other != signal) {
             timer.delete();
@@ -178,10 +194,12 @@ impl Discovery {
     }
 }
 
+/// Whether it has a source for every event, on a signal that it can stay on.
 fn is_sampled(tid: i32) -> bool {
-    // A counted event would be lent to it a second time.
-    let must_move =
-        actions::hosts(signals::primary()).handler == libc::SIG_IGN && RUN.measure() != Measure::Events;
-    let has_sources = |thread: &Thread| thread.is_in_run() && (thread.may_be_on_spare() || !must_move);
+    // Once no thread is on SIGPROF, the kernel can ignore that as the host asked.
+    let must_move = actions::hosts(signals::primary()).handler == libc::SIG_IGN;
+    let has_sources = |thread: &Thread| {
+        thread.sampled_columns() == events::running_columns() && (thread.may_be_on_spare() || !must_move)
+    };
     registry::of_tid(tid).is_some_and(|thread| has_sources(thread) || thread.is_service())
 }

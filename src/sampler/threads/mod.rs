@@ -1,20 +1,17 @@
-//! The threads that are sampled: their records, what signals them, and how their time is weighed.
+//! The threads that are sampled: their records, their signal masks, and which sources they have.
 
 mod allocation;
 mod alternate_stack;
 mod current;
 pub mod discovery;
-mod excuse;
-mod ledger;
+mod event_state;
+mod guest_state;
 mod record;
+mod reentrancy;
 pub mod registry;
-mod seat;
-pub mod sources;
-mod tid_map;
 
 pub use allocation::{fallibly, must_wait_for_memory};
 pub use current::Current;
-pub use excuse::excused;
+pub use guest_state::GuestState;
 pub use record::{Launch, Thread};
-pub use seat::Seat;
-pub use tid_map::TidMap;
+pub use reentrancy::uncounted;

@@ -3,25 +3,29 @@
 //! From low to high, a slot is a guard page, our stack and the record. The stack is the thread's alternate
 //! signal stack, and our other work runs there too while signals are blocked.
 
-use super::ledger::Ledger;
-use super::seat::Seat;
-use super::sources::{Pacing, Sources};
+use super::event_state::EventState;
+use super::guest_state::GuestState;
 use crate::base::arch::PAGE;
 use crate::base::try_lock::TryLock;
+use crate::sampler::events::Columns;
+use crate::sampler::sources::Handles;
+use crate::sampler::totals::COLUMNS;
 use crate::sampler::unwind::KnownStack;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr, AtomicU32, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32, AtomicUsize};
 
 /// Room for a signal frame, the handler and the 48 KB that a guest's callback is promised.
-const SMALL_SLOT_BYTES: usize = 72 << 10;
+const SMALL_SLOT_BYTES: usize = 76 << 10;
 /// The first threads take most of the host's signals. The kernel stacks up a frame for each that is pending,
 /// and some handlers stay there: see `delivery::frame`.
-const LARGE_SLOT_BYTES: usize = 320 << 10;
+const LARGE_SLOT_BYTES: usize = 324 << 10;
 pub(super) const LARGE_SLOTS: usize = 15;
-/// Small enough to share its page with a signal frame.
-const RECORD_BYTES: usize = 448;
+/// The start of the record shares its page with a signal frame. Most threads never touch the page after that.
+const SHARED_BYTES: usize = 448;
+const RECORD_BYTES: usize = SHARED_BYTES + PAGE;
 
 const _: () = assert!(size_of::<Thread>() <= RECORD_BYTES);
+const _: () = assert!(core::mem::offset_of!(Thread, events) + size_of::<EventState>() <= SHARED_BYTES);
 
 pub(super) fn slot_bytes(slot: usize) -> usize {
     if slot < LARGE_SLOTS { LARGE_SLOT_BYTES } else { SMALL_SLOT_BYTES }
@@ -33,19 +37,20 @@ pub(super) fn stack_bytes(slot: usize) -> usize {
 }
 
 /// Never freed, but reused. All zeros is a valid, unused record. Anyone may touch the atomics.
+#[repr(C)]
 pub struct Thread {
     /// Its number, from 1.
     pub(super) slot: AtomicU32,
     /// 0 until the thread has started.
     pub(super) tid: AtomicI32,
-    /// The run that it was last set up for.
-    pub(super) epoch: AtomicU32,
+    /// The columns for which `events` has been set up. Only the thread itself adds any.
+    pub(super) columns: AtomicU32,
     /// It will not tell us when it ends.
     pub(super) is_adopted: AtomicBool,
     /// Set with `Own::is_on_spare`, so that most mask changes need not take the lock.
     pub(super) may_be_on_spare: AtomicBool,
     /// It is doing work of ours. Only the thread itself sets it.
-    pub(super) is_excused: AtomicBool,
+    pub(super) is_in_own_work: AtomicBool,
     /// It is a thread of ours, which is in no profile. Only the thread itself sets it.
     pub(super) is_service: AtomicBool,
     /// It is inside `fallibly`. Only the thread itself touches it.
@@ -54,26 +59,28 @@ pub struct Thread {
     pub(super) labels: AtomicU32,
     /// The address and size of the host's alternate stack. Only the thread itself touches them.
     pub(super) hosts_stack: [AtomicUsize; 2],
-    /// For wall time: see `owe`.
-    pub(super) owed_ns: AtomicI64,
-    pub sources: Sources,
+    /// A timer that brings it back to the handler while it has no sources.
+    pub(super) reminder: Handles,
     /// Null until one of its threads enters a guest's profile.
-    pub(super) seat: AtomicPtr<Seat>,
+    pub(super) guest_state: AtomicPtr<GuestState>,
     pub(super) own: TryLock<Own>,
+    pub(super) events: [EventState; COLUMNS],
 }
 
 /// Touched only by the thread itself, and by its creator before it starts.
 #[derive(Default)]
 pub struct Own {
     pub stack: KnownStack,
-    /// The lane that it tries first, which then tends to hold its traces and its trail.
-    pub lane: usize,
+    /// The scratch that it tries first, which then tends to have cached its stack.
+    pub scratch: usize,
     pub(super) launch: Launch,
-    pub(super) ledger: Ledger,
-    pub(super) pacing: Pacing,
+    /// What its events' sources send, or 0 while they are stopped.
+    pub(super) signal: i32,
+    /// The counters that may not open yet: see `Wiring::is_deferred`.
+    pub deferred: Columns,
     /// It is sampled with the spare signal, which is therefore unblocked whatever the host asked for.
     pub(super) is_on_spare: bool,
-    /// Which signal that was when its mask was last set. A new run can choose another.
+    /// Which signal that was when its mask was last set. An event that starts can choose another.
     pub(super) spare: i32,
     /// The host blocked the spare signal but few others, or the reverse. Kept this way, and not as the
     /// spare's own bit, it stays right when `siglongjmp` restores a full or an empty mask.
@@ -89,13 +96,13 @@ pub struct Launch {
     pub argument: usize,
     /// None if its stack ends in a guard page.
     pub stack_bytes: Option<usize>,
-    /// What its creator knew of the mask that it inherits: see `Own::spare_differs`.
-    pub(super) spare_differs: Option<bool>,
+    /// What its creator knew of the mask that it inherits: its `Own::spare` and `Own::spare_differs`.
+    pub(super) spare: Option<(i32, bool)>,
 }
 
 impl Launch {
     pub fn new(function: usize, argument: usize, stack_bytes: Option<usize>) -> Self {
-        Self { function, argument, stack_bytes, spare_differs: None }
+        Self { function, argument, stack_bytes, spare: None }
     }
 }
 

@@ -1,11 +1,12 @@
 //! Hands out thread records and finds them again. Anyone may call these at any time.
 
+use super::guest_state::GuestState;
 use super::record::{LARGE_SLOTS, Own, Thread, slot_bytes, stack_bytes};
-use super::seat::Seat;
-use super::tid_map::TidMap;
 use crate::base::arch::PAGE;
 use crate::base::os::signal::NO_ALTERNATE_STACK;
 use crate::base::os::{memory, process};
+use crate::base::tid_map::TidMap;
+use crate::sampler::sources::Handles;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -92,12 +93,12 @@ pub fn claim() -> Option<&'static Thread> {
         process::note_second_thread();
     }
     thread.set_hosts_stack(&NO_ALTERNATE_STACK);
-    thread.is_excused.store(false, Relaxed);
+    thread.is_in_own_work.store(false, Relaxed);
     thread.is_service.store(false, Relaxed);
     thread.is_fallible.store(false, Relaxed);
     thread.labels.store(0, Relaxed);
     // SAFETY: the slot was free, so nobody else has its lock, though a thread lost in `fork` may have left it shut.
-    *unsafe { thread.own.seize() } = Own { lane: slot, ..Own::default() };
+    *unsafe { thread.own.seize() } = Own { scratch: slot, ..Own::default() };
     Some(thread)
 }
 
@@ -128,9 +129,9 @@ pub fn bind(thread: &'static Thread, is_adopted: bool) -> Option<&'static Thread
 /// The thread `tid` is the caller or is dead, and does not run on the record's stack.
 pub fn release(thread: &Thread, tid: i32) {
     if thread.tid.compare_exchange(tid, 0, SeqCst, Relaxed).is_ok() {
-        thread.sources.stop();
-        thread.seat().into_iter().for_each(Seat::retire);
-        thread.epoch.store(0, Relaxed);
+        thread.all_handles().for_each(Handles::stop);
+        thread.guest_state().into_iter().for_each(GuestState::retire);
+        thread.columns.store(0, SeqCst);
         SLOT_OF_TID.remove(tid);
         unclaim(thread);
     }
@@ -178,15 +179,15 @@ pub unsafe fn after_fork(survivor: Option<&'static Thread>) {
     unsafe { SLOT_OF_TID.clear() };
     let mut is_adopted = false;
     for thread in all() {
-        thread.sources.forget();
+        thread.all_handles().for_each(Handles::forget);
         // SAFETY: the caller's promise.
-        thread.seat().into_iter().for_each(|seat| unsafe { seat.after_fork() });
-        thread.epoch.store(0, Relaxed);
+        thread.guest_state().into_iter().for_each(|state| unsafe { state.after_fork() });
+        thread.columns.store(0, Relaxed);
         thread.tid.store(0, Relaxed);
         if survivor.is_some_and(|survivor| core::ptr::eq(survivor, thread)) {
             is_adopted = thread.is_adopted.load(Relaxed);
         } else {
-            thread.seat().into_iter().for_each(Seat::retire);
+            thread.guest_state().into_iter().for_each(GuestState::retire);
             unclaim(thread);
         }
     }

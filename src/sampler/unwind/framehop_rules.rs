@@ -5,6 +5,7 @@
 
 use crate::base::arch::{FramehopCache, FramehopUnwinder, Rule, framehop_rule};
 use crate::base::cfi::{Entry, Excerpt};
+use crate::base::fork::reset_in_child;
 use crate::base::os::signal::with_all_blocked;
 use crate::base::try_lock::TryLock;
 use core::cell::UnsafeCell;
@@ -98,11 +99,9 @@ pub fn rule_for(entry: &Entry, address: u64) -> Option<(Rule, Range<u64>)> {
     Some((rule, excerpt.span))
 }
 
-/// # Safety
-/// The caller is the only thread of a new child.
-pub unsafe fn after_fork() {
+reset_in_child! {
     if FRAMEHOP.try_lock().is_none() {
-        // SAFETY: the caller's promise. The cache may be half written, so it is given up.
+        // SAFETY: no other thread is left. The cache may be half written, so it is given up.
         *unsafe { FRAMEHOP.seize() } = None;
     }
 }

@@ -3,8 +3,8 @@
 use super::Stack;
 use crate::base::arch::{CALL_BYTES, Frame, ends_with_call};
 use crate::base::os::gate::Pass;
-use crate::sampler::jit::{self, ranges};
 use crate::sampler::modules::{self, Module};
+use crate::sampler::runtime::jit::{self, ranges};
 
 const MAX_FRAME_BYTES: u64 = 1 << 20;
 const MAX_SCANNED_WORDS: u64 = 512;

@@ -1,27 +1,35 @@
 //! From options to a guest's profile.
 
-use super::{destroy, install, keep_forks_out, reset_counts, unmap};
-use crate::base::os::perf::Event;
-use crate::base::os::{Errno, memory, process};
+use super::{destroy, install, keep_forks_out};
+use crate::base::event::{Engine, Event, Trigger};
+use crate::base::format::Format;
+use crate::base::os::perf::PerfEvent;
+use crate::base::os::{Errno, process};
 use crate::error::{Error, Quoted};
-use crate::event;
+use crate::event::table;
 use crate::options::{FileName, Options};
-use crate::sampler::guest::{self, Guest, GuestTally, Phase, Setup};
-use crate::sampler::output::{Naming, ProfileFile};
-use crate::sampler::run::{Engine, Format, Measure, Settings};
+use crate::sampler::guest::{self, Guest, Phase, Setup};
+use crate::sampler::output::{Encoding, FileRole};
+use crate::sampler::recorder::ShardLock;
+use crate::sampler::table::TableSize;
 use crate::sampler::unwind::marker;
+use crate::session::failure::Failure;
+use crate::session::host::Host;
+use crate::session::plan::Settings;
+use crate::session::prepare::prepare;
 use crate::session::quiet::wait_for;
 use crate::session::state::locked;
-use crate::session::{Failure, Host, disk, host_handlers, other_copy, prepare, trial, watcher};
+use crate::session::{disk, host_handlers, other_copy, recorders, trial, wall_sampler};
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 const MAX_MODULE_PATH_BYTES: usize = libc::PATH_MAX as usize - 256;
+/// Only the blocks that are used take memory.
+const TABLE_BLOCKS: usize = 1 << 15;
 
 struct Plan {
-    settings: Settings,
+    event: Event,
     setup: Setup,
-    metric: String,
     pattern: Vec<u8>,
     maps: Vec<u8>,
     traces: usize,
@@ -33,23 +41,23 @@ pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
     let plan = plan(&Options::parse_for_guest(text)?)?;
     loop {
         match locked(|session, _| {
-            check(&plan.settings)?;
-            session.make_ready(plan.host)?;
+            check(&plan.event)?;
+            session.sampling.stand_by(plan.host)?;
             // The oldest, so that a stale handle stays an error for as long as can be.
             let free = guest::all().filter(|guest| guest.phase() == Phase::Free).last();
             let Some(guest) = free else { return Ok(None) };
             open(guest, &plan)?;
-            match (guest.is_wall(), watcher::is_running()) {
-                (true, true) => watcher::wake(),
-                (true, false) => session.start_watcher(),
+            match (guest.is_wall(), wall_sampler::is_running()) {
+                (true, true) => wall_sampler::wake(),
+                (true, false) => session.start_wall_sampler(),
                 (false, _) => {}
             }
-            Ok(Some((guest, !guest.is_wall() || watcher::is_running())))
+            Ok(Some((guest, !guest.is_wall() || wall_sampler::is_running())))
         }) {
             Ok(Some((guest, true))) => return Ok(guest),
             Ok(Some((guest, false))) => {
                 let _ = destroy(guest);
-                Err(Failure::Watcher(Errno(libc::EAGAIN)))
+                Err(Failure::WallSampler(Errno(libc::EAGAIN)))
             }
             Ok(None) => add_free_guest(),
             Err(failure) => Err(failure),
@@ -60,7 +68,7 @@ pub fn create(text: &[u8]) -> Result<&'static Guest, Error> {
 
 /// The allocator may not be called under the lock.
 fn add_free_guest() -> Result<(), Failure> {
-    let guest: &'static Guest = Box::leak(Box::new(Guest::new()));
+    let guest: &'static Guest = Box::leak(Box::new(Guest::new(Box::leak(Box::new([ShardLock::new()])))));
     locked(|_, _| {
         guest.add_to_list();
         Ok(())
@@ -68,13 +76,14 @@ fn add_free_guest() -> Result<(), Failure> {
 }
 
 fn plan(options: &Options) -> Result<Plan, Error> {
-    if !["cpu", "wall"].iter().any(|name| options.event.eq_ignore_ascii_case(name)) {
+    if !table::is_time(&options.event) {
         return Err(Error::invalid("a guest's profile measures only time; give event=cpu or event=wall"));
     }
     if options.file == Some(FileName::Memory) {
         return Err(Error::invalid("a guest's profile cannot be kept in memory; give a file"));
     }
-    let (mut settings, metric) = event::settings(options)?;
+    let mut settings = Settings::of(options)?;
+    let event = settings.events.remove(0);
     if options.guest.is_narrow {
         if settings.format != Format::Legacy {
             return Err(Error::invalid(
@@ -93,11 +102,17 @@ fn plan(options: &Options) -> Result<Plan, Error> {
         return Err(Error::new(libc::EALREADY, message));
     }
     let has_module = options.guest.module.is_some();
-    let setup = Setup { shape: settings.shape(), depth: settings.depth, has_module, ..Setup::NONE };
+    let setup = Setup {
+        format: settings.format,
+        engine: event.engine,
+        depth: settings.depth,
+        has_module,
+        ..Setup::NONE
+    };
     let maps = options.guest.module.as_deref().map_or(Ok(Vec::new()), |module| maps_of(module, &setup))?;
     let (pattern, traces) = (options.pattern()?.bytes, options.guest.traces);
     let may_hang = disk::may_hang(&pattern);
-    Ok(Plan { settings, setup, metric, pattern, maps, traces, host: prepare()?, may_hang })
+    Ok(Plan { event, setup, pattern, maps, traces, host: prepare()?, may_hang })
 }
 
 /// One mapping, in which an address is an offset in the module.
@@ -113,7 +128,7 @@ fn maps_of(module: &[u8], setup: &Setup) -> Result<Vec<u8>, Error> {
         ))
     })?;
     let mut text = [b"00000000-ffffffff r-xp 00000000 00:00 0 ", &*path, b"\n"].concat();
-    if setup.shape.format.is_legacy() {
+    if setup.format.is_legacy() {
         let (lost, cut) = (setup.marker(marker::lost_samples()), setup.marker(marker::cut_stack()) - 1);
         text.extend(
             format!("# [name] {lost:#x} profiler_lost_samples\n# [name] {cut:#x} profiler_cut_stack\n")
@@ -123,54 +138,46 @@ fn maps_of(module: &[u8], setup: &Setup) -> Result<Vec<u8>, Error> {
     Ok(text)
 }
 
-fn check(settings: &Settings) -> Result<(), Failure> {
-    trial::check(settings)?;
-    if settings.measure == Measure::Wall {
-        process::thread_count().map_err(Failure::Watcher)?;
+fn check(event: &Event) -> Result<(), Failure> {
+    trial::check([(0, event)].into_iter(), [].iter())?;
+    // Unlike the whole process's, a guest's timers need the wall sampler too.
+    if event.trigger.is_wall() && event.engine == Engine::Timer {
+        process::thread_count().map_err(Failure::WallSampler)?;
     }
-    if settings.measure == Measure::Wall && !settings.shape().signals_sleepers() {
-        if settings.engine == Engine::Auto && process::is_sandboxed() {
+    if event.trigger == Trigger::WallClock {
+        if !event.engine.may_open_perf() {
             return Err(Failure::Trap(Errno(libc::EPERM)));
         }
-        Event::at_instruction(marker::cut_stack(), 0).map_err(Failure::Trap)?;
+        PerfEvent::at_instruction(marker::cut_stack(), 0).map_err(Failure::Trap)?;
     }
     Ok(())
 }
 
 fn open(guest: &'static Guest, plan: &Plan) -> Result<(), Failure> {
-    let _pass = keep_forks_out();
-    let mut file = wait_for(&guest.file).ok_or(Failure::Stuck)?;
-    let mut slot = wait_for(&guest.tally).ok_or(Failure::Stuck)?;
-    let address = memory::map(size_of::<GuestTally>()).map_err(Failure::Memory)?;
-    // SAFETY: the mapping is new, and all zeros is an empty table.
-    let tally = unsafe { &mut *(address as *mut GuestTally) };
+    let (_pass, recorder) = (keep_forks_out(), &guest.recorder);
+    let mut file = wait_for(&recorder.file).ok_or(Failure::Stuck)?;
+    let size = TableSize { traces: plan.traces, blocks: TABLE_BLOCKS };
+    recorder.map_shards(1, size, Encoding::of(plan.setup.format, &plan.event)).map_err(Failure::Memory)?;
     file.destination.may_hang = plan.may_hang;
-    file.destination.name(&[&plan.pattern], Naming::First);
-    if let Err(cause) = file.destination.replace() {
-        // SAFETY: nobody has seen it.
-        unsafe { unmap(tally) };
-        return Err(Failure::Open(cause));
-    }
-    guest.set_clock(&plan.setup.shape);
-    reset_counts(guest);
-    describe(&mut file, guest, plan);
+    file.destination.name(&[&plan.pattern], FileRole::First);
+    file.destination.replace().map_err(Failure::Open).inspect_err(|_| recorders::close(recorder))?;
+    guest.set_clock(&plan.event);
+    guest.reset_credit();
+    recorder.describe(
+        &mut file,
+        std::slice::from_ref(&plan.event),
+        plan.setup.format,
+        plan.host.program_name,
+    );
+    (file.metadata.is_guests, file.metadata.lost_frame) =
+        (true, Some(plan.setup.marker(marker::lost_samples())));
+    file.metadata.own_maps.truncate(0).push(&plan.maps);
     // A full disk is for flush and destroy to report.
     let _ = file.writer();
     file.destination.rest();
-    tally.table.limit_to(plan.traces);
-    *slot = Some(tally);
+    recorder.open();
     // SAFETY: we hold the lock, and the guest was empty when it was freed.
     unsafe { install(guest, plan.setup) };
     host_handlers::fit_all();
     Ok(())
-}
-
-fn describe(file: &mut ProfileFile, guest: &'static Guest, plan: &Plan) {
-    file.reset();
-    let subject = &mut file.subject;
-    (subject.shape, subject.totals) = (plan.setup.shape, &guest.totals);
-    subject.lost_frame = Some(plan.setup.marker(marker::lost_samples()));
-    subject.metric.truncate(0).push(plan.metric.as_bytes());
-    subject.program_name.truncate(0).push(plan.host.program_name);
-    subject.own_maps.truncate(0).push(&plan.maps);
 }

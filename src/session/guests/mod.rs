@@ -5,28 +5,24 @@ pub mod visits;
 
 pub use creation::create;
 
+use super::failure::Failure;
 use super::quiet::{wait_for, wait_until};
 use super::state::locked;
 use super::stderr::Stderr;
-use super::{Failure, thread_life};
+use super::{recorders, thread_life};
 use crate::base::os::gate::{self, Pass};
-use crate::base::os::{memory, process};
+use crate::base::os::process;
 use crate::base::text::Path;
 use crate::error::Error;
 use crate::sampler::guest::{
-    self, Backtrace, Guest, GuestRange, GuestTally, LAST_ADDRESS, Phase, Setup, Translate, Translation,
+    self, Backtrace, Guest, GuestRange, LAST_ADDRESS, Phase, Setup, Translate, Translation,
 };
-use crate::sampler::threads::sources::random_up_to;
-use crate::sampler::threads::{Seat, Thread, registry};
+use crate::sampler::threads::{GuestState, Thread, registry};
 use std::sync::atomic::Ordering::Relaxed;
 
 const MAX_RANGES: usize = 1 << 26;
 /// Credit that waits for the next sample is not lost.
 const PERIODS_IN_HAND: u64 = 4;
-
-fn seats() -> impl Iterator<Item = &'static Seat> {
-    registry::all().filter_map(Thread::seat)
-}
 
 /// Runs `work` under the lock, for a guest that exists.
 fn with_guest<T>(guest: &Guest, work: impl FnOnce(&mut u64) -> Result<T, Failure>) -> Result<T, Failure> {
@@ -42,7 +38,8 @@ fn keep_forks_out() -> Option<Pass> {
 fn shut(guest: &Guest) -> Result<(), Failure> {
     let phase = guest.phase();
     guest.set_phase(Phase::Shut);
-    let visitors = registry::all().filter(|thread| thread.seat().is_some_and(|seat| seat.is_inside(guest)));
+    let visitors =
+        registry::all().filter(|thread| thread.guest_state().is_some_and(|state| state.is_inside(guest)));
     // A thread that ended by a raw system call has not said so.
     let is_alive = |thread: &&Thread| {
         process::thread_exists(process::pid(), thread.tid()) || {
@@ -143,32 +140,22 @@ pub fn set_map(guest: &Guest, ranges: &[GuestRange]) -> Result<(), Error> {
 
 /// Also leaves the file's name in `path`. With `is_last`, the table and the file are given up.
 fn save(guest: &Guest, is_last: bool, path: &mut Path) -> Result<(), Failure> {
-    let mut file = wait_for(&guest.file).ok_or(Failure::Stuck)?;
-    let mut guard = wait_for(&guest.tally).ok_or(Failure::Stuck)?;
-    let (tally, totals) = (guard.as_deref_mut().ok_or(Failure::Destroyed)?, &guest.totals);
+    let mut file = wait_for(&guest.recorder.file).ok_or(Failure::Stuck)?;
     if is_last {
+        let totals = guest.totals();
         let placed = totals.recorded.get() + totals.filtered.get();
         let unplaced = (guest.seen_ns.load(Relaxed) / guest.period_ns()).saturating_sub(placed);
         totals.missed.set(if unplaced > PERIODS_IN_HAND { unplaced } else { 0 });
     }
-    file.error = None;
-    tally.save(&mut file);
-    let outcome = Failure::of_saving(&mut file);
+    let saved = recorders::save(&guest.recorder, &mut file, is_last);
+    let outcome = Failure::of_saving(&mut file).and(saved);
     path.truncate(0).push(file.destination.path().as_bytes());
     if is_last {
         file.destination.close();
         file.reset();
-        // SAFETY: the table is a mapping of its own, and this was the only way to it.
-        guard.take().into_iter().for_each(|tally| unsafe { unmap(tally) });
+        recorders::close(&guest.recorder);
     }
     outcome
-}
-
-/// # Safety
-/// Nothing uses it afterwards.
-unsafe fn unmap(tally: &mut GuestTally) {
-    // SAFETY: the caller's promise.
-    unsafe { memory::unmap(&raw mut *tally as usize, size_of::<GuestTally>()) }
 }
 
 pub fn flush(guest: &Guest) -> Result<(), Error> {
@@ -194,7 +181,7 @@ pub fn flush_all() {
 
 /// Saves those of a descendant, and keeps their files open from now on.
 pub(super) fn hold_files() {
-    let hold = |guest: &Guest| wait_for(&guest.file).is_some_and(|mut file| file.destination.hold());
+    let hold = |guest: &Guest| wait_for(&guest.recorder.file).is_some_and(|mut file| file.destination.hold());
     if guest::any_in_use()
         && locked(|_, _| Ok(guest::in_use().filter(|guest| hold(guest)).count() != 0)) == Ok(true)
     {
@@ -213,7 +200,7 @@ pub fn destroy(guest: &Guest) -> Result<(), Error> {
         translation = unsafe { guest.replace_setup(Setup::NONE) }.translation;
         guest.set_phase(Phase::Free);
         if !guest::any_in_use() {
-            seats().for_each(Seat::retire);
+            registry::all().filter_map(Thread::guest_state).for_each(GuestState::retire);
             thread_life::refresh_caller(mask);
         }
         outcome
@@ -221,33 +208,4 @@ pub fn destroy(guest: &Guest) -> Result<(), Error> {
     // SAFETY: the guest has let go of it.
     unsafe { free(translation) };
     outcome.map_err(|failure| failure.into_error(path.as_bytes()))
-}
-
-fn reset_counts(guest: &Guest) {
-    guest.totals.reset();
-    guest.seen_ns.store(0, Relaxed);
-    // A random start makes the rounding fair to a short profile.
-    [&guest.running, &guest.waiting]
-        .iter()
-        .for_each(|credit| credit.set(random_up_to(guest.period_ns()) - 1));
-}
-
-/// Each profile begins again, in a file of the child's own.
-///
-/// # Safety
-/// The caller is the only thread of a new child.
-pub(super) unsafe fn after_fork() {
-    for guest in guest::all() {
-        // SAFETY: the caller's promise.
-        let (mut file, mut tally) = unsafe { (guest.file.seize(), guest.tally.seize()) };
-        if let Some(tally) = tally.as_deref_mut() {
-            let limit = tally.table.limit();
-            // SAFETY: the table is a mapping of its own, and we have it exclusively.
-            unsafe { memory::discard(&raw mut *tally as usize, size_of::<GuestTally>()) };
-            tally.table.limit_to(limit);
-            file.destination.leave_parents();
-            file.reset();
-            reset_counts(guest);
-        }
-    }
 }

@@ -1,10 +1,10 @@
 //! The names of a profile's windows, and the record of which files are ours to delete.
 
+use crate::base::format::PID_MARK;
 use crate::base::os::file::{self, Identity};
 use crate::base::os::{Errno, Result, memory, process};
 use crate::base::text::Path;
 use crate::options::{NUMBER_MARK, TIME_MARK, utc_time};
-use crate::sampler::output::PID_MARK;
 use std::ffi::CStr;
 
 /// How many names that are taken it passes over.

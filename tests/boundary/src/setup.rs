@@ -5,24 +5,27 @@
 use crate::base::glibc;
 use crate::base::os::{descriptors, gate, process};
 use crate::sampler::delivery::relay;
+use crate::sampler::recorder::writer;
+use crate::sampler::runtime::{java, jit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::{
-    counting, feed, guest, java, jit, lane, modules, names, output, run, totals, unwind, writer,
+self, events, guest, lease, modules, names, scratch, unwind
 };
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
-    black_box((&run::RUN, &totals::TOTALS, &output::OUTPUT, &discovery::DISCOVERY));
+    black_box(&discovery::DISCOVERY);
     black_box((&jit::ranges::FIRST, &writer::THREAD, &writer::JOB));
     black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),
         actions::replace_hosts as _,
         discovery::Discovery::start as _,
-        counting::Counting::make_current as _,
-        (|| crate::sampler::threads::excused(|| black_box(()))) as fn() as _,
+        events::ActiveEvent::start as _,
+        lease::Lease::begin as _,
+        (|| crate::sampler::threads::uncounted(|| black_box(()))) as fn() as _,
         descriptors::PrivateThread::set as _,
         descriptors::may_be_ours as _,
         (|| crate::base::os::memory::own::all().count()) as fn() -> usize as _,
@@ -30,12 +33,9 @@ extern "C" fn probe_setup() {
         crate::base::os::owner::become_owner as _,
         crate::base::os::memory::proc_file::close as _,
         process::hold_tasks as _,
-        signals::set_uses_traps as _,
-        feed::turn_on as _,
-        feed::set_expected as _,
-        feed::is_expected as _,
-        (|| feed::drain(|trace, _| _ = black_box(trace))) as fn() as _,
-        (|| black_box(feed::DROPPED.get())) as fn() -> _ as _,
+        signals::set_spare as _,
+        sampler::set_expects_requests as _,
+        sampler::expects_requests as _,
         names::LabelSet::of as _,
         guest::Guest::add_to_list as _,
         guest::Guest::set_phase as _,
@@ -49,15 +49,15 @@ extern "C" fn probe_setup() {
         java::thread_names::set as _,
         (|| black_box(java::thread_names::take_sampled().count())) as fn() -> usize as _,
         unwind::set_foreign_code as _,
-        lane::all as _,
-        lane::allocate as _,
+        scratch::all as _,
+        scratch::allocate as _,
         modules::Module::make_permanent as _,
         glibc::loader::connect as _,
         names::define as _,
         names::reserve as _,
         registry::claim as _,
         signals::set_primary as _,
-        gate::reset_in_child as _,
+        gate::reopen_all as _,
         relay::in_front_of as _,
         unwind::add_root as _,
         unwind::framehop_rules::install as _,

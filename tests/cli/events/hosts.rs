@@ -1,4 +1,4 @@
-//! Awkward hosts run undisturbed under each way of sampling that CPU time does not use.
+//! Awkward hosts run undisturbed under each way of sampling that CPU time does not use, and under all at once.
 
 use super::has_event;
 use crate::support::{Workspace, source};
@@ -9,9 +9,11 @@ fn check(name: &str) {
     let program = workspace.compile(&file, name, &[]);
     let has_plugin = std::fs::read_to_string(source(&file)).unwrap().contains("#ifdef PLUGIN");
     let plugin = has_plugin.then(|| workspace.compile(&file, "plugin.so", &["-DPLUGIN", "-shared", "-fPIC"]));
-    for event in
-        ["wall", "page-faults", "malloc"].into_iter().filter(|event| has_event(&workspace, name, event))
-    {
+    let alone =
+        ["wall", "page-faults", "malloc"].into_iter().filter(|event| has_event(&workspace, name, event));
+    let alone: Vec<_> = alone.collect();
+    let together = format!("cpu+{}", alone.join("+"));
+    for event in alone.into_iter().chain([&*together]) {
         let outcome =
             workspace.run(workspace.preloaded(&program, &format!("{event}.pb,event={event}")).args(&plugin));
         assert_eq!(

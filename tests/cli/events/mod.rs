@@ -4,6 +4,7 @@ mod counts;
 mod errors;
 mod hosts;
 mod kernel;
+mod several;
 mod wall;
 
 use crate::support::{Outcome, Workspace, skip};

@@ -6,6 +6,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <sigprof.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,6 +18,22 @@ __attribute__((noipa)) static long spin(double seconds) {
     uint32_t earlier = profiler_labels_swap(set);
     burn_cpu(seconds);
     profiler_labels_swap(earlier);
+    return 0;
+}
+
+__attribute__((noipa)) static long allocate(int times) {
+    for (int i = 0; i < times; i++) {
+        void *volatile block = malloc(1000);
+        free(block);
+    }
+    return 0;
+}
+
+__attribute__((noipa)) static long touch(int count) {
+    char *pages = mmap(NULL, 4096 * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && madvise(pages, 4096 * count, MADV_NOHUGEPAGE) == 0);
+    for (int page = 0; page < count; page++)
+        pages[4096 * page] = 1;
     return 0;
 }
 
@@ -101,6 +118,9 @@ static long obey(const char *word, const char *rest) {
 #define ON(name) if (strcmp(word, name) == 0)
     ON("pid") return getpid();
     ON("spin") return spin(atof(rest));
+    ON("allocate") return allocate(atoi(rest));
+    ON("touch") return touch(atoi(rest));
+    ON("pause") return profiler_pause();
     ON("start") return profiler_start(rest);
     ON("stop") return profiler_stop();
     ON("samples") return samples();

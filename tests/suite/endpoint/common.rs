@@ -88,16 +88,29 @@ pub fn assert_serves(port: u16) {
 
 /// Returns once the sampling has begun: requests are taken in order.
 pub fn begin(port: u16, query: &str) -> TcpStream {
-    let stream = send(port, format!("GET /debug/pprof/profile?{query} HTTP/1.0\r\n\r\n"));
-    get(port, "").expect(200, "");
+    begin_with(port, "", query)
+}
+
+fn begin_with(port: u16, headers: &str, query: &str) -> TcpStream {
+    let stream = send(port, format!("GET /debug/pprof/profile?{query} HTTP/1.0\r\n{headers}\r\n"));
+    get_with(port, "", headers).expect(200, "");
     stream
 }
 
 /// The profiles of requests that were all open while `work` ran.
-pub fn during<const N: usize>(port: u16, queries: [&str; N], mut work: impl FnMut()) -> [Reply; N] {
+pub fn during<const N: usize>(port: u16, queries: [&str; N], work: impl FnMut()) -> [Reply; N] {
+    during_with(port, "", queries, work)
+}
+
+pub fn during_with<const N: usize>(
+    port: u16,
+    headers: &str,
+    queries: [&str; N],
+    mut work: impl FnMut(),
+) -> [Reply; N] {
     let attempt = |seconds: u64| {
         let began = Instant::now();
-        let streams = queries.map(|query| begin(port, &format!("seconds={seconds}&{query}")));
+        let streams = queries.map(|query| begin_with(port, headers, &format!("seconds={seconds}&{query}")));
         work();
         let was_in_time = began.elapsed().as_secs() < seconds;
         Some(streams.map(Reply::read)).filter(|_| was_in_time)
@@ -117,11 +130,17 @@ pub fn pprof(workspace: &Workspace, arguments: &[&str]) -> String {
 #[track_caller]
 pub fn seconds_in(workspace: &Workspace, reply: Reply, function: &str, flags: &[&str]) -> f64 {
     fs::write(workspace.path("reply.pb.gz"), reply.expect(200, "application/octet-stream").body).unwrap();
-    let fixed = ["-top", "-unit=ms", "-nodefraction=0", "-symbolize=none", "reply.pb.gz"];
+    last_reply_in(workspace, function, &[flags, &["-unit=ms"]].concat()) / 1e3
+}
+
+/// The same for the reply that was read last, in the unit that the flags choose.
+#[track_caller]
+pub fn last_reply_in(workspace: &Workspace, function: &str, flags: &[&str]) -> f64 {
+    let fixed = ["-top", "-nodefraction=0", "-symbolize=none", "reply.pb.gz"];
     let table = pprof(workspace, &[flags, &fixed].concat());
     let row = table.lines().find(|line| line.ends_with(&format!(" {function}")));
     let cumulative = row.and_then(|row| row.split_whitespace().nth(3));
-    cumulative.map_or(0.0, |text| text.trim_end_matches("ms").parse::<f64>().unwrap() / 1e3)
+    cumulative.map_or(0.0, |text| text.trim_end_matches(char::is_alphabetic).parse().unwrap())
 }
 
 #[track_caller]
@@ -188,6 +207,13 @@ impl Host {
 
     pub fn proc(&self, file: &str) -> String {
         fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap()
+    }
+
+    pub fn thread_names(&self) -> Vec<String> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap().flatten();
+        threads
+            .filter_map(|it| Some(fs::read_to_string(it.path().join("comm")).ok()?.trim().into()))
+            .collect()
     }
 
     /// Ends its input. Returns how it ended, and the rest of its output.

@@ -7,3 +7,4 @@ mod hosts;
 mod privileges;
 mod profiles;
 mod servers;
+mod several;

@@ -13,8 +13,12 @@ fn concurrent_requests_each_get_all_samples_with_labels() {
     let (mut host, port) = Host::listening(&workspace, "");
     assert!(!is_sampling(&host));
     let [first, second, third, other] =
-        during(port, ["freq=1000", "freq=50", "event=cpu", "event=wall"], || _ = host.ask("spin 0.2"));
-    other.expect(409, "a profile of 'cpu' is running");
+        during(port, ["freq=1000", "freq=50", "event=cpu", "event=wall"], || {
+            // A second kind of event waits for its turn.
+            eventually("wall time is sampled", || host.thread_names().contains(&"sigprof".into()));
+            host.ask("spin 0.2");
+        });
+    assert!(seconds_in(&workspace, other, "spin", &[]) > 0.12);
     assert_near(seconds_in(&workspace, first, "spin", &[]), 0.2);
     let second = second.expect(200, "X-Sigprof-Interval: 1000us");
     assert_near(seconds_in(&workspace, second, "spin", &["-tagfocus=route=/search"]), 0.2);

@@ -3,6 +3,7 @@
 //! Once opened it is held, because it cannot be opened after a change of user, and opening takes a low number for a moment.
 //! It is only ever read at an offset, which does no harm if the host has just reused its number.
 
+use crate::base::fork::reset_in_child;
 use crate::base::os::file::{self, File, Identity};
 use crate::base::os::gate::{DESCRIPTORS, FORKS};
 use crate::base::os::{descriptors, process};
@@ -59,12 +60,9 @@ pub fn close() {
     }
 }
 
-/// It leads to the parent's memory.
-///
-/// # Safety
-/// The caller is the only thread of a new child, whose gates are open and which has no private threads.
-pub unsafe fn after_fork() {
-    // SAFETY: the caller's promise. `open` keeps forks out, so the file is whole.
+reset_in_child! {
+    // SAFETY: no other thread is left. `open` keeps forks out, so the file is whole.
     drop(unsafe { HELD.seize() });
+    // It leads to the parent's memory.
     close();
 }

@@ -1,7 +1,10 @@
 //! What to ask the kernel for.
 
+pub const TYPE_HARDWARE: u32 = 0;
 pub const TYPE_SOFTWARE: u32 = 1;
 pub const TYPE_TRACEPOINT: u32 = 2;
+pub const TYPE_CACHE: u32 = 3;
+pub const TYPE_RAW: u32 = 4;
 pub const TYPE_BREAKPOINT: u32 = 5;
 pub const TASK_CLOCK: u64 = 1;
 pub const BREAK_ON_EXECUTION: u32 = 4;
@@ -46,6 +49,10 @@ pub struct Attributes {
 impl Attributes {
     pub fn has_flag(&self, flag: u64) -> bool {
         self.flags & flag != 0
+    }
+
+    pub fn is_hardware(&self) -> bool {
+        [TYPE_HARDWARE, TYPE_CACHE, TYPE_RAW].contains(&self.kind)
     }
 
     pub fn to_words(self) -> [u64; ATTRIBUTE_WORDS] {

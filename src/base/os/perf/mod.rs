@@ -22,17 +22,23 @@ const F_SETOWN_EX: i32 = 15;
 const F_OWNER_TID: i32 = 0;
 
 /// An event that does not count yet.
-pub struct Event(File);
+pub struct PerfEvent(File);
 
-impl Event {
+impl PerfEvent {
     /// Thread 0 is the caller.
     pub fn open(attributes: &Attributes, tid: i32) -> Result<Self> {
+        Self::open_in_group(attributes, tid, None)
+    }
+
+    /// The kernel refuses a group whose events do not fit in the CPU's counters at the same time.
+    pub fn open_in_group(attributes: &Attributes, tid: i32, leader: Option<&Self>) -> Result<Self> {
+        let leader = leader.map_or(-1, |leader| leader.0.number()) as isize;
         let open = |flags: u64| {
             let flags = flags | attributes.flags | DISABLED | EXCLUDE_HYPERVISOR;
             let attributes = Attributes { size: size_of::<Attributes>() as u32, flags, ..*attributes };
             // SAFETY: the kernel reads `attributes`.
             unsafe {
-                syscall!(SYS_perf_event_open, &raw const attributes, tid, -1_isize, -1_isize, FLAG_FD_CLOEXEC)
+                syscall!(SYS_perf_event_open, &raw const attributes, tid, -1_isize, leader, FLAG_FD_CLOEXEC)
             }
         };
         let file = File::adopt(|| match open(REMOVE_ON_EXEC) {

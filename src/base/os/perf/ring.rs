@@ -4,6 +4,7 @@ use super::attributes::{Attributes, SAMPLE_CALLERS};
 use crate::base::arch::{PAGE, SampledRegisters};
 use crate::base::os::Result;
 use core::num::NonZeroUsize;
+use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -87,27 +88,39 @@ impl Ring {
         })
     }
 
+    /// Drops the records that are there now, and returns whether there were any.
+    #[inline]
+    pub fn skip_records(&self) -> bool {
+        self.parts().is_some_and(|(head, tail, _)| {
+            let end = head.load(Acquire);
+            let has_records = end != tail.load(Relaxed);
+            has_records.then(|| tail.store(end, Release)).is_some()
+        })
+    }
+
+    /// Drops them too, but visits the number in each record of a loss. It calls no function of libc's.
+    pub fn drain_losses(&self, mut visit: impl FnMut(u64)) {
+        self.take_records(|records, kind, words| {
+            if kind == RECORD_LOST {
+                visit(word(records, words.start + 2));
+            }
+        });
+    }
+
     /// Takes the records that are there now. `attributes` are the event's.
     pub fn drain(&self, attributes: &Attributes, mut visit: impl FnMut(Record)) {
-        let Some((head, tail, records)) = self.parts() else { return };
-        let word = |index: u64| {
-            records.get(index as usize & (records.len() - 1)).map_or(0, |word| word.load(Relaxed))
-        };
-        let (mut start, end) = (tail.load(Relaxed) / 8, head.load(Acquire) / 8);
-        while start < end {
-            let (kind, words) = (word(start) as u32, (word(start) >> 48) / 8);
+        self.take_records(|records, kind, Range { start, end }| {
             if kind == RECORD_LOST {
-                visit(Record::Lost(word(start + 2)));
+                visit(Record::Lost(word(records, start + 2)));
             } else if kind == RECORD_SAMPLE {
                 // A sample ends with three registers. Before those come their ABI, the callers and their number.
-                let last = start + words;
-                let values = [3, 2, 1].map(|back| word(last.wrapping_sub(back)));
+                let values = [3, 2, 1].map(|back| word(records, end.wrapping_sub(back)));
                 let registers = SampledRegisters::of(attributes.user_registers, values);
                 if attributes.sample_type & SAMPLE_CALLERS == 0 {
                     visit(Record::Sample { registers, kernel_frames: &[] });
                 } else {
-                    let callers = (start + 2..last.saturating_sub(4))
-                        .map(word)
+                    let callers = (start + 2..end.saturating_sub(4))
+                        .map(|index| word(records, index))
                         .filter(|&frame| frame < FIRST_CONTEXT_MARK);
                     let mut frames = [0; MAX_KERNEL_FRAMES];
                     let count = frames.iter_mut().zip(callers).map(|(slot, frame)| *slot = frame).count();
@@ -117,8 +130,23 @@ impl Ring {
                     });
                 }
             }
+        });
+    }
+
+    /// Visits the ring's words, with each record's kind and its place among them.
+    fn take_records(&self, mut visit: impl FnMut(&[AtomicU64], u32, Range<u64>)) {
+        let Some((head, tail, records)) = self.parts() else { return };
+        let (mut start, end) = (tail.load(Relaxed) / 8, head.load(Acquire) / 8);
+        while start < end {
+            let header = word(records, start);
+            let words = (header >> 48) / 8;
+            visit(records, header as u32, start..start + words);
             start += words.max(1);
             tail.store(8 * start.min(end), Release);
         }
     }
+}
+
+fn word(records: &[AtomicU64], index: u64) -> u64 {
+    records.get(index as usize & records.len().wrapping_sub(1)).map_or(0, |word| word.load(Relaxed))
 }

@@ -1,5 +1,6 @@
 //! `sigprof events`.
 
+use crate::event::table::EVENTS;
 use crate::library::{self, probe};
 use crate::terminal::printable;
 use anyhow::Result;
@@ -7,31 +8,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use std::io::{self, Write};
 
-/// How it is written, an example to try if that is only a form, and what it measures.
-const EVENTS: [(&str, &str, &str); 27] = [
-    ("cpu", "", "CPU time"),
-    ("wall", "", "Elapsed time on every thread, running or not"),
-    ("page-faults", "", "Page faults"),
-    ("context-switches", "", "Times that a thread left the CPU"),
-    ("cycles", "", "CPU cycles"),
-    ("instructions", "", "Instructions retired"),
-    ("cache-references", "", "Accesses to the last cache"),
-    ("cache-misses", "", "Misses in the last cache"),
-    ("branches", "", "Branches"),
-    ("branch-misses", "", "Mispredicted branches"),
-    ("bus-cycles", "", "Bus cycles"),
-    ("L1-dcache-load-misses", "", "Loads that miss the first cache"),
-    ("LLC-load-misses", "", "Loads that miss the last cache"),
-    ("dTLB-load-misses", "", "Loads that miss the TLB"),
+/// How it is written, an example to try, and what it measures.
+const FORMS: [(&str, &str, &str); 5] = [
     ("rNNN", "r00c0", "A counter by its number in hex"),
-    ("malloc", "", "Bytes asked for"),
-    ("mmap", "", "Bytes asked for"),
-    ("read", "", "Bytes asked for"),
-    ("write", "", "Bytes offered"),
-    ("send", "", "Bytes offered"),
-    ("recv", "", "Bytes asked for"),
-    ("sendto", "", "Bytes offered"),
-    ("recvfrom", "", "Bytes asked for"),
     ("FUNCTION", "getppid", "Calls, or with --arg N the sum of an argument"),
     (
         "mem:SYMBOL",
@@ -45,8 +24,8 @@ const EVENTS: [(&str, &str, &str); 27] = [
 pub fn run() -> Result<()> {
     let (library, mut out) = (library::unpacked()?, io::stdout().lock());
     let mut reasons = IndexSet::<String, RandomState>::default();
-    for (name, example, meaning) in EVENTS {
-        let options = format!("event={},", if example.is_empty() { name } else { example });
+    for (name, example, meaning) in EVENTS.iter().map(|row| (row.name, row.name, row.meaning)).chain(FORMS) {
+        let options = format!("event={example},");
         let verdict = match probe::try_options(&library, options.as_bytes()) {
             Ok(()) => "yes".into(),
             Err(error) => {

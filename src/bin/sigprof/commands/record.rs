@@ -2,9 +2,9 @@
 
 mod outside;
 
+use crate::event::table::is_time;
 use crate::library::{self, probe};
 use crate::options::split_events;
-use crate::outside::{DEFAULT_FREQUENCY, is_time};
 use crate::profile::recording;
 use crate::record::child::{self, Child};
 use crate::record::folder::Folder;
@@ -27,6 +27,8 @@ const TIME_TO_SAVE: Duration = Duration::from_millis(100);
 /// Long enough for the command to have looked for the event's symbol.
 const TIME_TO_START: Duration = Duration::from_secs(1);
 const LISTED_SURVIVORS: usize = 5;
+/// For an event that is time.
+const DEFAULT_FREQUENCY: u32 = 1000;
 const MAX_SECONDS: f64 = 1e9;
 
 /// Runs a command, and profiles it and all its descendants. Or attaches to a running process, or takes a window from its endpoint
@@ -42,7 +44,7 @@ pub struct Arguments {
     #[arg(short = 'F', long, value_name = "HZ")]
     frequency: Option<String>,
     /// The period instead, such as 250us or 10ms, or a number of events
-    #[arg(short, long, conflicts_with = "frequency")]
+    #[arg(short, long)]
     interval: Option<String>,
     /// Record only the first seconds. The command then runs on
     #[arg(short, long, value_name = "SECONDS", value_parser = seconds)]
@@ -102,7 +104,10 @@ impl Arguments {
     /// All but the file.
     fn library_options(&self) -> Vec<u8> {
         let (events, default) = (self.events(), DEFAULT_FREQUENCY.to_string());
-        let needs_frequency = self.interval.is_none() && split_events(&events).any(is_time);
+        let (has_time, has_count) = (split_events(&events).any(is_time), !split_events(&events).all(is_time));
+        // A number of events is for the counters, and leaves the times at the default.
+        let is_for_counters = |interval: &String| has_count && interval.trim().parse::<u64>().is_ok();
+        let needs_frequency = has_time && self.interval.as_ref().is_none_or(is_for_counters);
         let frequency = self.frequency.as_deref().or(needs_frequency.then_some(&default));
         let items = [
             ("event", Some(&*events)),

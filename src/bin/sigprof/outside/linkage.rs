@@ -1,6 +1,7 @@
 //! Tells whether a command can take a preloaded library.
 
-use crate::loader::program::{Linkage, Needs};
+use crate::base::linkage::{Linkage, Needs, newest_glibc_in};
+use crate::library;
 use nix::unistd::{AccessFlags, access};
 use std::ffi::{CString, OsStr};
 use std::fs::File;
@@ -20,12 +21,12 @@ pub fn program(command: &OsStr) -> Option<PathBuf> {
 /// That program, if it cannot take the library, and why not.
 pub fn unfit_program(command: &OsStr) -> Option<(PathBuf, &'static str)> {
     let program = program(command)?;
-    let reason =
-        match Needs::ours().linkage(libc::AT_FDCWD, &CString::new(program.as_os_str().as_bytes()).ok()?)? {
-            Linkage::Suitable => return None,
-            Linkage::Static => "is statically linked",
-            Linkage::Foreign => "is for another CPU, another libc or an older glibc",
-        };
+    let needs = Needs { loader: None, glibc: newest_glibc_in(library::SHARED).unwrap_or(0) };
+    let reason = match needs.linkage(libc::AT_FDCWD, &CString::new(program.as_os_str().as_bytes()).ok()?)? {
+        Linkage::Suitable => return None,
+        Linkage::Static => "is statically linked",
+        Linkage::Foreign => "is for another CPU, another libc or an older glibc",
+    };
     Some((program, reason))
 }
 

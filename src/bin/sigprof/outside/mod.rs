@@ -25,4 +25,4 @@ pub use attachment::Attachment;
 pub use collector::{Collector, Recording};
 pub use events::{ENABLE_ON_EXEC, Events};
 pub use files::Files;
-pub use request::{DEFAULT_FREQUENCY, Request, Stacks, is_time};
+pub use request::{Request, Stacks};

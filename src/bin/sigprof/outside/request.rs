@@ -1,19 +1,16 @@
 //! From the options of `record` to what the kernel is asked for. Names, units and limits are the library's.
 
+use crate::base::event::{Engine, Event, Trigger, Unit};
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::*;
+use crate::error::Error;
 use crate::event;
-use crate::options::{Interval, Options, Space, split_events};
+use crate::options::{Options, Space};
 use crate::perf::attributes::DUMMY;
 use crate::profile::Metric;
-use crate::sampler::counting::Counting;
-use crate::sampler::run::{Engine, Measure, Unit};
 use crate::unwind::PERF_REGISTERS;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use std::path::Path;
-
-/// Of `record`, for an event that is time.
-pub const DEFAULT_FREQUENCY: u32 = 1000;
 
 const FREQUENCY: u64 = 1 << 10;
 const EXCLUDE_KERNEL_CALLERS: u64 = 1 << 21;
@@ -46,55 +43,28 @@ impl Request {
     /// One for each event. `options` is the library's string.
     pub fn all(options: &[u8], stacks: Stacks) -> Result<Vec<Self>> {
         let options = Options { engine: Engine::Perf, ..Options::parse(options)? };
-        let names: Vec<&str> = split_events(&options.event).collect();
-        let suits = |name: &str| is_time(name) == matches!(options.interval, Some(Interval::Nanoseconds(_)));
-        // A rate is for the events of its kind. If it suits none, they get it all the same and say what is wrong.
-        let suits_any = options.interval.is_some() && names.iter().any(|name| suits(name));
-        let mut requests = Vec::<Self>::new();
-        for name in names {
-            let default = is_time(name).then(|| Interval::of_frequency(DEFAULT_FREQUENCY.into()));
-            let interval = if suits_any && !suits(name) { default } else { options.interval };
-            let request = Self::new(Options { event: name.into(), interval, ..options.clone() }, stacks)?;
-            let is_new = requests.iter().all(|other| other.metric != request.metric);
-            ensure!(is_new, "'{}' is given twice; give each event once", request.name);
-            requests.push(request);
-        }
-        Ok(requests)
+        event::split(&options)?.into_iter().map(|options| Self::new(options, stacks)).collect()
     }
 
     fn new(options: Options, stacks: Stacks) -> Result<Self> {
-        let needs_library = || {
-            format!(
-                "'{}' cannot be recorded from outside; give cpu, a counter, a tracepoint or mem:0xADDRESS. \
-                 Wall time and symbols need the library in the program",
-                options.event
-            )
-        };
-        let (settings, mut name) = match event::settings(&options) {
-            Err(error) if [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => bail!(needs_library()),
-            other => other?,
-        };
-        let mut source = settings.counting.attributes;
-        // A symbol was looked up in this program, not in the target.
-        let is_symbol = source.kind == TYPE_BREAKPOINT && !name.to_lowercase().starts_with("mem:0x");
-        ensure!(settings.measure != Measure::Wall && !is_symbol, needs_library());
-
-        let (mut is_clock, mut sample_type) = (settings.unit == Unit::Nanoseconds, SAMPLE_BASICS);
-        let may_exclude_kernel = settings.measure == Measure::Cpu && stacks != Stacks::LastBranches;
+        let event = resolve(&options)?;
+        let (mut source, mut name) =
+            (event.counter.attributes, String::from_utf8_lossy(event.name.as_bytes()).into_owned());
+        let (mut is_clock, mut sample_type) = (event.unit == Unit::Nanoseconds, SAMPLE_BASICS);
+        let may_exclude_kernel = event.trigger == Trigger::CpuClock && stacks != Stacks::LastBranches;
         if stacks == Stacks::LastBranches {
             check_last_branches()?;
             ensure!(options.space == Space::User, "--lbr has no kernel stacks; leave out --space");
         }
         if may_exclude_kernel {
-            let period = settings.period_ns;
+            let period = event.period_ns;
             source = Attributes { kind: TYPE_SOFTWARE, config: TASK_CLOCK, period, ..Attributes::default() };
-        } else if settings.measure == Measure::Cpu {
+        } else if event.trigger == Trigger::CpuClock {
             // Only a hardware counter's interrupt saves the branches.
-            let (cycles, _) =
-                event::settings(&Options { event: "cycles".into(), interval: None, ..options.clone() })?;
-            (source, name, is_clock) = (cycles.counting.attributes, "cycles".into(), false);
+            let cycles = resolve(&Options { event: "cycles".into(), interval: None, ..options.clone() })?;
+            (source, name, is_clock) = (cycles.counter.attributes, "cycles".into(), false);
             (source.period, source.flags) =
-                ((1_000_000_000 / settings.period_ns).max(1), source.flags | FREQUENCY);
+                ((1_000_000_000 / event.period_ns).max(1), source.flags | FREQUENCY);
             sample_type |= SAMPLE_PERIOD;
         }
 
@@ -147,19 +117,24 @@ impl Request {
                 "this CPU's last-branch records cannot give call stacks for '{}'; leave out --lbr",
                 self.name
             ),
-            _ => event::explain(
-                errno,
-                &Counting { attributes: self.attributes, ..Counting::default() },
-                &self.name,
-            )
-            .into(),
+            _ => event::explain(errno, &self.attributes, &self.name).into(),
         }
     }
 }
 
-/// Whether the event is sampled at a frequency, and not counted.
-pub fn is_time(event: &str) -> bool {
-    ["cpu", "wall"].iter().any(|time| event.eq_ignore_ascii_case(time))
+fn resolve(options: &Options) -> Result<Event> {
+    let needs_library = || {
+        anyhow::anyhow!(
+            "'{}' cannot be recorded from outside; give cpu, a counter, a tracepoint or mem:0xADDRESS. \
+             Wall time and symbols need the library in the program",
+            options.event
+        )
+    };
+    match event::resolve(options, |_| Err(Error::new(libc::ENOENT, "no symbols are known"))) {
+        Err(error) if error.errno() == libc::ENOENT => Err(needs_library()),
+        Ok(event) if event.trigger.is_wall() => Err(needs_library()),
+        other => Ok(other?),
+    }
 }
 
 fn check_last_branches() -> Result<()> {

@@ -5,7 +5,6 @@ use crate::base::os::perf::attributes::EXCLUDE_KERNEL;
 use crate::formats::TraceSettings;
 use crate::outside::descriptor::{ANY_CPU, Event};
 use crate::perf::intel_pt::NAME;
-use crate::sampler::counting::Counting;
 use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use std::path::Path;
@@ -92,8 +91,7 @@ impl Pmu {
                 anyhow!("Intel PT is in use by another tracer, or is shut out by last-branch records")
             }
             Errno::EINVAL => anyhow!("the kernel refuses {}, although sysfs offers it", self.event_name),
-            _ => crate::event::explain(errno as i32, &Counting { attributes, ..Counting::default() }, NAME)
-                .into(),
+            _ => crate::event::explain(errno as i32, &attributes, NAME).into(),
         })
     }
 }

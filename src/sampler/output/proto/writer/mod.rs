@@ -1,26 +1,26 @@
 //! Turns records into samples, with the locations, mappings and strings that they need.
 
+mod header;
 mod named;
 
+use self::header::{HEADER_CELL, PROGRAM_NAME, markers};
 use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, LEAST_PADDING_BYTES, WIDE_BYTES};
 use super::ids::Ids;
 use crate::base::arch::PAGE;
+use crate::base::event::Weight;
+use crate::base::format::Format;
 use crate::base::os::clock::Clock;
 use crate::base::os::owner;
 use crate::base::os::{Errno, Result, memory};
-use crate::base::pprof::{
-    FIXED_STRINGS, Fixed, ID, function, label, line, location, mapping, profile, sample, value_type,
-};
-use crate::base::text::Text;
-use crate::sampler::jit::perf_map;
+use crate::base::pprof::{Fixed, ID, label, line, location, mapping, profile, sample};
 use crate::sampler::modules::maps_text;
 use crate::sampler::names::{MAX_LABELS, NameId, PerName};
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
 use crate::sampler::output::used_names::UsedNames;
-use crate::sampler::output::{State, Subject, Whose};
-use crate::sampler::run::{Engine, Format, Weight};
-use crate::sampler::unwind::marker;
+use crate::sampler::output::{Metadata, State, ThreadTag};
+use crate::sampler::runtime::jit::perf_map;
+use crate::sampler::totals::{COLUMNS, InFlight};
 use core::sync::atomic::AtomicU64;
 
 /// Code in further mappings has no name.
@@ -28,12 +28,6 @@ const MAX_MAPPINGS: usize = 8192;
 /// Enough for any message but its strings and its stack, and then for a chunk of padding.
 const MESSAGE_BYTES: usize = 136;
 const LABEL_BYTES: usize = 14;
-/// These follow the fixed strings.
-const PROGRAM_NAME: u64 = FIXED_STRINGS.len() as u64;
-const METRIC: u64 = PROGRAM_NAME + 1;
-const UNIT: u64 = PROGRAM_NAME + 2;
-/// Where the header's cell is: after the two sample types, and the duration's tag.
-const HEADER_CELL: usize = 13;
 
 /// All zeros is empty.
 #[repr(C, align(4096))]
@@ -55,7 +49,7 @@ struct Counts {
     functions: u64,
     mappings: usize,
     maps_text: usize,
-    engines: [bool; 2],
+    engines: [bool; 3],
     has_perf_map: bool,
 }
 
@@ -72,7 +66,7 @@ pub struct Layout {
 
 pub struct Writer<'a> {
     sink: Sink<'a>,
-    subject: &'a Subject,
+    metadata: &'a Metadata,
     is_gzip: bool,
     length: &'a mut u64,
     in_file: &'a mut Counts,
@@ -82,7 +76,7 @@ pub struct Writer<'a> {
     name_cells: &'a PerName<AtomicU64>,
     /// With the chunk.
     counts: Counts,
-    chunk_weight: u64,
+    chunk_samples: InFlight,
     /// Once a chunk has failed, the rest of the round is lost too: it would refer to that chunk.
     error: Option<Errno>,
 }
@@ -94,7 +88,7 @@ impl Counts {
         functions: 0,
         mappings: 0,
         maps_text: 0,
-        engines: [false; 2],
+        engines: [false; 3],
         has_perf_map: false,
     };
 }
@@ -129,21 +123,13 @@ pub fn recorded_microseconds(file: &[u8]) -> Option<u64> {
     chunk::recorded_in(message.get(HEADER_CELL..)?.first_chunk()?)
 }
 
-fn markers() -> [(u64, Fixed); 3] {
-    [
-        (marker::cut_stack(), Fixed::CutStack),
-        (marker::guessed_callers(), Fixed::GuessedCallers),
-        (marker::lost_samples(), Fixed::LostSamples),
-    ]
-}
-
 impl<'a> Writer<'a> {
     /// Brings the header, the mappings and the names up to date.
     pub fn new(
         sink: Sink<'a>,
         layout: &'a mut Layout,
         names: &'a mut UsedNames,
-        subject: &'a Subject,
+        metadata: &'a Metadata,
     ) -> Result<Self> {
         let Layout { started_ns, length, in_file, scratch, name_cells } = layout;
         let scratch = match scratch {
@@ -151,11 +137,10 @@ impl<'a> Writer<'a> {
             // SAFETY: the mapping is new, zeroed and never unmapped.
             None => scratch.insert(unsafe { &mut *(memory::map(size_of::<Scratch>())? as *mut Scratch) }),
         };
-        let (counts, shape) = (*in_file, subject.shape);
-        let is_gzip = shape.format == Format::GzipProto;
+        let (counts, is_gzip) = (*in_file, metadata.format == Format::GzipProto);
         let mut writer = Self {
             sink,
-            subject,
+            metadata,
             is_gzip,
             length,
             in_file,
@@ -163,21 +148,10 @@ impl<'a> Writer<'a> {
             names,
             name_cells,
             counts,
-            chunk_weight: 0,
+            chunk_samples: InFlight::default(),
             error: None,
         };
-        let duration_ns = Clock::REALTIME.now_ns().saturating_sub(*started_ns);
-        let totals =
-            chunk::totals_cell(duration_ns, subject.totals.recorded.get() * (shape.period_ns / 1000));
-        if *writer.length == 0 {
-            writer.add_header(
-                &totals,
-                *started_ns,
-                [subject.program_name.as_bytes(), subject.metric.as_bytes(), shape.unit.name().as_bytes()],
-            );
-        } else {
-            writer.sink.write_at(&totals, (writer.head_bytes() + HEADER_CELL) as u64)?;
-        }
+        writer.write_header(*started_ns)?;
         writer.add_engines();
         writer.add_perf_map();
         writer.add_mappings();
@@ -222,10 +196,10 @@ impl<'a> Writer<'a> {
             self.error = self.sink.extend(bytes, *self.length, *self.length).err();
             if self.error.is_none() {
                 (*self.length, *self.in_file) = (*self.length + bytes.len() as u64, self.counts);
-                self.chunk_weight = 0;
+                self.chunk_samples = InFlight::default();
             }
         }
-        self.subject.totals.unwritten.add(core::mem::take(&mut self.chunk_weight));
+        core::mem::take(&mut self.chunk_samples).count_as_unwritten(self.metadata.totals());
         self.scratch.chunk.clear();
     }
 
@@ -254,51 +228,8 @@ impl<'a> Writer<'a> {
         self.counts.strings - 1
     }
 
-    fn add_header(&mut self, totals: &[u8], started_ns: u64, names: [&[u8]; 3]) {
-        let value_type = |name: u64, unit: u64| [(value_type::NAME, name), (value_type::UNIT, unit)];
-        let (chunk, metric) = (&mut self.scratch.chunk, value_type(METRIC, UNIT));
-        chunk.numbers(profile::SAMPLE_TYPE, &value_type(Fixed::Samples as u64, Fixed::Count as u64));
-        chunk.numbers(profile::SAMPLE_TYPE, &metric);
-        chunk.begin_number(profile::DURATION);
-        chunk.raw(totals);
-        chunk.numbers(profile::PERIOD_TYPE, &metric);
-        chunk.number(profile::PERIOD, self.subject.shape.sample_value);
-        chunk.number(profile::TIME, started_ns);
-        FIXED_STRINGS.iter().for_each(|text| _ = self.add_string(text.as_bytes(), true));
-        names.into_iter().for_each(|name| _ = self.add_string(name, true));
-        for name in markers().into_iter().map(|(_, name)| name).chain([Fixed::UnnamedFrame]) {
-            self.scratch
-                .chunk
-                .numbers(profile::FUNCTION, &[(ID, name as u64), (function::NAME, name as u64)]);
-        }
-    }
-
-    fn add_engines(&mut self) {
-        let Subject { shape, totals, .. } = self.subject;
-        let timer = if shape.engine == Engine::Thread { "engine=thread" } else { "engine=timer" };
-        let engines = [(&totals.perf_starts, "engine=perf"), (&totals.timer_starts, timer)];
-        for (index, (starts, comment)) in engines.into_iter().enumerate() {
-            if starts.get() != 0 && !self.counts.engines[index % 2] {
-                let comment = self.add_string(comment.as_bytes(), true);
-                self.scratch.chunk.number(profile::COMMENT, comment);
-                self.counts.engines[index % 2] = true;
-            }
-        }
-    }
-
-    fn add_perf_map(&mut self) {
-        if let Some(numbers) = self.subject.perf_map().filter(|_| !self.counts.has_perf_map) {
-            let mut text = Text::<64>::new();
-            text.push(b"[perf map]");
-            numbers.into_iter().for_each(|number| _ = text.push(b" ").hex(number, 1));
-            let comment = self.add_string(text.as_bytes(), true);
-            self.scratch.chunk.number(profile::COMMENT, comment);
-            self.counts.has_perf_map = true;
-        }
-    }
-
     fn add_mappings(&mut self) {
-        while let Some((entry, end)) = maps_text::entry_at(self.subject.maps(), self.counts.maps_text) {
+        while let Some((entry, end)) = maps_text::entry_at(self.metadata.maps(), self.counts.maps_text) {
             self.room_for(entry.path.len() + entry.build_id.len() + MESSAGE_BYTES);
             if let Some(range) =
                 self.scratch.mappings.get_mut(self.counts.mappings).filter(|_| entry.end != 0)
@@ -360,8 +291,8 @@ impl<'a> Writer<'a> {
     /// Returns the offset of its values.
     fn add_sample(&mut self, count: u64, words: &mut [u64]) -> u64 {
         let [frames @ .., thread, name_start, name_end, value] = words else { return 0 };
-        let (whose, weight) = (Whose::of_word(*thread), Weight { samples: count, value: *value });
-        let state = match whose.state {
+        let (tag, weight) = (ThreadTag::of_word(*thread), Weight { samples: count, value: *value });
+        let state = match tag.state {
             None => Fixed::Empty,
             Some(State::Waiting) => Fixed::Waiting,
             Some(State::Running) => Fixed::Running,
@@ -376,13 +307,13 @@ impl<'a> Writer<'a> {
         let labels = [
             (Fixed::ProcessId, label::NUMBER, owner::pid() as u64),
             (Fixed::ProcessName, label::TEXT, PROGRAM_NAME),
-            (Fixed::ThreadId, label::NUMBER, whose.tid as u64),
+            (Fixed::ThreadId, label::NUMBER, tag.tid as u64),
             (Fixed::PerfMap, label::NUMBER, stamp),
             (Fixed::State, label::TEXT, state as u64),
             (Fixed::ThreadName, label::TEXT, self.thread_name_index([*name_start, *name_end])),
         ];
         let (mut hosts_labels, mut label_bytes) = ([(0, 0); MAX_LABELS], 0);
-        for (slot, (key, value)) in hosts_labels.iter_mut().zip(whose.labels.pairs()) {
+        for (slot, (key, value)) in hosts_labels.iter_mut().zip(tag.labels.pairs()) {
             *slot = (self.name_string_index(key), self.name_string_index(value));
             label_bytes += LABEL_BYTES;
         }
@@ -390,17 +321,27 @@ impl<'a> Writer<'a> {
         let labels = labels.chain(hosts_labels.into_iter().map(|(key, value)| (key, label::TEXT, value)));
         let mut in_chunk = 0;
         let stack_bytes: usize = frames.iter().map(|&id| chunk::varint_bytes(id)).sum();
-        self.room_for(stack_bytes + label_bytes).message::<3>(profile::SAMPLE, |chunk| {
+        // Readers join the pieces of a packed field. The other events' values are zeros, of one byte each.
+        let others = self.metadata.totals().len().saturating_sub(1);
+        let add_zeros = |chunk: &mut Chunk, events: usize| {
+            if let Some(zeros @ [_, ..]) = [0; 2 * COLUMNS].get(..2 * events) {
+                chunk.begin_delimited(sample::VALUES, zeros.len());
+                chunk.raw(zeros);
+            }
+        };
+        self.room_for(stack_bytes + label_bytes + 4 * others).message::<3>(profile::SAMPLE, |chunk| {
             chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
+            add_zeros(chunk, tag.column);
             chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
             in_chunk = chunk.len();
             chunk.raw(&values(weight));
+            add_zeros(chunk, others.saturating_sub(tag.column));
             for (key, field, value) in labels.filter(|&(_, _, value)| value != 0) {
                 chunk.numbers(sample::LABEL, &[(label::KEY, key), (field, value)]);
             }
         });
         // Samples of no thread have been counted as lost already.
-        self.chunk_weight += if whose.tid == 0 { 0 } else { count };
+        self.chunk_samples.add(tag.column, if tag.tid == 0 { 0 } else { count });
         *self.length + (self.head_bytes() + in_chunk) as u64
     }
 }

@@ -1,0 +1,112 @@
+//! Tells from its file whether a program can take our library. That neither allocates nor waits, as it comes before `exec`.
+
+use crate::base::arch::ELF_MACHINE;
+use crate::base::os::file::{self, File, Identity};
+use crate::base::text::parse_number;
+use core::ffi::CStr;
+use libc::{Elf64_Ehdr, Elf64_Phdr};
+
+/// The kernel's limits on a script's first line, and on interpreters that are scripts.
+const LINE_BYTES: usize = 256;
+const MAX_INTERPRETERS: usize = 5;
+/// A loader has few symbols, so the names of its versions are near the start of its file.
+const LOADER_HEAD_BYTES: u64 = 16 << 10;
+const DT_FLAGS_1: u64 = 0x6fff_fffb;
+const DF_1_PIE: u64 = 1 << 27;
+const VERSION_PREFIX: &[u8] = b"GLIBC_2.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Its loader takes the library.
+    Suitable,
+    /// It has no loader, so it passes `LD_PRELOAD` on and ignores it.
+    Static,
+    /// Its loader would fail or complain: that of another CPU, another libc or an older glibc.
+    Foreign,
+}
+
+/// The newest `GLIBC_2.N` among these bytes, as N.
+pub fn newest_glibc_in(bytes: &[u8]) -> Option<u64> {
+    let names = bytes.split(|&byte| byte == 0);
+    names.filter_map(|name| parse_number::<10>(name.strip_prefix(VERSION_PREFIX)?)).max()
+}
+
+/// What a program's loader must be like.
+pub struct Needs {
+    /// The one that has loaded us will do.
+    pub loader: Option<Identity>,
+    /// Any other must have this version, as the N of 2.N.
+    pub glibc: u64,
+}
+
+impl Needs {
+    /// None if it is no program, or cannot be read. `path` is relative to the folder `directory`.
+    pub fn linkage(&self, directory: i32, path: &CStr) -> Option<Linkage> {
+        let (mut file, mut line) = (open(directory, path)?, [0; LINE_BYTES + 1]);
+        for _ in 0..=MAX_INTERPRETERS {
+            let length = file.read_at(&mut line[..LINE_BYTES], 0).ok()?;
+            let Some(command) = line[..length].strip_prefix(b"#!") else { return self.of_binary(&file) };
+            let start = length - command.trim_ascii_start().len();
+            let name = line[start..length].split(|byte| b" \t\n".contains(byte)).next()?;
+            line[start + name.len()] = 0;
+            file = open(libc::AT_FDCWD, CStr::from_bytes_until_nul(&line[start..]).ok()?)?;
+        }
+        None
+    }
+
+    fn of_binary(&self, file: &File) -> Option<Linkage> {
+        let header: Elf64_Ehdr =
+            file.read_value(0).filter(|it: &Elf64_Ehdr| it.e_ident.starts_with(b"\x7fELF"))?;
+        if header.e_ident[libc::EI_CLASS] != libc::ELFCLASS64 || header.e_machine != ELF_MACHINE {
+            return Some(Linkage::Foreign);
+        }
+        let segment = |kind: u32| {
+            let offset =
+                |index: u16| header.e_phoff.wrapping_add(u64::from(index) * size_of::<Elf64_Phdr>() as u64);
+            (0..header.e_phnum)
+                .map_while(|index| file.read_value::<Elf64_Phdr>(offset(index)))
+                .find(|it| it.p_type == kind)
+        };
+        if let Some(interpreter) = segment(libc::PT_INTERP) {
+            let mut path = [0; LINE_BYTES];
+            file.read_at(&mut path, interpreter.p_offset).ok()?;
+            let path = CStr::from_bytes_until_nul(&path).ok()?;
+            let is_ours = Some(Identity::of(&file::path_status(path).ok()?)) == self.loader;
+            return Some(if is_ours {
+                Linkage::Suitable
+            } else {
+                self.of_loader(&open(libc::AT_FDCWD, path)?)
+            });
+        }
+        // A loader can be run as a program. Unlike a static one, it is a library.
+        let is_library =
+            header.e_type == libc::ET_DYN && segment(libc::PT_DYNAMIC).is_some_and(|it| !is_pie(file, &it));
+        Some(if is_library { self.of_loader(file) } else { Linkage::Static })
+    }
+
+    fn of_loader(&self, file: &File) -> Linkage {
+        let is_ours =
+            file::descriptor_status(file.number()).is_ok_and(|it| Some(Identity::of(&it)) == self.loader);
+        let mut piece = [0; 1024];
+        // The pieces overlap by more than a name.
+        let mut offsets = (0..LOADER_HEAD_BYTES).step_by(piece.len() - 16);
+        let has_version = |offset| {
+            let length = file.read_at(&mut piece, offset).unwrap_or(0);
+            newest_glibc_in(&piece[..length]).is_some_and(|version| version >= self.glibc)
+        };
+        if is_ours || offsets.any(has_version) { Linkage::Suitable } else { Linkage::Foreign }
+    }
+}
+
+/// Opening a device can have effects.
+fn open(directory: i32, path: &CStr) -> Option<File> {
+    file::status_at(directory, path, 0).ok().filter(file::is_regular)?;
+    File::open_ungated(directory, path, libc::O_RDONLY).ok()
+}
+
+fn is_pie(file: &File, dynamic: &Elf64_Phdr) -> bool {
+    let offsets =
+        (0..dynamic.p_filesz.min(4096)).step_by(16).map(|offset| dynamic.p_offset.wrapping_add(offset));
+    let mut entries = offsets.map_while(|offset| file.read_value::<[u64; 2]>(offset));
+    entries.any(|[tag, value]| tag == DT_FLAGS_1 && value & DF_1_PIE != 0)
+}

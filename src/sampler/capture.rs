@@ -1,0 +1,78 @@
+//! From the interrupted registers to a trace, and on to the recorders that subscribe to its event.
+
+use super::events::ActiveEvent;
+use super::output::{State, with_tag};
+use super::recorder::{Recorder, Sample};
+use super::runtime::{self, Frames, Interrupted};
+use super::threads::Current;
+use super::unwind::{self, Style};
+use super::{lease, scratch};
+use crate::base::arch::Context;
+use crate::base::event::Weight;
+use crate::base::os::process;
+
+/// What a source knows of a sample.
+pub struct Capture<'a> {
+    pub weight: Weight,
+    /// Leaf first.
+    pub kernel_frames: &'a [u64],
+    pub state: Option<State>,
+}
+
+/// Records the interrupted stack. Returns whether that may have taken longer than a short period.
+#[inline]
+pub fn record(current: &mut Current, event: &ActiveEvent, context: &Context, capture: &Capture) -> bool {
+    try_record(current, event, context, capture).unwrap_or(false)
+}
+
+#[inline]
+fn try_record(
+    current: &mut Current,
+    event: &ActiveEvent,
+    context: &Context,
+    capture: &Capture,
+) -> Option<bool> {
+    let (thread, column, weight) = (current.thread, event.column(), capture.weight);
+    (!lease::has_ended_for(event)).then_some(())?;
+    let Some(mut guard) = scratch::take_any(&mut current.own.scratch) else {
+        event.count_missed(weight.samples);
+        return None;
+    };
+    // Stopping ends the event and then takes each scratch, so nothing is added behind its back.
+    let (scratch, hint) =
+        (guard.as_deref_mut().filter(|_| thread.is_sampled_for(event))?, current.own.scratch);
+    if !event.recorders().any(Recorder::is_recording) || !event.passes_filter() {
+        event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
+        return None;
+    }
+    event.recorders().for_each(|recorder| recorder.prefetch(hint));
+
+    let (mut stack, kernel_depth) = (current.own.stack.reaching(context.sp()), capture.kernel_frames.len());
+    let mut frames = Frames::new(scratch.frames.get_mut(kernel_depth..)?, event.depth(), |frames| {
+        unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
+    })?;
+    runtime::add_frames(&mut frames, &mut Interrupted { context, stack: &mut stack }, &mut scratch.runtimes);
+    runtime::name_frames(&mut frames);
+    let walk = frames.walk;
+    if kernel_depth != 0 {
+        scratch.frames.iter_mut().zip(capture.kernel_frames).for_each(|(slot, &frame)| *slot = frame);
+        // Readers step back a byte from every caller, though this one made no call.
+        *scratch.frames.get_mut(kernel_depth)? += 1;
+    }
+
+    let name = thread_name(event, thread.tid(), process::thread_name);
+    let trace =
+        with_tag(&mut scratch.frames, kernel_depth + walk.depth, thread.tag(column, capture.state), name)?;
+    event.publish(
+        &Sample { trace, column, weight, is_cut: !walk.is_whole, has_guesses: walk.has_guesses },
+        hint,
+    );
+    Some(walk.was_slow)
+}
+
+/// The words for a trace. Asking the kernel takes a system call, so it is done only if the name has a use.
+#[inline]
+pub fn thread_name(event: &ActiveEvent, tid: i32, ask_kernel: impl FnOnce() -> [u64; 2]) -> [u64; 2] {
+    let is_wanted = event.recorders().any(Recorder::keeps_thread_names);
+    if is_wanted { runtime::thread_name(tid).unwrap_or_else(ask_kernel) } else { [0; 2] }
+}

@@ -1,0 +1,307 @@
+//! A recorder is a profile in the making: trace tables, totals, a file and a schedule for saving.
+//!
+//! The program's profile is one, each guest has one, and the endpoint's requests share one that has no file.
+//! Every sample comes in through `Recorder::record`.
+
+mod schedule;
+mod shard;
+pub mod writer;
+
+pub use schedule::Pace;
+pub use shard::{Shard, ShardLock};
+
+use super::output::{Batch, Encoding, ProfileFile};
+use super::table::TableSize;
+use super::totals::{COLUMNS, Totals};
+use crate::base::event::{Event, Weight};
+use crate::base::format::Format;
+use crate::base::os::{Result, memory};
+use crate::base::try_lock::{Guard, TryLock};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+use schedule::SaveSchedule;
+use writer::Task;
+
+pub struct Sample<'a> {
+    /// Frames, leaf first, and then the thread's tag.
+    pub trace: &'a [u64],
+    pub column: usize,
+    pub weight: Weight,
+    pub is_cut: bool,
+    pub has_guesses: bool,
+}
+
+/// Where the samples go from the tables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outlet {
+    File,
+    /// A thread takes them with `Shard::drain`.
+    Drain,
+}
+
+/// Never freed, but reused. Anyone may record or save. Only the holder of the session's lock opens, pauses or closes it.
+#[repr(C, align(64))]
+pub struct Recorder {
+    is_open: AtomicBool,
+    is_paused: AtomicBool,
+    is_delayed: AtomicBool,
+    is_legacy: AtomicBool,
+    outlet: Outlet,
+    /// There are more in use than CPUs, and any that is free will do, so no handler ever waits.
+    shards: &'static [ShardLock],
+    shard_count: AtomicUsize,
+    schedule: SaveSchedule,
+    totals: [Totals; COLUMNS],
+    /// The address and the length of the shards' memory.
+    mapping: [AtomicUsize; 2],
+    /// Handlers give up if it is taken. Others may wait for it, and take it before any shard.
+    pub file: TryLock<ProfileFile>,
+}
+
+impl Recorder {
+    pub const fn new(shards: &'static [ShardLock], outlet: Outlet) -> Self {
+        Self {
+            is_open: AtomicBool::new(false),
+            is_paused: AtomicBool::new(false),
+            is_delayed: AtomicBool::new(false),
+            is_legacy: AtomicBool::new(false),
+            outlet,
+            shards,
+            shard_count: AtomicUsize::new(0),
+            schedule: SaveSchedule::new(),
+            totals: [const { Totals::new() }; COLUMNS],
+            mapping: [const { AtomicUsize::new(0) }; 2],
+            file: TryLock::new(ProfileFile::CLOSED),
+        }
+    }
+
+    /// Counts a sample. False if every shard is busy. Callers with different hints tend to use different shards.
+    #[inline]
+    pub fn record(&'static self, sample: &Sample, hint: usize) -> bool {
+        let (totals, samples) = (self.totals(sample.column), sample.weight.samples);
+        if !self.is_recording() {
+            self.count_filtered(sample.column, samples);
+            return true;
+        }
+        let mut guard = self.take_shard(hint);
+        let Some(Some(shard)) = guard.as_deref_mut() else { return false };
+        shard.add(sample.trace, sample.column, sample.weight, &self.totals, |batch| self.spill(batch));
+        totals.recorded.add(samples);
+        if sample.is_cut {
+            totals.cut.add(samples);
+        }
+        if sample.has_guesses {
+            totals.guessed.add(samples);
+        }
+        true
+    }
+
+    /// Starts loading what `record` will need.
+    #[inline]
+    pub fn prefetch(&self, hint: usize) {
+        if let Some(Some(shard)) = self.shard(hint).and_then(|lock| lock.0.try_lock()).as_deref_mut() {
+            shard.table.prefetch();
+        }
+    }
+
+    #[inline]
+    fn shard(&self, hint: usize) -> Option<&ShardLock> {
+        // Tables that are drained all the time need only be few.
+        let index = if self.outlet == Outlet::Drain { 0 } else { hint };
+        self.shards().get(index).or(self.shards().first())
+    }
+
+    /// A shard whose evicted traces are waiting has little room left, so it is the last choice.
+    #[inline]
+    fn take_shard(&self, hint: usize) -> Option<Guard<'_, Option<Shard>>> {
+        let has_room = |guard: &Guard<Option<Shard>>| guard.as_ref().is_some_and(|shard| !shard.is_full());
+        let free = || self.shards().iter().filter_map(|lock| lock.0.try_lock());
+        self.shard(hint)?
+            .0
+            .try_lock()
+            .filter(has_room)
+            .or_else(|| free().find(has_room))
+            .or_else(|| free().next())
+    }
+
+    #[cold]
+    fn spill(&'static self, batch: &mut Batch) {
+        if self.outlet == Outlet::File {
+            writer::write((self, Task::Spill), |output| {
+                output.write(batch);
+                true
+            });
+        }
+    }
+
+    #[inline]
+    pub fn is_save_due(&self, pace: Pace) -> bool {
+        self.schedule.is_due(pace)
+    }
+
+    /// Returns whether a save was due and is done. A shard that is busy is left for the next time.
+    #[inline]
+    pub fn save_if_due(&'static self, pace: Pace) -> bool {
+        let is_saved = self.is_save_due(pace) && self.save(false);
+        if is_saved {
+            self.schedule.note_save(pace, self.is_legacy.load(Relaxed));
+        }
+        is_saved
+    }
+
+    /// False if the file was busy, or a shard was and it `needs_all`. Call it with all signals blocked.
+    #[cold]
+    pub fn save(&'static self, needs_all: bool) -> bool {
+        !self.has_file_to_write()
+            || writer::write((self, Task::Save), |output| {
+                let mut has_all = true;
+                for lock in self.shards().iter().filter(|_| self.is_open()) {
+                    match lock.0.try_lock().as_deref_mut() {
+                        Some(Some(shard)) => shard.save(output),
+                        _ => has_all = false,
+                    }
+                }
+                has_all || !needs_all
+            })
+    }
+
+    pub fn has_file_to_write(&self) -> bool {
+        self.outlet == Outlet::File && self.is_open() && !self.is_delayed()
+    }
+
+    #[inline]
+    pub fn totals(&self, column: usize) -> &Totals {
+        &self.totals[column % COLUMNS]
+    }
+
+    pub fn all_totals(&self) -> &[Totals] {
+        &self.totals
+    }
+
+    /// For samples that are left out on purpose. The time of a pause is accounted for as a whole.
+    pub fn count_filtered(&self, column: usize, samples: u64) {
+        if !self.is_paused() {
+            self.totals(column).filtered.add(samples);
+        }
+    }
+
+    /// For samples that should have been recorded.
+    pub fn count_missed(&self, column: usize, samples: u64) {
+        if !self.is_paused() {
+            self.totals(column).missed.add(samples);
+        }
+    }
+
+    #[inline]
+    pub fn shards(&self) -> &'static [ShardLock] {
+        self.shards.get(..self.shard_count.load(Relaxed)).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.is_open() && !self.is_paused() && !self.is_delayed()
+    }
+
+    /// Whether it has a place for threads' names. Asking the kernel for one takes a system call.
+    #[inline]
+    pub fn keeps_thread_names(&self) -> bool {
+        !self.is_legacy.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(SeqCst)
+    }
+
+    #[inline]
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed)
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        self.is_paused.store(is_paused, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_delayed(&self) -> bool {
+        self.is_delayed.load(Relaxed)
+    }
+
+    pub fn set_delayed(&self, is_delayed: bool) {
+        self.is_delayed.store(is_delayed, Relaxed);
+    }
+
+    /// Gives a closed recorder its tables. A shard that somebody is stuck in is left as it is.
+    pub fn map_shards(&self, count: usize, size: TableSize, encoding: Encoding) -> Result<()> {
+        let (count, bytes) = (count.min(self.shards.len()), Shard::bytes(size));
+        let address = memory::map(count * bytes)?;
+        self.mapping[1].store(count * bytes, SeqCst);
+        self.mapping[0].store(address, SeqCst);
+        self.shard_count.store(count, SeqCst);
+        self.is_legacy.store(encoding != Encoding::Proto, Relaxed);
+        for (index, lock) in self.shards().iter().enumerate() {
+            if let Some(mut slot) = lock.0.try_lock() {
+                // SAFETY: each shard has its own part of a new mapping, which is unmapped only once they are all gone.
+                *slot = Some(unsafe { Shard::new(address + index * bytes, size, encoding) });
+            }
+        }
+        Ok(())
+    }
+
+    /// Readies its file for a new profile of these events, with the totals at 0.
+    pub fn describe(
+        &'static self,
+        file: &mut ProfileFile,
+        events: &[Event],
+        format: Format,
+        program_name: &[u8],
+    ) {
+        file.reset();
+        file.metadata.format = format;
+        file.metadata.set_events(events, &self.totals);
+        file.metadata.program_name.truncate(0).push(program_name);
+        file.metadata.totals().iter().for_each(Totals::reset);
+    }
+
+    /// Takes samples from now on.
+    pub fn open(&self) {
+        self.schedule.restart();
+        self.is_open.store(true, SeqCst);
+    }
+
+    /// Drops the samples that its tables hold, and gives their memory back. `lock` may wait for a shard.
+    pub fn close(&self, lock: impl Fn(&'static ShardLock) -> Option<Guard<'static, Option<Shard>>>) {
+        self.is_open.store(false, SeqCst);
+        let emptied = self.shards().iter().filter_map(|it| lock(it).map(|mut slot| *slot = None)).count();
+        let address = self.mapping[0].swap(0, SeqCst);
+        if emptied == self.shard_count.swap(0, SeqCst) && address != 0 {
+            // SAFETY: only the shards referred to it.
+            unsafe { memory::unmap(address, self.mapping[1].load(SeqCst)) };
+        }
+    }
+
+    /// Leaves the parent's file and samples. A recorder that is open begins again, in a file of the child's own.
+    ///
+    /// # Safety
+    /// The caller is the only thread of a new child, and holds none of the recorder's locks.
+    pub unsafe fn leave_parents(&self, stays_open: bool) {
+        // SAFETY: the caller's promise. The shards of an open recorder have their mapping to themselves.
+        unsafe {
+            if stays_open && self.is_open() {
+                memory::discard(self.mapping[0].load(SeqCst), self.mapping[1].load(SeqCst));
+                self.shards()
+                    .iter()
+                    .for_each(|lock| lock.0.seize().iter_mut().for_each(|it| it.table.forget_all()));
+                self.open();
+            } else {
+                self.close(|lock| Some(lock.0.seize()));
+            }
+            if self.outlet == Outlet::File {
+                let mut file = self.file.seize();
+                file.destination.leave_parents();
+                file.reset();
+                file.metadata.totals().iter().filter(|_| self.is_open()).for_each(Totals::reset);
+            }
+        }
+    }
+}

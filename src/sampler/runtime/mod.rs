@@ -1,0 +1,82 @@
+//! Language runtimes, which know frames or names that the native walk does not.
+//!
+//! A runtime whose frames only it can walk claims its code with `unwind::set_foreign_code`, and the native walk ends
+//! there. Any runtime may put frames among the native ones. `session::runtime` has what they do outside the handler.
+
+mod frames;
+pub mod java;
+pub mod jit;
+
+pub use frames::Frames;
+
+use super::unwind::Stack;
+use crate::base::arch::Context;
+
+/// In the order in which they see a stack. They are called statically, so the boundary test sees all their code.
+type All = (java::Java, jit::Jit);
+
+/// All zeros is valid.
+pub type Scratch = <All as Runtime>::Scratch;
+
+/// How many words the runtimes may add after a stack's frames.
+pub const EXTRA_WORDS: usize = 1;
+
+/// The thread that a signal has interrupted, which is the caller.
+pub struct Interrupted<'a> {
+    pub context: &'a Context,
+    pub stack: &'a mut Stack,
+}
+
+/// Its functions keep the rules of the handler. In a process without the runtime, they return at once.
+pub trait Runtime {
+    /// Room to work in. All zeros must be valid.
+    type Scratch;
+
+    /// Adds its frames, with `Frames::splice`.
+    fn add_frames(_frames: &mut Frames, _thread: &mut Interrupted, _scratch: &mut Self::Scratch) {}
+
+    /// Replaces addresses by named frames. The stack may be another thread's.
+    fn name_frames(_frames: &mut Frames) {}
+
+    /// The words for a trace, if it has a better name than the kernel's.
+    fn thread_name(_tid: i32) -> Option<[u64; 2]> {
+        None
+    }
+}
+
+impl<First: Runtime, Rest: Runtime> Runtime for (First, Rest) {
+    type Scratch = (First::Scratch, Rest::Scratch);
+
+    #[inline]
+    fn add_frames(frames: &mut Frames, thread: &mut Interrupted, (first, rest): &mut Self::Scratch) {
+        First::add_frames(frames, thread, first);
+        Rest::add_frames(frames, thread, rest);
+    }
+
+    #[inline]
+    fn name_frames(frames: &mut Frames) {
+        First::name_frames(frames);
+        Rest::name_frames(frames);
+    }
+
+    #[inline]
+    fn thread_name(tid: i32) -> Option<[u64; 2]> {
+        First::thread_name(tid).or_else(|| Rest::thread_name(tid))
+    }
+}
+
+#[inline]
+pub fn add_frames(frames: &mut Frames, thread: &mut Interrupted, scratch: &mut Scratch) {
+    All::add_frames(frames, thread, scratch);
+}
+
+/// Call it after all frames have been added.
+#[inline]
+pub fn name_frames(frames: &mut Frames) {
+    All::name_frames(frames);
+}
+
+#[inline]
+pub fn thread_name(tid: i32) -> Option<[u64; 2]> {
+    All::thread_name(tid)
+}

@@ -1,0 +1,92 @@
+//! Events that are counted and not timed: faults, breakpoints, tracepoints and hardware counters.
+//!
+//! The kernel puts each in the thread's ring, so signals that merge lose nothing. A record also shows whether
+//! the event was the host's or came from our own work. A timer brings the thread back to save, and to look for new threads.
+
+use super::handles::{Handles, Wiring, start_counter};
+use super::phase::{next_phase, random_up_to};
+use super::preopened;
+use crate::base::os::clock::Clock;
+use crate::base::os::{Errno, process};
+use crate::sampler::events::ActiveEvent;
+
+#[derive(Default)]
+pub struct CounterSource {
+    /// While the first, random period runs: its length, and how far the thread is into a whole period.
+    first_period: Option<(u64, u64)>,
+    signal: i32,
+    /// It has yet to open its event.
+    pub wants_perf: bool,
+    pub uses_traps: bool,
+    /// Its ring had no room left when this signal came.
+    pub was_full: bool,
+    /// Its ring had records when this signal came.
+    pub has_fired: bool,
+}
+
+impl CounterSource {
+    pub fn start(&mut self, event: &ActiveEvent, handles: &Handles, wiring: Wiring) {
+        let (clock, period_ns) = (Clock::thread_ticks(0), event.period_ns());
+        *self = Self { signal: wiring.signal, uses_traps: event.counter().uses_traps(), ..Self::default() };
+        handles.start_timer(clock, wiring.signal, wiring.tick.value(), random_up_to(period_ns), period_ns);
+        self.wants_perf = true;
+        if !wiring.is_deferred {
+            self.retry(event, handles);
+        }
+    }
+
+    /// Opens the event if that could not be done before.
+    pub fn retry(&mut self, event: &ActiveEvent, handles: &Handles) {
+        if self.wants_perf {
+            self.start_first_period(event, handles);
+        }
+    }
+
+    /// Until the first period is replaced, the event repeats it, so only some records make a sample.
+    pub fn completes_period(&mut self, period: u64) -> bool {
+        let Some((length, progress)) = &mut self.first_period else { return true };
+        let reached = *progress + *length;
+        *progress = reached.checked_rem(period).unwrap_or(0);
+        reached >= period
+    }
+
+    /// Replaces the first period, once that has fired.
+    #[inline]
+    pub fn end_first_period(&mut self, event: &ActiveEvent, handles: &Handles) {
+        if self.first_period.take_if(|_| self.has_fired).is_some() {
+            handles.stop_perf();
+            self.start_perf(event, handles, None);
+        }
+    }
+
+    fn start_first_period(&mut self, event: &ActiveEvent, handles: &Handles) {
+        let period = event.counter().attributes.period;
+        // A much shorter one could fire over and over before its signal is handled.
+        let length = next_phase(event.column(), period).max(period / 200);
+        self.start_perf(event, handles, Some(length));
+        self.first_period = (handles.has_perf() && length != period).then(|| (length, period - length));
+    }
+
+    #[cold]
+    fn start_perf(&mut self, event: &ActiveEvent, handles: &Handles, period: Option<u64>) {
+        let mut counter = event.counter();
+        counter.attributes.period = period.unwrap_or(counter.attributes.period);
+        let tid = process::tid();
+        let open = || handles.start_perf(|| start_counter(counter, tid, self.signal));
+        let outcome = match event.engine().may_open_perf().then(open) {
+            // Another thread has opened counters for this one while it was setting itself up.
+            Some(Err(Errno(libc::ENOSPC))) if preopened::exists(tid) => {
+                preopened::end_for_thread(tid);
+                Err(Errno(libc::EAGAIN))
+            }
+            Some(outcome) => outcome,
+            None => Err(Errno(libc::EPERM)),
+        };
+        self.wants_perf = outcome == Err(Errno(libc::EAGAIN));
+        match event.totals().filter(|_| !self.wants_perf).zip(Some(outcome)) {
+            Some((totals, Ok(()))) => totals.perf_starts.add(1),
+            Some((totals, Err(Errno(cause)))) => totals.refusal.set(cause as u64),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! A thread's CPU time: a perf event for its user time, and a timer on the kernel's tick for the rest.
+//!
+//! Neither fires inside a system call, so neither interrupts one. A thread with no perf event has
+//! all its time measured by the timer.
+
+use super::cpu_account::CpuAccount;
+use super::handles::{Handles, Wiring, start_signalling};
+use super::phase::{next_phase, random_up_to, tick_ns};
+use crate::base::event::Engine;
+use crate::base::os::clock::Clock;
+use crate::base::os::perf::{PerfEvent, Ring};
+use crate::base::os::{Errno, process};
+use crate::sampler::signals;
+use crate::sampler::totals::Totals;
+
+/// After this many ticks in user mode in a row, the timer slows down: perf is measuring everything.
+const QUIET_TICKS: u8 = 64;
+const SLOW_TIMER_STEPS: u64 = 8;
+/// How late a first signal may be, on top of half its period, and still be the first expiry.
+const DELIVERY_NS: u64 = 40_000;
+
+/// What a signal says about one clock.
+#[derive(Clone, Copy)]
+pub struct ClockSignal {
+    pub has_perf_fired: bool,
+    /// The timer's expiries, if it sent the signal.
+    pub ticks: u64,
+    pub was_in_kernel: bool,
+    /// Nothing else depends on the timer's rate.
+    pub may_slow: bool,
+}
+
+pub struct CpuClock {
+    account: CpuAccount,
+    /// While the first, random period runs: its length, and the thread's clock when it began. Otherwise zeros.
+    first_period: (u64, u64),
+    wiring: Wiring,
+    engine: Engine,
+    /// A gate was shut.
+    wants_perf: bool,
+    quiet_ticks: u8,
+    is_slow: bool,
+}
+
+impl CpuClock {
+    pub fn new(period_ns: u64, engine: Engine) -> Self {
+        let (step_ns, carry) = (period_ns.max(tick_ns()), random_up_to(period_ns) - 1);
+        let account = CpuAccount::new(period_ns, step_ns, Clock::THREAD.now_ns(), carry);
+        let wiring = Wiring::default();
+        Self {
+            account,
+            first_period: (0, 0),
+            wiring,
+            engine,
+            wants_perf: false,
+            quiet_ticks: 0,
+            is_slow: false,
+        }
+    }
+
+    /// The account goes on from any earlier start. `totals` learn which engine it got.
+    pub fn start(&mut self, handles: &Handles, wiring: Wiring, totals: Option<&Totals>) {
+        (self.wiring, self.quiet_ticks, self.is_slow) = (wiring, 0, false);
+        let (clock, period_ns) = (Clock::thread_ticks(0), self.period_ns());
+        handles.start_timer(clock, wiring.signal, wiring.tick.value(), random_up_to(period_ns), period_ns);
+        self.start_first_period(handles, totals);
+    }
+
+    pub fn period_ns(&self) -> u64 {
+        self.account.period()
+    }
+
+    /// A period that divided the tick would keep landing in the tick's own signal.
+    fn perf_period_ns(&self) -> u64 {
+        self.period_ns() + self.period_ns() * 31 / 1000
+    }
+
+    #[inline]
+    pub fn has_records(&self) -> bool {
+        self.wiring.is_shared
+    }
+
+    /// Whether its perf event has fired since it was last asked. A thread's only one has if perf sent the signal.
+    #[inline]
+    pub fn has_fired(&self, handles: &Handles, is_from_perf: bool) -> bool {
+        if self.has_records() { handles.with_ring(Ring::skip_records) == Some(true) } else { is_from_perf }
+    }
+
+    /// Returns the samples that the signal stands for.
+    #[inline]
+    pub fn weigh(
+        &mut self,
+        handles: &Handles,
+        signal: ClockSignal,
+        totals: impl Fn() -> Option<&'static Totals>,
+    ) -> u64 {
+        if signal.has_perf_fired && self.first_period.0 != 0 {
+            self.end_first_period(handles, totals());
+        } else if signal.has_perf_fired {
+            self.credit_perf(handles);
+        }
+        if signal.ticks != 0 {
+            self.credit_ticks(handles, signal);
+            if self.wants_perf {
+                self.start_first_period(handles, totals());
+            }
+        }
+        self.account.take_samples()
+    }
+
+    /// Takes `samples` back, adds time that the CPU clock does not show, and returns the samples that this makes.
+    pub fn add_time(&mut self, samples: u64, ns: i64) -> u64 {
+        self.account.adjust(samples, ns)
+    }
+
+    fn start_first_period(&mut self, handles: &Handles, totals: Option<&Totals>) {
+        let length = next_phase(self.wiring.tick.index(), self.perf_period_ns());
+        self.start_perf(handles, length, totals);
+        self.first_period = if handles.has_perf() { (length, Clock::THREAD.now_ns()) } else { (0, 0) };
+    }
+
+    fn start_perf(&mut self, handles: &Handles, period: u64, totals: Option<&Totals>) {
+        let Wiring { signal, is_shared, .. } = self.wiring;
+        let start =
+            || start_signalling(PerfEvent::user_clock(period)?, process::tid(), signal, is_shared.into());
+        let outcome =
+            if self.engine.may_open_perf() { handles.start_perf(start) } else { Err(Errno(libc::EPERM)) };
+        self.wants_perf = outcome == Err(Errno(libc::EAGAIN));
+        if let Some(totals) = totals.filter(|_| !self.wants_perf) {
+            if outcome.is_ok() { &totals.perf_starts } else { &totals.timer_starts }.add(1);
+        }
+    }
+
+    #[inline]
+    fn credit_perf(&mut self, handles: &Handles) {
+        self.account.credit(self.perf_period_ns());
+        if self.account.is_audit_due() {
+            self.account.audit(Clock::THREAD.now_ns());
+            if self.account.is_behind() {
+                self.set_slow(handles, false);
+            }
+        }
+    }
+
+    /// With its descriptor closed, an event's period can only be changed by replacing it.
+    #[cold]
+    fn end_first_period(&mut self, handles: &Handles, totals: Option<&Totals>) {
+        let ((length, began), now) = (core::mem::take(&mut self.first_period), Clock::THREAD.now_ns());
+        // If the first expiry fell in the kernel, this is a repeat, sooner than a real period would be.
+        let elapsed = now.saturating_sub(began);
+        if elapsed < length + length / 2 + DELIVERY_NS || elapsed >= self.perf_period_ns() {
+            self.account.credit(self.perf_period_ns());
+        }
+        handles.stop_perf();
+        // Without records, a signal that the old event left pending would pass for the new one's.
+        if !self.has_records() {
+            signals::discard_ours(self.wiring.signal);
+        }
+        self.start_perf(handles, self.perf_period_ns(), totals);
+        // No period covers this signal's own cost. As with any other, it goes to the code that was interrupted.
+        let delivery = elapsed.checked_rem(length).unwrap_or(0).min(DELIVERY_NS);
+        self.account.credit(delivery + Clock::THREAD.now_ns().saturating_sub(now));
+    }
+
+    fn credit_ticks(
+        &mut self,
+        handles: &Handles,
+        ClockSignal { ticks, was_in_kernel, may_slow, .. }: ClockSignal,
+    ) {
+        let (interval_ns, account) = (self.interval_ns(), &mut self.account);
+        if self.is_slow {
+            if was_in_kernel || !may_slow {
+                // So long an interval says little, but perf has kept the debt exact.
+                account.audit(Clock::THREAD.now_ns().saturating_sub((ticks - 1) * interval_ns));
+                account.credit_debt(interval_ns);
+                account.credit((ticks - 1) * interval_ns);
+                self.set_slow(handles, false);
+            }
+        } else if was_in_kernel || !handles.has_perf() {
+            account.credit_tick(ticks * interval_ns);
+            account.audit(Clock::THREAD.now_ns());
+            self.quiet_ticks = 0;
+        } else {
+            self.quiet_ticks += 1;
+            if self.quiet_ticks >= QUIET_TICKS {
+                // Perf loses the expiries that fall in these ticks' own delivery.
+                account.credit_debt(account.step() / 2);
+                let is_slow = may_slow && !account.is_behind();
+                self.set_slow(handles, is_slow);
+                self.quiet_ticks = 0;
+            }
+        }
+    }
+
+    fn interval_ns(&self) -> u64 {
+        if self.is_slow { SLOW_TIMER_STEPS * self.account.step() } else { self.period_ns() }
+    }
+
+    fn set_slow(&mut self, handles: &Handles, is_slow: bool) {
+        if core::mem::replace(&mut self.is_slow, is_slow) != is_slow
+            && let Some(timer) = handles.timer()
+        {
+            timer.set(random_up_to(self.interval_ns()), self.interval_ns());
+        }
+    }
+}

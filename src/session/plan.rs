@@ -1,0 +1,66 @@
+//! All that starting a profile needs. It is worked out first, because that allocates and a start may not.
+
+use super::host::Host;
+use super::symbols;
+use crate::base::event::Event;
+use crate::base::format::Format;
+use crate::error::{Error, Quoted};
+use crate::event;
+use crate::options::{Options, Schedule};
+use crate::sampler::events::Filter;
+use crate::sampler::lease::Lease;
+use crate::sampler::output::FileRole;
+
+/// The user's options, checked.
+pub struct Settings {
+    pub events: Vec<Event>,
+    pub depth: usize,
+    pub format: Format,
+}
+
+/// What a front end adds to the user's options.
+#[derive(Clone, Copy)]
+pub struct StartOptions {
+    pub role: FileRole,
+    /// Print gperftools' closing line.
+    pub announces: bool,
+    pub filter: Option<Filter>,
+    /// From `sigprof record`, which takes the file away when its command ends.
+    pub lease: Option<Lease>,
+    /// Of the file's disk, if that is known already.
+    pub may_hang: Option<bool>,
+}
+
+pub struct Plan<'a> {
+    pub settings: &'a Settings,
+    pub pattern: &'a [&'a [u8]],
+    pub prefix_length: usize,
+    pub start_options: StartOptions,
+    pub host: Host,
+    /// Of the file's disk.
+    pub may_hang: bool,
+    pub schedule: Schedule,
+}
+
+/// Each of the options names one event. It reads files and takes the loader's locks.
+pub fn resolve_events(each: &[Options]) -> Result<Vec<Event>, Error> {
+    each.iter().map(|options| event::resolve(options, symbols::find)).collect()
+}
+
+impl Settings {
+    pub fn of(options: &Options) -> Result<Self, Error> {
+        let (each, file) = (event::split(options)?, options.file_name());
+        if each.len() > 1 && file.format().is_legacy() {
+            return Err(Error::invalid(format!(
+                "{} would have the legacy format, which holds one event; end the name in .pb.gz",
+                Quoted(file.as_bytes())
+            )));
+        }
+        Ok(Self { events: resolve_events(&each)?, depth: options.checked_depth()?, format: file.format() })
+    }
+}
+
+impl StartOptions {
+    pub const PLAIN: Self =
+        Self { role: FileRole::First, announces: false, filter: None, lease: None, may_hang: None };
+}

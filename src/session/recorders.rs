@@ -1,0 +1,70 @@
+//! The process's two recorders, and the steps in the life of any recorder that have to wait for other threads.
+
+use super::failure::Failure;
+use super::quiet::wait_for;
+use crate::base::event::{Event, Trigger};
+use crate::sampler::output::ProfileFile;
+use crate::sampler::recorder::{Outlet, Recorder, ShardLock};
+use crate::sampler::scratch::{self, MAX_COUNT, TRACE_WORDS};
+use crate::sampler::table::TableSize;
+
+/// 256 KB of frames.
+pub const TABLE: TableSize = TableSize { traces: 1023, blocks: 2048 };
+
+const _: () = assert!(TABLE.max_depth() >= TRACE_WORDS);
+
+/// They stand in for handlers that have been preempted.
+const EXTRA_HANDLERS: usize = 2;
+/// With an exact count, a thread may be in the handler most of the time.
+const EXTRA_COUNTING_HANDLERS: usize = 62;
+
+static PROFILE_SHARDS: [ShardLock; MAX_COUNT] = [const { ShardLock::new() }; MAX_COUNT];
+static REQUEST_SHARDS: [ShardLock; MAX_COUNT] = [const { ShardLock::new() }; MAX_COUNT];
+
+/// The profile that the program asked for. Its events have the first columns, in the user's order.
+pub static PROFILE: Recorder = Recorder::new(&PROFILE_SHARDS, Outlet::File);
+/// All the endpoint's requests.
+pub static REQUESTS: Recorder = Recorder::new(&REQUEST_SHARDS, Outlet::Drain);
+
+/// How many handlers may be recording these events at once.
+pub fn concurrency<'a>(cpus: usize, mut events: impl Iterator<Item = &'a Event>) -> usize {
+    cpus + if events.any(|event| event.trigger == Trigger::Counter) {
+        EXTRA_COUNTING_HANDLERS
+    } else {
+        EXTRA_HANDLERS
+    }
+}
+
+/// Waits for the handlers that are recording now. With `clears`, their memory is given back too.
+pub fn wait_for_handlers(clears: bool) -> Result<(), Failure> {
+    let mut outcome = Ok(());
+    for lock in scratch::all() {
+        match wait_for(&lock.0).as_deref_mut() {
+            Some(Some(scratch)) if clears => scratch.clear(),
+            Some(_) => {}
+            None => outcome = Err(Failure::Stuck),
+        }
+    }
+    outcome
+}
+
+/// Saves every shard. With `is_last`, what could not be saved counts as lost.
+pub fn save(recorder: &Recorder, output: &mut ProfileFile, is_last: bool) -> Result<(), Failure> {
+    // An earlier failure may have passed. Where it cost samples, `loss` remembers it.
+    output.error = None;
+    let mut outcome = Ok(());
+    for lock in recorder.shards() {
+        match wait_for(&lock.0).as_deref_mut() {
+            Some(Some(shard)) => {
+                shard.save(output);
+                is_last.then(|| shard.give_up(recorder.all_totals()));
+            }
+            _ => outcome = Err(Failure::Stuck),
+        }
+    }
+    outcome
+}
+
+pub fn close(recorder: &Recorder) {
+    recorder.close(|lock| wait_for(&lock.0));
+}

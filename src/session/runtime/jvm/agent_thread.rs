@@ -1,0 +1,84 @@
+//! Our Java thread. It names what the handler has met, before its class can be unloaded.
+
+use super::interface::{Jni, Jvmti};
+use super::{Machine, method_names, shielded, sleepers, threads};
+use crate::base::os::clock::Clock;
+use crate::base::os::process;
+use crate::sampler::events;
+use crate::sampler::runtime::java::{Hotspot, ThreadAccess, methods};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicUsize};
+
+const ROUND_NS: u64 = 20_000_000;
+const IDLE_ROUND_NS: u64 = 200_000_000;
+/// The thread cannot work while the machine is at a safepoint, which a dying one never leaves.
+const MOST_STALLED_NS: u64 = 2_000_000_000;
+const NAP_NS: u64 = 1_000_000;
+const PTHREAD_KEYS: libc::pthread_key_t = 1024;
+
+/// How many of the handler's places have been dealt with. Only the holder of `SYMBOLIZING` writes it.
+static NAMED: AtomicUsize = AtomicUsize::new(0);
+static SYMBOLIZING: Mutex<()> = Mutex::new(());
+/// The process in which the thread is at work, or 0. It does not follow a fork.
+static PID: AtomicI32 = AtomicI32::new(0);
+
+/// An agent's thread is in none of the lists that a program can ask for.
+pub fn start(jvmti: Jvmti, jni: Jni) -> Option<()> {
+    jvmti.run_agent_thread(jni.new_thread(jvmti.system_group()?, c"sigprof")?, run)
+}
+
+extern "C" fn run(_: Jvmti, jni: Jni) {
+    shielded(|machine| {
+        let Some(threads) = jni.with_frame(|| thread_access(machine, jni)) else { return };
+        PID.store(process::pid(), Relaxed);
+        let (layout, call_trace) = (machine.library.layout, machine.library.call_trace);
+        // SAFETY: the machine is running this thread, and `Library` keeps it loaded.
+        unsafe { Box::leak(Box::new(Hotspot { layout, threads, call_trace })).publish() };
+        while PID.load(Relaxed) != 0 {
+            let pause_ns = if events::any_running() { ROUND_NS } else { IDLE_ROUND_NS };
+            name_new_places(machine, jni);
+            threads::refresh(machine, jni);
+            let end_ns = Clock::MONOTONIC.now_ns() + pause_ns;
+            while let Some(left_ns) = end_ns.checked_sub(Clock::MONOTONIC.now_ns()) {
+                sleepers::serve(machine, jni, left_ns);
+            }
+        }
+    });
+}
+
+fn thread_access(machine: &Machine, jni: Jni) -> Option<ThreadAccess> {
+    let record = jni.record_of(machine.jvmti.current_thread()?)?;
+    // SAFETY: glibc answers NULL for a key that is not in use.
+    let key = (0..PTHREAD_KEYS).find(|&key| unsafe { libc::pthread_getspecific(key) } as u64 == record)?;
+    Some(ThreadAccess { key, env_offset: jni.address().checked_sub(record)?, jni_functions: jni.table() })
+}
+
+fn name_new_places(machine: &Machine, jni: Jni) {
+    let _turn = SYMBOLIZING.lock();
+    while let Some((call, id)) = methods::place(NAMED.load(Relaxed)) {
+        method_names::define(machine.jvmti, jni, call, id);
+        NAMED.fetch_add(1, Release);
+    }
+}
+
+/// For the last moment at which the machine answers.
+pub fn finish(machine: &Machine, jni: Jni) {
+    methods::close();
+    name_new_places(machine, jni);
+    PID.store(0, Relaxed);
+}
+
+/// Waits until the Java frames so far have their names. It is async-signal-safe.
+pub fn settle() {
+    let (wanted, mut named, mut deadline_ns) = (methods::count(), None, 0);
+    while NAMED.load(Acquire) < wanted && PID.load(Relaxed) == process::pid() {
+        let (now_ns, now_named) = (Clock::MONOTONIC.now_ns(), NAMED.load(Acquire));
+        if named.replace(now_named) != Some(now_named) {
+            deadline_ns = now_ns + MOST_STALLED_NS;
+        } else if now_ns > deadline_ns {
+            return;
+        }
+        process::sleep(NAP_NS);
+    }
+}

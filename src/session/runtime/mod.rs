@@ -1,0 +1,37 @@
+//! What language runtimes do outside the handler. The rest of the session knows them only by these functions.
+
+pub mod code_ranges;
+pub mod jvm;
+
+use crate::sampler::runtime::Frames;
+use crate::sampler::runtime::jit::perf_map;
+
+/// Joins those that the process has, if the calling thread can. Returns whether any is left to `join_later`.
+pub fn join_now() -> bool {
+    jvm::join_now()
+}
+
+/// Waits for them in a thread of ours.
+pub fn join_later() {
+    jvm::join_later();
+}
+
+/// Call it before a profile's first sample, with all signals blocked.
+pub fn begin_profile() {
+    perf_map::begin();
+}
+
+/// For a profile that began with the program or with `fork`: what runtimes left on disk is another process's.
+pub fn begin_process() {
+    perf_map::disown();
+}
+
+/// Adds their frames to the stack of a sleeping thread. False if it should be tried again later.
+pub fn add_sleepers_frames(tid: i32, frames: &mut Frames) -> bool {
+    jvm::complete_sleeper(tid, frames)
+}
+
+/// Waits until the frames that have been sampled have their names.
+pub fn symbolize() {
+    jvm::settle();
+}

@@ -1,0 +1,211 @@
+//! One thread as the wall sampler sees it.
+//!
+//! While its CPU clock stands still it is where it was, so an idle thread costs one system call a round.
+//! A running thread takes its own samples, and is only told how much time they should stand for.
+
+use crate::base::arch::Registers;
+use crate::base::event::Trigger;
+use crate::base::os::clock::Clock;
+use crate::base::os::file::File;
+use crate::base::os::memory::Plain;
+use crate::base::os::process;
+use crate::sampler::events::ActiveEvent;
+use crate::sampler::names::LabelSet;
+use crate::sampler::output::{State, ThreadTag, with_tag};
+use crate::sampler::recorder::{Recorder, Sample};
+use crate::sampler::runtime::{self, Frames};
+use crate::sampler::scratch::TRACE_WORDS;
+use crate::sampler::threads::{Thread, registry};
+use crate::sampler::unwind::{self, Shortcuts, Stack, Style};
+use crate::sampler::{capture, lease};
+use crate::session::runtime::add_sleepers_frames;
+use std::mem::{ManuallyDrop, replace, take};
+
+const ATTEMPTS: usize = 3;
+/// Descriptors that are left for the profile and for libraries.
+const SPARE_DESCRIPTORS: u64 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Seen {
+    NotYet = 0,
+    Running,
+    /// With the stack in `trace`.
+    Waiting,
+    /// It woke before its stack was read, or its state may not be read.
+    Unclear,
+    /// The main thread stays listed after it has ended.
+    Ended,
+}
+
+/// All zeros is valid. It belongs to the list.
+#[repr(C)]
+pub struct Observed {
+    tid: i32,
+    seen: Seen,
+    /// The stack lacks a runtime's frames that may be had next time.
+    is_provisional: bool,
+    /// Its `syscall` file, among the wall sampler's own descriptors.
+    file: ManuallyDrop<Option<File>>,
+    cpu_ns: u64,
+    /// These are all in periods.
+    credited_to: u64,
+    waited: u64,
+    /// It goes to the next stack that can be read.
+    unclear: u64,
+    /// The time that it was seen to run, less its CPU time. It has not been passed to its record yet.
+    unclocked_ns: i64,
+    is_cut: bool,
+    has_guesses: bool,
+    length: usize,
+    trace: [u64; TRACE_WORDS],
+}
+
+impl Observed {
+    pub fn begin(&mut self, tid: i32, periods: u64) {
+        (self.tid, self.seen, self.file, self.credited_to) =
+            (tid, Seen::NotYet, ManuallyDrop::new(None), periods);
+        (self.waited, self.unclear, self.unclocked_ns) = (0, 0, 0);
+    }
+
+    pub fn tid(&self) -> i32 {
+        self.tid
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.seen != Seen::Ended
+    }
+
+    fn clock_ns(&self) -> Option<u64> {
+        Clock::of_thread(self.tid).try_now_ns()
+    }
+
+    fn take_periods(&mut self, event: &ActiveEvent, now: u64) -> u64 {
+        let periods = now.saturating_sub(self.credited_to);
+        self.credited_to += periods;
+        let is_ours = registry::of_tid(self.tid).is_some_and(Thread::is_service);
+        if is_paused(event) || event.trigger() == Trigger::WallTimer || is_ours { 0 } else { periods }
+    }
+
+    /// None once the thread is gone.
+    pub fn visit(&mut self, event: &ActiveEvent, now: u64, shortcuts: &mut Shortcuts) -> Option<()> {
+        let (earlier_ns, is_first) = (replace(&mut self.cpu_ns, 0), self.seen == Seen::NotYet);
+        self.cpu_ns = self.clock_ns()?;
+        if take(&mut self.is_provisional)
+            || self.cpu_ns != earlier_ns
+            || matches!(self.seen, Seen::NotYet | Seen::Unclear)
+        {
+            self.settle(event);
+            self.seen = (0..ATTEMPTS)
+                .map(|_| self.look(event, shortcuts))
+                .find(|&seen| seen != Seen::Unclear)
+                .unwrap_or(Seen::Unclear);
+        }
+        let periods = self.take_periods(event, now);
+        match self.seen {
+            Seen::Waiting => self.waited += periods + take(&mut self.unclear),
+            Seen::Unclear => self.unclear += periods,
+            _ => {}
+        }
+        let has_ended = || lease::check() && lease::has_ended_for(event);
+        if !is_first && !is_paused(event) && !has_ended() {
+            let running_ns = if self.seen == Seen::Running { periods * event.period_ns() } else { 0 };
+            self.unclocked_ns += running_ns as i64 - self.cpu_ns.saturating_sub(earlier_ns) as i64;
+        }
+        if self.unclocked_ns != 0
+            && let Some(thread) = registry::of_tid(self.tid).filter(|thread| thread.is_sampled_for(event))
+        {
+            thread.add_unclocked_ns(event, take(&mut self.unclocked_ns));
+        }
+        Some(())
+    }
+
+    fn look(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
+        let mut line = [0; 200];
+        let Some(line) = self.read_state(&mut line) else { return Seen::Unclear };
+        let (pc, sp) = match process::sleeper_in(line) {
+            Some((0, _)) => return Seen::Ended,
+            Some(registers) if event.trigger() == Trigger::WallClock => registers,
+            _ => return Seen::Running,
+        };
+        let (mut stack, tid) = (Stack::of_another_thread(), self.tid);
+        let registers = Registers::of_sleeper(pc, sp);
+        let walk =
+            |frames: &mut [u64]| unwind::walk(&registers, &mut stack, frames, Style::Profile(shortcuts));
+        let Some(mut frames) = Frames::new(&mut self.trace, event.depth(), walk) else {
+            return Seen::Unclear;
+        };
+        self.is_provisional = !add_sleepers_frames(tid, &mut frames);
+        runtime::name_frames(&mut frames);
+        (self.is_cut, self.has_guesses) = (!frames.walk.is_whole, frames.walk.has_guesses);
+        let depth = frames.walk.depth;
+        let now_ns = self.clock_ns().unwrap_or(self.cpu_ns);
+        if replace(&mut self.cpu_ns, now_ns) != now_ns {
+            return Seen::Unclear;
+        }
+        let labels = registry::of_tid(tid).map_or(LabelSet::NONE, Thread::labels);
+        let name = capture::thread_name(event, tid, || name_of(tid));
+        let trace = with_tag(
+            &mut self.trace,
+            depth,
+            ThreadTag { tid, column: event.column(), state: Some(State::Waiting), labels },
+            name,
+        );
+        self.length = trace.map_or(0, <[u64]>::len);
+        Seen::Waiting
+    }
+
+    /// `running`, or numbers that end with the stack pointer and the pc.
+    fn read_state<'a>(&mut self, line: &'a mut [u8]) -> Option<&'a [u8]> {
+        let (file, is_new) = match self.file.take() {
+            Some(file) => (file, false),
+            None => (process::thread_file(self.tid, b"syscall").ok()?, true),
+        };
+        let length = file.read_at(line, 0).ok()?;
+        // Once the process has changed its user, it cannot be opened again.
+        if !is_new || file.number() as u64 + SPARE_DESCRIPTORS < process::limit(libc::RLIMIT_NOFILE) {
+            *self.file = Some(file);
+        }
+        line.get(..length)
+    }
+
+    /// Records the wait so far.
+    pub fn settle(&mut self, event: &ActiveEvent) {
+        if self.waited != 0 {
+            let (trace, weight) = (&self.trace[..self.length], event.weight_of(take(&mut self.waited)));
+            let (is_cut, has_guesses) = (self.is_cut, self.has_guesses);
+            event.publish(&Sample { trace, column: event.column(), weight, is_cut, has_guesses }, 0);
+        }
+    }
+
+    pub fn catch_up(&mut self, event: &ActiveEvent, now: u64) {
+        if self.seen == Seen::Waiting && self.clock_ns() == Some(self.cpu_ns) {
+            self.waited += self.take_periods(event, now);
+        }
+        self.settle(event);
+        event.count_missed(take(&mut self.unclear));
+    }
+
+    /// Only the wall sampler calls it. The event is None if it has stopped.
+    pub fn finish(&mut self, event: Option<&ActiveEvent>) {
+        if let Some(event) = event {
+            self.settle(event);
+            event.count_missed(take(&mut self.unclear) + self.unclocked_ns.max(0) as u64 / event.period_ns());
+        }
+        *self.file = None;
+    }
+}
+
+/// Whether nobody wants its samples just now.
+fn is_paused(event: &ActiveEvent) -> bool {
+    event.recorders().all(Recorder::is_paused)
+}
+
+fn name_of(tid: i32) -> [u64; 2] {
+    let mut name = [0_u64; 2];
+    process::read_thread_file(tid, b"comm", |text| {
+        name.bytes_mut().iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
+        Some(())
+    });
+    name
+}
