@@ -13,6 +13,7 @@ pub mod expiry;
 pub mod guest;
 mod guest_sample;
 pub mod handler;
+pub mod helper_thread;
 pub mod lease;
 pub mod modules;
 pub mod names;

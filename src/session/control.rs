@@ -6,7 +6,7 @@ use super::quiet::{quietly, wait_for};
 use super::recorders::PROFILE;
 use super::state::{Session, is_sampling, locked};
 use super::statistics::Statistics;
-use super::{guests, wall_sampler, writer};
+use super::{guests, helper_thread, wall_sampler};
 use crate::base::os::memory::proc_file;
 use crate::base::os::{owner, process};
 use crate::base::text::Path;
@@ -88,13 +88,13 @@ pub fn hold_file() {
     }
 }
 
-/// Runs `work` while there is neither a wall sampler nor a writer. None if there can be none.
+/// Runs `work` while there is neither a wall sampler nor a helper thread. None if there can be none.
 pub fn without_raw_threads<T>(work: impl FnOnce() -> T) -> Option<T> {
     actions::has_claimed().then_some(())?;
     let outcome = locked(|session, _| {
         let had_wall_sampler = wall_sampler::exists();
         wall_sampler::stop();
-        writer::wait_until_gone();
+        helper_thread::wait_until_gone();
         let result = work();
         had_wall_sampler.then(|| session.start_wall_sampler());
         Ok(result)

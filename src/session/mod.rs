@@ -12,12 +12,12 @@ pub mod quiet;
 pub mod stderr;
 mod symbols;
 
+mod helper_thread;
 pub mod plan;
 mod recorders;
 pub mod runtime;
 pub mod thread_life;
 mod trial;
-mod writer;
 
 mod statistics;
 mod wall_sampler;

@@ -2,7 +2,7 @@
 
 use super::host::Host;
 use super::quiet::wait_until;
-use super::{fork, thread_life, writer};
+use super::{fork, helper_thread, thread_life};
 use crate::base::arch::FramehopCache;
 use crate::base::glibc::{self, loader::Object};
 use crate::base::os::signal::with_all_blocked;
@@ -34,7 +34,7 @@ pub fn prepare() -> Result<Host, Error> {
     HOST.get_or_try_init(|| {
         thread_life::create_key()?;
         fork::install_handlers()?;
-        writer::connect();
+        helper_thread::connect();
         unwind::add_root(glibc::stacks::coroutine_root());
         with_all_blocked(|_| add_modules(&libraries));
         // SAFETY: this closure gets this far only once.

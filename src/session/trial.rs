@@ -39,19 +39,24 @@ pub(super) fn check<'a, 'b>(
         }
     }
     drop(counters);
-    check_hardware(events.map(|(_, event)| event.counter).chain(running.map(|event| event.counter)))?;
+    let mut hardware = events.map(|(_, event)| event).filter(|event| is_hardware(event)).peekable();
+    if hardware.peek().is_some() {
+        let running = running.filter(|event| is_hardware(event));
+        check_hardware(hardware.map(|it| it.counter).chain(running.map(|it| it.counter)))?;
+    }
     Timer::create(Clock::thread_ticks(0), signals::primary(), signals::ATTACH, None)
         .map(Timer::delete)
         .map_err(Failure::Timer)
 }
 
+fn is_hardware(event: &Event) -> bool {
+    event.trigger == Trigger::Counter && event.counter.attributes.is_hardware()
+}
+
 /// Hardware counters that took turns would each miss a part of the events.
 fn check_hardware(counters: impl Iterator<Item = Counter>) -> Result<(), Failure> {
-    // A clock's counter is all zeros, which would pass for cycles.
-    let hardware =
-        counters.filter(|counter| counter.attributes.period != 0 && counter.attributes.is_hardware());
     let mut group: [Option<PerfEvent>; COLUMNS] = Default::default();
-    for (index, counter) in hardware.enumerate().take(COLUMNS) {
+    for (index, counter) in counters.enumerate().take(COLUMNS) {
         let member = PerfEvent::open_in_group(&counter.attributes, 0, group[0].as_ref());
         group[index] = Some(member.map_err(|_| Failure::TooManyCounters)?);
     }
@@ -64,17 +69,21 @@ fn is_set_off_by_signals(counter: &Counter) -> OsResult<bool> {
     let Attributes { kind, config, flags, .. } = counter.attributes;
     let attributes = Attributes { kind, config, flags: flags & !TRAP, ..Attributes::default() };
     let event = Counter { attributes, ..*counter }.open(0)?;
-    // SAFETY: the handler does nothing, and the earlier one is put back.
+    // SAFETY: the handler does nothing, and the earlier one and the stack are put back.
     unsafe {
         let earlier =
             Action::new(do_nothing as *const () as usize, libc::SA_ONSTACK | libc::SA_RESTART, u64::MAX)
                 .install(libc::SIGTRAP)?;
+        // That flag is for other threads' traps. This thread's alternate stack may still be the host's.
+        let stack = signal::alternate_stack();
+        let has_left_stack = signal::set_alternate_stack(&signal::NO_ALTERNATE_STACK).is_ok();
         let mask = signal::set_mask(!bit(libc::SIGTRAP));
         let count = event.enable().and_then(|()| {
             (0..TRIAL_SIGNALS).for_each(|_| arch::raise_trap());
             event.count()
         });
         signal::set_mask(mask);
+        has_left_stack.then(|| signal::set_alternate_stack(&stack));
         earlier.install(libc::SIGTRAP)?;
         Ok(count? >= TRIAL_SIGNALS)
     }

@@ -251,3 +251,14 @@ fn mistakes_are_named_before_the_command_runs() {
         refused(&["-p", &std::process::id().to_string()], "another user's");
     }
 }
+
+#[test]
+fn code_whose_rules_are_only_in_debug_frame() {
+    let Some(workspace) = workspace() else { return };
+    let flags = ["-DPROGRAM", "-static", "-gz=zlib", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"];
+    workspace.compile("tests/programs/unwind/nested_work.c", "nested", &flags);
+    record(&workspace, &["--outside", "./nested"]).success();
+    let stacks = workspace.folded("profile.pb.gz");
+    let whole = seconds_in(&stacks, ";main;outermost;middle;innermost");
+    assert!(whole > 0.1 && whole > 0.95 * seconds_in(&stacks, ";innermost"), "{stacks:?}");
+}

@@ -95,3 +95,17 @@ fn a_file_that_has_changed_is_not_used_and_callers_are_marked_as_guessed() {
         assert!(all > 0.1 && guessed > 0.99 * all, "{change}: {guessed} s of {all} s are marked");
     }
 }
+
+#[test]
+fn reading_the_file_leaves_the_hosts_lock_on_it_with_one_thread_or_more() {
+    let workspace = Workspace::new();
+    let library = build(&workspace, "libnested.so", &LIBRARY);
+    let program =
+        workspace.compile("tests/programs/unwind/locks_library.c", "program", &[library.to_str().unwrap()]);
+    for arguments in [&[][..], &["threaded"]] {
+        let profile = profile_of(&workspace, workspace.preloaded(&program, OPTIONS).args(arguments));
+        // A busy machine can keep the helper thread waiting.
+        let whole = profile.seconds_in(&["innermost"]) - profile.seconds_in(&[GUESSED]);
+        assert!(whole > 0.15, "{arguments:?}: {whole}");
+    }
+}

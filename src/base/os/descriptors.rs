@@ -15,7 +15,7 @@ static NUMBERS_IN_USE: [AtomicU8; 2048] = [const { AtomicU8::new(0) }; 2048];
 #[derive(Clone, Copy)]
 pub enum PrivateThread {
     WallSampler,
-    Writer,
+    Helper,
 }
 
 impl PrivateThread {
@@ -36,7 +36,7 @@ pub fn forget_private_threads() {
 }
 
 pub fn are_private() -> bool {
-    PrivateThread::WallSampler.is_caller() || PrivateThread::Writer.is_caller()
+    PrivateThread::WallSampler.is_caller() || PrivateThread::Helper.is_caller()
 }
 
 pub(super) fn uses_of(fd: i32) -> &'static AtomicU8 {

@@ -88,7 +88,16 @@ impl File {
         self
     }
 
-    /// For a number that is the host's again.
+    /// Whether the first `fcntl` lock on the file is this process's.
+    pub fn is_locked_by_this_process(&self) -> bool {
+        let mut lock =
+            libc::flock { l_type: libc::F_WRLCK as i16, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+        // SAFETY: the kernel updates `lock`. Unlike F_GETLK, this also reports the caller's own.
+        let outcome = unsafe { syscall!(SYS_fcntl, self.number, libc::F_OFD_GETLK, &raw mut lock) };
+        outcome.is_ok() && lock.l_type != libc::F_UNLCK as i16 && lock.l_pid == super::process::pid()
+    }
+
+    /// Leaves it open, for a number that is the host's again or must not be closed.
     pub fn abandon(self) {
         let file = self.kept();
         file.stop_counting();

@@ -1,38 +1,53 @@
 //! Copies a module's `.debug_frame` out of its file, when a walk first meets code that `.eh_frame` does not cover.
 //!
-//! So a host with no such code pays nothing, and a library that came by `dlopen` is served like any other.
+//! So nothing is read at the start, and a library that came by `dlopen` is served like any other. Where the helper
+//! thread does the reading, callers are guessed until it is done.
 
 use super::elf::Image;
-use super::elf_file::ElfFile;
+use super::elf_file::{ElfFile, Fingerprint};
 use crate::base::cfi::{Bytes, Tables};
 use crate::base::fork::reset_in_child;
 use crate::base::inflate::inflate;
-use crate::base::os::{Errno, memory};
+use crate::base::os::{self, Errno, memory};
 use crate::base::text::Path;
 use crate::base::try_lock::TryLock;
+use crate::sampler::helper_thread::{self, Job, Start};
 use core::cell::UnsafeCell;
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
+use core::ops::Range;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU8};
 
 /// This bounds how long one sample can take. It is enough for about 300,000 functions.
 const MAX_SECTION_BYTES: u64 = 16 << 20;
 /// Copies are never freed, and a library gets a new one at each address where it is loaded.
 const MAX_TOTAL_BYTES: usize = 64 << 20;
+/// While descriptors or memory are short.
+const MAX_ATTEMPTS: u8 = 200;
 
 const SHF_COMPRESSED: u64 = 0x800;
 const ELFCOMPRESS_ZLIB: u64 = 1;
 
+/// All that reading needs, since the library may be unloaded meanwhile.
+struct Request {
+    target: &'static DebugFrame,
+    fingerprint: Fingerprint,
+    bias: u64,
+    code: Range<u64>,
+}
+
 struct Loading {
+    request: Option<Request>,
     path: Path,
     total_bytes: usize,
 }
 
-static LOADING: TryLock<Loading> = TryLock::new(Loading { path: Path::new(), total_bytes: 0 });
+static LOADING: TryLock<Loading> = TryLock::new(Loading { request: None, path: Path::new(), total_bytes: 0 });
 
 /// Anyone may use it at any time. `tables` is written under `LOADING`, before `is_loaded` publishes it.
 #[derive(Default)]
 pub struct DebugFrame {
     is_loaded: AtomicBool,
+    attempts: AtomicU8,
     tables: UnsafeCell<Tables<'static>>,
 }
 
@@ -50,59 +65,100 @@ impl DebugFrame {
     ///
     /// The tables are empty if the file has none, or cannot be read. None means "try again later".
     #[cold]
-    pub(super) fn load(&self, start: u64, path: &[u8]) -> Option<&Tables<'static>> {
+    pub(super) fn load(&'static self, start: u64, path: &[u8]) -> Option<&'static Tables<'static>> {
         let mut loading = LOADING.try_lock()?;
-        if let Some(tables) = self.get() {
-            return Some(tables);
-        }
-        let Loading { path: path_buffer, total_bytes } = &mut *loading;
-        let mut tables = Tables::default();
-        if let (Some(image), Some(path)) = (Image::at(start), path_buffer.truncate(0).push(path).as_c_str()) {
-            let file = match image.open_file(path) {
-                Err(Errno(libc::EAGAIN)) => return None,
-                outcome => outcome.ok(),
-            };
-            if let Some(copy) = file.and_then(|file| copy_section(file, MAX_TOTAL_BYTES - *total_bytes)) {
-                *total_bytes += copy.0.len();
-                tables = Tables::of_debug_frame(Bytes(copy.leak()), image.bias, image.code());
+        if self.get().is_none() {
+            let Some(image) = Image::at(start) else { return Some(self.publish(Tables::default())) };
+            loading.path.truncate(0).push(path);
+            loading.request = Some(Request {
+                target: self,
+                fingerprint: image.fingerprint(),
+                bias: image.bias,
+                code: image.code(),
+            });
+            if !helper_thread::is_safer(false) || helper_thread::start(Job::ReadDebugFrame) == Start::Failed {
+                loading.serve();
             }
         }
-        // SAFETY: we hold `LOADING`, and the tables are not published yet.
+        self.get()
+    }
+
+    /// The caller holds `LOADING`, and has seen that there are no tables yet.
+    fn publish(&self, tables: Tables<'static>) -> &Tables<'static> {
+        // SAFETY: nobody else writes them, and nobody reads them before they are published.
         unsafe { *self.tables.get() = tables };
         self.is_loaded.store(true, Release);
-        self.get()
+        // SAFETY: they never change now.
+        unsafe { &*self.tables.get() }
     }
 }
 
-fn copy_section(file: ElfFile, room: usize) -> Option<Buffer> {
-    let section = file.section(b".debug_frame\0")?;
-    // Go's tables lose track where its runtime switches stacks, and its frame pointers do not.
-    if file.section(b".go.buildinfo\0").is_some() {
-        return None;
+/// For the helper thread. None if it should try again.
+pub fn read_requested() -> Option<()> {
+    LOADING.try_lock().map(|mut loading| loading.serve())
+}
+
+impl Loading {
+    fn serve(&mut self) {
+        let Some(Request { target, fingerprint, bias, code }) =
+            self.request.take().filter(|it| it.target.get().is_none())
+        else {
+            return;
+        };
+        let file = self
+            .path
+            .as_c_str()
+            .ok_or(Errno(libc::ENAMETOOLONG))
+            .and_then(|path| ElfFile::open(path, &fingerprint));
+        match file.and_then(|file| copy_section(file, MAX_TOTAL_BYTES - self.total_bytes)) {
+            Ok(copy) => {
+                self.total_bytes += copy.0.len();
+                target.publish(Tables::of_debug_frame(Bytes(copy.leak()), bias, code));
+            }
+            Err(Errno(libc::EAGAIN)) => {}
+            Err(Errno(libc::EMFILE | libc::ENFILE | libc::ENOMEM))
+                if target.attempts.fetch_add(1, Relaxed) < MAX_ATTEMPTS => {}
+            Err(_) => _ = target.publish(Tables::default()),
+        }
     }
-    let buffer = |length: u64| Buffer::new((length <= MAX_SECTION_BYTES.min(room as u64)).then_some(length)?);
+}
+
+fn copy_section(file: ElfFile, room: usize) -> os::Result<Buffer> {
+    const UNUSABLE: Errno = Errno(libc::ENOEXEC);
+    // Go's tables lose track where its runtime switches stacks, and its frame pointers do not.
+    let section = file
+        .section(b".debug_frame\0")
+        .filter(|_| file.section(b".go.buildinfo\0").is_none())
+        .ok_or(UNUSABLE)?;
+    let buffer = |length: u64| {
+        if length <= MAX_SECTION_BYTES.min(room as u64) { Buffer::new(length) } else { Err(UNUSABLE) }
+    };
     let stored = buffer(section.sh_size)?;
-    file.read(section.sh_offset, stored.0)?;
+    file.read(section.sh_offset, stored.0).ok_or(UNUSABLE)?;
     drop(file);
     if section.sh_flags & SHF_COMPRESSED == 0 {
-        return Some(stored);
+        return Ok(stored);
     }
-    // An `Elf64_Chdr` comes first.
     let mut rest = Bytes(stored.0);
-    let (method, _reserved) = (rest.unsigned::<4>()?, rest.unsigned::<4>()?);
-    let (length, _alignment) = (rest.unsigned::<8>()?, rest.unsigned::<8>()?);
-    let plain = buffer((method == ELFCOMPRESS_ZLIB).then_some(length)?)?;
-    inflate(rest.0, plain.0).map(|()| plain)
+    let plain = buffer(zlib_length(&mut rest).ok_or(UNUSABLE)?)?;
+    inflate(rest.0, plain.0).map(|()| plain).ok_or(UNUSABLE)
+}
+
+/// Takes an `Elf64_Chdr`. None for another method.
+fn zlib_length(bytes: &mut Bytes) -> Option<u64> {
+    let (method, _reserved) = (bytes.unsigned::<4>()?, bytes.unsigned::<4>()?);
+    let (length, _alignment) = (bytes.unsigned::<8>()?, bytes.unsigned::<8>()?);
+    (method == ELFCOMPRESS_ZLIB).then_some(length)
 }
 
 /// A mapping of ours, which is freed on drop.
 struct Buffer(&'static mut [u8]);
 
 impl Buffer {
-    fn new(length: u64) -> Option<Self> {
-        let address = memory::map(length as usize).ok()?;
+    fn new(length: u64) -> os::Result<Self> {
+        let address = memory::map(length as usize)?;
         // SAFETY: the mapping is new, zeroed and of that length.
-        Some(Self(unsafe { core::slice::from_raw_parts_mut(address as *mut u8, length as usize) }))
+        Ok(Self(unsafe { core::slice::from_raw_parts_mut(address as *mut u8, length as usize) }))
     }
 
     fn leak(self) -> &'static mut [u8] {
@@ -120,5 +176,5 @@ impl Drop for Buffer {
 
 reset_in_child! {
     // SAFETY: no other thread is left. Half-loaded tables were not published.
-    drop(unsafe { LOADING.seize() });
+    unsafe { LOADING.seize() }.request = None;
 }

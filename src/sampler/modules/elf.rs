@@ -1,9 +1,9 @@
 //! The headers of a loaded ELF image.
 
-use super::elf_file::ElfFile;
+use super::elf_file::{ElfFile, Fingerprint, Part};
 use crate::base::arch::PAGE;
 use crate::base::cfi::{Bytes, eh_frame_address};
-use crate::base::os::{self, Errno, memory};
+use crate::base::os::memory;
 use core::ffi::CStr;
 use core::ops::Range;
 use libc::{Elf64_Ehdr, Elf64_Phdr};
@@ -133,22 +133,19 @@ impl Image {
         let eh_frame = match eh_frame_address(header) {
             Some(address) => self.bytes_from(address),
             None => {
-                let section = self.open_file(path?).ok()?.section(b".eh_frame\0")?;
+                let section = ElfFile::open(path?, &self.fingerprint()).ok()?.section(b".eh_frame\0")?;
                 self.bytes_from(self.bias.wrapping_add(section.sh_addr))?.take(section.sh_size)
             }
         };
         Some([eh_frame?, header])
     }
 
-    /// Fails with ESTALE if the file's headers or build id are not those of the image.
-    pub fn open_file(&self, path: &CStr) -> os::Result<ElfFile> {
-        let file = ElfFile::open(path)?;
-        let has_build_id =
-            |id: &[u8]| self.file_offset(id.as_ptr() as u64).is_some_and(|offset| file.has_at(offset, id));
-        let is_same = file.has_at(0, memory::as_bytes(&[self.header]))
-            && file.has_at(self.header.e_phoff, memory::as_bytes(self.segments))
-            && self.build_id().is_none_or(has_build_id);
-        if is_same { Ok(file) } else { Err(Errno(libc::ESTALE)) }
+    /// The headers and the build id, which its file must have too.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let build_id =
+            self.build_id().and_then(|id| Some(Part::new(self.file_offset(id.as_ptr() as u64)?, id)));
+        let segments = Part::new(self.header.e_phoff, memory::as_bytes(self.segments));
+        [Part::new(0, memory::as_bytes(&[self.header])), segments, build_id.unwrap_or(Part::new(0, &[]))]
     }
 
     fn file_offset(&self, address: u64) -> Option<u64> {

@@ -2,21 +2,63 @@
 //!
 //! The file is read and never mapped, so one that is cut short meanwhile cannot cause a fault.
 
+use crate::base::crc;
 use crate::base::os::file::File;
-use crate::base::os::{self, Errno};
+use crate::base::os::{self, Errno, descriptors};
 use core::ffi::CStr;
+use core::mem::ManuallyDrop;
 use libc::{Elf64_Ehdr, Elf64_Shdr};
+
+/// Of a part, only so much is compared.
+const PART_BYTES: usize = 1024;
+
+/// Some bytes of a file. It holds no reference, so it outlasts the library that it was taken from.
+#[derive(Clone, Copy)]
+pub struct Part {
+    offset: u64,
+    length: usize,
+    checksum: u32,
+}
+
+pub type Fingerprint = [Part; 3];
 
 /// The host's `dup2` and `close` wait while it is open, so keep it briefly.
 pub struct ElfFile {
-    file: File,
+    file: ManuallyDrop<File>,
     header: Elf64_Ehdr,
 }
 
+impl Part {
+    pub fn new(offset: u64, bytes: &[u8]) -> Self {
+        let bytes = bytes.get(..PART_BYTES).unwrap_or(bytes);
+        Self { offset, length: bytes.len(), checksum: crc::checksum(bytes) }
+    }
+}
+
+impl Drop for ElfFile {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the field afterwards.
+        let file = unsafe { ManuallyDrop::take(&mut self.file) };
+        // Closing any descriptor of a file releases the process's `fcntl` locks on it.
+        if !descriptors::are_private() && file.is_locked_by_this_process() {
+            file.abandon();
+        }
+    }
+}
+
 impl ElfFile {
-    pub fn open(path: &CStr) -> os::Result<Self> {
+    /// Fails with ESTALE if it is another file than the fingerprint's.
+    pub fn open(path: &CStr, fingerprint: &Fingerprint) -> os::Result<Self> {
         let file = File::open(path, libc::O_RDONLY)?;
-        Ok(Self { header: file.read_value(0).ok_or(Errno(libc::ENOEXEC))?, file })
+        let header = file.read_value(0).ok_or(Errno(libc::ENOEXEC))?;
+        let (file, mut buffer) = (Self { file: ManuallyDrop::new(file), header }, [0; PART_BYTES]);
+        let is_same = fingerprint.iter().all(|part| {
+            let bytes = buffer.get_mut(..part.length);
+            bytes.is_some_and(|bytes| {
+                file.read(part.offset, bytes).is_some() && crc::checksum(bytes) == part.checksum
+            })
+        });
+        if is_same { Ok(file) } else { Err(Errno(libc::ESTALE)) }
     }
 
     /// Fills all of `buffer`.
@@ -24,15 +66,8 @@ impl ElfFile {
         (self.file.read_at(buffer, offset) == Ok(buffer.len())).then_some(())
     }
 
-    pub fn has_at(&self, offset: u64, expected: &[u8]) -> bool {
-        const PIECE: usize = 512;
-        let mut buffer = [0; PIECE];
-        expected.chunks(PIECE).enumerate().all(|(index, piece)| {
-            let offset = offset.wrapping_add((index * PIECE) as u64);
-            buffer
-                .get_mut(..piece.len())
-                .is_some_and(|found| self.read(offset, found).is_some() && found == piece)
-        })
+    fn has_name_at(&self, offset: u64, name: &[u8]) -> bool {
+        [0; 32].get_mut(..name.len()).is_some_and(|found| self.read(offset, found).is_some() && found == name)
     }
 
     /// `name` ends with its NUL.
@@ -44,6 +79,6 @@ impl ElfFile {
         let names = section(self.header.e_shstrndx)?.sh_offset;
         (0..self.header.e_shnum)
             .map_while(section)
-            .find(|section| self.has_at(names.wrapping_add(section.sh_name.into()), name))
+            .find(|section| self.has_name_at(names.wrapping_add(section.sh_name.into()), name))
     }
 }

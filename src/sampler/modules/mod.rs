@@ -3,7 +3,7 @@
 //! Records are only added, so anyone may read them at any time. A record outlives its library,
 //! whose memory may be read only after [`find`] or [`Module::is_loaded`] has confirmed that it is loaded.
 
-mod debug_frame;
+pub mod debug_frame;
 mod elf;
 mod elf_file;
 pub mod loader;
@@ -72,8 +72,8 @@ static ADDING: TryLock<Path> = TryLock::new(Path::new());
 static HINT: [AtomicU16; HINTS] = [const { AtomicU16::new(0) }; HINTS];
 
 impl Module {
-    /// The first call reads the module's file. None means "try again later". Call it with all signals blocked.
-    pub fn debug_frame(&self) -> Option<&Tables<'static>> {
+    /// The first call reads or asks for the module's file. None means "try again later". Call it with all signals blocked.
+    pub fn debug_frame(&'static self) -> Option<&'static Tables<'static>> {
         self.debug_frame.get().or_else(|| {
             let entry = maps_text::entry_at(maps_text::text(), self.maps_offset);
             self.debug_frame.load(self.range.start, entry.map_or(b"", |(entry, _)| entry.path))

@@ -5,11 +5,12 @@
 
 mod schedule;
 mod shard;
-pub mod writer;
+mod writer;
 
 pub use schedule::Pace;
 pub use shard::{Shard, ShardLock};
 
+use super::helper_thread::Job;
 use super::output::{Batch, Encoding, ProfileFile};
 use super::table::TableSize;
 use super::totals::{COLUMNS, Totals};
@@ -20,7 +21,6 @@ use crate::base::try_lock::{Guard, TryLock};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 use schedule::SaveSchedule;
-use writer::Task;
 
 pub struct Sample<'a> {
     /// Frames, leaf first, and then the thread's tag.
@@ -127,7 +127,7 @@ impl Recorder {
     #[cold]
     fn spill(&'static self, batch: &mut Batch) {
         if self.outlet == Outlet::File {
-            writer::write((self, Task::Spill), |output| {
+            writer::write(self, Job::Spill, |output| {
                 output.write(batch);
                 true
             });
@@ -153,7 +153,7 @@ impl Recorder {
     #[cold]
     pub fn save(&'static self, needs_all: bool) -> bool {
         !self.has_file_to_write()
-            || writer::write((self, Task::Save), |output| {
+            || writer::write(self, Job::Save, |output| {
                 let mut has_all = true;
                 for lock in self.shards().iter().filter(|_| self.is_open()) {
                     match lock.0.try_lock().as_deref_mut() {

@@ -134,22 +134,18 @@ impl Shard {
     /// Adds a marker for the samples that have been lost since the last save. The batch is empty.
     fn save_losses(&mut self, output: &mut ProfileFile) {
         let marker = output.metadata.lost_frame.unwrap_or_else(marker::lost_samples);
-        let mut written = output.lost_written;
-        for (column, (event, totals)) in output.metadata.events().enumerate() {
-            let lost = totals.lost().saturating_sub(written[column % MAX_EVENTS]);
-            let (mut words, tag) =
-                ([marker; 1 + TAG_WORDS], ThreadTag { tid: 0, column, state: None, labels: LabelSet::NONE });
-            if let Some(trace) = with_tag(&mut words, 1, tag, [0; 2]).filter(|_| lost != 0) {
-                let (trace, weight) = (self.encoding.kept_part(trace), Weight::of(lost, event.sample_value));
-                let fill =
-                    |frames: &mut [u64]| frames.iter_mut().zip(trace).for_each(|(to, from)| *to = *from);
-                self.batch.push(self.encoding, column, weight, trace.len(), fill);
-                written[column % MAX_EVENTS] += lost;
-            }
-        }
-        if !self.batch.is_empty() {
+        for (column, totals) in output.metadata.totals().iter().enumerate() {
+            let lost = totals.lost().saturating_sub(output.lost_written[column % MAX_EVENTS]);
+            let tag = ThreadTag { tid: 0, column, state: None, labels: LabelSet::NONE };
+            let mut words = [marker; 1 + TAG_WORDS];
+            let Some(trace) = with_tag(&mut words, 1, tag, [0; 2]).filter(|_| lost != 0) else { continue };
+            let sample_value =
+                output.metadata.events().nth(column).map_or(0, |(event, _)| event.sample_value);
+            let trace = self.encoding.kept_part(trace);
+            let fill = |frames: &mut [u64]| frames.iter_mut().zip(trace).for_each(|(to, from)| *to = *from);
+            self.batch.push(self.encoding, column, Weight::of(lost, sample_value), trace.len(), fill);
             match output.writer().and_then(|mut writer| writer.append(self.batch)) {
-                Ok(()) => output.lost_written = written,
+                Ok(()) => output.lost_written[column % MAX_EVENTS] += lost,
                 Err(error) => output.error = Some(error),
             }
             self.batch.clear();

@@ -17,6 +17,7 @@ pub struct CounterSource {
     signal: i32,
     /// It has yet to open its event.
     pub wants_perf: bool,
+    has_lacked_register: bool,
     pub uses_traps: bool,
     /// Its ring had no room left when this signal came.
     pub was_full: bool,
@@ -71,11 +72,11 @@ impl CounterSource {
     fn start_perf(&mut self, event: &ActiveEvent, handles: &Handles, period: Option<u64>) {
         let mut counter = event.counter();
         counter.attributes.period = period.unwrap_or(counter.attributes.period);
-        let tid = process::tid();
-        let open = || handles.start_perf(|| start_counter(counter, tid, self.signal));
+        let (tid, signal) = (process::tid(), self.signal);
+        let open = || handles.start_perf(|| start_counter(counter, tid, signal));
         let outcome = match event.engine().may_open_perf().then(open) {
-            // Another thread has opened counters for this one while it was setting itself up.
-            Some(Err(Errno(libc::ENOSPC))) if preopened::exists(tid) => {
+            // Another thread may have opened counters for this one while it was setting itself up.
+            Some(Err(Errno(libc::ENOSPC))) if !core::mem::replace(&mut self.has_lacked_register, true) => {
                 preopened::end_for_thread(tid);
                 Err(Errno(libc::EAGAIN))
             }

@@ -15,6 +15,9 @@ use crate::sampler::sources::tick_ns;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::compiler_fence;
 
+/// How often a thread checks its mask after the spare signal has changed. Each pause is twice the last.
+const LOOKS_AFTER_MOVE: u8 = 8;
+
 /// Held by the thread itself, with all signals blocked.
 pub struct Current {
     pub thread: &'static Thread,
@@ -115,7 +118,9 @@ impl Current {
         let (blocks_primary, blocks_spare) =
             (host_mask & bit(signals::primary()) != 0, host_mask & bit(spare) != 0);
         let (own, has_guests) = (&mut *self.own, thread.has_guests());
-        let has_moved = own.is_on_spare && own.spare != spare && !columns.is_empty();
+        let has_moved = own.is_on_spare && own.spare != spare && blocks_spare;
+        own.looks_left = if has_moved { LOOKS_AFTER_MOVE } else { own.looks_left.saturating_sub(1) };
+        let looks_left = own.looks_left;
         own.is_on_spare = (!columns.is_empty() || has_guests)
             && (own.is_on_spare || blocks_primary || host_handles_primary() || spare == libc::SIGTRAP);
         thread.may_be_on_spare.store(own.is_on_spare, Relaxed);
@@ -131,8 +136,8 @@ impl Current {
             has_changed |= self.set_sources(columns, wanted, has_guests);
         }
         // This may be inside a handler of the host's, whose return blocks the new spare again.
-        if has_moved {
-            self.come_back_soon();
+        if looks_left != 0 && !is_parked && !columns.is_empty() {
+            self.come_back_after(tick_ns() << (LOOKS_AFTER_MOVE.wrapping_sub(looks_left) % 16));
         }
         if has_changed {
             ignore_primary_if_unused();
@@ -158,17 +163,26 @@ impl Current {
     fn park(&mut self) {
         self.stop_sources();
         self.own.is_parked = true;
-        self.come_back_soon();
+        self.come_back_after(tick_ns());
+    }
+
+    /// Brings the thread back to the handler soon after it next runs, even if no event is left.
+    pub fn come_back_soon(&mut self) {
+        self.set_reminder(tick_ns());
+    }
+
+    fn come_back_after(&mut self, cpu_ns: u64) {
+        self.set_reminder(cpu_ns);
+        // The last event may have stopped meanwhile.
         if !events::any_running() {
             self.thread.stop_reminder();
         }
     }
 
-    /// Brings the thread back to the handler soon after it next runs.
-    pub fn come_back_soon(&mut self) {
+    fn set_reminder(&mut self, cpu_ns: u64) {
         self.thread.stop_reminder();
         if let Some(signal) = actions::claim_unblockable_signal() {
-            self.thread.reminder.start_timer(attach_clock(0), signal, signals::ATTACH, tick_ns(), 0);
+            self.thread.reminder.start_timer(attach_clock(0), signal, signals::ATTACH, cpu_ns, 0);
         }
     }
 

@@ -17,7 +17,7 @@ use crate::base::os::timer::Timer;
 use crate::base::tid_map::TidMap;
 use crate::base::try_lock::{Guard, TryLock};
 use crate::sampler::events::{self, ActiveEvent};
-use crate::sampler::recorder::writer;
+use crate::sampler::helper_thread;
 use crate::sampler::signals::{self, actions};
 use crate::sampler::sources::{preopened, tick_ns};
 use core::sync::atomic::Ordering::Relaxed;
@@ -78,7 +78,8 @@ pub fn scan() {
         discovery.put_off_watchdog();
         discovery.counts += 1;
         let is_due = discovery.counts % COUNTS_PER_SEARCH == 0;
-        let known = registry::count() + discovery.attach_timers + usize::from(writer::THREAD.tid() != 0);
+        let known =
+            registry::count() + discovery.attach_timers + usize::from(helper_thread::THREAD.tid() != 0);
         if is_due || process::thread_count().is_ok_and(|count| count != known) {
             discovery.search(false);
         }
@@ -140,7 +141,7 @@ impl Discovery {
     }
 
     pub fn attach(&mut self, tid: i32) {
-        if is_sampled(tid) || writer::is_thread(tid) || ATTACH_TIMERS.get(tid).is_some() {
+        if is_sampled(tid) || helper_thread::is_thread(tid) || ATTACH_TIMERS.get(tid).is_some() {
             return;
         }
         let Some(signal) = actions::claim_unblockable_signal() else { return };

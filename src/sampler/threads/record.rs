@@ -87,6 +87,8 @@ pub struct Own {
     pub(super) spare_differs: bool,
     /// A spare signal of the host's is pending, so it is really blocked and sampling is off.
     pub(super) is_parked: bool,
+    /// See `LOOKS_AFTER_MOVE`.
+    pub(super) looks_left: u8,
 }
 
 /// What a new thread is to run.

@@ -21,12 +21,12 @@ pub fn add_root(return_address: u64) {
 
 /// `address` is `pc` for an interrupted frame, and the byte before it for one that made a call.
 #[inline]
-pub fn rule_in(module: &Module, pc: u64, address: u64) -> Rule {
+pub fn rule_in(module: &'static Module, pc: u64, address: u64) -> Rule {
     rule_cache::get(module, address).unwrap_or_else(|| learn_and_cache(module, pc, address))
 }
 
 #[inline(never)]
-fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
+fn learn_and_cache(module: &'static Module, pc: u64, address: u64) -> Rule {
     let (rule, span) = from_tables(module, pc, address, framehop_rules::rule_for);
     if module.is_recognisable() && rule != Rule::TRY_LATER {
         rule_cache::put(module, address, span, rule);
@@ -37,7 +37,7 @@ fn learn_and_cache(module: &Module, pc: u64, address: u64) -> Rule {
 /// Also returns addresses that share the rule. `framehop` evaluates entries of `.debug_frame`, and our own
 /// reader takes those that it declines.
 pub fn from_tables(
-    module: &Module,
+    module: &'static Module,
     pc: u64,
     address: u64,
     framehop: impl FnOnce(&Entry, u64) -> Option<(Rule, Range<u64>)>,

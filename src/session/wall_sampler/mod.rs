@@ -182,7 +182,7 @@ fn go_round() -> Result<()> {
             // Only a visit's own work lengthens its rest.
             clock_ns = Clock::THREAD.now_ns();
         }
-        CPU_NS.store(earlier_threads_ns + clock_ns, SeqCst);
+        CPU_NS.store(earlier_threads_ns + Clock::THREAD.now_ns(), SeqCst);
         let (threads, new_owner) = process::threads_and_owner()?;
         // libc changes the user only of the threads that it knows.
         if replace(&mut owner, new_owner) != new_owner || is_save_due() {

@@ -6,8 +6,8 @@ use crate::base::os::{memory, process};
 use crate::base::tid_map::TidMap;
 use crate::base::try_lock::TryLock;
 use crate::sampler::events::ActiveEvent;
+use crate::sampler::helper_thread;
 use crate::sampler::lease;
-use crate::sampler::recorder::writer;
 use crate::sampler::unwind::Shortcuts;
 
 /// The time of further threads is reported as lost.
@@ -66,7 +66,7 @@ impl ThreadList {
             let (own_tid, visited) = (process::tid(), self.count);
             let _ = process::for_each_thread(|tid| {
                 if tid != own_tid
-                    && !writer::is_thread(tid)
+                    && !helper_thread::is_thread(tid)
                     && KNOWN.get(tid).is_none()
                     && self.add(tid).is_none()
                 {

@@ -5,7 +5,7 @@
 use crate::base::glibc;
 use crate::base::os::{descriptors, gate, process};
 use crate::sampler::delivery::relay;
-use crate::sampler::recorder::writer;
+use crate::sampler::helper_thread;
 use crate::sampler::runtime::{java, jit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
@@ -17,7 +17,7 @@ use core::hint::black_box;
 #[unsafe(no_mangle)]
 extern "C" fn probe_setup() {
     black_box(&discovery::DISCOVERY);
-    black_box((&jit::ranges::FIRST, &writer::THREAD, &writer::JOB));
+    black_box((&jit::ranges::FIRST, &helper_thread::THREAD, &helper_thread::JOB));
     black_box([&gate::FORKS, &gate::DESCRIPTORS, &gate::UNLOADS]);
     black_box([
         actions::claim_sampling_signals as *const (),
@@ -29,7 +29,7 @@ extern "C" fn probe_setup() {
         descriptors::PrivateThread::set as _,
         descriptors::may_be_ours as _,
         (|| crate::base::os::memory::own::all().count()) as fn() -> usize as _,
-        writer::connect as _,
+        helper_thread::connect as _,
         crate::base::os::owner::become_owner as _,
         crate::base::os::memory::proc_file::close as _,
         process::hold_tasks as _,

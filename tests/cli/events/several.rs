@@ -115,5 +115,5 @@ fn what_cannot_be_had_together_is_refused() {
         );
     }
     assert_eq!((refusal("event=cpu+wall"), workspace.files("out.").len()), (String::new(), 0));
-    assert!(workspace.files("counts-")[0].to_str().unwrap().ends_with(".pb.gz"));
+    assert!(workspace.files("counts-")[0].ends_with(".pb.gz"));
 }

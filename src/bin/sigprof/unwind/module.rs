@@ -40,6 +40,8 @@ pub struct Module {
     tables: Tables<'static>,
     /// From an address in the file to one that suits the copy, in which a table's addresses are relative.
     shift: u64,
+    /// For code that has no entry in the other tables. Its addresses are the file's.
+    debug_frame: Tables<'static>,
     entry_point: Option<u64>,
     is_go: bool,
 }
@@ -60,7 +62,16 @@ impl Module {
         let is_library = elf.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"lib"));
         let entry_point = Some(entry_point).filter(|&at| at != 0 && !(is_library && Some(at) == text_start));
         let (tables, shift) = copy_tables(&elf).unwrap_or_default();
-        Some(Self { path: elf.path.clone(), segments, tables, shift, entry_point, is_go: elf.is_go() })
+        let debug_frame = copy_debug_frame(&store, &elf).unwrap_or_default();
+        Some(Self {
+            path: elf.path.clone(),
+            segments,
+            tables,
+            shift,
+            debug_frame,
+            entry_point,
+            is_go: elf.is_go(),
+        })
     }
 
     /// `pc` is a return address, unless the frame was interrupted.
@@ -79,7 +90,12 @@ impl Module {
                 return Step::Root;
             }
         }
-        match entry.and_then(|entry| Some((self.tables.row(&entry, shifted)?.0, entry.is_signal_frame()))) {
+        let row_in = |tables: &Tables<'static>, address: u64| {
+            tables
+                .entry(address)
+                .and_then(|entry| Some((tables.row(&entry, address)?.0, entry.is_signal_frame())))
+        };
+        match row_in(&self.tables, shifted).or_else(|| row_in(&self.debug_frame, address)) {
             Some((row, is_signal_frame)) => Step::Row { row: Box::new(row), is_signal_frame },
             None if self.is_go => Step::Go,
             None if self.entry_point.is_some_and(|at| address.wrapping_sub(at) < ENTRY_CODE_BYTES) => {
@@ -110,6 +126,16 @@ impl Module {
         let mut bytes = [0; LENGTH];
         file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
     }
+}
+
+/// The copy is never freed. Go's tables lose track where its runtime switches stacks, and its frame pointers do not.
+fn copy_debug_frame<'a>(store: &'a Store, elf: &Elf<'a>) -> Option<Tables<'static>> {
+    let section = (!elf.is_go()).then(|| elf.debug_section(store, ".debug_frame").ok())??;
+    (1..=MAX_TABLE_BYTES).contains(&section.len()).then_some(())?;
+    let spans =
+        elf.loaded().filter(|it| it.is_code).map(|it| it.address..it.address.saturating_add(it.file_size));
+    let code = spans.reduce(|first, last| first.start..last.end)?;
+    Some(Tables::of_debug_frame(Bytes(section.to_vec().leak()), 0, code))
 }
 
 /// Returns the shift too. The copy is never freed.

@@ -68,6 +68,8 @@ pub struct Writer<'a> {
     sink: Sink<'a>,
     metadata: &'a Metadata,
     is_gzip: bool,
+    /// The header is one chunk, since a file with a part of it would be invalid.
+    is_in_header: bool,
     length: &'a mut u64,
     in_file: &'a mut Counts,
     scratch: &'a mut Scratch,
@@ -142,6 +144,7 @@ impl<'a> Writer<'a> {
             sink,
             metadata,
             is_gzip,
+            is_in_header: true,
             length,
             in_file,
             scratch,
@@ -152,6 +155,7 @@ impl<'a> Writer<'a> {
             error: None,
         };
         writer.write_header(*started_ns)?;
+        writer.is_in_header = false;
         writer.add_engines();
         writer.add_perf_map();
         writer.add_mappings();
@@ -208,7 +212,7 @@ impl<'a> Writer<'a> {
     fn room_for(&mut self, bytes: usize) -> &mut Chunk {
         let (start, filled) = (*self.length as usize % PAGE, self.scratch.chunk.len());
         let left = PAGE - (start + self.head_bytes() + filled) % PAGE;
-        if left < MESSAGE_BYTES + bytes && start + filled != 0 {
+        if left < MESSAGE_BYTES + bytes && start + filled != 0 && !self.is_in_header {
             let tail = if self.is_gzip { GZIP_TAIL_BYTES } else { 0 };
             self.scratch.chunk.pad(if left < LEAST_PADDING_BYTES + tail { left + PAGE } else { left } - tail);
             self.write_chunk();
