@@ -22,6 +22,7 @@
 struct profiler_guest;
 
 // The state of the running profile, or else of the last one. Samples are counted in periods.
+// With several events, the numbers are those of the first.
 struct profiler_stats {
   // The size of this struct. C callers set it.
   size_t size;
