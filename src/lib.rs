@@ -10,6 +10,11 @@
 //! The result is a pprof profile. `include/sigprof.h` offers the same to C and C++.
 
 // Each imports only from those above it.
+#[cfg(test)]
+#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
+#[path = "../tests/suite/support/skip.rs"]
+mod skip;
+
 mod base;
 
 mod sampler;
@@ -40,11 +45,6 @@ pub use entry::rust::{Builder, Profiler};
 pub use error::Error;
 pub use sampler::guest::GuestRange;
 pub use session::Statistics;
-
-#[cfg(test)]
-#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
-#[path = "../tests/suite/support/skip.rs"]
-mod skip;
 
 #[cfg(test)]
 mod unwind_tests;

@@ -9,10 +9,12 @@ mod dynamic;
 
 mod patch;
 
-pub mod imports;
-pub mod interpose;
 mod needs;
 mod symbols;
+
+pub mod interpose;
+
+pub mod imports;
 
 pub use needs::needs;
 pub use objects::{Loaded, is_our_own_file, list};

@@ -1,7 +1,12 @@
 //! The `sigprof` program. It carries the library as data and does not link it, or it would wrap its own libc calls.
 
 // Each imports only from those above it.
-// The first are the library's: its profile model, and its options and events for recording from outside.
+#[cfg(test)]
+#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
+#[path = "../../../tests/suite/support/skip.rs"]
+mod skip;
+
+// These are the library's: its profile model, and its options and events for recording from outside.
 #[allow(dead_code, unused_imports, unused_macros, reason = "the library uses the rest")]
 #[path = "../../base/mod.rs"]
 mod base;
@@ -55,11 +60,6 @@ mod outside;
 mod tracer;
 
 mod commands;
-
-#[cfg(test)]
-#[allow(dead_code, reason = "shared with the other tests, which use the rest")]
-#[path = "../../../tests/suite/support/skip.rs"]
-mod skip;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
     struct profiler_stats stats = {.size = sizeof stats};
     CHECK(profiler_get_stats(&stats) == 0 && stats.samples > 0 && dup2(1, 9) == 9);
     pid_t child = fork();
+    CHECK(child >= 0);
     if (child == 0)
         for (burn_cpu(0.5);;)
             CHECK(close(creat("child_has_worked", 0644)) == 0 && pause());
