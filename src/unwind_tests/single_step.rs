@@ -3,6 +3,7 @@
 use super::stepper::{Score, step_through};
 use super::{DEBUG_FRAME_ONLY, Library};
 use crate::base::os::signal::with_all_blocked;
+use crate::sampler::modules::debug_frame::Need;
 use crate::session::quiet::wait_until;
 use std::hint::black_box;
 use std::sync::Mutex;
@@ -45,7 +46,7 @@ fn code_whose_rules_are_only_in_debug_frame() {
         let library = Library::build(&[flags, &DEBUG_FRAME_ONLY, &["-fno-plt"]].concat());
         let (module, function) = (library.module(c"all_frames"), library.address(c"all_frames"));
         assert!(module.eh_frame.entry(function as u64).is_none());
-        wait_until(|| with_all_blocked(|_| module.debug_frame())).unwrap();
+        wait_until(|| with_all_blocked(|_| module.debug_frame(Need::Now))).unwrap();
         // SAFETY: it takes no arguments.
         assert_exact(unsafe { step_through(function, [0; 3]) }, 3000);
     }

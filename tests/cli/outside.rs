@@ -229,7 +229,7 @@ fn mistakes_are_named_before_the_command_runs() {
     refused(&["--outside", "-e", "malloc", "echo"], "cannot be recorded from outside");
     refused(&["--outside", "--engine", "timer", "echo"], "--engine is a setting of the library");
     refused(&["--outside", "-e", "cpu+wall", "echo"], "'wall' cannot be recorded from outside");
-    refused(&["--outside", "-e", "cpu+", "echo"], "event cannot be ''");
+    refused(&["--outside", "-e", "cpu+", "echo"], "has an empty name");
     refused(
         &["-e", "cpu", "-e", "page-faults", "-o", "two.prof", "echo"],
         "holds one event, and 2 are given",

@@ -27,6 +27,15 @@ const MAX_ATTEMPTS: u8 = 200;
 const SHF_COMPRESSED: u64 = 0x800;
 const ELFCOMPRESS_ZLIB: u64 = 1;
 
+/// When a walk needs the section.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It cannot mark a guess, and may be the only one.
+    Now,
+    /// The helper thread may read it for later walks.
+    Soon,
+}
+
 /// All that reading needs, since the library may be unloaded meanwhile.
 struct Request {
     target: &'static DebugFrame,
@@ -65,7 +74,12 @@ impl DebugFrame {
     ///
     /// The tables are empty if the file has none, or cannot be read. None means "try again later".
     #[cold]
-    pub(super) fn load(&'static self, start: u64, path: &[u8]) -> Option<&'static Tables<'static>> {
+    pub(super) fn load(
+        &'static self,
+        start: u64,
+        path: &[u8],
+        need: Need,
+    ) -> Option<&'static Tables<'static>> {
         let mut loading = LOADING.try_lock()?;
         if self.get().is_none() {
             let Some(image) = Image::at(start) else { return Some(self.publish(Tables::default())) };
@@ -76,7 +90,10 @@ impl DebugFrame {
                 bias: image.bias,
                 code: image.code(),
             });
-            if !helper_thread::is_safer(false) || helper_thread::start(Job::ReadDebugFrame) == Start::Failed {
+            if need == Need::Now
+                || !helper_thread::is_safer(false)
+                || helper_thread::start(Job::ReadDebugFrame) == Start::Failed
+            {
                 loading.serve();
             }
         }

@@ -4,6 +4,7 @@
 
 use crate::base::crc;
 use crate::base::os::file::File;
+use crate::base::os::memory::Plain;
 use crate::base::os::{self, Errno, descriptors};
 use core::ffi::CStr;
 use core::mem::ManuallyDrop;
@@ -49,9 +50,10 @@ impl Drop for ElfFile {
 impl ElfFile {
     /// Fails with ESTALE if it is another file than the fingerprint's.
     pub fn open(path: &CStr, fingerprint: &Fingerprint) -> os::Result<Self> {
-        let file = File::open(path, libc::O_RDONLY)?;
-        let header = file.read_value(0).ok_or(Errno(libc::ENOEXEC))?;
-        let (file, mut buffer) = (Self { file: ManuallyDrop::new(file), header }, [0; PART_BYTES]);
+        let file = ManuallyDrop::new(File::open_in_place(path, libc::O_RDONLY)?);
+        // A file without a header fails the comparison.
+        let header = file.read_value(0).unwrap_or(Elf64_Ehdr::zeroed());
+        let (file, mut buffer) = (Self { file, header }, [0; PART_BYTES]);
         let is_same = fingerprint.iter().all(|part| {
             let bytes = buffer.get_mut(..part.length);
             bytes.is_some_and(|bytes| {

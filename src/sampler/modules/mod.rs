@@ -73,10 +73,10 @@ static HINT: [AtomicU16; HINTS] = [const { AtomicU16::new(0) }; HINTS];
 
 impl Module {
     /// The first call reads or asks for the module's file. None means "try again later". Call it with all signals blocked.
-    pub fn debug_frame(&'static self) -> Option<&'static Tables<'static>> {
+    pub fn debug_frame(&'static self, need: debug_frame::Need) -> Option<&'static Tables<'static>> {
         self.debug_frame.get().or_else(|| {
             let entry = maps_text::entry_at(maps_text::text(), self.maps_offset);
-            self.debug_frame.load(self.range.start, entry.map_or(b"", |(entry, _)| entry.path))
+            self.debug_frame.load(self.range.start, entry.map_or(b"", |(entry, _)| entry.path), need)
         })
     }
 

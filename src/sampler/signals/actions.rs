@@ -74,7 +74,19 @@ pub fn claim_unblockable_signal() -> Option<i32> {
 
 fn claim(signal: i32) -> Result<()> {
     let current = Action::of(signal);
-    if is_ours(&current) { Ok(()) } else { replace_hosts(signal, &current).map(drop) }
+    if is_ours(&current) {
+        Ok(())
+    } else if current == ignoring(&current) {
+        // We installed it for the host, which may have set another since.
+        install_ours(signal)
+    } else {
+        replace_hosts(signal, &current).map(drop)
+    }
+}
+
+/// Its restorer tells it from an action that libc installed.
+fn ignoring(like: &Action) -> Action {
+    Action::new(libc::SIG_IGN, like.flags as i32, like.mask)
 }
 
 /// Even with a handler that does nothing, a signal would end the host's waits.
@@ -82,7 +94,7 @@ pub fn ignore_primary_like_host(is_unused: impl FnOnce() -> bool) {
     let is_ignored = || hosts(primary()).handler == libc::SIG_IGN;
     if is_ignored() && is_ours(&Action::of(primary())) && is_unused() {
         // SAFETY: ignoring a signal runs no code.
-        let _ = unsafe { Action::new(libc::SIG_IGN, 0, 0).install(primary()) };
+        let _ = unsafe { ignoring(&hosts(primary())).install(primary()) };
         // The host may have changed its mind meanwhile.
         if !is_ignored() {
             let _ = install_ours(primary());

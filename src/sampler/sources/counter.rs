@@ -76,7 +76,9 @@ impl CounterSource {
         let open = || handles.start_perf(|| start_counter(counter, tid, signal));
         let outcome = match event.engine().may_open_perf().then(open) {
             // Another thread may have opened counters for this one while it was setting itself up.
-            Some(Err(Errno(libc::ENOSPC))) if !core::mem::replace(&mut self.has_lacked_register, true) => {
+            Some(Err(Errno(libc::ENOSPC)))
+                if preopened::exists(tid) || !core::mem::replace(&mut self.has_lacked_register, true) =>
+            {
                 preopened::end_for_thread(tid);
                 Err(Errno(libc::EAGAIN))
             }

@@ -118,7 +118,7 @@ impl Current {
         let (blocks_primary, blocks_spare) =
             (host_mask & bit(signals::primary()) != 0, host_mask & bit(spare) != 0);
         let (own, has_guests) = (&mut *self.own, thread.has_guests());
-        let has_moved = own.is_on_spare && own.spare != spare && blocks_spare;
+        let has_moved = own.is_on_spare && own.spare != spare;
         own.looks_left = if has_moved { LOOKS_AFTER_MOVE } else { own.looks_left.saturating_sub(1) };
         let looks_left = own.looks_left;
         own.is_on_spare = (!columns.is_empty() || has_guests)

@@ -5,6 +5,7 @@ use crate::base::arch::{Rule, SIGRETURN_CODE, SIGRETURN_STOPS};
 use crate::base::cfi::{Entry, Tables};
 use crate::base::os::memory::read_if_mapped;
 use crate::sampler::modules::Module;
+use crate::sampler::modules::debug_frame::Need;
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
@@ -21,13 +22,13 @@ pub fn add_root(return_address: u64) {
 
 /// `address` is `pc` for an interrupted frame, and the byte before it for one that made a call.
 #[inline]
-pub fn rule_in(module: &'static Module, pc: u64, address: u64) -> Rule {
-    rule_cache::get(module, address).unwrap_or_else(|| learn_and_cache(module, pc, address))
+pub fn rule_in(module: &'static Module, pc: u64, address: u64, need: Need) -> Rule {
+    rule_cache::get(module, address).unwrap_or_else(|| learn_and_cache(module, pc, address, need))
 }
 
 #[inline(never)]
-fn learn_and_cache(module: &'static Module, pc: u64, address: u64) -> Rule {
-    let (rule, span) = from_tables(module, pc, address, framehop_rules::rule_for);
+fn learn_and_cache(module: &'static Module, pc: u64, address: u64, need: Need) -> Rule {
+    let (rule, span) = from_tables(module, pc, address, need, framehop_rules::rule_for);
     if module.is_recognisable() && rule != Rule::TRY_LATER {
         rule_cache::put(module, address, span, rule);
     }
@@ -40,6 +41,7 @@ pub fn from_tables(
     module: &'static Module,
     pc: u64,
     address: u64,
+    need: Need,
     framehop: impl FnOnce(&Entry, u64) -> Option<(Rule, Range<u64>)>,
 ) -> (Rule, Range<u64>) {
     let alone = |rule: Rule| (rule, address..address + 1);
@@ -52,7 +54,7 @@ pub fn from_tables(
         _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
-        None => match module.debug_frame().map(|tables| (tables, tables.entry(address))) {
+        None => match module.debug_frame(need).map(|tables| (tables, tables.entry(address))) {
             None => Rule::TRY_LATER,
             Some((_, Some(entry))) if entry.is_signal_frame() => Rule::READ_TABLE,
             Some((tables, Some(entry))) => {

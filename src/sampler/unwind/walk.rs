@@ -9,6 +9,7 @@ use crate::base::arch::{Context, Frame, Registers, Rule};
 use crate::base::cfi::Stuck;
 use crate::base::os::gate::Pass;
 use crate::sampler::modules::Module;
+use crate::sampler::modules::debug_frame::Need;
 
 const QUICK_DEPTH: usize = 256;
 
@@ -260,8 +261,13 @@ impl Walker<'_> {
         };
         let rule = match self.style {
             #[cfg(test)]
-            Style::Reference => learn::from_tables(module, pc, address, |_, _| None).0,
-            _ => learn::rule_in(module, pc, address),
+            Style::Reference => learn::from_tables(module, pc, address, Need::Now, |_, _| None).0,
+            _ => learn::rule_in(
+                module,
+                pc,
+                address,
+                if self.style.is_plain() { Need::Now } else { Need::Soon },
+            ),
         };
         match &mut self.style {
             Style::Profile(shortcuts) if !here.was_interrupted => shortcuts.call_sites.put(pc, module, rule),

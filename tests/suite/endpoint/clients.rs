@@ -16,7 +16,7 @@ fn a_query_chooses_no_file_and_no_address() {
         ("freq=100%2Cfile%3Dmade.prof", "freq cannot be"),
         ("event=mem:0x1000", "cannot sample"),
         ("event=main", "cannot sample"),
-        ("event=%0D%0AX-Made:%201", r"'X-Made: 1'"),
+        ("event=%0D%0AX-Made:1", "'X-Made:1'"),
         ("freq=1000000", "out of range"),
         ("freq=5&interval=1ms", "only one"),
         ("seconds=3601", "up to 3600"),

@@ -134,6 +134,8 @@ fn a_host_with_no_memory_left_refuses_requests_and_lives() {
     assert_eq!(host.ask("burn"), 0);
     let status = Reply::read(stream).status;
     assert!(status == 503 || !was_in_time, "{status}");
+    // The request has given its tables back.
+    assert_eq!(host.ask("hoard"), 0);
     for path in ["", "profile?seconds=0.05", "flamegraph?seconds=0.05"] {
         get(port, path).expect(503, "out of memory");
     }

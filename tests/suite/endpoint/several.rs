@@ -43,15 +43,17 @@ fn one_request_has_both_events() {
 fn other_events_come_and_go_beside_the_programs_profile() {
     let workspace = Workspace::new();
     let Some((mut host, port)) = trusting_host(&workspace, "file=cpu.prof,freq=1000") else { return };
-    let mut spins = 1;
+    let mut spins = 0;
     host.ask("touch 1");
     let [both, bytes] = during_with(port, TOKEN, ["event=cpu+page-faults", "event=malloc"], || {
         spins += 1 + host.ask("spin 0.2");
         host.ask("touch 500");
         host.ask("allocate 70");
     });
-    host.ask("spin 0.2");
-    assert_eq!(host.proc("timers").matches("ID:").count(), 1);
+    eventually("only the profile's timer is left", || {
+        spins += 1 + host.ask("spin 0.2");
+        host.proc("timers").matches("ID:").count() == 1
+    });
     assert!(host.finish().0.success() && host.stderr().is_empty());
     assert_near(seconds_in(&workspace, both, "spin", &[]), 0.2);
     assert_eq!(faults(&workspace), 500.0);

@@ -26,7 +26,7 @@ impl std::error::Error for SymbolProblem {}
 /// Fails with the library's own message if a profile cannot start. `options` is empty or ends with a comma.
 pub fn try_options(library: &Path, options: &[u8]) -> Result<()> {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0(NAME).arg(library).arg(OsStr::from_bytes(&[options, b"file=/dev/null"].concat()));
+    command.arg0(NAME).arg(library).arg(OsStr::from_bytes(&[options, b"file=:memory:"].concat()));
     command.env_remove("SIGPROF").env_remove("CPUPROFILE").env_remove("LD_PRELOAD").stdin(Stdio::null());
     let output = command.output().context("cannot try the library")?;
     match String::from_utf8_lossy(&output.stdout).trim_end() {
