@@ -52,7 +52,7 @@ fn other_events_come_and_go_beside_the_programs_profile() {
     });
     eventually("only the profile's timer is left", || {
         spins += 1 + host.ask("spin 0.2");
-        host.proc("timers").matches("ID:").count() == 1
+        host.proc("timers").matches("ClockID:").count() == 1
     });
     assert!(host.finish().0.success() && host.stderr().is_empty());
     assert_near(seconds_in(&workspace, both, "spin", &[]), 0.2);
