@@ -8,10 +8,11 @@ use std::process::Command;
 
 const OPTIONS: &str = "out.prof,freq=1000";
 const GUESSED: &str = "profiler_guessed_callers";
+const NO_EH_FRAME: [&str; 2] = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"];
 const LIBRARY: [&str; 2] = ["-shared", "-fPIC"];
 
 fn build(workspace: &Workspace, output: &str, flags: &[&str]) -> PathBuf {
-    let flags = [flags, &["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]].concat();
+    let flags = [flags, &NO_EH_FRAME].concat();
     workspace.compile("tests/programs/unwind/nested_work.c", output, &flags)
 }
 
@@ -107,5 +108,15 @@ fn reading_the_file_leaves_the_hosts_lock_on_it_with_one_thread_or_more() {
         // A busy machine can keep the helper thread waiting.
         let whole = profile.seconds_in(&["innermost"]) - profile.seconds_in(&[GUESSED]);
         assert!(whole > 0.15, "{arguments:?}: {whole}");
+    }
+}
+
+#[test]
+fn the_first_traces_that_threads_ask_for_are_exact() {
+    let workspace = Workspace::new();
+    let program =
+        workspace.compile_linked("tests/programs/unwind/traces_together.c", "program", &NO_EH_FRAME);
+    for _ in 0..20 {
+        workspace.run(workspace.unprivileged(&program).env("CPUPROFILE_FREQUENCY", "1")).success();
     }
 }

@@ -47,23 +47,22 @@ impl File {
         Self { number, is_in_hosts_table: true, pass }
     }
 
-    /// Takes over the descriptor that `open` makes. EAGAIN means "later".
-    fn adopt_in_place(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
+    /// Takes over the descriptor that `open` makes and moves it to a high number. The host expects to
+    /// get the low ones, and could close and reuse ours while we work with it. EAGAIN means "later".
+    pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
+        Self::adopt_or_leave(open, |_| false)
+    }
+
+    fn adopt_or_leave(open: impl FnOnce() -> Result<usize>, must_stay: fn(&Self) -> bool) -> Result<Self> {
         if descriptors::are_private() {
             return Ok(Self::private(open()? as i32));
         }
-        let pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
-        Ok(Self::shared(open()? as i32, Some(pass)))
-    }
-
-    /// Also moves it to a high number. The host expects to get the low ones, and could close and reuse ours
-    /// while we work with it.
-    pub(super) fn adopt(open: impl FnOnce() -> Result<usize>) -> Result<Self> {
-        if descriptors::are_private() {
-            return Self::adopt_in_place(open);
-        }
         let floor = process::limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(HIGH_DESCRIPTORS);
-        let mut low = Self::adopt_in_place(open)?;
+        let pass = gate::DESCRIPTORS.pass().ok_or(Errno(libc::EAGAIN))?;
+        let mut low = Self::shared(open()? as i32, Some(pass));
+        if must_stay(&low) {
+            return Ok(low);
+        }
         // SAFETY: no memory is involved.
         match unsafe { syscall!(SYS_fcntl, low.number, libc::F_DUPFD_CLOEXEC, floor.max(3)) } {
             Ok(high) => Ok(Self::shared(high as i32, low.pass.take())),
@@ -123,9 +122,16 @@ impl File {
         Self::open_in(libc::AT_FDCWD, path, flags)
     }
 
-    /// For a file that the host may have locked. Moving its descriptor would close one, which releases the lock.
-    pub fn open_in_place(path: &CStr, flags: i32) -> Result<Self> {
-        Self::adopt_in_place(|| open_at(libc::AT_FDCWD, path, flags))
+    /// For a file on which the host may have an `fcntl` lock. If so, the descriptor keeps its number, because moving
+    /// it would close one and release the lock. That number is not a standard stream's.
+    pub fn open_keeping_locks(path: &CStr) -> Result<Self> {
+        let open = || {
+            let _fillers = [(); 3].map(|()| {
+                Self::open_ungated(libc::AT_FDCWD, c"/", libc::O_PATH).ok().filter(|it| it.number < 3)
+            });
+            open_at(libc::AT_FDCWD, path, libc::O_RDONLY)
+        };
+        Self::adopt_or_leave(open, Self::is_locked_by_this_process)
     }
 
     pub(super) fn open_in(directory: i32, path: &CStr, flags: i32) -> Result<Self> {

@@ -50,7 +50,7 @@ impl Drop for ElfFile {
 impl ElfFile {
     /// Fails with ESTALE if it is another file than the fingerprint's.
     pub fn open(path: &CStr, fingerprint: &Fingerprint) -> os::Result<Self> {
-        let file = ManuallyDrop::new(File::open_in_place(path, libc::O_RDONLY)?);
+        let file = ManuallyDrop::new(File::open_keeping_locks(path)?);
         // A file without a header fails the comparison.
         let header = file.read_value(0).unwrap_or(Elf64_Ehdr::zeroed());
         let (file, mut buffer) = (Self { file, header }, [0; PART_BYTES]);

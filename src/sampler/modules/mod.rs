@@ -200,7 +200,7 @@ pub fn add(object: &Object) -> Option<&'static Module> {
         entry_point: image.entry_point(),
         eh_frame: image
             .eh_frame(path.as_c_str())
-            .map_or_else(Tables::default, |[frames, header]| Tables::new(frames, header)),
+            .map_or(Tables::EMPTY, |[frames, header]| Tables::new(frames, header)),
         debug_frame: DebugFrame::default(),
         maps_offset,
         alias,

@@ -21,18 +21,7 @@ __attribute__((noipa)) void outer(int max_depth, int skip) {
     __asm__ volatile("");
 }
 
-#ifdef THREADED
-static void *idle(void *) {
-    for (;;)
-        pause();
-}
-#endif
-
 int main(void) {
-#ifdef THREADED
-    start_thread(idle, NULL);
-    CHECK(ProfilerStart("out.prof"));
-#endif
     outer(3, 0);
     outer(2, 1);
     outer(0, 0);

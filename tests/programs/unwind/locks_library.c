@@ -15,7 +15,9 @@ int main(int argc, char **) {
     CHECK(fcntl(library, F_SETLK, &lock) == 0);
     if (argc > 1)
         start_thread(idle, NULL);
+    CHECK(close(0) == 0);
     outermost();
+    CHECK(open("/dev/null", O_RDONLY) == 0);
     lock.l_type = F_WRLCK;
     CHECK(fcntl(library, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK);
     return 0;

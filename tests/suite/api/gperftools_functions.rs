@@ -30,15 +30,6 @@ fn get_stack_trace_skips_and_limits() {
 }
 
 #[test]
-fn the_first_trace_through_debug_frame_is_exact() {
-    let workspace = Workspace::new();
-    let flags = ["-DTHREADED", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"];
-    let program = workspace.compile_linked("tests/programs/api/gperftools_stack_trace.c", "program", &flags);
-    let outcome = workspace.run(&mut workspace.unprivileged(program)).success();
-    assert_eq!(outcome.stdout, "inner outer main \nouter main \n\n");
-}
-
-#[test]
 fn the_functions_of_stacktrace_h() {
     let outcome = run_linked(&Workspace::new(), "gperftools_stacktrace.cpp", &[]);
     assert_eq!(outcome.stdout, "inner outer \nouter main \n".repeat(2));
