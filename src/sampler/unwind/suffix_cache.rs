@@ -34,26 +34,38 @@ impl SuffixCache {
     #[inline]
     pub fn check(&mut self, sp: u64, stack: &Stack) {
         let steps = self.steps.get(..self.length).unwrap_or_default();
-        let leads_to_caller = |(caller, callee): &(&Step, &Step)| {
+        let leads_to = |caller: &Step, callee: &Step| {
             callee.frame.sp >= sp
                 && callee
                     .rule
                     .still_gives(&caller.frame, caller.needs_fp, |address| stack.read_known(address))
         };
-        self.ahead =
-            steps.len().min(1 + steps.iter().zip(steps.iter().skip(1)).take_while(leads_to_caller).count());
+        let mut rest = steps;
+        while let [caller, inner @ ..] = rest {
+            rest = inner;
+            if !inner.first().is_some_and(|callee| leads_to(caller, callee)) {
+                break;
+            }
+        }
+        self.ahead = steps.len() - rest.len();
         self.fresh_length = 0;
     }
 
-    /// If the walk has reached a cached frame, returns the frames from this one to the root.
+    /// If the walk has reached a cached frame, copies the frames from this one to the root.
+    /// Returns how many there were, or None if they do not fit.
     #[inline(always)]
-    pub fn rest_from(&mut self, frame: Frame) -> Option<impl ExactSizeIterator<Item = u64>> {
+    pub fn copy_rest(&mut self, frame: Frame, room: &mut [u64]) -> Option<usize> {
         loop {
             let steps @ [.., step] = self.steps.get(..self.ahead)? else { return None };
             if step.frame.sp >= frame.sp {
                 let is_same = (step.frame.sp, step.frame.pc) == (frame.sp, frame.pc)
                     && (!step.needs_fp || step.frame.fp == frame.fp);
-                return is_same.then(|| steps.iter().rev().map(|step| step.frame.pc));
+                is_same.then_some(())?;
+                let room = room.get_mut(..steps.len())?;
+                // This takes half the instructions of a copy through `rev`.
+                room.iter_mut().zip(steps).for_each(|(slot, step)| *slot = step.frame.pc);
+                room.reverse();
+                return Some(room.len());
             }
             self.ahead -= 1;
         }

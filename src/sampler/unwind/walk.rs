@@ -228,7 +228,7 @@ impl Walker<'_> {
         };
         let (mut frame, mut previous, mut depth) = (here.frame, here.frame, self.depth);
         while let Some(room @ [_, ..]) = self.frames.get_mut(depth..self.limit) {
-            if let Some(length) = suffix.rest_from(frame).and_then(|rest| copy_all(rest, room)) {
+            if let Some(length) = suffix.copy_rest(frame, room) {
                 suffix.finish(true);
                 (*last_lookups, self.depth) = (depth, depth + length);
                 return true;
@@ -380,12 +380,4 @@ impl Walker<'_> {
         self.depth += 1;
         true
     }
-}
-
-/// Returns how many there were, or None if they do not fit.
-#[inline]
-fn copy_all(frames: impl ExactSizeIterator<Item = u64>, room: &mut [u64]) -> Option<usize> {
-    let room = room.get_mut(..frames.len())?;
-    room.iter_mut().zip(frames).for_each(|(slot, frame)| *slot = frame);
-    Some(room.len())
 }

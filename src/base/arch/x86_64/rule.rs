@@ -70,9 +70,12 @@ impl Rule {
     /// Whether the stack still holds the words from which this rule once gave `caller`.
     #[inline(always)]
     pub fn still_gives(self, caller: &Frame, checks_fp: bool, read: impl Fn(u64) -> Option<u64>) -> bool {
-        let word_below = |distance: u64| read(caller.sp.wrapping_sub(distance));
-        word_below(8) == Some(caller.pc)
-            && (!checks_fp || !self.restores_fp() || word_below(self.fp_below()) == Some(caller.fp))
+        let holds =
+            |distance: u64, word: u64| read(caller.sp.wrapping_sub(distance)).is_some_and(|it| it == word);
+        if !holds(8, caller.pc) {
+            return false;
+        }
+        !checks_fp || !self.restores_fp() || holds(self.fp_below(), caller.fp)
     }
 
     fn size(self) -> u64 {
