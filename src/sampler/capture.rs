@@ -45,7 +45,7 @@ fn try_record(
         event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
         return None;
     }
-    event.recorders().for_each(|recorder| recorder.prefetch(hint));
+    event.recorders().for_each(|recorder| recorder.prefetch(column, hint));
 
     let (mut stack, kernel_depth) = (current.own.stack.reaching(context.sp()), capture.kernel_frames.len());
     let mut frames = Frames::new(scratch.frames.get_mut(kernel_depth..)?, event.depth(), |frames| {

@@ -14,6 +14,7 @@ use super::helper_thread::Job;
 use super::output::{Batch, Encoding, ProfileFile};
 use super::table::TableSize;
 use super::totals::{COLUMNS, Totals};
+use crate::base::arch::prefetch;
 use crate::base::event::{Event, Weight};
 use crate::base::format::Format;
 use crate::base::os::{Result, memory};
@@ -98,7 +99,8 @@ impl Recorder {
 
     /// Starts loading what `record` will need.
     #[inline]
-    pub fn prefetch(&self, hint: usize) {
+    pub fn prefetch(&self, column: usize, hint: usize) {
+        prefetch(&self.totals(column).recorded);
         if let Some(Some(shard)) = self.shard(hint).and_then(|lock| lock.0.try_lock()).as_deref_mut() {
             shard.table.prefetch();
         }

@@ -103,7 +103,8 @@ impl TraceTable {
     #[inline]
     pub fn prefetch(&mut self) {
         prefetch(&self.buckets[0_u16]);
-        let oldest = self.entry(0).newer;
+        let Entry { newer: oldest, older: newest, .. } = *self.entry(0);
+        prefetch(self.entry(newest));
         let Entry { first_block, newer, .. } = *self.entry(oldest);
         prefetch(self.entry(newer));
         self.store.prefetch(first_block);

@@ -3,7 +3,7 @@
 //! An entry is one atomic word that holds both key and rule, so anyone may read or write at any time.
 //! The key is a module's id and an offset, so a new library never gets an old one's rules.
 
-use crate::base::arch::Rule;
+use crate::base::arch::{self, Rule};
 use crate::sampler::modules::{MAX_MODULES, Module};
 use core::ops::Range;
 use core::sync::atomic::AtomicU64;
@@ -29,6 +29,12 @@ fn locate(module: &Module, address: u64) -> Option<(&'static Bucket, u64)> {
     let tag = (block >> BUCKET_BITS) << ID_BITS | module.id as u64;
     let bucket = &CACHE[block.wrapping_add(tag.wrapping_mul(0x9e37_79b9) >> 16) as usize % BUCKETS];
     (tag >> (u64::BITS - TAG_SHIFT) == 0).then_some((bucket, tag))
+}
+
+/// Starts loading what `get` will need, if the address is in that module.
+#[inline]
+pub(super) fn prefetch(module: &Module, address: u64) {
+    locate(module, address).into_iter().for_each(|(bucket, _)| arch::prefetch(bucket));
 }
 
 #[inline]

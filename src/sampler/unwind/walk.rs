@@ -4,7 +4,7 @@
 //! of those needs a register that the quick steps dropped, the walk starts over and tracks them all.
 
 use super::guess::{self, Trust};
-use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker};
+use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker, rule_cache};
 use crate::base::arch::{Context, Frame, Registers, Rule};
 use crate::base::cfi::Stuck;
 use crate::base::os::gate::Pass;
@@ -55,6 +55,7 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
     let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
     let (tracked_depth, module) = match &style {
         Style::Profile(shortcuts) => {
+            shortcuts.likely_module.into_iter().for_each(|module| rule_cache::prefetch(module, start.pc()));
             shortcuts.call_sites.warm_up(shortcuts.last_lookups);
             (0, shortcuts.likely_module)
         }
