@@ -4,7 +4,9 @@
 
 use crate::base::arch::Registers;
 use crate::base::os::signal::with_all_blocked;
+use crate::sampler::modules::contention;
 use crate::sampler::unwind::{self, KnownStack, Style};
+use crate::session::quiet::wait_briefly;
 use std::ffi::{c_int, c_void};
 
 /// It is inlined, so that the frame it leaves out is the exported function's. A size of 0 says that it is not known.
@@ -19,15 +21,21 @@ unsafe fn trace(result: *mut *mut c_void, sizes: *mut c_int, max_depth: c_int, s
     // SAFETY: the caller's promise.
     let frames = unsafe { std::slice::from_raw_parts_mut(result.cast::<u64>(), max_depth as usize) };
     let registers = Registers::here();
-    let style = Style::Plain { skipped: 1 + skip_count.max(0) as usize };
-    let walk = with_all_blocked(|_| {
-        unwind::walk(&registers, &mut KnownStack::default().reaching(registers.sp()), frames, style)
+    let mut depth = 0;
+    // The wait is for another thread that is reading a module. That has all signals blocked, so it is never this one.
+    wait_briefly(|| {
+        let (before, style) = (contention::count(), Style::Plain { skipped: 1 + skip_count.max(0) as usize });
+        let walk = with_all_blocked(|_| {
+            unwind::walk(&registers, &mut KnownStack::default().reaching(registers.sp()), frames, style)
+        });
+        depth = walk.depth;
+        (contention::count() == before).then_some(())
     });
     if !sizes.is_null() {
         // SAFETY: the caller's promise.
-        unsafe { sizes.write_bytes(0, walk.depth) };
+        unsafe { sizes.write_bytes(0, depth) };
     }
-    walk.depth as c_int
+    depth as c_int
 }
 
 macro_rules! functions {

@@ -116,7 +116,7 @@ fn the_first_traces_that_threads_ask_for_are_exact() {
     let workspace = Workspace::new();
     let program =
         workspace.compile_linked("tests/programs/unwind/traces_together.c", "program", &NO_EH_FRAME);
-    for _ in 0..20 {
-        workspace.run(workspace.unprivileged(&program).env("CPUPROFILE_FREQUENCY", "1")).success();
+    for arguments in [&[][..], &["out.prof"]].repeat(10) {
+        workspace.run(workspace.unprivileged(&program).args(arguments)).success();
     }
 }

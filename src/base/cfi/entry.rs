@@ -4,13 +4,12 @@ use super::Bytes;
 use core::ops::Range;
 
 /// The two sections differ in how an FDE refers to its CIE and to its code.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Format {
+    #[default]
     EhFrame,
     /// Its addresses are those of the file, and `bias` moves them to where the code is loaded.
-    DebugFrame {
-        bias: u64,
-    },
+    DebugFrame { bias: u64 },
 }
 
 pub struct Entry<'a> {

@@ -9,7 +9,7 @@ use core::ops::Range;
 type Pair = [i32; 2];
 
 /// One section of unwind tables. Nothing writes them, so anyone may read them while their module is loaded.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Tables<'a> {
     /// May run on past the last record, to the end of its segment.
     section: Bytes<'a>,
@@ -26,9 +26,6 @@ pub fn eh_frame_address(mut header: Bytes) -> Option<u64> {
 }
 
 impl<'a> Tables<'a> {
-    pub const EMPTY: Self =
-        Self { section: Bytes(&[]), format: Format::EhFrame, index: &[], code_base: 0, entry_base: 0 };
-
     /// `eh_frame_hdr` may be empty.
     pub fn new(eh_frame: Bytes<'a>, eh_frame_hdr: Bytes<'a>) -> Self {
         let (format, base) = (Format::EhFrame, eh_frame_hdr.address());
@@ -43,15 +40,6 @@ impl<'a> Tables<'a> {
         // Linkers keep the entry of a function that they have discarded, with address 0.
         let is_live = |start: u64| start != bias && code.contains(&start);
         Self::with_own_index(section, Format::DebugFrame { bias }, code.start, is_live)
-    }
-
-    /// # Safety
-    /// They came from `of_debug_frame`, and no copy of them is used afterwards.
-    pub unsafe fn free_own_index(self) {
-        if !self.index.is_empty() {
-            // SAFETY: `build_index` mapped it.
-            unsafe { memory::unmap(self.index.as_ptr() as usize, size_of_val(self.index)) };
-        }
     }
 
     /// Indexes the functions whose start is `is_live`.

@@ -3,6 +3,7 @@
 //! So nothing is read at the start, and a library that came by `dlopen` is served like any other. Where the helper
 //! thread does the reading, callers are guessed until it is done.
 
+use super::contention;
 use super::elf::Image;
 use super::elf_file::{ElfFile, Fingerprint};
 use crate::base::cfi::{Bytes, Tables};
@@ -12,11 +13,10 @@ use crate::base::os::{self, Errno, memory};
 use crate::base::text::Path;
 use crate::base::try_lock::TryLock;
 use crate::sampler::helper_thread::{self, Job, Start};
-use core::ffi::CStr;
+use core::cell::UnsafeCell;
 use core::ops::Range;
-use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicU8};
 
 /// This bounds how long one sample can take. It is enough for about 300,000 functions.
 const MAX_SECTION_BYTES: u64 = 16 << 20;
@@ -45,28 +45,30 @@ struct Request {
     code: Range<u64>,
 }
 
-/// What the helper thread is asked for. Its lock also keeps samples from reading one file side by side.
 struct Loading {
     request: Option<Request>,
     path: Path,
+    total_bytes: usize,
 }
 
-static LOADING: TryLock<Loading> = TryLock::new(Loading { request: None, path: Path::new() });
-static TOTAL_BYTES: AtomicUsize = AtomicUsize::new(0);
-static NO_TABLES: Tables = Tables::EMPTY;
+static LOADING: TryLock<Loading> = TryLock::new(Loading { request: None, path: Path::new(), total_bytes: 0 });
 
-/// Anyone may use it at any time. The first reader of the file sets `tables`, which then never change.
+/// Anyone may use it at any time. `tables` is written under `LOADING`, before `is_loaded` publishes it.
 #[derive(Default)]
 pub struct DebugFrame {
-    tables: AtomicPtr<Tables<'static>>,
+    is_loaded: AtomicBool,
     attempts: AtomicU8,
+    tables: UnsafeCell<Tables<'static>>,
 }
+
+// SAFETY: one thread writes the tables, and nobody reads them before they are published.
+unsafe impl Sync for DebugFrame {}
 
 impl DebugFrame {
     /// None before `load` has succeeded.
-    pub fn get(&self) -> Option<&'static Tables<'static>> {
-        // SAFETY: published tables are never changed or freed.
-        unsafe { self.tables.load(Acquire).as_ref() }
+    pub fn get(&self) -> Option<&Tables<'static>> {
+        // SAFETY: published tables never change.
+        self.is_loaded.load(Acquire).then(|| unsafe { &*self.tables.get() })
     }
 
     /// For the module at `start`, which the caller keeps from being unloaded. Call it with all signals blocked.
@@ -79,30 +81,33 @@ impl DebugFrame {
         path: &[u8],
         need: Need,
     ) -> Option<&'static Tables<'static>> {
-        let Some(image) = Image::at(start) else {
-            self.publish(&NO_TABLES);
-            return self.get();
-        };
-        let request =
-            Request { target: self, fingerprint: image.fingerprint(), bias: image.bias, code: image.code() };
-        if need == Need::Now {
-            // The caller's stack may have no room for a path.
-            let own_path = Buffer::new(path.len() as u64 + 1).ok()?;
-            own_path.0.iter_mut().zip(path).for_each(|(slot, &byte)| *slot = byte);
-            request.serve(CStr::from_bytes_until_nul(own_path.0).ok());
-        } else if let Some(mut loading) = LOADING.try_lock().filter(|_| self.get().is_none()) {
+        let mut loading = contention::try_lock(&LOADING)?;
+        if self.get().is_none() {
+            let Some(image) = Image::at(start) else { return Some(self.publish(Tables::default())) };
             loading.path.truncate(0).push(path);
-            loading.request = Some(request);
-            if !helper_thread::is_safer(false) || helper_thread::start(Job::ReadDebugFrame) == Start::Failed {
+            loading.request = Some(Request {
+                target: self,
+                fingerprint: image.fingerprint(),
+                bias: image.bias,
+                code: image.code(),
+            });
+            if need == Need::Now
+                || !helper_thread::is_safer(false)
+                || helper_thread::start(Job::ReadDebugFrame) == Start::Failed
+            {
                 loading.serve();
             }
         }
         self.get()
     }
 
-    /// Returns whether they were the first.
-    fn publish(&self, tables: *const Tables<'static>) -> bool {
-        self.tables.compare_exchange(null_mut(), tables.cast_mut(), Release, Relaxed).is_ok()
+    /// The caller holds `LOADING`, and has seen that there are no tables yet.
+    fn publish(&self, tables: Tables<'static>) -> &Tables<'static> {
+        // SAFETY: nobody else writes them, and nobody reads them before they are published.
+        unsafe { *self.tables.get() = tables };
+        self.is_loaded.store(true, Release);
+        // SAFETY: they never change now.
+        unsafe { &*self.tables.get() }
     }
 }
 
@@ -113,40 +118,26 @@ pub fn read_requested() -> Option<()> {
 
 impl Loading {
     fn serve(&mut self) {
-        self.request.take().into_iter().for_each(|request| request.serve(self.path.as_c_str()));
-    }
-}
-
-impl Request {
-    fn serve(&self, path: Option<&CStr>) {
-        let target = self.target;
-        match if target.get().is_none() { self.read(path) } else { Ok(()) } {
-            Ok(()) | Err(Errno(libc::EAGAIN)) => {}
+        let Some(Request { target, fingerprint, bias, code }) =
+            self.request.take().filter(|it| it.target.get().is_none())
+        else {
+            return;
+        };
+        let file = self
+            .path
+            .as_c_str()
+            .ok_or(Errno(libc::ENAMETOOLONG))
+            .and_then(|path| ElfFile::open(path, &fingerprint));
+        match file.and_then(|file| copy_section(file, MAX_TOTAL_BYTES - self.total_bytes)) {
+            Ok(copy) => {
+                self.total_bytes += copy.0.len();
+                target.publish(Tables::of_debug_frame(Bytes(copy.leak()), bias, code));
+            }
+            Err(Errno(libc::EAGAIN)) => {}
             Err(Errno(libc::EMFILE | libc::ENFILE | libc::ENOMEM))
                 if target.attempts.fetch_add(1, Relaxed) < MAX_ATTEMPTS => {}
-            Err(_) => _ = target.publish(&NO_TABLES),
+            Err(_) => _ = target.publish(Tables::default()),
         }
-    }
-
-    fn read(&self, path: Option<&CStr>) -> os::Result<()> {
-        let file = ElfFile::open(path.ok_or(Errno(libc::ENAMETOOLONG))?, &self.fingerprint)?;
-        let copy = copy_section(file, MAX_TOTAL_BYTES.saturating_sub(TOTAL_BYTES.load(Relaxed)))?;
-        let home = Buffer::new(size_of::<Tables>() as u64)?;
-        let place = home.0.as_mut_ptr().cast::<Tables<'static>>();
-        // SAFETY: `home` is a new page. Either both buffers are kept for good, or nobody sees the tables.
-        let tables = unsafe {
-            let section = core::slice::from_raw_parts(copy.0.as_ptr(), copy.0.len());
-            place.write(Tables::of_debug_frame(Bytes(section), self.bias, self.code.clone()));
-            place.read()
-        };
-        if self.target.publish(place) {
-            TOTAL_BYTES.fetch_add(copy.0.len(), Relaxed);
-            core::mem::forget((copy, home));
-        } else {
-            // SAFETY: they were not published.
-            unsafe { tables.free_own_index() };
-        }
-        Ok(())
     }
 }
 
@@ -186,6 +177,10 @@ impl Buffer {
         let address = memory::map(length as usize)?;
         // SAFETY: the mapping is new, zeroed and of that length.
         Ok(Self(unsafe { core::slice::from_raw_parts_mut(address as *mut u8, length as usize) }))
+    }
+
+    fn leak(self) -> &'static mut [u8] {
+        core::mem::take(&mut core::mem::ManuallyDrop::new(self).0)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Records are only added, so anyone may read them at any time. A record outlives its library,
 //! whose memory may be read only after [`find`] or [`Module::is_loaded`] has confirmed that it is loaded.
 
+pub mod contention;
 pub mod debug_frame;
 mod elf;
 mod elf_file;
@@ -175,7 +176,7 @@ pub fn find(address: u64) -> Option<&'static Module> {
 /// Returns the object's record, making one if need be. None while another thread is adding one.
 #[cold]
 pub fn add(object: &Object) -> Option<&'static Module> {
-    let mut path = ADDING.try_lock()?;
+    let mut path = contention::try_lock(&ADDING)?;
     let image = Image::at(object.start)?;
     if let Some(module) = all().find(|module| module.is(object)) {
         return Some(module);
@@ -200,7 +201,7 @@ pub fn add(object: &Object) -> Option<&'static Module> {
         entry_point: image.entry_point(),
         eh_frame: image
             .eh_frame(path.as_c_str())
-            .map_or(Tables::EMPTY, |[frames, header]| Tables::new(frames, header)),
+            .map_or_else(Tables::default, |[frames, header]| Tables::new(frames, header)),
         debug_frame: DebugFrame::default(),
         maps_offset,
         alias,

@@ -1,4 +1,5 @@
-// Several threads ask for their first stack trace at the same moment. It is built with no .eh_frame.
+// Several threads ask for their first stack trace at the same moment. With an argument it is profiled too.
+// It is built with no .eh_frame.
 #include "host.h"
 #include <gperftools/profiler.h>
 
@@ -14,8 +15,8 @@ __attribute__((noipa)) static void *trace(void *) {
     return NULL;
 }
 
-int main(void) {
-    CHECK(ProfilerStart("out.prof"));
+int main(int argc, char **argv) {
+    CHECK(argc == 1 || ProfilerStart(argv[1]));
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
         threads[i] = start_thread(trace, NULL);

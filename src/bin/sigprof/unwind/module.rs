@@ -61,8 +61,8 @@ impl Module {
         let text_start = elf.section(".text").map(|section| section.address);
         let is_library = elf.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"lib"));
         let entry_point = Some(entry_point).filter(|&at| at != 0 && !(is_library && Some(at) == text_start));
-        let (tables, shift) = copy_tables(&elf).unwrap_or((Tables::EMPTY, 0));
-        let debug_frame = copy_debug_frame(&store, &elf).unwrap_or(Tables::EMPTY);
+        let (tables, shift) = copy_tables(&elf).unwrap_or_default();
+        let debug_frame = copy_debug_frame(&store, &elf).unwrap_or_default();
         Some(Self {
             path: elf.path.clone(),
             segments,
