@@ -9,9 +9,7 @@ use crate::sampler::helper_thread;
 use crate::sampler::runtime::{java, jit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{
-self, events, guest, lease, modules, names, scratch, unwind
-};
+use crate::sampler::{self, events, guest, lease, modules, names, scratch, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
