@@ -8,6 +8,11 @@ use crate::sampler::modules::contention;
 use crate::sampler::unwind::{self, KnownStack, Style};
 use crate::session::quiet::wait_briefly;
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A child of `_Fork` can inherit a lock whose holder is gone, and must not wait for it at each call.
+static HAS_WAITED_IN_VAIN: AtomicBool = AtomicBool::new(false);
 
 /// It is inlined, so that the frame it leaves out is the exported function's. A size of 0 says that it is not known.
 ///
@@ -23,14 +28,17 @@ unsafe fn trace(result: *mut *mut c_void, sizes: *mut c_int, max_depth: c_int, s
     let registers = Registers::here();
     let mut depth = 0;
     // The wait is for another thread that is reading a module. That has all signals blocked, so it is never this one.
-    wait_briefly(|| {
+    let outcome = wait_briefly(|| {
         let (before, style) = (contention::count(), Style::Plain { skipped: 1 + skip_count.max(0) as usize });
         let walk = with_all_blocked(|_| {
             unwind::walk(&registers, &mut KnownStack::default().reaching(registers.sp()), frames, style)
         });
         depth = walk.depth;
-        (contention::count() == before).then_some(())
+        (contention::count() == before || HAS_WAITED_IN_VAIN.load(Relaxed)).then_some(())
     });
+    if outcome.is_none() {
+        HAS_WAITED_IN_VAIN.store(true, Relaxed);
+    }
     if !sizes.is_null() {
         // SAFETY: the caller's promise.
         unsafe { sizes.write_bytes(0, depth) };

@@ -8,7 +8,7 @@ use crate::base::fork;
 use crate::base::os::{gate, owner, signal};
 use crate::error::Error;
 use crate::sampler::threads::{Thread, registry};
-use crate::sampler::{events, guest, lease};
+use crate::sampler::{events, guest, lease, modules};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,6 +32,8 @@ pub fn keep_gates() {
         if !HAS_HANDLERS.load(Relaxed) {
             gate::reopen_all();
             owner::become_owner();
+            // SAFETY: it is the child's only thread.
+            unsafe { modules::unlock_in_child() };
         }
     }
     // SAFETY: the library is never unloaded, and the function is fit for a new child.

@@ -1,7 +1,7 @@
 //! The work before the first start that needs the allocator or the loader's locks.
 
 use super::host::Host;
-use super::quiet::wait_until;
+use super::quiet::{wait_briefly, wait_until};
 use super::{fork, helper_thread, thread_life};
 use crate::base::arch::FramehopCache;
 use crate::base::glibc::{self, loader::Object};
@@ -9,7 +9,7 @@ use crate::base::os::signal::with_all_blocked;
 use crate::error::Error;
 use crate::loader::{Loaded, global_symbol, list};
 use crate::options::program_name;
-use crate::sampler::modules;
+use crate::sampler::modules::{self, contention};
 use crate::sampler::unwind;
 use crate::sampler::unwind::framehop_rules::{self, MODULE_RANGE, Section, Unwinder};
 use framehop::Unwinder as _;
@@ -58,7 +58,12 @@ fn add_modules(libraries: &[Loaded]) {
     for library in libraries.iter().filter(|library| library.is_permanent) {
         let name = library.name.as_ptr();
         let object = Object { start: library.range.start as u64, name_field: &raw const name as u64 };
-        if let Some(module) = modules::add(&object) {
+        // The host may be asking for a stack trace in another thread.
+        let add = || {
+            let before = contention::count();
+            Some(modules::add(&object)).filter(|module| module.is_some() || contention::count() == before)
+        };
+        if let Some(module) = wait_briefly(add).flatten() {
             module.make_permanent();
         }
     }

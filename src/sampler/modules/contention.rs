@@ -1,4 +1,4 @@
-//! Counts the walks that went without a module or its rules, because another thread was reading those.
+//! Counts the walks that went without a module or its rules, because another thread was in the way.
 //!
 //! A sample then has a guess. A caller that can wait sees the count change, and walks again.
 
@@ -12,8 +12,12 @@ pub fn count() -> usize {
     COUNT.load(Relaxed)
 }
 
+pub(super) fn note() {
+    COUNT.fetch_add(1, Relaxed);
+}
+
 pub(super) fn try_lock<T>(lock: &TryLock<T>) -> Option<Guard<'_, T>> {
     let guard = lock.try_lock();
-    COUNT.fetch_add(guard.is_none().into(), Relaxed);
+    guard.is_none().then(note);
     guard
 }

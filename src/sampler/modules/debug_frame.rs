@@ -7,7 +7,6 @@ use super::contention;
 use super::elf::Image;
 use super::elf_file::{ElfFile, Fingerprint};
 use crate::base::cfi::{Bytes, Tables};
-use crate::base::fork::reset_in_child;
 use crate::base::inflate::inflate;
 use crate::base::os::{self, Errno, memory};
 use crate::base::text::Path;
@@ -133,7 +132,7 @@ impl Loading {
                 self.total_bytes += copy.0.len();
                 target.publish(Tables::of_debug_frame(Bytes(copy.leak()), bias, code));
             }
-            Err(Errno(libc::EAGAIN)) => {}
+            Err(Errno(libc::EAGAIN)) => contention::note(),
             Err(Errno(libc::EMFILE | libc::ENFILE | libc::ENOMEM))
                 if target.attempts.fetch_add(1, Relaxed) < MAX_ATTEMPTS => {}
             Err(_) => _ = target.publish(Tables::default()),
@@ -192,7 +191,9 @@ impl Drop for Buffer {
     }
 }
 
-reset_in_child! {
-    // SAFETY: no other thread is left. Half-loaded tables were not published.
+/// # Safety
+/// The caller is a new child's only thread.
+pub(super) unsafe fn unlock_in_child() {
+    // SAFETY: the caller's promise.
     unsafe { LOADING.seize() }.request = None;
 }

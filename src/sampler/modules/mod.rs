@@ -238,7 +238,19 @@ fn layout_hash(image: &Image, object: &Object) -> u64 {
         .fold(murmur_hash_64a(image.header_words(), 0), |hash, byte| murmur_hash_64a(&[byte.into()], hash))
 }
 
+/// A walk takes these locks even in a process that has never sampled.
+///
+/// # Safety
+/// The caller is a new child's only thread.
+pub unsafe fn unlock_in_child() {
+    // SAFETY: no other thread is left. A half-added record and half-loaded tables were not published.
+    unsafe {
+        drop(ADDING.seize());
+        debug_frame::unlock_in_child();
+    }
+}
+
 reset_in_child! {
-    // SAFETY: no other thread is left. A half-added record was not published.
-    drop(unsafe { ADDING.seize() });
+    // SAFETY: it is that thread.
+    unsafe { unlock_in_child() };
 }
