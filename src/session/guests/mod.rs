@@ -36,7 +36,10 @@ fn keep_forks_out() -> Option<Pass> {
 
 /// Leaves the guest shut, with nobody inside.
 fn shut(guest: &Guest) -> Result<(), Failure> {
-    let phase = guest.phase();
+    // A thread that is being turned away is marked as inside for a moment, and must not count.
+    if !guest.is_open() {
+        return Ok(());
+    }
     guest.set_phase(Phase::Shut);
     let visitors =
         registry::all().filter(|thread| thread.guest_state().is_some_and(|state| state.is_inside(guest)));
@@ -48,7 +51,7 @@ fn shut(guest: &Guest) -> Result<(), Failure> {
         }
     };
     if visitors.filter(is_alive).count() != 0 {
-        guest.set_phase(phase);
+        guest.set_phase(Phase::Open);
         return Err(Failure::Occupied);
     }
     Ok(())
