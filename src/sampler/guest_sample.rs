@@ -20,7 +20,8 @@ pub fn on_signal(
     is_served: bool,
     context: &Context,
 ) -> Option<bool> {
-    let (has_perf_fired, has_woken) = (state.has_clock_fired(), state.take_trap() || was_asleep);
+    let (has_perf_fired, has_woken) =
+        (state.has_clock_fired(), state.take_trap(context.registers().pc()) || was_asleep);
     if !has_woken && (is_served || !has_perf_fired && ticks == 0) {
         return None;
     }

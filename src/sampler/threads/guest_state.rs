@@ -199,12 +199,13 @@ impl GuestState {
         }
     }
 
-    /// Ends the trap if it has fired, and says so. The thread is awake, so one that has not was set too late.
-    pub fn take_trap(&self) -> bool {
+    /// Ends the trap, and says whether the thread, which is at `pc`, has reached it. If not, it was set too late.
+    pub fn take_trap(&self, pc: u64) -> bool {
         self.trap.take_ring().is_some_and(|ring| {
-            let has_fired = ring.has_records();
+            // A signal that is pending when the wait ends comes before the trap.
+            let is_reached = ring.has_records() || pc == self.trap_address.load(Relaxed);
             ring.end();
-            has_fired
+            is_reached
         })
     }
 }

@@ -87,6 +87,16 @@ fn wall_time_has_the_waits_inside() {
 }
 
 #[test]
+fn a_wait_counts_though_a_tick_is_pending_at_its_end() {
+    let (workspace, outcome) = run("busy_wait_end.c", &[]);
+    if outcome.stdout.starts_with("cannot set a breakpoint") {
+        return crate::support::skip("a guest's wall time with engine=auto", outcome.stdout.trim());
+    }
+    let seconds = Profile::read(workspace.path("guest.prof")).seconds_in(&["receives"]);
+    assert!(seconds > 0.2, "{seconds}");
+}
+
+#[test]
 fn a_map_or_a_translator_keeps_only_the_guests_frames() {
     let (mapped, translated) =
         (run("mapped.c", &["map", "words=32"]).0, run("mapped.c", &["translator", ""]).0);
