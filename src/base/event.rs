@@ -1,9 +1,9 @@
 //! An event as plain data: what triggers a sample, and what a sample stands for.
 
-use super::os::Result;
 use super::os::perf::attributes::{SAMPLE_CALLERS, TRAP};
 use super::os::perf::{Attributes, PerfEvent};
-use super::os::process;
+use super::os::seccomp::{self, Facility};
+use super::os::{Errno, Result};
 use super::text::Text;
 
 /// In one profile.
@@ -32,9 +32,13 @@ impl Engine {
         [Self::Perf, Self::Timer, Self::Thread].into_iter().find(|&it| it as u8 == number).unwrap_or_default()
     }
 
-    /// A seccomp filter might kill the host for the attempt, so under one the user has to ask for perf.
-    pub(crate) fn may_open_perf(self) -> bool {
-        self == Self::Perf || self != Self::Timer && !process::is_sandboxed()
+    /// Whether the calling thread may try to open a perf event. EAGAIN means "ask later".
+    pub(crate) fn check_perf(self) -> Result<()> {
+        match self {
+            Self::Perf => Ok(()),
+            Self::Timer => Err(Errno(libc::EPERM)),
+            Self::Auto | Self::Thread => seccomp::check(Facility::PerfEvents),
+        }
     }
 }
 

@@ -13,6 +13,9 @@ pub mod profile {
     pub const PERIOD: u32 = 12;
     pub const COMMENT: u32 = 13;
     pub const DEFAULT_SAMPLE_TYPE: u32 = 14;
+    /// Our own fields: the errno of the last write that cost samples, and the time sampled.
+    pub const WRITE_ERROR: u32 = 2045;
+    pub const RECORDED_MICROSECONDS: u32 = 2046;
 }
 
 pub mod value_type {
@@ -67,7 +70,7 @@ pub mod function {
     pub const FILE: u32 = 4;
 }
 
-/// This and the one before it are fields of our own, which readers skip.
+/// A field of our own in any message, which readers skip.
 pub const PRIVATE: u32 = 2047;
 
 macro_rules! fixed_strings {

@@ -3,12 +3,14 @@
 use super::os::memory;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64};
 
 /// # Safety
 /// All zeros is a valid value, which needs no dropping.
 pub unsafe trait Zeroed: Sync {}
 
+// SAFETY: an integer.
+unsafe impl Zeroed for AtomicU8 {}
 // SAFETY: an integer.
 unsafe impl Zeroed for AtomicU32 {}
 // SAFETY: an integer.

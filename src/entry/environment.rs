@@ -2,8 +2,9 @@
 
 use crate::base::format::PID_MARK;
 use crate::base::os::file::File;
+use crate::base::text::parse_number;
 use crate::error::Error;
-use crate::options::{Address, Options};
+use crate::options::{Address, Options, Pattern};
 use crate::sampler::output::{FileRole, proto};
 use crate::session::disk;
 use std::ffi::{CStr, CString, OsStr, c_char};
@@ -13,10 +14,14 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 /// `PID:NAME`: the first process to be given that file name.
 const OWNER: &str = "SIGPROF_OWNER";
+/// That process's working directory, if the name is relative.
+const FOLDER: &str = "SIGPROF_FOLDER";
 /// `PID:ADDRESS`: the first process to be told to listen there, or 0 if it could not.
 const LISTENER: &str = "SIGPROF_LISTENER";
 /// Set by that process if the file's disk may hang. Its descendants would hang in finding out.
 const REMOTE: &str = "SIGPROF_REMOTE";
+/// Set when the host installs a seccomp filter: under this many filters, a throwaway child has been made safely.
+const SECCOMP: &str = "SIGPROF_SECCOMP";
 /// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
 const LAUNCHER_MICROSECONDS: u64 = 10_000;
 const LAUNCHER_FILE_BYTES: u64 = 1 << 20;
@@ -48,6 +53,11 @@ pub fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
     entry.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
 }
 
+/// Whether any of them is.
+pub fn is_set(names: &[&str]) -> bool {
+    entries().any(|entry| names.iter().any(|name| value_of(entry, name).is_some()))
+}
+
 /// None if it is unset or empty, or the program is set-user-id: its user must not choose what it writes.
 pub fn variable(name: &str) -> Option<Vec<u8>> {
     // SAFETY: the call reads the auxiliary vector.
@@ -65,6 +75,22 @@ fn set_variable(name: &str, value: &[u8]) {
         let array: Vec<_> = others.chain([entry.into_raw().cast_const(), std::ptr::null()]).collect();
         environ.store(array.leak().as_mut_ptr(), Release);
     }
+}
+
+pub fn fork_is_safe_under() -> Option<u64> {
+    parse_number::<10>(&variable(SECCOMP)?)
+}
+
+/// For the next program, if the variables will start a profile in that.
+pub fn set_fork_is_safe_under(filters: u64) {
+    if asks_for_profile() {
+        set_variable(SECCOMP, filters.to_string().as_bytes());
+    }
+}
+
+/// It does not allocate.
+pub fn asks_for_profile() -> bool {
+    is_set(&["SIGPROF", "CPUPROFILE"])
 }
 
 pub fn token() -> Option<Vec<u8>> {
@@ -92,10 +118,15 @@ pub fn give_up_address(address: &Address) {
     set_variable(LISTENER, format!("0:{address}").as_bytes());
 }
 
-/// Whether this process is the first to be told to write to `name`. Its descendants are then not.
-pub fn claim_name(name: &[u8], options: &Options) -> Result<FileRole, Error> {
-    let pid = std::process::id();
-    Ok(match claim(OWNER, name) {
+/// Whether this process is the first to be told to write to `name`. Its descendants are then not, and write beside it.
+pub fn claim_name(name: &[u8], options: &mut Options) -> Result<FileRole, Error> {
+    let (pid, owner) = (std::process::id(), claim(OWNER, name));
+    if owner.is_some() {
+        options.folder = variable(FOLDER).filter(|folder| folder.starts_with(b"/") && folder.ends_with(b"/"));
+    } else if let pattern @ Pattern { prefix_length: 1.., .. } = options.pattern()? {
+        set_variable(FOLDER, &pattern.bytes[..pattern.prefix_length]);
+    }
+    Ok(match owner {
         None => FileRole::First,
         Some(owner) if owner == pid && take_over_from_launcher(options, &pid.to_string())? => FileRole::First,
         Some(_) => FileRole::Descendant,
@@ -123,8 +154,9 @@ fn take_over_from_launcher(options: &Options, pid: &str) -> Result<bool, Error> 
     let path =
         options.pattern()?.bytes.split(|&byte| byte == PID_MARK).collect::<Vec<_>>().join(pid.as_bytes());
     let name = OsStr::from_bytes(&path);
+    // The launcher may have been another user.
     let is_idle = CString::new(path.clone())
-        .is_ok_and(|path| File::open(&path, libc::O_RDONLY).is_ok_and(|file| file.try_lock()));
+        .is_ok_and(|path| File::open(&path, libc::O_RDWR).is_ok_and(|file| file.try_lock()));
     let is_small =
         std::fs::metadata(name).is_ok_and(|status| status.is_file() && status.len() <= LAUNCHER_FILE_BYTES);
     Ok(match (is_idle && is_small).then(|| recorded_microseconds(&std::fs::read(name).ok()?)).flatten() {

@@ -53,11 +53,9 @@ unsafe fn start(name: *const c_char, options: Option<&ProfilerOptions>) -> c_int
         let file = FileName::Literal(unsafe { CStr::from_ptr(name) }.to_bytes().into());
         let filter = options
             .and_then(|options| Some((options.filter_in_thread?, options.filter_in_thread_arg as usize)));
-        setup::prepare()?;
-        session::start(
-            &Options { file: Some(file), ..gperftools_variables::options()? },
-            StartOptions { announces: true, filter, ..StartOptions::PLAIN },
-        )
+        let options = Options { file: Some(file), ..gperftools_variables::options()? };
+        setup::prepare_for(options.engine, false)?;
+        session::start(&options, StartOptions { announces: true, filter, ..StartOptions::PLAIN })
     });
     (status == 0).into()
 }

@@ -1,19 +1,24 @@
 //! What happens when the library is loaded, and when the process exits.
 
-use super::environment::{claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
+use super::environment::{self, claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
 use super::lease::{self, Recording};
 use super::{boundary, gperftools_variables, setup, toggle};
+use crate::base::arch;
 use crate::endpoint;
 use crate::error::Error;
-use crate::loader::Loaded;
+use crate::loader::{self, Loaded};
 use crate::options::{FileName, Options};
 use crate::profile::recording::REFUSAL_FILE;
 use crate::sampler::output::FileRole;
+use crate::sampler::signals::actions;
 use crate::session::stderr::Stderr;
 use crate::session::{self, StartOptions, other_copy};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -23,7 +28,32 @@ static ON_LOAD: extern "C" fn() = on_load;
 #[unsafe(link_section = ".fini_array")]
 static ON_EXIT: extern "C" fn() = on_exit;
 
+/// The loader runs one constructor at a time.
+static HAS_LOADED: AtomicBool = AtomicBool::new(false);
+
+// The C start-up code of every library calls this hook of gprof's, just before that library's constructors.
+// Ours would run after them all. It is weak, because a program that is built with `-pg` has its own.
+arch::weak_jump_with_caller!("__gmon_start__", before_constructors);
+
+/// Rust exports no weak symbol. But the linker reads its list of exports as patterns, and this one matches the hook.
+#[unsafe(export_name = "__gmon_start_?")]
+static EXPORTS_THE_HOOK: u8 = 0;
+
+extern "C" fn before_constructors(caller: usize) {
+    // libc sets the environment when its own turn comes. gperftools must have had its turn, to be stopped.
+    if !HAS_LOADED.load(Relaxed)
+        && environment::asks_for_profile()
+        && loader::are_imports_ready(caller)
+        && !boundary::keeping_errno(gperftools_variables::is_real_one_loaded)
+    {
+        on_load();
+    }
+}
+
 extern "C" fn on_load() {
+    if HAS_LOADED.swap(true, Relaxed) {
+        return;
+    }
     let outcome = boundary::guarded(|| {
         setup::on_load();
         session::connect_loader();
@@ -39,17 +69,36 @@ extern "C" fn on_load() {
     }
 }
 
+/// Other libraries' destructors are still to come. A function that is registered now, for no library, runs after them.
 extern "C" fn on_exit() {
-    session::at_exit();
+    unsafe extern "C" {
+        fn __cxa_atexit(
+            function: extern "C" fn(*mut c_void),
+            argument: *mut c_void,
+            library: *mut c_void,
+        ) -> c_int;
+    }
+    extern "C" fn finish(_: *mut c_void) {
+        session::at_exit();
+    }
     endpoint::at_exit();
+    // SAFETY: once it has claimed signals, the library is never unloaded.
+    if !actions::has_claimed() || unsafe { __cxa_atexit(finish, null_mut(), null_mut()) } != 0 {
+        finish(null_mut());
+    }
+}
+
+/// Otherwise we came by `dlopen`, and the program has been running.
+fn is_before_main() -> bool {
+    Loaded::ours().is_some_and(|ours| ours.is_permanent)
 }
 
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
     if options.listen.is_some() {
-        setup::prepare()?;
+        setup::prepare_for(options.engine, is_before_main())?;
     }
-    let outcome = if options.wants_profile() { start_profile(&options) } else { Ok(()) };
+    let outcome = if options.wants_profile() { start_profile(options.clone()) } else { Ok(()) };
     if options.listen.as_ref().is_some_and(claim_address)
         && let Err(error) = endpoint::open(&options, token(), None)
     {
@@ -59,7 +108,7 @@ fn start_from_options(text: &[u8]) -> Result<(), Error> {
     outcome
 }
 
-fn start_profile(options: &Options) -> Result<(), Error> {
+fn start_profile(mut options: Options) -> Result<(), Error> {
     let file = options.pattern()?.bytes;
     let folder = Path::new(OsStr::from_bytes(&file)).parent().unwrap_or(Path::new("/"));
     let lease = match lease::recording(folder) {
@@ -67,8 +116,8 @@ fn start_profile(options: &Options) -> Result<(), Error> {
         Recording::Running(lease) => Some(lease),
         Recording::Over => return Ok(()),
     };
-    let role = claim_name(options.file_name().as_bytes(), options)?;
-    match start(options, StartOptions { role, lease, ..StartOptions::PLAIN }) {
+    let role = claim_name(options.file_name().as_bytes(), &mut options)?;
+    match start(&options, StartOptions { role, lease, ..StartOptions::PLAIN }) {
         // Few of a command's processes may have the event's symbol. And the folder may have just gone.
         Err(error) if lease.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
             let _ = std::fs::write(folder.join(REFUSAL_FILE), error.to_string());
@@ -85,7 +134,7 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
         Some(FileName::Literal(chosen.clone().unwrap_or_else(|| gperftools_variables::with_rank(base_name))));
     let key: Vec<u8> =
         gperftools_variables::with_rank(base_name).into_iter().filter(|&byte| byte != 0).collect();
-    let role = match claim_name(&key, &options)? {
+    let role = match claim_name(&key, &mut options)? {
         _ if chosen.is_some() => FileRole::First,
         _ if is_taken => FileRole::Descendant,
         role => role,
@@ -100,7 +149,8 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
 
 /// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
 fn start(options: &Options, start_options: StartOptions) -> Result<(), Error> {
-    setup::prepare()?;
+    let is_before_main = is_before_main();
+    setup::prepare_for(options.engine, is_before_main)?;
     let start_options =
         StartOptions { may_hang: Some(disk_may_hang(start_options.role, options)?), ..start_options };
     match session::start(options, start_options) {
@@ -109,8 +159,7 @@ fn start(options: &Options, start_options: StartOptions) -> Result<(), Error> {
         }
         outcome => outcome,
     }?;
-    // Otherwise we came by `dlopen`, and the program has been running.
-    if Loaded::ours().is_some_and(|ours| ours.is_permanent) {
+    if is_before_main {
         session::runtime::begin_process();
     }
     Ok(())

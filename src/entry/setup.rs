@@ -1,12 +1,17 @@
 //! What every way in does before anything is sampled.
 
-use super::{preload, wrap};
+use super::{environment, preload, wrap};
 use crate::base::arch;
-use crate::base::os::Errno;
+use crate::base::event::Engine;
+use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::base::os::memory::{self, own};
+use crate::base::os::perf::PerfEvent;
+use crate::base::os::{Errno, file};
 use crate::error::Error;
 use crate::loader::{self, Loaded, imports, interpose};
-use crate::session;
+use crate::sampler::runtime::wrappers;
+use crate::session::quiet::quietly;
+use crate::session::{self, sandbox};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -25,8 +30,33 @@ pub fn on_load() {
     }
 }
 
+/// For sampling the whole process, now or on request. `is_before_main` says that few of its variables have been set.
+pub fn prepare_for(engine: Engine, is_before_main: bool) -> Result<(), Error> {
+    prepare()?;
+    let has_perf =
+        || quietly(|_| engine.check_perf().and_then(|()| PerfEvent::user_clock(NANOS_PER_SECOND)).is_ok());
+    if engine != Engine::Perf && !wrap::BLOCKING_HOOKS.is_installed() && !has_perf() {
+        wrappers::hide(wrap::blocking::code());
+        // Without them, time that is in step with the tick counts as lost.
+        let _ = interpose::install(&wrap::BLOCKING_HOOKS, is_before_main);
+    }
+    Ok(())
+}
+
 /// It fails where sampling would harm the host.
 pub fn prepare() -> Result<(), Error> {
+    prepare_once()?;
+    sandbox::examine(environment::fork_is_safe_under(), is_in_container);
+    Ok(())
+}
+
+/// By the marks that Docker, Podman and Kubernetes leave.
+fn is_in_container() -> bool {
+    environment::is_set(&["KUBERNETES_SERVICE_HOST"])
+        || [c"/.dockerenv", c"/run/.containerenv"].iter().any(|path| file::path_status(path).is_ok())
+}
+
+fn prepare_once() -> Result<(), Error> {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
     if IS_DONE.load(Acquire) {
         return Ok(());
@@ -58,7 +88,7 @@ pub fn prepare() -> Result<(), Error> {
 fn wrap_libc(ours: &Loaded, is_before_main: bool) -> Result<(), Errno> {
     loader::pin_ours(ours);
     keep_unlocked(ours);
-    interpose::install(wrap::HOOKS, is_before_main)
+    interpose::install(&wrap::HOOKS, is_before_main)
 }
 
 /// Our own file is left out of the host's `mlockall`, but not a program or a plug-in that has linked us.

@@ -57,15 +57,34 @@ impl Originals {
     }
 }
 
-/// Call it with the same hooks each time, and only once this code can no longer be unloaded.
-/// It fails if the system keeps libc from being changed.
-pub fn install(hooks: &[&[Hook]], is_before_main: bool) -> Result<()> {
-    static IS_DONE: AtomicBool = AtomicBool::new(false);
-    if IS_DONE.load(Acquire) {
+/// Hooks that are installed together. Anyone may do that.
+pub struct HookSet {
+    hooks: &'static [&'static [Hook]],
+    is_done: AtomicBool,
+    /// The parts of libc that are done, by their bias. A second time, we would wrap whoever has wrapped us since.
+    done_parts: [AtomicUsize; 4],
+}
+
+// SAFETY: the wrappers' addresses are only numbers.
+unsafe impl Sync for HookSet {}
+
+impl HookSet {
+    pub const fn new(hooks: &'static [&'static [Hook]]) -> Self {
+        Self { hooks, is_done: AtomicBool::new(false), done_parts: [const { AtomicUsize::new(0) }; 4] }
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.is_done.load(Acquire)
+    }
+}
+
+/// Call it only once this code can no longer be unloaded. It fails if the system keeps libc from being changed.
+pub fn install(set: &HookSet, is_before_main: bool) -> Result<()> {
+    if set.is_installed() {
         return Ok(());
     }
-    let hooks: Vec<&Hook> = hooks.iter().copied().flatten().collect();
-    redefine_in_libc(&hooks)?;
+    let hooks: Vec<&Hook> = set.hooks.iter().copied().flatten().collect();
+    redefine_in_libc(&hooks, &set.done_parts)?;
     // This waits for any `dlopen` in progress, which may have looked up an original and not yet stored it.
     object_of(install as *const _);
     let versions =
@@ -77,17 +96,15 @@ pub fn install(hooks: &[&[Hook]], is_before_main: bool) -> Result<()> {
     }
     objects::find(|object| replace_known_addresses(object, &hooks, &wrappers, is_before_main).err())
         .map_or(Ok(()), Err)?;
-    IS_DONE.store(true, Release);
+    set.is_done.store(true, Release);
     Ok(())
 }
 
-fn redefine_in_libc(hooks: &[&Hook]) -> Result<()> {
-    /// The parts of libc that are done, by their bias. A second time, we would wrap whoever has wrapped us since.
-    static DONE: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
+fn redefine_in_libc(hooks: &[&Hook], done_parts: &[AtomicUsize]) -> Result<()> {
     let failure = objects::find(|object| {
         let dynamic = Some(Dynamic::of(object)).filter(Dynamic::is_libc)?;
-        DONE.iter().all(|bias| bias.load(Relaxed) != object.bias).then_some(())?;
-        let free = DONE.iter().find(|bias| bias.load(Relaxed) == 0)?;
+        done_parts.iter().all(|bias| bias.load(Relaxed) != object.bias).then_some(())?;
+        let free = done_parts.iter().find(|bias| bias.load(Relaxed) == 0)?;
         redefine(object, &dynamic, hooks).map(|()| free.store(object.bias, Relaxed)).err()
     });
     failure.map_or(Ok(()), Err)

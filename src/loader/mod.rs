@@ -10,6 +10,7 @@ mod dynamic;
 mod patch;
 
 mod needs;
+mod startup;
 mod symbols;
 
 pub mod interpose;
@@ -18,6 +19,7 @@ pub mod imports;
 
 pub use needs::needs;
 pub use objects::{Loaded, is_our_own_file, list};
+pub use startup::are_imports_ready;
 pub use symbols::{
     definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, object_of, pin_ours,
     symbol_in,

@@ -59,7 +59,8 @@ impl FileName {
         }
     }
 
-    pub(super) fn pattern(&self, has_windows: bool) -> Result<Pattern, Error> {
+    /// `folder` stands in for the working directory.
+    pub(super) fn pattern(&self, has_windows: bool, folder: Option<&[u8]>) -> Result<Pattern, Error> {
         let name = match self {
             Self::Template(template) => expand(template, has_windows)?,
             Self::Memory => return Ok(Pattern { bytes: self.as_bytes().into(), prefix_length: 0 }),
@@ -69,7 +70,8 @@ impl FileName {
             return Err(Error::invalid("the file name is empty; give one, such as cpu.prof"));
         }
         // The host may change directory later.
-        let mut bytes = if name.starts_with(b"/") { Vec::new() } else { working_directory()? };
+        let folder = if name.starts_with(b"/") { Some(&[][..]) } else { folder };
+        let mut bytes = folder.map_or_else(working_directory, |folder| Ok(folder.into()))?;
         let prefix_length = bytes.len();
         if has_windows && bytes.iter().any(|byte| [NUMBER_MARK, TIME_MARK].contains(byte)) {
             return Err(Error::invalid(

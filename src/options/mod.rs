@@ -26,6 +26,8 @@ const MAX_PERIOD_NS: u64 = 3600 * NANOS_PER_SECOND;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub file: Option<FileName>,
+    /// Where a relative name starts, with its last slash. None is the working directory.
+    pub folder: Option<Vec<u8>>,
     /// One name, or several that are joined by `+`.
     pub event: String,
     /// None is the event's default.
@@ -71,6 +73,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             file: None,
+            folder: None,
             event: "cpu".into(),
             interval: None,
             earlier_interval: None,
@@ -121,7 +124,7 @@ impl Options {
 
     /// With rotation, it has marks for each window's number and time.
     pub fn pattern(&self) -> Result<Pattern, Error> {
-        self.file_name().pattern(self.schedule.rotation_ns.is_some())
+        self.file_name().pattern(self.schedule.rotation_ns.is_some(), self.folder.as_deref())
     }
 
     /// For an event that is time.

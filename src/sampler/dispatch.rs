@@ -10,7 +10,7 @@ use super::signals::{self, Origin, Tick};
 use super::sources::{ClockSignal, Source, preopened, random_up_to, tick_ns};
 use super::threads::{Current, discovery};
 use super::totals::COLUMNS;
-use super::{counter_sample, expiry, guest_sample, lease, saving};
+use super::{counter_sample, expiry, guest_sample, lease, lockstep, saving};
 use crate::base::arch::Context;
 use crate::base::event::Trigger;
 use crate::base::os::perf::Ring;
@@ -109,9 +109,13 @@ impl Dispatch<'_> {
                 self.was_slow |= has_recorded;
             }
         }
+        let fine_ns = if origin == Origin::FineTimer { lockstep::weigh(self.current.thread) } else { 0 };
         for event in self.current.thread.columns().events() {
             let ticks = ticks_of(Tick::of_column(event.column()));
-            self.serve_source(event, origin == Origin::Perf, ticks);
+            let is_trusted = ticks == 0
+                || !lockstep::has_only_ticks(self.current.thread, event)
+                || lockstep::is_tick_trusted(self.current, event);
+            self.serve_source(event, origin == Origin::Perf, if is_trusted { ticks } else { 0 }, fine_ns);
             self.current.stop_if_ended(event);
             // One timer is enough to keep the watchdog off.
             if ticks != 0 && events::running().next().is_some_and(|first| core::ptr::eq(first, event)) {
@@ -124,18 +128,23 @@ impl Dispatch<'_> {
     }
 
     #[inline]
-    fn serve_source(&mut self, event: &'static ActiveEvent, is_from_perf: bool, ticks: u64) {
+    fn serve_source(&mut self, event: &'static ActiveEvent, is_from_perf: bool, ticks: u64, fine_ns: u64) {
         let (thread, is_served) = (self.current.thread, Columns(self.served).contains(event.column()));
         let Some((handles, source)) = self.current.source(event) else { return };
         let (samples, state) = match source {
             Source::Cpu(clock) => {
                 let has_perf_fired = clock.has_fired(handles, is_from_perf);
-                if is_served || !has_perf_fired && ticks == 0 {
+                let is_fine = fine_ns != 0 && !handles.has_perf();
+                if is_served || !has_perf_fired && ticks == 0 && !is_fine {
                     return;
                 }
                 let (was_in_kernel, may_slow) = (self.context.was_in_kernel(), !discovery::needs_ticks());
                 let signal = ClockSignal { has_perf_fired, ticks, was_in_kernel, may_slow };
-                let samples = clock.weigh(handles, signal, || event.totals());
+                let samples = if is_fine {
+                    clock.weigh_fine(fine_ns)
+                } else {
+                    clock.weigh(handles, signal, || event.totals())
+                };
                 if event.trigger() == Trigger::WallClock {
                     (clock.add_time(samples, thread.take_unclocked_ns(event)), Some(State::Running))
                 } else {
@@ -156,7 +165,9 @@ impl Dispatch<'_> {
 
     #[inline]
     fn record_time(&mut self, event: &ActiveEvent, samples: u64, state: Option<State>) {
-        if samples != 0 {
+        if samples != 0 && !self.current.thread.is_counted() {
+            event.recorders().for_each(|recorder| recorder.count_filtered(event.column(), samples));
+        } else if samples != 0 {
             let capture = Capture { weight: event.weight_of(samples), kernel_frames: &[], state };
             self.was_slow |= capture::record(self.current, event, self.context, &capture);
             self.served |= event.bit();

@@ -5,10 +5,10 @@ use super::delivery::restart;
 use super::signals::{self, Origin, actions};
 use super::sources::preopened;
 use super::threads::{Thread, registry};
-use super::{dispatch, events};
+use super::{dispatch, events, lockstep};
 use crate::base::arch::{self, Context};
-use crate::base::os::process;
 use crate::base::os::signal::{self, Info, bit};
+use crate::base::os::{call_dispatch, process};
 
 /// # Safety
 /// Only the kernel calls it, or another handler with the kernel's arguments.
@@ -19,10 +19,15 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
             return;
         }
         (*context).allow_unaligned_access();
+        let known = Thread::above(&(*context).stack);
+        let guarded = known.filter(|thread| thread.is_guarded()).inspect(|thread| thread.lift_guard());
         // A handler that replaced ours and calls it may have left signals open.
         let is_chained = Context::restorer(context) != arch::signal_restorer();
         let mask = is_chained.then(|| signal::set_mask(u64::MAX));
-        let next = respond(signal, &*info, &mut *context);
+        let next = match guarded {
+            None => respond(signal, &*info, &mut *context, known),
+            Some(thread) => respond_under_guard(thread, &*info, &mut *context, is_chained),
+        };
         mask.map(signal::set_mask);
         // Nothing here needs dropping.
         match next {
@@ -40,11 +45,37 @@ enum Next {
     LeaveToHostsSignal,
 }
 
+#[cold]
+fn respond_under_guard(
+    thread: &'static Thread,
+    info: &Info,
+    context: &mut Context,
+    is_chained: bool,
+) -> Next {
+    let call = call_dispatch::blocked_call(info);
+    if call.is_none() && Origin::of(info) == Origin::Host {
+        thread.take_guard_down(&mut context.mask);
+        // The guard had unblocked it.
+        if info.signal == libc::SIGSYS && context.mask & bit(libc::SIGSYS) != 0 {
+            signals::make_pending_again(info);
+            return Next::Return;
+        }
+        return respond(info.signal, info, context, Some(thread));
+    }
+    let may_stay = match call {
+        Some(call) => lockstep::on_trap(thread, call, context),
+        None => matches!(respond(info.signal, info, context, Some(thread)), Next::Return),
+    };
+    lockstep::after_signal(thread, may_stay && !is_chained, &mut context.mask);
+    Next::Return
+}
+
+/// `known` is the thread whose alternate stack is set.
 #[inline]
-fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
+fn respond(signal: i32, details: &Info, interrupted: &mut Context, known: Option<&'static Thread>) -> Next {
     let origin = Origin::of(details);
     let (mut is_held_back, mut is_after_hosts_event) = (false, false);
-    if let Some(thread) = find_thread(origin, details, interrupted) {
+    if let Some(thread) = find_thread(origin, details, known) {
         let stack = thread.stack_to_leave_for(&raw const *interrupted as usize);
         let work = || match (thread.enter(), origin) {
             (None, _) => {}
@@ -72,10 +103,10 @@ fn respond(signal: i32, details: &Info, interrupted: &mut Context) -> Next {
 
 /// This still runs on the interrupted stack, which may be nearly full.
 #[inline]
-fn find_thread(origin: Origin, info: &Info, context: &Context) -> Option<&'static Thread> {
+fn find_thread(origin: Origin, info: &Info, known: Option<&'static Thread>) -> Option<&'static Thread> {
     match origin {
-        Origin::Perf | Origin::Tick(_) | Origin::GuestWait => {
-            Thread::above(&context.stack).or_else(|| find_by_id(info))
+        Origin::Perf | Origin::Tick(_) | Origin::GuestWait | Origin::FineTimer => {
+            known.or_else(|| find_by_id(info))
         }
         Origin::Attach | Origin::Watchdog => find_or_adopt(),
         Origin::Host => actions::is_claimed(info.signal).then(registry::current)?,

@@ -15,6 +15,7 @@ mod guest_sample;
 pub mod handler;
 pub mod helper_thread;
 pub mod lease;
+pub mod lockstep;
 pub mod modules;
 pub mod names;
 pub mod output;

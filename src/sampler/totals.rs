@@ -72,21 +72,3 @@ impl Totals {
         self.missed.get() + self.unwritten.get()
     }
 }
-
-/// Numbers of samples that are on their way to a file, by column.
-#[derive(Clone, Copy, Default)]
-pub struct InFlight([u64; COLUMNS]);
-
-impl InFlight {
-    pub fn add(&mut self, column: usize, samples: u64) {
-        self.0[column % COLUMNS] += samples;
-    }
-
-    pub fn count_as_unwritten(&self, totals: &[Totals]) {
-        totals
-            .iter()
-            .zip(self.0)
-            .filter(|&(_, samples)| samples != 0)
-            .for_each(|(it, samples)| it.unwritten.add(samples));
-    }
-}

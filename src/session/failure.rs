@@ -5,7 +5,7 @@ use crate::base::format::PID_MARK;
 use crate::base::os::Errno;
 use crate::error::{Error, Quoted};
 use crate::event;
-use crate::sampler::output::ProfileFile;
+use crate::sampler::output::{PLANTED, ProfileFile};
 use crate::sampler::totals::Totals;
 use std::fmt;
 
@@ -64,6 +64,7 @@ impl Failure {
             Self::Occupied | Self::TooManyEvents => libc::EBUSY,
             Self::TooManyCounters => libc::ENOSPC,
             Self::NotRunning => libc::ESRCH,
+            Self::Open(PLANTED) => libc::EACCES,
             Self::Stuck => libc::ETIMEDOUT,
             Self::RawChild | Self::OwnEvent => libc::ENOTSUP,
             Self::Perf(cause)
@@ -157,6 +158,10 @@ impl Failure {
             Self::Open(Errno(libc::ESPIPE | libc::ENXIO)) => {
                 write!(out, "cannot write {path}: it is a pipe or a terminal; choose a regular file")
             }
+            Self::Open(PLANTED) => write!(
+                out,
+                "cannot write {path}: it leads through another user's symbolic link in a shared folder; choose another file"
+            ),
             Self::Open(_) => write!(
                 out,
                 "cannot create {path}: {cause}; choose a file in a folder that exists and is writable"

@@ -7,7 +7,7 @@ use super::{runtime, thread_life};
 use crate::base::fork;
 use crate::base::os::{gate, owner, signal};
 use crate::error::Error;
-use crate::sampler::threads::{Thread, registry};
+use crate::sampler::threads::{Thread, registry, uncounted};
 use crate::sampler::{events, guest, lease, modules};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -53,7 +53,7 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     let survivor = thread_life::remembered().or_else(|| Thread::above(&signal::alternate_stack()));
-    quietly_on(survivor, |mask| {
+    let begin_again = |mask: &mut u64| {
         owner::become_owner();
         let (had_events, is_overdue) = (events::any_running(), lease::check());
         let goes_on = is_sampling() && !is_overdue;
@@ -78,5 +78,6 @@ extern "C" fn in_child() {
             thread_life::refresh_caller(mask);
             session.start_wall_sampler();
         }
-    });
+    };
+    uncounted(|| quietly_on(survivor, begin_again));
 }

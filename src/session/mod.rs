@@ -15,9 +15,11 @@ mod symbols;
 mod helper_thread;
 pub mod plan;
 mod recorders;
-pub mod runtime;
+pub mod sandbox;
 pub mod thread_life;
 mod trial;
+
+pub mod runtime;
 
 mod statistics;
 mod wall_sampler;

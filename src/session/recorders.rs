@@ -57,7 +57,7 @@ pub fn save(recorder: &Recorder, output: &mut ProfileFile, is_last: bool) -> Res
         match wait_for(&lock.0).as_deref_mut() {
             Some(Some(shard)) => {
                 shard.save(output);
-                is_last.then(|| shard.give_up(recorder.all_totals()));
+                is_last.then(|| shard.give_up(&output.metadata));
             }
             _ => outcome = Err(Failure::Stuck),
         }

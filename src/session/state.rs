@@ -18,7 +18,7 @@ use crate::sampler::output::{Encoding, ProfileFile};
 use crate::sampler::signals::actions;
 use crate::sampler::sources::tick_ns;
 use crate::sampler::threads::discovery::DISCOVERY;
-use crate::sampler::threads::registry;
+use crate::sampler::threads::{registry, uncounted};
 use crate::sampler::totals::Totals;
 use crate::sampler::{delivery, lease};
 
@@ -68,7 +68,7 @@ pub(super) fn locked<T>(
     if actions::has_claimed() && !owner::is_caller() {
         return Err(Failure::RawChild);
     }
-    quietly(|mask| {
+    let work = |mask: &mut u64| {
         let mut session = wait_for(&SESSION).ok_or(Failure::Stuck)?;
         // Unlike a handler, this cannot leave a file for later.
         let _pass = wait_until(|| gate::DESCRIPTORS.pass());
@@ -77,7 +77,8 @@ pub(super) fn locked<T>(
             session.start_wall_sampler();
         }
         outcome
-    })
+    };
+    uncounted(|| quietly(work))
 }
 
 /// Of the threads that a profile answers for.
@@ -249,7 +250,7 @@ impl Session {
 
     fn close_file(&mut self, output: &mut ProfileFile) -> Result<(), Failure> {
         let outcome = self.save(output, true).and(self.windows.publish(output));
-        output.destination.close();
+        output.close();
         if self.announces && output.destination.exists() {
             let totals = PROFILE.totals(0);
             let (samples, evictions, bytes) = (totals.recorded.get(), totals.evictions.get(), output.bytes());

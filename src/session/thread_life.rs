@@ -40,7 +40,7 @@ pub(super) fn create_key() -> Result<(), Error> {
 
 /// The record of a thread that announced itself. Unlike its tid, this survives `fork`.
 #[inline]
-pub(super) fn remembered() -> Option<&'static Thread> {
+pub fn remembered() -> Option<&'static Thread> {
     let key = Some(KEY.load(Relaxed)).filter(|&key| key != NO_KEY)?;
     // SAFETY: the key only ever holds a record, and records are never freed.
     unsafe { ((libc::pthread_getspecific(key) as usize & !LAST_ROUND) as *const Thread).as_ref() }

@@ -153,6 +153,15 @@ impl File {
         unsafe { syscall!(SYS_pread64, self.number, buffer.as_mut_ptr(), buffer.len(), offset) }
     }
 
+    /// Of a symbolic link that was opened with `O_PATH`.
+    pub fn link_target<'a>(&self, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
+        // SAFETY: the kernel reads the empty path and writes within `buffer`.
+        let length = unsafe {
+            syscall!(SYS_readlinkat, self.number, c"".as_ptr(), buffer.as_mut_ptr(), buffer.len())
+        }?;
+        Ok(buffer.get(..length).unwrap_or_default())
+    }
+
     pub fn read_value<T: Plain>(&self, offset: u64) -> Option<T> {
         let mut value = T::zeroed();
         (self.read_at(value.bytes_mut(), offset) == Ok(size_of::<T>())).then_some(value)

@@ -10,6 +10,7 @@ macro_rules! syscall {
     };
 }
 
+pub mod call_dispatch;
 pub mod clock;
 pub mod descriptors;
 pub mod errno;
@@ -20,8 +21,10 @@ pub mod memory;
 pub mod owner;
 pub mod perf;
 pub mod process;
+pub mod seccomp;
 pub mod signal;
 pub mod thread;
+pub mod throwaway;
 pub mod timer;
 
 /// A positive errno value.

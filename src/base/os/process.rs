@@ -28,6 +28,12 @@ pub fn tid() -> i32 {
     unsafe { syscall!(SYS_gettid) }.unwrap_or(0) as i32
 }
 
+/// The effective one.
+pub fn user() -> u32 {
+    // SAFETY: no memory is involved.
+    unsafe { syscall!(SYS_geteuid) }.unwrap_or(0) as u32
+}
+
 /// The calling thread's name, padded with NULs.
 pub fn thread_name() -> [u64; 2] {
     let mut name = [0; 2];
@@ -127,6 +133,14 @@ fn field<'a>(status: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
 /// The signal mask of any thread.
 pub fn blocked_signals(tid: i32) -> Option<u64> {
     read_thread_file(tid, b"status", |status| parse_number::<16>(field(status, b"SigBlk:\t")?))
+}
+
+/// How often a thread has slept, and how often it has been preempted.
+pub fn context_switches(tid: i32) -> Option<[u64; 2]> {
+    read_thread_file(tid, b"status", |status| {
+        let count = |key: &[u8]| parse_number::<10>(field(status, key)?);
+        Some([count(b"voluntary_ctxt_switches:\t")?, count(b"nonvoluntary_ctxt_switches:\t")?])
+    })
 }
 
 /// From a thread's `status`: the real, effective and saved ids of its user, and then of its group.

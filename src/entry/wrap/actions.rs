@@ -5,8 +5,10 @@ use super::masks;
 use crate::base::os::owner;
 use crate::base::os::signal::{Action, bit, with_all_blocked};
 use crate::loader::interpose::hooks;
+use crate::sampler::lockstep::trap_signal;
 use crate::sampler::signals::actions;
 use crate::session::host_handlers;
+use crate::session::quiet::wait_until;
 use libc::{SIG_ERR, c_int, sighandler_t};
 
 const SIG_HOLD: sighandler_t = 2;
@@ -42,12 +44,24 @@ pub(super) fn replace(signal: c_int, action: &Action) -> Action {
     old
 }
 
+/// Runs a call that sets the real action. No thread may be about to get a SIGSYS of ours.
+fn changing<T>(signal: c_int, change: impl FnOnce() -> T) -> T {
+    if signal != libc::SIGSYS || !actions::has_claimed() || !owner::is_caller() {
+        return change();
+    }
+    trap_signal::begin_change();
+    wait_until(|| trap_signal::is_unused().then_some(()));
+    let result = change();
+    trap_signal::end_change();
+    result
+}
+
 /// Does what one of the older calls does, which is `real` for any signal but ours.
 fn set_handler(signal: c_int, action: Action, real: impl FnOnce() -> sighandler_t) -> sighandler_t {
     if is_shared(signal) && action.handler != SIG_ERR {
         return replace(signal, &action).handler;
     }
-    let old = host_handlers::to_hosts(signal, &Action { handler: real(), ..action });
+    let old = host_handlers::to_hosts(signal, &Action { handler: changing(signal, real), ..action });
     if actions::has_claimed() && old.handler != SIG_ERR {
         host_handlers::note(signal, &action, &action);
         host_handlers::fit(signal);
@@ -74,7 +88,10 @@ hooks! {
                 write_to_libc(&kernels, &mut new);
                 new
             });
-            let status = real(signal, new.as_ref().map_or(std::ptr::null(), |new| new), old);
+            let status = match &new {
+ Some(new) => changing(signal, || real(signal, new, old)),
+ None => real(signal, std::ptr::null(), old),
+ };
             if let (0, Some(old)) = (status, old.as_mut()) {
                 write_to_libc(&host_handlers::to_hosts(signal, &from_libc(*old)), old);
             }
@@ -100,7 +117,7 @@ hooks! {
     fn sigignore(real, signal: c_int) -> c_int {
         if !is_shared(signal) {
             // SAFETY: no memory is involved.
-            return unsafe { real(signal) };
+            return changing(signal, || unsafe { real(signal) });
         }
         replace(signal, &Action::new(libc::SIG_IGN, 0, 0));
         0
@@ -120,7 +137,7 @@ hooks! {
     fn sigset(real, signal: c_int, handler: sighandler_t) -> sighandler_t {
         if !is_shared(signal) || handler == SIG_ERR {
             // SAFETY: the host's arguments.
-            let old = unsafe { real(signal, handler) };
+            let old = changing(signal, || unsafe { real(signal, handler) });
             return host_handlers::to_hosts(signal, &Action { handler: old, ..Action::default() }).handler;
         }
         let (old, how) = match handler {

@@ -6,9 +6,11 @@
 
 mod actions;
 mod alternate_stack;
+pub mod blocking;
 mod descriptors;
 mod endings;
 mod exec;
+mod filters;
 mod gprof;
 mod locking;
 mod masks;
@@ -20,15 +22,18 @@ mod timers;
 mod unloading;
 mod waits;
 
-use crate::loader::interpose::Hook;
+use crate::loader::interpose::HookSet;
 
-pub const HOOKS: &[&[Hook]] = &[
+pub static BLOCKING_HOOKS: HookSet = HookSet::new(&[blocking::HOOKS]);
+
+pub static HOOKS: HookSet = HookSet::new(&[
     actions::HOOKS,
     alternate_stack::HOOKS,
     descriptors::HOOKS,
     endings::HOOKS,
     exec::HOOKS,
     exec::LIST_HOOKS,
+    filters::HOOKS,
     gprof::HOOKS,
     locking::HOOKS,
     masks::HOOKS,
@@ -39,4 +44,4 @@ pub const HOOKS: &[&[Hook]] = &[
     timers::HOOKS,
     unloading::HOOKS,
     waits::HOOKS,
-];
+]);

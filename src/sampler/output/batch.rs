@@ -1,33 +1,43 @@
-//! Legacy records waiting to be written: `count depth frame...`, leaf first.
-//! For profile.proto, the last word of each is its value.
-//! In the legacy format, a trace's stamp follows it as a record of count 0, which other readers ignore.
+//! Traces that are on their way from a table to the file.
 
 use super::thread_tag::TAG_WORDS;
 use crate::base::event::{Event, Weight};
 use crate::base::format::{Format, MAX_DEPTH};
-use crate::sampler::runtime::jit::perf_map;
-use crate::sampler::totals::InFlight;
 
 /// Worth writing from this many words on.
 const FULL_WORDS: usize = 4096;
-const CAPACITY: usize = FULL_WORDS + MAX_DEPTH + 1024;
-pub(super) const TRAILER: [u64; 3] = [0, 1, 0];
-const NEWLINES: u64 = u64::from_ne_bytes([b'\n'; 8]);
-/// Both pprofs delete a caller that 31 of 32 records share. Empty records of one frame prevent that.
-const RECORDS_PER_FILLER: usize = 30;
-/// The count and the depth of a stamp's record.
-const STAMP_HEAD: [u64; 2] = [0, 1];
+pub(super) const CAPACITY: usize = FULL_WORDS + MAX_DEPTH + 1024;
+const HEAD_WORDS: usize = 6;
 
-/// All zeros is an empty batch. It belongs to one shard. A batch that is not empty starts with a filler.
+/// All zeros is an empty batch. It belongs to one shard.
 #[repr(C)]
 pub struct Batch {
     length: usize,
-    records: usize,
-    samples: InFlight,
     words: [u64; CAPACITY],
 }
 
-/// What a record holds.
+/// One trace in a batch.
+pub struct Record<'a> {
+    samples: &'a mut u64,
+    value: u64,
+    pub column: usize,
+    /// These two are for the writer: the trace's key in the index, and where its weight went in the file.
+    pub key: &'a mut u64,
+    pub offset: &'a mut u64,
+    pub trace: &'a mut [u64],
+}
+
+impl Record<'_> {
+    pub fn weight(&self) -> Weight {
+        Weight { samples: *self.samples, value: self.value }
+    }
+
+    pub fn remove(self) {
+        *self.samples = 0;
+    }
+}
+
+/// What a file's record holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
     /// The number of samples, and the frames.
@@ -47,7 +57,7 @@ impl Encoding {
         }
     }
 
-    /// The record's first word.
+    /// A legacy record's first word.
     pub(super) fn count(self, weight: Weight) -> u64 {
         if self == Self::LegacyValue { weight.value } else { weight.samples }
     }
@@ -69,77 +79,38 @@ impl Batch {
         self.length >= FULL_WORDS
     }
 
-    pub fn samples(&self) -> &InFlight {
-        &self.samples
-    }
-
-    /// Adds a record whose frames `fill` writes. Returns the index of its first word, or None if it does not fit.
+    /// Adds a record whose trace `fill` writes. None if it does not fit.
     #[inline]
     pub fn push(
         &mut self,
-        encoding: Encoding,
         column: usize,
         weight: Weight,
         depth: usize,
         fill: impl FnOnce(&mut [u64]),
-    ) -> Option<u64> {
-        let is_legacy = encoding != Encoding::Proto;
-        let words = depth + usize::from(!is_legacy);
-        let filler_words = if self.records.is_multiple_of(RECORDS_PER_FILLER) { 3 } else { 0 };
-        let (start, mut end) = (self.length + filler_words, self.length + filler_words + 2 + words);
-        let room = self
-            .words
-            .get_mut(self.length..end)
-            .filter(|_| end + STAMP_HEAD.len() + TRAILER.len() < CAPACITY)?;
-        let (filler, [count, length, frames @ ..]) = room.split_at_mut_checked(filler_words)? else {
-            return None;
-        };
-        (*count, *length) = (encoding.count(weight), words as u64);
-        let (frames, value) = frames.split_at_mut_checked(depth)?;
-        value.iter_mut().for_each(|value| *value = weight.value);
-        fill(frames);
-        // Go's pprof takes a leaf that equals its return address for a duplicate, but recursion does that.
-        if let [leaf, caller, ..] = frames
-            && leaf == caller
-        {
-            *leaf -= 1;
-        }
-        if let [count, length, leaf] = filler {
-            (*count, *length, *leaf) = (0, 1, *frames.first()?);
-        }
-        if let Some(&stamp) = frames.last().filter(|&&word| is_legacy && perf_map::is_stamp(word)) {
-            *length -= 1;
-            *self.words.get_mut(end - 1..)?.first_chunk_mut()? = [STAMP_HEAD[0], STAMP_HEAD[1], stamp];
-            end += STAMP_HEAD.len();
-        }
-        (self.length, self.records) = (end, self.records + 1);
-        self.samples.add(column, weight.samples);
-        Some(start as u64)
+    ) -> Option<()> {
+        let (head, rest) = self.words.get_mut(self.length..)?.split_first_chunk_mut::<HEAD_WORDS>()?;
+        fill(rest.get_mut(..depth)?);
+        *head = [weight.samples, weight.value, column as u64, 0, 0, depth as u64];
+        self.length += HEAD_WORDS + depth;
+        Some(())
     }
 
-    /// The records, then a trailer, then a word of newlines.
-    pub(super) fn with_trailer(&mut self) -> &[u64] {
-        let words = self.words.get_mut(..self.length + TRAILER.len() + 1).unwrap_or_default();
-        if let [.., a, b, c, d] = words {
-            ([*a, *b, *c], *d) = (TRAILER, NEWLINES);
-        }
-        words
-    }
-
-    /// Visits the count and the frames of each record but the fillers.
-    pub fn visit(&mut self, mut visit: impl FnMut(u64, &mut [u64])) {
+    /// Visits the records that have not been removed.
+    pub fn visit(&mut self, mut visit: impl FnMut(Record)) {
         let mut rest = self.words.get_mut(..self.length).unwrap_or_default();
-        while let [count, depth, after @ ..] = rest
-            && let Some((frames, after)) = after.split_at_mut_checked(*depth as usize)
+        while let [samples, value, column, key, offset, depth, after @ ..] = rest
+            && let Some((trace, after)) = after.split_at_mut_checked(*depth as usize)
         {
-            if *count != 0 {
-                visit(*count, frames);
+            if *samples != 0 {
+                visit(Record { samples, value: *value, column: *column as usize, key, offset, trace });
             }
             rest = after;
         }
     }
 
-    pub fn clear(&mut self) {
-        (self.length, self.records, self.samples) = (0, 0, InFlight::default());
+    /// Visits them for the last time.
+    pub fn drain(&mut self, visit: impl FnMut(Record)) {
+        self.visit(visit);
+        self.length = 0;
     }
 }

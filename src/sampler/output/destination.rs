@@ -5,6 +5,7 @@
 //! the file for each write, because its parent may have decided which descriptors it has.
 //! So does any process on a disk that may hang, because closing the descriptor would hold up its children.
 
+use super::links::open_through_trusted;
 use super::memory_file::MemoryFile;
 use super::sink::Sink;
 use crate::base::format::PID_MARK;
@@ -126,8 +127,8 @@ impl Destination {
 
     /// Opens the file and empties it. If that fails, an older file is as it was.
     pub fn replace(&mut self) -> Result<()> {
-        let file =
-            open(&self.path, if self.may_hang { libc::O_RDWR } else { libc::O_WRONLY } | libc::O_CREAT)?;
+        let flags = if self.may_hang { libc::O_RDWR } else { libc::O_WRONLY } | libc::O_CREAT;
+        let file = open_through_trusted(&self.path, |path, more| open(path, flags | more))?;
         match file::descriptor_status(file.number())?.st_mode & libc::S_IFMT {
             libc::S_IFREG if !file.try_lock() => return Err(Errno(libc::EBUSY)),
             libc::S_IFREG => file.truncate(0)?,

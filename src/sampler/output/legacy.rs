@@ -5,25 +5,35 @@
 //! the trailer in one word, and writing that word makes them part of the profile. When the records
 //! reach the maps, those are first written again further on. The text of named frames goes with the maps.
 
-use super::batch::{Batch, TRAILER};
+use super::batch::{self, Batch};
 use super::sink::Sink;
 use super::used_names::UsedNames;
 use super::{Metadata, legacy_names};
 use crate::base::arch::PAGE;
-use crate::base::event::{Trigger, Unit};
+use crate::base::event::{Trigger, Unit, Weight};
 use crate::base::format::Format;
 use crate::base::os::Result;
 use crate::base::os::clock::Clock;
-use crate::base::os::memory::as_bytes;
+use crate::base::os::memory::{self, as_bytes};
 use crate::base::text::Text;
 use crate::sampler::names;
+use crate::sampler::runtime::jit::perf_map;
 use core::ops::Range;
 
 const HEADER_WORDS: u64 = 5;
+/// The record of lost samples follows the header.
+const LOST_WORDS: u64 = 3;
+const TRAILER: [u64; 3] = [0, 1, 0];
 const TRAILER_WORDS: u64 = TRAILER.len() as u64;
 
+const NEWLINES: u64 = u64::from_ne_bytes([b'\n'; 8]);
+/// Both pprofs delete a caller that 31 of 32 records share. Empty records of one frame prevent that.
+const RECORDS_PER_FILLER: usize = 30;
+
+/// A record takes less room here than in a batch. The rest is for the first filler and the trailer.
+type Buffer = [u64; batch::CAPACITY + 8];
+
 /// What lasts between rounds of writes.
-#[derive(Clone, Copy)]
 pub struct Layout {
     /// 0 until the header is written.
     trailer_at: u64,
@@ -31,6 +41,8 @@ pub struct Layout {
     text_length: u64,
     /// How much of the maps is in the text.
     maps_length: usize,
+    /// Mapped at first use.
+    buffer: Option<&'static mut Buffer>,
 }
 
 pub struct Writer<'a> {
@@ -43,7 +55,11 @@ pub struct Writer<'a> {
 }
 
 impl Layout {
-    pub const EMPTY: Self = Self { trailer_at: 0, text_at: 0, text_length: 0, maps_length: 0 };
+    pub const EMPTY: Self = Self { trailer_at: 0, text_at: 0, text_length: 0, maps_length: 0, buffer: None };
+
+    pub fn begin_file(&mut self) {
+        *self = Self { buffer: self.buffer.take(), ..Self::EMPTY };
+    }
 
     pub fn bytes(&self) -> u64 {
         self.text_at + self.text_length
@@ -51,7 +67,7 @@ impl Layout {
 }
 
 impl<'a> Writer<'a> {
-    /// Brings the header, the maps and the names up to date.
+    /// Brings the header up to date.
     pub fn new(
         sink: Sink<'a>,
         layout: &'a mut Layout,
@@ -73,9 +89,7 @@ impl<'a> Writer<'a> {
             let (unit, metric) = (event.unit.name().as_bytes(), event.name.as_bytes());
             writer.preface.push(b"# metric ").push(unit).push(b" ").push(metric).push(b"\n");
         }
-        writer.write_header()?;
-        writer.add_new_text()?;
-        Ok(writer)
+        writer.write_header().map(|()| writer)
     }
 
     fn extend(&self, bytes: &[u8], offset: u64) -> Result<()> {
@@ -111,14 +125,16 @@ impl<'a> Writer<'a> {
             } else {
                 event.sample_value.max(1)
             };
-            self.with_bytes(&[0, 3, 0, period, 0, a, b, c], |bytes, offset| self.extend(bytes, offset))?;
-            self.layout.trailer_at = HEADER_WORDS * self.word_bytes();
-            self.layout.text_at = (HEADER_WORDS + TRAILER_WORDS) * self.word_bytes();
+            let words = [0, 3, 0, period, 0, 0, 1, self.metadata.lost_frame(), a, b, c];
+            self.with_bytes(&words, |bytes, offset| self.extend(bytes, offset))?;
+            self.layout.trailer_at = (HEADER_WORDS + LOST_WORDS) * self.word_bytes();
+            self.layout.text_at = self.offset_of(TRAILER_WORDS);
         }
         Ok(())
     }
 
-    fn add_new_text(&mut self) -> Result<()> {
+    /// Brings the maps and the names up to date.
+    pub fn catch_up(&mut self) -> Result<()> {
         if self.layout.text_length == 0 {
             self.extend(self.preface.as_bytes(), self.layout.bytes())?;
             self.layout.text_length = self.preface.as_bytes().len() as u64;
@@ -149,25 +165,73 @@ impl<'a> Writer<'a> {
     }
 
     /// Where this word of the next batch will be.
-    pub fn offset_of(&self, word: u64) -> u64 {
+    fn offset_of(&self, word: u64) -> u64 {
         self.layout.trailer_at + word * self.word_bytes()
     }
 
-    pub fn update(&self, offset: u64, count: u64) -> bool {
-        (HEADER_WORDS * self.word_bytes()..self.layout.trailer_at).contains(&offset)
-            && self.write_words(&[count], offset).is_ok()
+    /// Sets the weight of a record that is in the file.
+    pub fn update(&self, offset: u64, weight: Weight) -> bool {
+        offset != 0 && self.write_words(&[self.metadata.encoding().count(weight)], offset).is_ok()
     }
 
-    /// Empties the batch, unless it fails.
+    pub fn show_lost(&self, weight: Weight) -> bool {
+        self.update(HEADER_WORDS * self.word_bytes(), weight)
+    }
+
+    /// It sets the records' offsets, unless it fails.
     pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
-        if batch.is_empty() {
-            return Ok(());
+        let buffer = match self.layout.buffer.take() {
+            Some(buffer) => buffer,
+            // SAFETY: the mapping is new, zeroed and never unmapped.
+            None => unsafe { &mut *(memory::map(size_of::<Buffer>())? as *mut Buffer) },
+        };
+        let words = self.encode(batch, buffer);
+        let outcome =
+            if words.is_empty() { Ok(()) } else { self.add_new_names().and_then(|()| self.add(words)) };
+        self.layout.buffer = Some(buffer);
+        outcome.inspect_err(|_| batch.visit(|record| *record.offset = 0))
+    }
+
+    /// Returns a filler, the records, a trailer and a word of newlines. With no records, it is empty.
+    /// A trace's stamp follows it as a record of count 0, which other readers ignore.
+    fn encode<'b>(&mut self, batch: &mut Batch, buffer: &'b mut Buffer) -> &'b [u64] {
+        let (mut length, mut records) = (0, 0_usize);
+        let mut push = |words: &[u64]| {
+            length += buffer.iter_mut().skip(length).zip(words).map(|(slot, word)| *slot = *word).count();
+            length
+        };
+        batch.visit(|record| {
+            let count = self.metadata.encoding().count(record.weight());
+            let (frames, stamp) = match record.trace {
+                [frames @ .., stamp] if perf_map::is_stamp(*stamp) => (frames, Some(*stamp)),
+                frames => (frames, None),
+            };
+            if names::reserved() != 0 {
+                legacy_names::note(frames, self.names);
+            }
+            // Go's pprof takes a leaf that equals its return address for a duplicate, but recursion does that.
+            if let [leaf, caller, ..] = frames
+                && leaf == caller
+            {
+                *leaf -= 1;
+            }
+            if let Some(&leaf) = frames.first().filter(|_| records.is_multiple_of(RECORDS_PER_FILLER)) {
+                push(&[0, 1, leaf]);
+            }
+            *record.offset = self.offset_of(push(&[count, frames.len() as u64]) as u64 - 2);
+            push(frames);
+            stamp.map(|stamp| push(&[0, 1, stamp]));
+            records += 1;
+        });
+        if records != 0 {
+            push(&TRAILER);
+            push(&[NEWLINES]);
         }
-        if names::reserved() != 0 {
-            batch.visit(|_, frames| legacy_names::note(frames, self.names));
-            self.add_new_names()?;
-        }
-        let [_, _, deciding_word, rest @ ..] = batch.with_trailer() else { return Ok(()) };
+        buffer.get(..length).unwrap_or_default()
+    }
+
+    fn add(&mut self, words: &[u64]) -> Result<()> {
+        let [_, _, deciding_word, rest @ ..] = words else { return Ok(()) };
         let (start, end) = (self.offset_of(TRAILER_WORDS), self.offset_of(TRAILER_WORDS + rest.len() as u64));
         if end > self.layout.text_at {
             self.move_text_past(end)?;
@@ -175,7 +239,6 @@ impl<'a> Writer<'a> {
         self.write_words(rest, start)?;
         self.write_words(&[*deciding_word], self.offset_of(TRAILER_WORDS - 1))?;
         self.layout.trailer_at = end - (1 + TRAILER_WORDS) * self.word_bytes();
-        batch.clear();
         Ok(())
     }
 

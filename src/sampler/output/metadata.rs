@@ -7,6 +7,7 @@ use crate::base::text::Text;
 use crate::sampler::modules::maps_text;
 use crate::sampler::runtime::jit::perf_map;
 use crate::sampler::totals::Totals;
+use crate::sampler::unwind::marker;
 
 /// It changes only between profiles.
 pub struct Metadata {
@@ -50,6 +51,15 @@ impl Metadata {
 
     pub fn totals(&self) -> &'static [Totals] {
         self.totals
+    }
+
+    pub fn count_unwritten(&self, column: usize, samples: u64) {
+        self.totals.get(column).inspect(|totals| totals.unwritten.add(samples));
+    }
+
+    /// The whole stack of lost samples.
+    pub(super) fn lost_frame(&self) -> u64 {
+        self.lost_frame.unwrap_or_else(marker::lost_samples)
     }
 
     pub fn encoding(&self) -> Encoding {

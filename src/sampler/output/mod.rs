@@ -2,8 +2,10 @@
 
 mod batch;
 mod destination;
+mod index;
 mod legacy;
 mod legacy_names;
+mod links;
 mod memory_file;
 mod metadata;
 mod profile_file;
@@ -16,6 +18,7 @@ mod used_names;
 
 pub use batch::{Batch, Encoding};
 pub use destination::FileRole;
+pub use links::PLANTED;
 pub use metadata::Metadata;
 pub use profile_file::ProfileFile;
 pub use thread_tag::{State, TAG_WORDS, ThreadTag, with_tag};

@@ -1,7 +1,8 @@
 //! The profile's file, in whichever format it has.
 
-use super::batch::{Batch, Encoding};
+use super::batch::Batch;
 use super::destination::{Destination, Reached};
+use super::index::{self, Index};
 use super::used_names::UsedNames;
 use super::{Metadata, legacy, proto};
 use crate::base::event::{MAX_EVENTS, Weight};
@@ -10,30 +11,58 @@ use crate::base::os::{Errno, Result};
 pub struct ProfileFile {
     pub metadata: Metadata,
     pub destination: Destination,
-    legacy: legacy::Layout,
-    proto: proto::Layout,
-    names: UsedNames,
-    /// Places count bytes through all the files of a profile, so that one in an abandoned file is known for
-    /// stale. This is the place of the file's first byte.
-    origin: u64,
-    /// The last failure that left samples waiting.
+    contents: Contents,
+    /// The last failure that left samples or names waiting.
     pub error: Option<Errno>,
     /// The last failure that cost samples.
     pub loss: Option<Errno>,
-    /// The lost samples of each event that the file shows.
-    pub lost_written: [u64; MAX_EVENTS],
+}
+
+/// What we know of the present file. A window, or a file that is out of reach, is followed by another.
+struct Contents {
+    legacy: legacy::Layout,
+    proto: proto::Layout,
+    names: UsedNames,
+    index: Index,
+    lost: [Lost; MAX_EVENTS],
+}
+
+/// An event's lost samples. Each file has a record for them from its start, so that a full disk cannot hide them.
+#[derive(Clone, Copy)]
+struct Lost {
+    in_earlier_files: u64,
+    in_all_files: u64,
 }
 
 /// The file, checked and ready for one round of writes.
 pub struct Writer<'a> {
-    origin: u64,
-    encoding: Encoding,
     format: FormatWriter<'a>,
+    metadata: &'a Metadata,
+    index: &'a mut Index,
+    lost: &'a mut [Lost; MAX_EVENTS],
+    loss: &'a mut Option<Errno>,
+    /// Why the maps or names are not up to date. New records might need them, but old ones can still be updated.
+    backlog: Result<()>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a handler cannot allocate")]
 enum FormatWriter<'a> {
     Legacy(legacy::Writer<'a>),
     Proto(proto::Writer<'a>),
+}
+
+impl Lost {
+    const NONE: [Self; MAX_EVENTS] = [Self { in_earlier_files: 0, in_all_files: 0 }; MAX_EVENTS];
+}
+
+impl Contents {
+    fn begin_file(&mut self) {
+        self.legacy.begin_file();
+        self.proto.begin_file();
+        self.names.clear();
+        self.index.clear();
+        self.lost.iter_mut().for_each(|lost| lost.in_earlier_files = lost.in_all_files);
+    }
 }
 
 impl ProfileFile {
@@ -41,100 +70,140 @@ impl ProfileFile {
     pub const CLOSED: Self = Self {
         metadata: Metadata::NONE,
         destination: Destination::NONE,
-        legacy: legacy::Layout::EMPTY,
-        proto: proto::Layout::EMPTY,
-        names: UsedNames::new(),
-        origin: 0,
+        contents: Contents {
+            legacy: legacy::Layout::EMPTY,
+            proto: proto::Layout::EMPTY,
+            names: UsedNames::new(),
+            index: Index::EMPTY,
+            lost: Lost::NONE,
+        },
         error: None,
         loss: None,
-        lost_written: [0; MAX_EVENTS],
     };
 
     /// For a new profile.
     pub fn reset(&mut self) {
-        (self.legacy, self.origin) = (legacy::Layout::EMPTY, 0);
-        self.proto.begin_run();
-        self.names.clear();
-        (self.error, self.loss, self.lost_written) = (None, None, [0; MAX_EVENTS]);
+        (self.error, self.loss, self.contents.lost) = (None, None, Lost::NONE);
+        self.begin_window();
     }
 
     /// For when the destination has been given the next window's name.
     pub fn begin_window(&mut self) {
-        (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + self.bytes());
-        self.proto.begin_run();
-        self.names.clear();
+        self.contents.proto.start_clock();
+        self.contents.begin_file();
+    }
+
+    /// For the end of the profile.
+    pub fn close(&mut self) {
+        self.destination.close();
+        self.contents.index.clear();
     }
 
     pub fn bytes(&self) -> u64 {
-        self.legacy.bytes() + self.proto.bytes()
+        self.contents.legacy.bytes() + self.contents.proto.bytes()
     }
 
-    /// Whether a frame in the file may have got its name since the last write.
-    pub fn lacks_names(&self) -> bool {
-        self.names.may_have_new_names()
+    /// Whether a frame in the file may have got its name since the last write, or more samples have been lost.
+    pub fn is_out_of_date(&self) -> bool {
+        let mut losses = self.metadata.totals().iter().zip(&self.contents.lost);
+        self.contents.names.may_have_new_names()
+            || losses.any(|(totals, lost)| totals.lost() > lost.in_all_files)
     }
 
     /// Makes the file if need be, and brings its maps and names up to date.
     pub fn writer(&mut self) -> Result<Writer<'_>> {
-        let bytes = self.bytes();
         let sink = match self.destination.reach()? {
             Reached::Same(sink) => sink,
             Reached::Empty(sink) => {
-                (self.legacy, self.origin) = (legacy::Layout::EMPTY, self.origin + bytes);
-                self.proto.begin_file();
-                self.names.clear();
+                self.contents.begin_file();
                 sink
             }
         };
-        let metadata = &self.metadata;
-        let format = if metadata.format.is_legacy() {
-            FormatWriter::Legacy(legacy::Writer::new(sink, &mut self.legacy, &mut self.names, metadata)?)
+        let (metadata, Contents { legacy, proto, names, index, lost }) = (&self.metadata, &mut self.contents);
+        let (format, backlog) = if metadata.format.is_legacy() {
+            let mut writer = legacy::Writer::new(sink, legacy, names, metadata)?;
+            let backlog = writer.catch_up();
+            (FormatWriter::Legacy(writer), backlog)
         } else {
-            FormatWriter::Proto(proto::Writer::new(sink, &mut self.proto, &mut self.names, metadata)?)
+            let mut writer = proto::Writer::new(sink, proto, names, metadata)?;
+            let backlog = writer.catch_up(self.loss)?;
+            (FormatWriter::Proto(writer), backlog)
         };
-        Ok(Writer { origin: self.origin, encoding: metadata.encoding(), format })
+        self.error = backlog.err().or(self.error);
+        Ok(Writer { format, metadata, index, lost, loss: &mut self.loss, backlog })
     }
 
     /// Empties the batch into the file. If that fails for good, its samples count as lost.
     pub fn write(&mut self, batch: &mut Batch) {
-        match self.writer().and_then(|mut writer| writer.append(batch)) {
+        match self.writer().map(|mut writer| writer.write(batch)) {
             Ok(()) | Err(Errno(libc::EAGAIN)) => {}
-            Err(error) => self.give_up_on(batch, error),
+            Err(error) => {
+                batch.drain(|record| self.metadata.count_unwritten(record.column, record.weight().samples));
+                self.loss = Some(error);
+            }
+        }
+    }
+}
+
+impl FormatWriter<'_> {
+    fn update(&self, offset: u64, weight: Weight) -> bool {
+        match self {
+            Self::Legacy(writer) => writer.update(offset, weight),
+            Self::Proto(writer) => writer.update(offset, weight),
         }
     }
 
-    pub fn give_up_on(&mut self, batch: &mut Batch, error: Errno) {
-        batch.samples().count_as_unwritten(self.metadata.totals());
-        batch.clear();
-        self.loss = Some(error);
+    /// It sets the offset of each record that has reached the file.
+    fn append(&mut self, batch: &mut Batch) -> Result<()> {
+        match self {
+            Self::Legacy(writer) => writer.append(batch),
+            Self::Proto(writer) => writer.append(batch),
+        }
+    }
+
+    fn show_lost(&self, column: usize, weight: Weight, cause: Option<Errno>) -> bool {
+        match self {
+            Self::Legacy(writer) => writer.show_lost(weight),
+            Self::Proto(writer) => writer.show_lost(column, weight, cause),
+        }
     }
 }
 
 impl Writer<'_> {
-    /// The place that the count of the batch's last record will have. `word` is where it is in the batch.
-    pub fn place_of_last(&mut self, batch: &mut Batch, word: u64) -> u64 {
-        self.origin
-            + match &mut self.format {
-                FormatWriter::Legacy(writer) => writer.offset_of(word),
-                FormatWriter::Proto(writer) => writer.take(batch),
+    /// Empties the batch. What cannot be written counts as lost.
+    pub fn write(&mut self, batch: &mut Batch) {
+        let has_tags = !self.metadata.format.is_legacy();
+        batch.visit(|record| {
+            if let Some(tag) = record.trace.last_chunk_mut().filter(|_| has_tags) {
+                self.index.limit_threads(tag);
             }
+            *record.key = index::key_of(record.trace);
+            if let Some(entry) = self.index.get(*record.key)
+                && self.format.update(entry.offset, entry.weight.plus(record.weight()))
+            {
+                entry.weight = entry.weight.plus(record.weight());
+                record.remove();
+            }
+        });
+        let outcome = self.backlog.and_then(|()| self.format.append(batch));
+        batch.drain(|record| match (*record.offset, outcome) {
+            (0, Err(error)) => {
+                self.metadata.count_unwritten(record.column, record.weight().samples);
+                *self.loss = Some(error);
+            }
+            (offset, _) => self.index.put(*record.key, offset, record.weight()),
+        });
+        self.show_losses();
     }
 
-    /// Sets the weight of a record that is in the file. False if it is not.
-    pub fn update(&self, place: u64, weight: Weight) -> bool {
-        place.checked_sub(self.origin).filter(|&offset| offset != 0).is_some_and(|offset| {
-            match &self.format {
-                FormatWriter::Legacy(writer) => writer.update(offset, self.encoding.count(weight)),
-                FormatWriter::Proto(writer) => writer.update(offset, weight),
+    fn show_losses(&mut self) {
+        for (column, ((event, totals), lost)) in self.metadata.events().zip(self.lost.iter_mut()).enumerate()
+        {
+            let all = totals.lost();
+            let weight = Weight::of(all.saturating_sub(lost.in_earlier_files), event.sample_value);
+            if all > lost.in_all_files && self.format.show_lost(column, weight, *self.loss) {
+                lost.in_all_files = all;
             }
-        })
-    }
-
-    /// Empties the batch. After a failure, what is left in it has not been written.
-    pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
-        match &mut self.format {
-            FormatWriter::Legacy(writer) => writer.append(batch),
-            FormatWriter::Proto(writer) => writer.append(batch),
         }
     }
 }

@@ -21,7 +21,7 @@ pub enum State {
 /// The tag's first word.
 #[derive(Clone, Copy)]
 pub struct ThreadTag {
-    /// 0 for samples that were lost.
+    /// 0 is none.
     pub tid: i32,
     pub column: usize,
     pub state: Option<State>,
@@ -33,9 +33,8 @@ impl ThreadTag {
         let state = [State::Running, State::Waiting]
             .into_iter()
             .find(|&state| state as u32 == word as u32 >> STATE_SHIFT);
-        let (tid, column) =
-            (word as i32 & ((1 << COLUMN_SHIFT) - 1), (word >> COLUMN_SHIFT) as usize % COLUMNS);
-        Self { tid, column, state, labels: LabelSet((word >> 32) as u32) }
+        let column = (word >> COLUMN_SHIFT) as usize % COLUMNS;
+        Self { tid: tid_in(word), column, state, labels: LabelSet((word >> 32) as u32) }
     }
 
     #[inline]
@@ -44,6 +43,14 @@ impl ThreadTag {
         u64::from(self.labels.0) << 32
             | u64::from(state << STATE_SHIFT | column << COLUMN_SHIFT | self.tid as u32)
     }
+}
+
+pub(super) fn tid_in(word: u64) -> i32 {
+    word as i32 & ((1 << COLUMN_SHIFT) - 1)
+}
+
+pub(super) fn without_tid(word: u64) -> u64 {
+    word >> COLUMN_SHIFT << COLUMN_SHIFT
 }
 
 /// Returns the trace of the first `depth` words, with its tag.

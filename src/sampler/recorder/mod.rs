@@ -146,7 +146,7 @@ impl Recorder {
     pub fn save_if_due(&'static self, pace: Pace) -> bool {
         let is_saved = self.is_save_due(pace) && self.save(false);
         if is_saved {
-            self.schedule.note_save(pace, self.is_legacy.load(Relaxed));
+            self.schedule.note_save(pace);
         }
         is_saved
     }

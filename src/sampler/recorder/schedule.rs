@@ -21,7 +21,7 @@ pub struct SaveSchedule {
     opened_ns: Total,
 }
 
-/// A young profile is saved more often, because `sigprof record` is often interrupted early.
+/// A young profile is saved more often, so that a short program which is killed, or ends as Go's do, keeps most of it.
 fn pause_ns(age_ns: u64) -> u64 {
     (age_ns / 8).clamp(SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS)
 }
@@ -43,13 +43,11 @@ impl SaveSchedule {
         }
     }
 
-    /// `sigprof record` never asks for the legacy format, so a file in that needs no early saves.
-    pub fn note_save(&self, pace: Pace, is_legacy: bool) {
+    pub fn note_save(&self, pace: Pace) {
         match pace {
             Pace::Samples(totals, period_ns) => {
                 let recorded = totals.recorded.get();
-                let pause_ns = if is_legacy { LONGEST_PAUSE_NS } else { pause_ns(recorded * period_ns) };
-                totals.save_at.set(recorded + pause_ns / period_ns.max(1));
+                totals.save_at.set(recorded + pause_ns(recorded * period_ns) / period_ns.max(1));
             }
             Pace::Clock(totals) => {
                 let now_ns = Clock::MONOTONIC.now_ns();

@@ -58,9 +58,9 @@ impl<'a> Frames<'a> {
         self.splice(self.walk.depth.saturating_sub(1)..self.walk.depth, callers);
     }
 
-    pub fn remove_all(&mut self, unwanted: u64) {
+    pub fn retain(&mut self, is_kept: impl Fn(u64) -> bool) {
         let frames = core::cell::Cell::from_mut(self.as_mut_slice()).as_slice_of_cells();
-        let kept = frames.iter().map(|frame| frame.get()).filter(|&frame| frame != unwanted);
+        let kept = frames.iter().map(|frame| frame.get()).filter(|&frame| is_kept(frame));
         self.walk.depth = kept.zip(frames).fold(0, |count, (frame, slot)| {
             slot.set(frame);
             count + 1

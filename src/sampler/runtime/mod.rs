@@ -6,6 +6,7 @@
 mod frames;
 pub mod java;
 pub mod jit;
+pub mod wrappers;
 
 pub use frames::Frames;
 
@@ -13,7 +14,7 @@ use super::unwind::Stack;
 use crate::base::arch::Context;
 
 /// In the order in which they see a stack. They are called statically, so the boundary test sees all their code.
-type All = (java::Java, jit::Jit);
+type All = (wrappers::Wrappers, (java::Java, jit::Jit));
 
 /// All zeros is valid.
 pub type Scratch = <All as Runtime>::Scratch;

@@ -21,7 +21,7 @@ struct SharedAction {
 }
 
 // SAFETY: all zeros is a valid atomic, and stands for the default action.
-static HOST_ACTIONS: [SharedAction; 5] = unsafe { core::mem::zeroed() };
+static HOST_ACTIONS: [SharedAction; 6] = unsafe { core::mem::zeroed() };
 static HANDLER: AtomicUsize = AtomicUsize::new(0);
 static CLAIMED: AtomicU64 = AtomicU64::new(0);
 
@@ -30,6 +30,7 @@ impl SharedAction {
         match signal {
             USUAL_SPARE => &HOST_ACTIONS[1],
             libc::SIGTRAP => &HOST_ACTIONS[4],
+            libc::SIGSYS if primary() != signal => &HOST_ACTIONS[5],
             GLIBC_CANCEL => &HOST_ACTIONS[2],
             GLIBC_SETXID => &HOST_ACTIONS[3],
             _ => &HOST_ACTIONS[0],
@@ -70,6 +71,26 @@ pub fn claim_unblockable_signal() -> Option<i32> {
     let current = Action::of(signal);
     let is_cancelling = signal == GLIBC_CANCEL && current.has_handler() && !is_ours(&current);
     (!is_cancelling && claim(signal).is_ok()).then_some(signal)
+}
+
+/// For a signal that we do not share: any action that the host sets replaces ours. Returns whether we have it.
+pub fn claim_if_default(signal: i32) -> bool {
+    let current = Action::of(signal);
+    if is_claimed(signal) || current.handler != libc::SIG_DFL {
+        return !is_claimed(signal) && is_ours(&current);
+    }
+    SharedAction::of(signal).replace(&current);
+    // SAFETY: the sampling handler may run at any time, and so may one that another thread has just set.
+    unsafe {
+        match ours(libc::SA_RESTART).install(signal) {
+            Ok(old) if old.handler == libc::SIG_DFL || is_ours(&old) => true,
+            old => old.and_then(|old| old.install(signal)).is_ok_and(|_| false),
+        }
+    }
+}
+
+fn ours(flags: i32) -> Action {
+    Action::new(HANDLER.load(Acquire), libc::SA_SIGINFO | libc::SA_ONSTACK | flags, u64::MAX)
 }
 
 fn claim(signal: i32) -> Result<()> {
@@ -134,7 +155,6 @@ pub fn install_ours(signal: i32) -> Result<()> {
     // Only the host's signals ever interrupt a call, so the host decides on restarting.
     let host = hosts(signal);
     let restart = if host.has_handler() && !host.has_flag(libc::SA_RESTART) { 0 } else { libc::SA_RESTART };
-    let action = Action::new(HANDLER.load(Acquire), libc::SA_SIGINFO | libc::SA_ONSTACK | restart, u64::MAX);
     // SAFETY: the sampling handler may run at any time.
-    unsafe { action.install(signal) }.map(drop)
+    unsafe { ours(restart).install(signal) }.map(drop)
 }

@@ -17,7 +17,8 @@ pub const USUAL_SPARE: i32 = libc::SIGSTKFLT;
 pub const ATTACH: usize = 0x7369_6770_726f_6602;
 pub const WATCHDOG: usize = ATTACH + 1;
 pub const GUEST_WAIT: usize = ATTACH + 2;
-const FIRST_TICK: usize = ATTACH + 3;
+pub const FINE: usize = ATTACH + 3;
+const FIRST_TICK: usize = ATTACH + 4;
 
 const POLL_IN: i32 = 1;
 const TRAP_PERF: i32 = 6;
@@ -61,6 +62,8 @@ pub enum Origin {
     Watchdog,
     /// The wall sampler has seen the thread asleep inside a guest.
     GuestWait,
+    /// See `sampler::lockstep`.
+    FineTimer,
     Host,
 }
 
@@ -77,6 +80,7 @@ impl Origin {
             (libc::SI_TIMER, ATTACH) => Self::Attach,
             (libc::SI_TIMER, WATCHDOG) => Self::Watchdog,
             (libc::SI_TIMER, GUEST_WAIT) => Self::GuestWait,
+            (libc::SI_TIMER, FINE) => Self::FineTimer,
             _ => Self::Host,
         }
     }

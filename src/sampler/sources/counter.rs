@@ -74,16 +74,15 @@ impl CounterSource {
         counter.attributes.period = period.unwrap_or(counter.attributes.period);
         let (tid, signal) = (process::tid(), self.signal);
         let open = || handles.start_perf(|| start_counter(counter, tid, signal));
-        let outcome = match event.engine().may_open_perf().then(open) {
+        let outcome = match event.engine().check_perf().and_then(|()| open()) {
             // Another thread may have opened counters for this one while it was setting itself up.
-            Some(Err(Errno(libc::ENOSPC)))
+            Err(Errno(libc::ENOSPC))
                 if preopened::exists(tid) || !core::mem::replace(&mut self.has_lacked_register, true) =>
             {
                 preopened::end_for_thread(tid);
                 Err(Errno(libc::EAGAIN))
             }
-            Some(outcome) => outcome,
-            None => Err(Errno(libc::EPERM)),
+            outcome => outcome,
         };
         self.wants_perf = outcome == Err(Errno(libc::EAGAIN));
         match event.totals().filter(|_| !self.wants_perf).zip(Some(outcome)) {

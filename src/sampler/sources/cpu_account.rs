@@ -59,6 +59,20 @@ impl CpuAccount {
         self.credit((time + share) as u64);
     }
 
+    /// For time that stands for unmeasured time too, and includes the cost of measuring it.
+    pub fn credit_estimate(&mut self, time: u64) {
+        self.credit(if self.debt < -self.step { time - time / INSTALMENTS as u64 } else { time });
+    }
+
+    /// Forgives the debt beyond `slack`, and returns that in whole periods.
+    pub fn write_off(&mut self, clock: u64, slack: u64) -> u64 {
+        let excess = (clock as i64 - self.credited - slack as i64).max(0) as u64;
+        let periods = excess.checked_div(self.period as u64).unwrap_or(0);
+        self.credited += periods as i64 * self.period;
+        self.debt = clock as i64 - self.credited;
+        periods
+    }
+
     /// Credits the whole debt, up to `most`.
     pub fn credit_debt(&mut self, most: u64) {
         let payment = self.debt.max(0).min(most as i64);

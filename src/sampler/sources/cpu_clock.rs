@@ -113,6 +113,17 @@ impl CpuClock {
         self.account.adjust(samples, ns)
     }
 
+    /// For a signal of the fine timer.
+    pub fn weigh_fine(&mut self, ns: u64) -> u64 {
+        self.account.credit_estimate(ns);
+        self.account.take_samples()
+    }
+
+    /// Gives up on the CPU time that no sample stands for, but for `slack_ns` of it. Returns it as samples.
+    pub fn write_off(&mut self, slack_ns: u64) -> u64 {
+        self.account.write_off(Clock::THREAD.now_ns(), slack_ns)
+    }
+
     fn start_first_period(&mut self, handles: &Handles, totals: Option<&Totals>) {
         let length = next_phase(self.wiring.tick.index(), self.perf_period_ns());
         self.start_perf(handles, length, totals);
@@ -123,8 +134,7 @@ impl CpuClock {
         let Wiring { signal, is_shared, .. } = self.wiring;
         let start =
             || start_signalling(PerfEvent::user_clock(period)?, process::tid(), signal, is_shared.into());
-        let outcome =
-            if self.engine.may_open_perf() { handles.start_perf(start) } else { Err(Errno(libc::EPERM)) };
+        let outcome = self.engine.check_perf().and_then(|()| handles.start_perf(start));
         self.wants_perf = outcome == Err(Errno(libc::EAGAIN));
         if let Some(totals) = totals.filter(|_| !self.wants_perf) {
             if outcome.is_ok() { &totals.perf_starts } else { &totals.timer_starts }.add(1);

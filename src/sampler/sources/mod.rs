@@ -3,14 +3,18 @@
 mod counter;
 mod cpu_account;
 mod cpu_clock;
+mod fine_timer;
 mod handles;
+mod in_step;
 mod phase;
 pub mod preopened;
 mod wall_timer;
 
 pub use counter::CounterSource;
 pub use cpu_clock::{ClockSignal, CpuClock};
+pub use fine_timer::FineTimer;
 pub use handles::{Handles, Wiring, start_signalling};
+pub use in_step::{Clocks, TickPattern, WakePhases};
 pub use phase::{random_up_to, tick_ns};
 pub use wall_timer::WallTimer;
 

@@ -10,13 +10,6 @@ use crate::base::murmur::murmur_hash_64a;
 use crate::base::wrapping_array::WrappingArray;
 use frames::{BLOCK_FRAMES, FrameStore};
 
-/// Where a trace's record is in the output, so that later hits can update it. Offset 0 is nowhere.
-#[derive(Clone, Copy, Default)]
-pub struct SavedRecord {
-    pub offset: u64,
-    pub weight: Weight,
-}
-
 /// A trace on its way out of the table.
 pub struct Trace<'a> {
     /// The weight gained since it last came out.
@@ -45,7 +38,6 @@ struct Entry {
     older: u16,
     column: u8,
     unsaved: Weight,
-    saved: SavedRecord,
 }
 
 /// How much a table holds.
@@ -156,20 +148,13 @@ impl TraceTable {
 
     /// Visits the traces that gained weight since the last visit. They stay in the table.
     /// The work depends only on their number, because they are the most recent ones.
-    pub fn take_unsaved(&mut self, mut visit: impl FnMut(Trace, &mut SavedRecord)) {
+    pub fn take_unsaved(&mut self, mut visit: impl FnMut(Trace)) {
         let mut index = self.entry(0).older;
         while index != 0 && self.entry(index).unsaved.samples != 0 {
             let entry = &mut self.entries[index];
-            visit(Self::trace(entry, &self.store), &mut entry.saved);
+            visit(Self::trace(entry, &self.store));
             entry.unsaved = Weight::default();
             index = entry.older;
-        }
-    }
-
-    /// For when records did not reach the output after all.
-    pub fn forget_saved_records(&mut self) {
-        for index in 1..=self.ever_used {
-            self.entry(index).saved = SavedRecord::default();
         }
     }
 
@@ -212,7 +197,6 @@ impl TraceTable {
             older: 0,
             column: column as u8,
             unsaved: Weight::default(),
-            saved: SavedRecord::default(),
         };
         index
     }

@@ -68,7 +68,7 @@ proptest! {
             table.add_hashed(hash, frames, 0, Weight { samples: *weight, value: 3 * weight }, |trace| out.push(read(trace)));
             let mut expected = model.add(frames, *weight);
             if *save || index + 1 == steps.len() {
-                table.take_unsaved(|trace, _| out.push(read(trace)));
+                table.take_unsaved(|trace| out.push(read(trace)));
                 expected.extend(model.take_unsaved());
             }
             weight_out += out.iter().map(|trace| trace.1).sum::<u64>();

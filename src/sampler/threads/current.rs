@@ -175,12 +175,12 @@ impl Current {
         self.set_reminder(cpu_ns);
         // The last event may have stopped meanwhile.
         if !events::any_running() {
-            self.thread.stop_reminder();
+            self.thread.reminder.stop();
         }
     }
 
     fn set_reminder(&mut self, cpu_ns: u64) {
-        self.thread.stop_reminder();
+        self.thread.reminder.stop();
         if let Some(signal) = actions::claim_unblockable_signal() {
             self.thread.reminder.start_timer(attach_clock(0), signal, signals::ATTACH, cpu_ns, 0);
         }

@@ -122,7 +122,7 @@ impl Discovery {
             timer.delete();
         }
         self.delete_attach_timers(|_| true);
-        registry::all().for_each(Thread::stop_reminder);
+        registry::all().for_each(Thread::stop_other_timers);
     }
 
     /// Has each thread attach that lacks a source. With `is_renewal`, also those that were asked before, since their

@@ -2,8 +2,10 @@
 
 use super::{Current, Thread};
 use crate::base::event::Trigger;
+use crate::base::os::clock::Clock;
 use crate::base::os::perf::Record;
-use crate::sampler::events::{ActiveEvent, Columns};
+use crate::base::os::timer::Timer;
+use crate::sampler::events::{self, ActiveEvent, Columns};
 use crate::sampler::lease;
 use crate::sampler::signals::{self, Tick};
 use crate::sampler::sources::{CounterSource, Handles, Source, Wiring, preopened};
@@ -55,7 +57,10 @@ impl Thread {
     }
 
     pub(super) fn all_handles(&self) -> impl Iterator<Item = &Handles> {
-        self.columns().events().map(|event| &self.state(event).handles).chain([&self.reminder])
+        self.columns()
+            .events()
+            .map(|event| &self.state(event).handles)
+            .chain([&self.reminder, &self.fine_timer])
     }
 
     /// Adds the time that it was seen to run, less its CPU time. That is added to its next sample of wall time.
@@ -91,9 +96,14 @@ impl Thread {
         handles.stop();
     }
 
-    /// For when the last event has stopped. Anyone may call it.
-    pub fn stop_reminder(&self) {
+    /// Those that belong to no event. Anyone may call it.
+    pub fn stop_other_timers(&self) {
         self.reminder.stop();
+        self.fine_timer.stop();
+    }
+
+    pub fn fine_timer(&self) -> Option<Timer> {
+        self.fine_timer.timer()
     }
 }
 
@@ -157,6 +167,7 @@ impl Current {
         }
         thread.reminder.stop();
         if kept.is_empty() {
+            thread.fine_timer.stop();
             signals::discard_ours(old_signal);
         }
         self.own.signal = if columns.is_empty() { 0 } else { signal };
@@ -181,11 +192,23 @@ impl Current {
         !started.is_empty()
     }
 
+    /// If it has none.
+    pub fn create_fine_timer(&self) -> Option<()> {
+        if self.thread.fine_timer().is_none() {
+            self.thread.fine_timer.start_timer(Clock::MONOTONIC, self.own.signal, signals::FINE, 0, 0);
+            // The last event may have stopped meanwhile.
+            if !events::any_running() {
+                self.thread.fine_timer.stop();
+            }
+        }
+        self.thread.fine_timer().map(drop)
+    }
+
     /// Those of guests too. They go on from where they were at the next `refresh`.
     pub fn stop_sources(&mut self) {
         self.thread.guest_state().into_iter().for_each(|state| _ = state.use_signal(None));
         self.thread.columns().events().for_each(|event| self.thread.stop_source(event));
-        self.thread.reminder.stop();
+        self.thread.stop_other_timers();
         preopened::end_for_thread(self.thread.tid());
         signals::discard_ours(core::mem::take(&mut self.own.signal));
     }

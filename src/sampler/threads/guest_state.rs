@@ -185,7 +185,7 @@ impl GuestState {
     pub fn set_trap(&self, tid: i32, address: u64) {
         self.trap.stop();
         // The engine is that of the thread's clock, which another guest may have chosen.
-        let may_open = self.engine() == Engine::Perf || Engine::Auto.may_open_perf();
+        let may_open = self.engine() == Engine::Perf || Engine::Auto.check_perf().is_ok();
         let Some(signal) = self.signal().filter(|_| may_open) else { return };
         if self
             .trap

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod alternate_stack;
+mod call_guard;
 mod current;
 pub mod discovery;
 mod event_state;
@@ -11,6 +12,7 @@ mod reentrancy;
 pub mod registry;
 
 pub use allocation::{fallibly, must_wait_for_memory};
+pub use call_guard::Books;
 pub use current::Current;
 pub use guest_state::GuestState;
 pub use record::{Launch, Thread};

@@ -3,6 +3,7 @@
 //! From low to high, a slot is a guard page, our stack and the record. The stack is the thread's alternate
 //! signal stack, and our other work runs there too while signals are blocked.
 
+use super::call_guard::Lockstep;
 use super::event_state::EventState;
 use super::guest_state::GuestState;
 use crate::base::arch::PAGE;
@@ -55,16 +56,22 @@ pub struct Thread {
     pub(super) is_service: AtomicBool,
     /// It is inside `fallibly`. Only the thread itself touches it.
     pub(super) is_fallible: AtomicBool,
+    /// See `call_guard`. Only the thread itself sets them.
+    pub(super) is_guarded: AtomicBool,
+    pub(super) has_lockstep: AtomicBool,
     /// The number of a set. Only the thread itself sets it.
     pub(super) labels: AtomicU32,
     /// The address and size of the host's alternate stack. Only the thread itself touches them.
     pub(super) hosts_stack: [AtomicUsize; 2],
     /// A timer that brings it back to the handler while it has no sources.
     pub(super) reminder: Handles,
+    /// See `sampler::lockstep`.
+    pub(super) fine_timer: Handles,
     /// Null until one of its threads enters a guest's profile.
     pub(super) guest_state: AtomicPtr<GuestState>,
     pub(super) own: TryLock<Own>,
     pub(super) events: [EventState; COLUMNS],
+    pub(super) lockstep: Lockstep,
 }
 
 /// Touched only by the thread itself, and by its creator before it starts.

@@ -33,6 +33,7 @@ impl Thread {
     }
 
     /// False while it does work of ours.
+    #[inline]
     pub fn is_counted(&self) -> bool {
         !self.is_in_own_work.load(Relaxed) && UNREGISTERED.load(Relaxed) != self.tid()
     }

@@ -145,9 +145,7 @@ fn check(event: &Event) -> Result<(), Failure> {
         process::thread_count().map_err(Failure::WallSampler)?;
     }
     if event.trigger == Trigger::WallClock {
-        if !event.engine.may_open_perf() {
-            return Err(Failure::Trap(Errno(libc::EPERM)));
-        }
+        event.engine.check_perf().map_err(Failure::Trap)?;
         PerfEvent::at_instruction(marker::cut_stack(), 0).map_err(Failure::Trap)?;
     }
     Ok(())

@@ -154,7 +154,7 @@ fn save(guest: &Guest, is_last: bool, path: &mut Path) -> Result<(), Failure> {
     let outcome = Failure::of_saving(&mut file).and(saved);
     path.truncate(0).push(file.destination.path().as_bytes());
     if is_last {
-        file.destination.close();
+        file.close();
         file.reset();
         recorders::close(&guest.recorder);
     }

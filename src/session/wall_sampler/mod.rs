@@ -6,6 +6,7 @@
 mod guests;
 mod observed;
 mod thread_list;
+mod wakeups;
 
 use super::quiet::{wait_for, wait_until};
 use crate::base::event::Engine;

@@ -3,8 +3,10 @@
 //! While its CPU clock stands still it is where it was, so an idle thread costs one system call a round.
 //! A running thread takes its own samples, and is only told how much time they should stand for.
 
+use super::wakeups::{Departure, Site, Wakeups};
 use crate::base::arch::Registers;
 use crate::base::event::Trigger;
+use crate::base::murmur::murmur_hash_64a;
 use crate::base::os::clock::Clock;
 use crate::base::os::file::File;
 use crate::base::os::memory::Plain;
@@ -16,7 +18,7 @@ use crate::sampler::recorder::{Recorder, Sample};
 use crate::sampler::runtime::{self, Frames};
 use crate::sampler::scratch::TRACE_WORDS;
 use crate::sampler::threads::{Thread, registry};
-use crate::sampler::unwind::{self, Shortcuts, Stack, Style};
+use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
 use crate::sampler::{capture, lease};
 use crate::session::runtime::add_sleepers_frames;
 use std::mem::{ManuallyDrop, replace, take};
@@ -32,6 +34,8 @@ enum Seen {
     Running,
     /// With the stack in `trace`.
     Waiting,
+    /// It waits for a CPU after a sleep whose stack is not known.
+    Woken,
     /// It woke before its stack was read, or its state may not be read.
     Unclear,
     /// The main thread stays listed after it has ended.
@@ -55,6 +59,9 @@ pub struct Observed {
     unclear: u64,
     /// The time that it was seen to run, less its CPU time. It has not been passed to its record yet.
     unclocked_ns: i64,
+    wakeups: Wakeups,
+    /// Its CPU clock at the last sleep that `wakeups` accounts for.
+    slept_at_ns: u64,
     is_cut: bool,
     has_guesses: bool,
     length: usize,
@@ -66,6 +73,7 @@ impl Observed {
         (self.tid, self.seen, self.file, self.credited_to) =
             (tid, Seen::NotYet, ManuallyDrop::new(None), periods);
         (self.waited, self.unclear, self.unclocked_ns) = (0, 0, 0);
+        (self.wakeups, self.slept_at_ns) = (Wakeups::NONE, u64::MAX);
     }
 
     pub fn tid(&self) -> i32 {
@@ -83,7 +91,8 @@ impl Observed {
     fn take_periods(&mut self, event: &ActiveEvent, now: u64) -> u64 {
         let periods = now.saturating_sub(self.credited_to);
         self.credited_to += periods;
-        let is_ours = registry::of_tid(self.tid).is_some_and(Thread::is_service);
+        let is_ours =
+            registry::of_tid(self.tid).is_some_and(|thread| thread.is_service() || !thread.is_counted());
         if is_paused(event) || event.trigger() == Trigger::WallTimer || is_ours { 0 } else { periods }
     }
 
@@ -104,7 +113,7 @@ impl Observed {
         let periods = self.take_periods(event, now);
         match self.seen {
             Seen::Waiting => self.waited += periods + take(&mut self.unclear),
-            Seen::Unclear => self.unclear += periods,
+            Seen::Woken | Seen::Unclear => self.unclear += periods,
             _ => {}
         }
         let has_ended = || lease::check() && lease::has_ended_for(event);
@@ -123,16 +132,48 @@ impl Observed {
     fn look(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
         let mut line = [0; 200];
         let Some(line) = self.read_state(&mut line) else { return Seen::Unclear };
-        let (pc, sp) = match process::sleeper_in(line) {
-            Some((0, _)) => return Seen::Ended,
-            Some(registers) if event.trigger() == Trigger::WallClock => registers,
-            _ => return Seen::Running,
-        };
-        let (mut stack, tid) = (Stack::of_another_thread(), self.tid);
-        let registers = Registers::of_sleeper(pc, sp);
+        match process::sleeper_in(line) {
+            Some((0, _)) => Seen::Ended,
+            _ if event.trigger() != Trigger::WallClock => Seen::Running,
+            Some((pc, sp)) => {
+                let (walk, site) = self.walk(event, pc, sp, shortcuts);
+                let seen = self.finish_trace(event, walk);
+                if seen == Seen::Waiting && replace(&mut self.slept_at_ns, self.cpu_ns) != self.cpu_ns {
+                    self.wakeups.note_sleep(site);
+                }
+                seen
+            }
+            None if self.clock_ns() != Some(self.cpu_ns) => Seen::Running,
+            None => self.look_at_runnable(event, shortcuts),
+        }
+    }
+
+    /// A wait for a CPU after a sleep belongs to the call that slept.
+    fn look_at_runnable(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
+        let is_known = self.slept_at_ns == self.cpu_ns;
+        let departure = if is_known { Departure::Slept } else { self.wakeups.departure(self.tid) };
+        for known in self.wakeups.sites().filter(|_| departure != Departure::Preempted) {
+            let (walk, site) = self.walk(event, known.pc, known.sp, shortcuts);
+            if site == known {
+                self.slept_at_ns = self.cpu_ns;
+                return self.finish_trace(event, walk);
+            }
+        }
+        if departure == Departure::Slept { Seen::Woken } else { Seen::Running }
+    }
+
+    /// Leaves the native frames in `trace`.
+    fn walk(&mut self, event: &ActiveEvent, pc: u64, sp: u64, shortcuts: &mut Shortcuts) -> (Walk, Site) {
+        let (frames, mut stack) = (&mut self.trace[..=event.depth()], Stack::of_another_thread());
         let walk =
-            |frames: &mut [u64]| unwind::walk(&registers, &mut stack, frames, Style::Profile(shortcuts));
-        let Some(mut frames) = Frames::new(&mut self.trace, event.depth(), walk) else {
+            unwind::walk(&Registers::of_sleeper(pc, sp), &mut stack, frames, Style::Profile(shortcuts));
+        let stack = murmur_hash_64a(&frames[..walk.depth], 0);
+        (walk, Site { pc, sp, stack })
+    }
+
+    fn finish_trace(&mut self, event: &ActiveEvent, walk: Walk) -> Seen {
+        let tid = self.tid;
+        let Some(mut frames) = Frames::new(&mut self.trace, event.depth(), |_| walk) else {
             return Seen::Unclear;
         };
         self.is_provisional = !add_sleepers_frames(tid, &mut frames);

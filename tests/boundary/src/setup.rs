@@ -9,7 +9,7 @@ use crate::sampler::helper_thread;
 use crate::sampler::runtime::{java, jit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{self, events, guest, lease, modules, names, scratch, unwind};
+use crate::sampler::{self, events, guest, lease, lockstep, modules, names, scratch, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -32,6 +32,11 @@ extern "C" fn probe_setup() {
         crate::base::os::memory::proc_file::close as _,
         process::hold_tasks as _,
         signals::set_spare as _,
+        crate::base::os::seccomp::set_verdict as _,
+        sampler::runtime::wrappers::hide as _,
+        lockstep::before_call as _,
+        lockstep::after_call as _,
+        lockstep::trap_signal::begin_change as _,
         sampler::set_expects_requests as _,
         sampler::expects_requests as _,
         names::LabelSet::of as _,

@@ -109,6 +109,43 @@ impl Context {
         }
     }
 
+    /// For a call that raised SIGSYS and was not made: has the thread try again.
+    pub fn repeat_call(&mut self) {
+        self.general[REG_RIP as usize] = self.register(REG_RIP).wrapping_sub(2);
+    }
+
+    /// Makes such a call for the thread, if it never waits and does the same from inside a handler.
+    ///
+    /// # Safety
+    /// The signal gave this architecture and number.
+    pub unsafe fn make_call_if_brief(&mut self, (architecture, number): (u32, libc::c_long)) -> bool {
+        const X86_64: u32 = 0xc000_003e;
+        let arguments =
+            [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(|index| self.register(index) as usize);
+        let is_brief = match number {
+            // mmap, futex
+            9 => arguments[3] as i32 & libc::MAP_ANONYMOUS != 0,
+            202 => matches!(arguments[1] as i32 & 0x7f, libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET),
+            // lseek, munmap, brk, sched_yield, mremap, madvise, getpid, gettimeofday, getrusage, times
+            8 | 11 | 12 | 24 | 25 | 28 | 39 | 96 | 98 | 100 => true,
+            // getuid, geteuid, getppid, gettid, clock_gettime
+            102 | 107 | 110 | 186 | 228 => true,
+            _ => false,
+        };
+        // SAFETY: the host answers for its own call.
+        let result =
+            (is_brief && architecture == X86_64).then(|| unsafe { super::raw_syscall(number, arguments) });
+        // A handler has other protection keys.
+        let result = result.filter(|&result| result != -libc::EFAULT as isize);
+        result.map(|result| self.general[REG_RAX as usize] = result as u64).is_some()
+    }
+
+    /// If the thread is just returning from `exempt_syscall`: the note that it was given.
+    #[inline]
+    pub fn note_of_exempt_call(&self) -> Option<u64> {
+        (self.register(REG_RIP) as usize == super::exempt_call_code().end - 1).then(|| self.register(REG_R8))
+    }
+
     /// The mask of a call that has failed with EINTR. Its number is gone, but the mask's size shows which argument it is.
     pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
         const SIZE: u64 = 8;

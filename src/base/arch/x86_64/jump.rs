@@ -4,6 +4,7 @@ use super::Context;
 use core::arch::{global_asm, naked_asm};
 use core::ffi::c_void;
 use core::mem::{ManuallyDrop, MaybeUninit};
+use core::ops::Range;
 
 const RT_SIGPROCMASK: i32 = 14;
 
@@ -98,7 +99,7 @@ pub unsafe fn resolve_ifunc(resolver: usize) -> usize {
 }
 
 // Unwinders know a signal frame by these exact bytes when no table covers them or the byte before.
-// gdb wants the name as well.
+// gdb wants the name as well. The call that follows lies beside it, because only one range can be exempt from dispatch.
 global_asm!(
     ".pushsection .text.profiler_restorer, \"ax\", @progbits",
     ".globl profiler_sigaction_return",
@@ -108,8 +109,44 @@ global_asm!(
     "profiler_sigaction_return:",
     ".byte 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05",
     ".size profiler_sigaction_return, . - profiler_sigaction_return",
+    ".globl profiler_exempt_syscall",
+    ".hidden profiler_exempt_syscall",
+    ".type profiler_exempt_syscall, @function",
+    ".balign 16",
+    "profiler_exempt_syscall:",
+    ".cfi_startproc",
+    "mov rax, rdi",
+    "mov rdi, rsi",
+    "mov rsi, rdx",
+    "mov rdx, rcx",
+    "mov r10d, 8",
+    "syscall",
+    "ret",
+    ".cfi_endproc",
+    ".org profiler_exempt_syscall + {bytes}",
+    ".size profiler_exempt_syscall, . - profiler_exempt_syscall",
     ".popsection",
+    bytes = const EXEMPT_CALL_BYTES,
 );
+
+const EXEMPT_CALL_BYTES: usize = 21;
+
+unsafe extern "C" {
+    /// A system call whose fourth argument is the size of a signal mask. `note` stays in r8.
+    #[link_name = "profiler_exempt_syscall"]
+    pub fn exempt_syscall(number: libc::c_long, a: usize, b: usize, c: usize, note: usize) -> isize;
+}
+
+#[inline]
+pub fn exempt_call_code() -> Range<usize> {
+    let start = exempt_syscall as *const () as usize;
+    start..start + EXEMPT_CALL_BYTES
+}
+
+/// The code whose system calls are never dispatched: that call, and the return from our handlers.
+pub fn exempt_code() -> Range<usize> {
+    signal_restorer()..exempt_call_code().end
+}
 
 /// Where our handlers return to.
 pub fn signal_restorer() -> usize {
@@ -138,6 +175,26 @@ macro_rules! prepare_then_jump {
     };
 }
 pub(crate) use prepare_then_jump;
+
+/// Defines a weak function that jumps to `$target`, with its return address as the argument.
+macro_rules! weak_jump_with_caller {
+    ($name:literal, $target:path) => {
+        core::arch::global_asm!(
+            concat!(".pushsection .text.", $name, ", \"ax\", @progbits"),
+            concat!(".weak ", $name),
+            concat!(".type ", $name, ", @function"),
+            concat!($name, ":"),
+            ".cfi_startproc",
+            "mov rdi, [rsp]",
+            "jmp {target}",
+            ".cfi_endproc",
+            concat!(".size ", $name, ", . - ", $name),
+            ".popsection",
+            target = sym $target,
+        );
+    };
+}
+pub(crate) use weak_jump_with_caller;
 
 pub const STUBS: usize = 128;
 pub const STUB_BYTES: usize = 10;

@@ -18,8 +18,13 @@ pub use code::{
 pub use context::Context;
 pub use frame::Frame;
 pub use framehop_probe::{FramehopCache, FramehopUnwinder, framehop_rule};
-pub use jump::{STUB_BYTES, STUBS, enter_handler, on_stack, resolve_ifunc, signal_restorer};
-pub(crate) use jump::{list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump};
+pub use jump::{
+    STUB_BYTES, STUBS, enter_handler, exempt_call_code, exempt_code, exempt_syscall, on_stack, resolve_ifunc,
+    signal_restorer,
+};
+pub(crate) use jump::{
+    list_to_array, numbered_stubs, prepare_then_enter_handler, prepare_then_jump, weak_jump_with_caller,
+};
 pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
 pub use rule::Rule;
 pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};

@@ -1,7 +1,7 @@
 //! Protobuf encoding into a fixed buffer, with room around it for a gzip member of one stored block.
 
 use crate::base::crc;
-use crate::base::pprof::{PRIVATE, line};
+use crate::base::pprof::{PRIVATE, line, profile};
 
 /// The most that a stored block holds.
 const CAPACITY: usize = u16::MAX as usize;
@@ -14,7 +14,7 @@ pub const WIDE_BYTES: usize = 8;
 const GUARD_BYTES: usize = 7;
 pub const LEAST_PADDING_BYTES: usize = 4;
 pub const VALUES_CELL_BYTES: usize = 2 * WIDE_BYTES + GUARD_BYTES;
-pub const TOTALS_CELL_BYTES: usize = VALUES_CELL_BYTES + 2;
+pub const TOTALS_CELL_BYTES: usize = VALUES_CELL_BYTES + 2 + 4;
 const NARROW_BYTES: usize = 5;
 pub const LINE_CELL_BYTES: usize = 2 * (1 + NARROW_BYTES) + GUARD_BYTES;
 
@@ -25,7 +25,7 @@ pub struct Chunk {
 }
 
 /// A varint that is padded to `N` bytes.
-fn padded<const N: usize>(value: u64) -> [u8; N] {
+pub fn padded<const N: usize>(value: u64) -> [u8; N] {
     core::array::from_fn(|index| (value >> (7 * index)) as u8 & 0x7f | if index + 1 < N { 0x80 } else { 0 })
 }
 
@@ -49,10 +49,12 @@ pub fn values_cell(values: [u64; 2]) -> [u8; VALUES_CELL_BYTES] {
     cell(values.into_iter().flat_map(padded::<WIDE_BYTES>))
 }
 
-/// The value of the duration's field, and then a private field with the CPU time so far.
-pub fn totals_cell(duration_ns: u64, recorded_us: u64) -> [u8; TOTALS_CELL_BYTES] {
-    let tag = padded::<2>(((PRIVATE - 1) << 3 | VARINT).into());
-    cell(padded::<WIDE_BYTES>(duration_ns).into_iter().chain(tag).chain(padded::<WIDE_BYTES>(recorded_us)))
+/// The value of the duration's field, and then two private fields.
+pub fn totals_cell(duration_ns: u64, recorded_us: u64, errno: u64) -> [u8; TOTALS_CELL_BYTES] {
+    let tag = |field: u32| padded::<2>((field << 3 | VARINT).into()).into_iter();
+    let recorded = tag(profile::RECORDED_MICROSECONDS).chain(padded::<WIDE_BYTES>(recorded_us));
+    let error = tag(profile::WRITE_ERROR).chain(padded::<2>(errno));
+    cell(padded::<WIDE_BYTES>(duration_ns).into_iter().chain(recorded).chain(error))
 }
 
 /// The contents of a location's line.
@@ -62,13 +64,13 @@ pub fn line_cell(function: u64, number: u32) -> [u8; LINE_CELL_BYTES] {
     cell(field(line::FUNCTION, function).chain(field(line::NUMBER, number.into())))
 }
 
-/// The CPU time in what `totals_cell` made.
+/// The CPU time in what `totals_cell` made. None if samples were lost.
 pub fn recorded_in(cell: &[u8; TOTALS_CELL_BYTES]) -> Option<u64> {
     let unpadded = |bytes: &[u8]| {
         bytes.iter().take(WIDE_BYTES).rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f))
     };
     let recorded_us = unpadded(&cell[WIDE_BYTES + 2..]);
-    (*cell == totals_cell(unpadded(cell), recorded_us)).then_some(recorded_us)
+    (*cell == totals_cell(unpadded(cell), recorded_us, 0)).then_some(recorded_us)
 }
 
 impl Chunk {

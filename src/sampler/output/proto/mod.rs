@@ -5,6 +5,7 @@
 //! in place. Readers name native code through the mappings. A named frame's location has a cell too,
 //! which leads to its function once that is in the file.
 
+mod append;
 mod chunk;
 mod ids;
 mod writer;

@@ -39,7 +39,7 @@ fn annotate_guesses(frames: &mut Frames) {
     // Its frame pointers led to the root. The marker would follow whichever of the JIT's functions is
     // innermost, and part that from its caller.
     if is_declared && frames.walk.is_whole && !frames.walk.has_scanned {
-        frames.remove_all(marker::guessed_callers());
+        frames.retain(|frame| frame != marker::guessed_callers());
     }
     stamp.into_iter().for_each(|stamp| frames.append_word(stamp));
 }

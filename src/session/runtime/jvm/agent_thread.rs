@@ -3,9 +3,10 @@
 use super::interface::{Jni, Jvmti};
 use super::{Machine, method_names, shielded, sleepers, threads};
 use crate::base::os::clock::Clock;
-use crate::base::os::process;
+use crate::base::os::{process, signal};
 use crate::sampler::events;
 use crate::sampler::runtime::java::{Hotspot, ThreadAccess, methods};
+use crate::session::thread_life;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicUsize};
@@ -30,6 +31,7 @@ pub fn start(jvmti: Jvmti, jni: Jni) -> Option<()> {
 
 extern "C" fn run(_: Jvmti, jni: Jni) {
     shielded(|machine| {
+        signal::with_all_blocked(|_| thread_life::become_service());
         let Some(threads) = jni.with_frame(|| thread_access(machine, jni)) else { return };
         PID.store(process::pid(), Relaxed);
         let (layout, call_trace) = (machine.library.layout, machine.library.call_trace);

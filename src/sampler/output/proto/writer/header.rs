@@ -5,8 +5,8 @@
 
 use super::Writer;
 use crate::base::event::{Engine, Event};
-use crate::base::os::Result;
 use crate::base::os::clock::Clock;
+use crate::base::os::{Errno, Result};
 use crate::base::pprof::{FIXED_STRINGS, Fixed, ID, function, profile, value_type};
 use crate::base::text::Text;
 use crate::sampler::output::proto::chunk;
@@ -32,14 +32,20 @@ fn sample_type(name: u64, unit: u64) -> [(u32, u64); 2] {
 }
 
 impl Writer<'_> {
-    /// In a file that has one, it updates the duration and the time sampled.
-    pub(super) fn write_header(&mut self, started_ns: u64) -> Result<()> {
+    fn totals_cell(&self, loss: Option<Errno>) -> [u8; chunk::TOTALS_CELL_BYTES] {
         let sampled_us =
             self.metadata.events().map(|(event, totals)| totals.recorded.get() * (event.period_ns / 1000));
-        let cell = chunk::totals_cell(Clock::REALTIME.now_ns().saturating_sub(started_ns), sampled_us.sum());
-        if *self.length != 0 {
-            return self.sink.write_at(&cell, (self.head_bytes() + HEADER_CELL) as u64);
-        }
+        let duration_ns = Clock::REALTIME.now_ns().saturating_sub(self.started_ns);
+        chunk::totals_cell(duration_ns, sampled_us.sum(), loss.map_or(0, |errno| errno.0 as u64))
+    }
+
+    /// Updates the duration, the time sampled and the cause of losses.
+    pub(super) fn update_header(&self, loss: Option<Errno>) -> Result<()> {
+        self.sink.write_at(&self.totals_cell(loss), (self.head_bytes() + HEADER_CELL) as u64)
+    }
+
+    pub(super) fn add_header(&mut self, loss: Option<Errno>) {
+        let cell = self.totals_cell(loss);
         let (metadata, chunk) = (self.metadata, &mut self.scratch.chunk);
         let first = metadata.first_event();
         chunk.numbers(profile::SAMPLE_TYPE, &sample_type(Fixed::Samples as u64, Fixed::Count as u64));
@@ -48,7 +54,7 @@ impl Writer<'_> {
         chunk.raw(&cell);
         chunk.numbers(profile::PERIOD_TYPE, &sample_type(FIRST_EVENT, FIRST_UNIT));
         chunk.number(profile::PERIOD, first.sample_value);
-        chunk.number(profile::TIME, started_ns);
+        chunk.number(profile::TIME, self.started_ns);
         let names = [metadata.program_name.as_bytes(), first.name.as_bytes(), first.unit.name().as_bytes()];
         FIXED_STRINGS
             .iter()
@@ -65,7 +71,6 @@ impl Writer<'_> {
             self.room_for(0).number(profile::DEFAULT_SAMPLE_TYPE, FIRST_EVENT);
             metadata.events().skip(1).for_each(|(event, _)| self.add_further_event(event));
         }
-        Ok(())
     }
 
     fn add_further_event(&mut self, event: &Event) {

@@ -4,23 +4,24 @@ mod header;
 mod named;
 
 use self::header::{HEADER_CELL, PROGRAM_NAME, markers};
-use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, LEAST_PADDING_BYTES, WIDE_BYTES};
+use super::append::{LEAST_ROOM, append};
+use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, WIDE_BYTES};
 use super::ids::Ids;
 use crate::base::arch::PAGE;
-use crate::base::event::Weight;
+use crate::base::event::{MAX_EVENTS, Weight};
 use crate::base::format::Format;
 use crate::base::os::clock::Clock;
 use crate::base::os::owner;
 use crate::base::os::{Errno, Result, memory};
 use crate::base::pprof::{Fixed, ID, label, line, location, mapping, profile, sample};
 use crate::sampler::modules::maps_text;
-use crate::sampler::names::{MAX_LABELS, NameId, PerName};
+use crate::sampler::names::{LabelSet, MAX_LABELS, NameId, PerName};
 use crate::sampler::output::batch::Batch;
 use crate::sampler::output::sink::Sink;
 use crate::sampler::output::used_names::UsedNames;
-use crate::sampler::output::{Metadata, State, ThreadTag};
+use crate::sampler::output::{Metadata, State, TAG_WORDS, ThreadTag, with_tag};
 use crate::sampler::runtime::jit::perf_map;
-use crate::sampler::totals::{COLUMNS, InFlight};
+use crate::sampler::totals::COLUMNS;
 use core::sync::atomic::AtomicU64;
 
 /// Code in further mappings has no name.
@@ -51,6 +52,8 @@ struct Counts {
     maps_text: usize,
     engines: [bool; 3],
     has_perf_map: bool,
+    /// The offset of the values of each event's lost samples, or 0.
+    lost_cells: [u64; MAX_EVENTS],
 }
 
 /// What lasts between rounds of writes.
@@ -67,6 +70,7 @@ pub struct Layout {
 pub struct Writer<'a> {
     sink: Sink<'a>,
     metadata: &'a Metadata,
+    started_ns: u64,
     is_gzip: bool,
     /// The header is one chunk, since a file with a part of it would be invalid.
     is_in_header: bool,
@@ -78,7 +82,6 @@ pub struct Writer<'a> {
     name_cells: &'a PerName<AtomicU64>,
     /// With the chunk.
     counts: Counts,
-    chunk_samples: InFlight,
     /// Once a chunk has failed, the rest of the round is lost too: it would refer to that chunk.
     error: Option<Errno>,
 }
@@ -92,6 +95,7 @@ impl Counts {
         maps_text: 0,
         engines: [false; 3],
         has_perf_map: false,
+        lost_cells: [0; MAX_EVENTS],
     };
 }
 
@@ -100,9 +104,8 @@ impl Layout {
     pub const EMPTY: Self =
         Self { started_ns: 0, length: 0, in_file: Counts::NONE, scratch: None, name_cells: PerName::new() };
 
-    pub fn begin_run(&mut self) {
+    pub fn start_clock(&mut self) {
         self.started_ns = Clock::REALTIME.now_ns();
-        self.begin_file();
     }
 
     pub fn begin_file(&mut self) {
@@ -126,7 +129,6 @@ pub fn recorded_microseconds(file: &[u8]) -> Option<u64> {
 }
 
 impl<'a> Writer<'a> {
-    /// Brings the header, the mappings and the names up to date.
     pub fn new(
         sink: Sink<'a>,
         layout: &'a mut Layout,
@@ -140,44 +142,72 @@ impl<'a> Writer<'a> {
             None => scratch.insert(unsafe { &mut *(memory::map(size_of::<Scratch>())? as *mut Scratch) }),
         };
         let (counts, is_gzip) = (*in_file, metadata.format == Format::GzipProto);
-        let mut writer = Self {
+        Ok(Self {
             sink,
             metadata,
+            started_ns: *started_ns,
             is_gzip,
-            is_in_header: true,
+            is_in_header: false,
             length,
             in_file,
             scratch,
             names,
             name_cells,
             counts,
-            chunk_samples: InFlight::default(),
             error: None,
-        };
-        writer.write_header(*started_ns)?;
-        writer.is_in_header = false;
-        writer.add_engines();
-        writer.add_perf_map();
-        writer.add_mappings();
-        writer.finish().map(|()| writer)
+        })
     }
 
-    /// Encodes the records, and empties the batch. Returns the offset of the last one's values.
-    pub fn take(&mut self, batch: &mut Batch) -> u64 {
-        let mut offset = 0;
-        batch.visit(|count, words| offset = self.add_sample(count, words));
-        batch.clear();
-        offset
+    /// Brings the header up to date, and then the mappings and the names, which have the inner result.
+    pub fn catch_up(&mut self, loss: Option<Errno>) -> Result<Result<()>> {
+        if *self.length == 0 {
+            self.is_in_header = true;
+            self.add_header(loss);
+            self.is_in_header = false;
+        } else {
+            self.update_header(loss)?;
+        }
+        self.add_lost_cells();
+        self.add_engines();
+        self.add_perf_map();
+        self.add_mappings();
+        let outcome = self.finish();
+        if *self.length == 0 { outcome.map(Ok) } else { Ok(outcome) }
     }
 
+    fn add_lost_cells(&mut self) {
+        for column in 0..self.metadata.totals().len().min(MAX_EVENTS) {
+            let mut trace = [self.metadata.lost_frame(); 1 + TAG_WORDS];
+            if self.counts.lost_cells[column] == 0 {
+                with_tag(
+                    &mut trace,
+                    1,
+                    ThreadTag { tid: 0, column, state: None, labels: LabelSet::NONE },
+                    [0; 2],
+                );
+                self.counts.lost_cells[column] = self.add_sample(Weight::default(), &mut trace);
+            }
+        }
+    }
+
+    pub fn show_lost(&self, column: usize, weight: Weight, cause: Option<Errno>) -> bool {
+        self.update(self.in_file.lost_cells[column % MAX_EVENTS], weight)
+            && (cause.is_none() || self.update_header(cause).is_ok())
+    }
+
+    /// Sets the weight of a sample that is in the file.
     pub fn update(&self, offset: u64, weight: Weight) -> bool {
-        offset < *self.length && self.sink.write_at(&values(weight), offset).is_ok()
+        offset != 0 && self.sink.write_at(&values(weight), offset).is_ok()
     }
 
-    /// It counts what it could not write as lost.
+    /// It sets the offset of each record that has reached the file.
     pub fn append(&mut self, batch: &mut Batch) -> Result<()> {
-        self.take(batch);
-        self.finish()
+        batch.visit(|record| *record.offset = self.add_sample(record.weight(), record.trace));
+        self.finish().inspect_err(|_| {
+            batch.visit(|record| {
+                *record.offset = if *record.offset < *self.length { *record.offset } else { 0 }
+            })
+        })
     }
 
     fn head_bytes(&self) -> usize {
@@ -196,26 +226,35 @@ impl<'a> Writer<'a> {
 
     fn write_chunk(&mut self) {
         if self.scratch.chunk.len() != 0 && self.error.is_none() {
-            let bytes = self.scratch.chunk.framed(self.is_gzip);
-            self.error = self.sink.extend(bytes, *self.length, *self.length).err();
-            if self.error.is_none() {
-                (*self.length, *self.in_file) = (*self.length + bytes.len() as u64, self.counts);
-                self.chunk_samples = InFlight::default();
+            let (bytes, length) = (self.scratch.chunk.framed(self.is_gzip), *self.length);
+            match append(bytes, length, self.is_gzip, |bytes, offset| self.sink.extend(bytes, offset, length))
+            {
+                Ok(length) => (*self.length, *self.in_file) = (length, self.counts),
+                Err(error) => self.error = Some(error),
             }
         }
-        core::mem::take(&mut self.chunk_samples).count_as_unwritten(self.metadata.totals());
         self.scratch.chunk.clear();
     }
 
-    /// The chunk, ready for a message that has `bytes` of strings or stack. A fatal signal can stop a write
-    /// at the end of any page, so that is where chunks end, unless one message is longer than a page.
+    /// How much of the page the file and the chunk would take.
+    fn bytes_in_page(&self) -> usize {
+        let tail_bytes = if self.is_gzip { GZIP_TAIL_BYTES } else { 0 };
+        *self.length as usize % PAGE + self.head_bytes() + self.scratch.chunk.len() + tail_bytes
+    }
+
+    /// The chunk, ready for a message that has `bytes` of strings or stack. Chunks end where pages do, so that each
+    /// takes one write and no cell lies in two pages. A message that is longer than a page begins one.
     fn room_for(&mut self, bytes: usize) -> &mut Chunk {
-        let (start, filled) = (*self.length as usize % PAGE, self.scratch.chunk.len());
-        let left = PAGE - (start + self.head_bytes() + filled) % PAGE;
-        if left < MESSAGE_BYTES + bytes && start + filled != 0 && !self.is_in_header {
-            let tail = if self.is_gzip { GZIP_TAIL_BYTES } else { 0 };
-            self.scratch.chunk.pad(if left < LEAST_PADDING_BYTES + tail { left + PAGE } else { left } - tail);
-            self.write_chunk();
+        if !self.is_in_header {
+            if self.bytes_in_page() + LEAST_ROOM > PAGE {
+                self.write_chunk();
+            }
+            let is_new_page = (*self.length as usize).is_multiple_of(PAGE) && self.scratch.chunk.len() == 0;
+            let left = PAGE.saturating_sub(self.bytes_in_page());
+            if left < MESSAGE_BYTES + bytes && !is_new_page {
+                self.scratch.chunk.pad(left);
+                self.write_chunk();
+            }
         }
         &mut self.scratch.chunk
     }
@@ -293,9 +332,9 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns the offset of its values.
-    fn add_sample(&mut self, count: u64, words: &mut [u64]) -> u64 {
-        let [frames @ .., thread, name_start, name_end, value] = words else { return 0 };
-        let (tag, weight) = (ThreadTag::of_word(*thread), Weight { samples: count, value: *value });
+    fn add_sample(&mut self, weight: Weight, trace: &mut [u64]) -> u64 {
+        let [frames @ .., thread, name_start, name_end] = trace else { return 0 };
+        let tag = ThreadTag::of_word(*thread);
         let state = match tag.state {
             None => Fixed::Empty,
             Some(State::Waiting) => Fixed::Waiting,
@@ -334,18 +373,16 @@ impl<'a> Writer<'a> {
             }
         };
         self.room_for(stack_bytes + label_bytes + 4 * others).message::<3>(profile::SAMPLE, |chunk| {
-            chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             add_zeros(chunk, tag.column);
             chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
             in_chunk = chunk.len();
             chunk.raw(&values(weight));
             add_zeros(chunk, others.saturating_sub(tag.column));
+            chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             for (key, field, value) in labels.filter(|&(_, _, value)| value != 0) {
                 chunk.numbers(sample::LABEL, &[(label::KEY, key), (field, value)]);
             }
         });
-        // Samples of no thread have been counted as lost already.
-        self.chunk_samples.add(tag.column, if tag.tid == 0 { 0 } else { count });
         *self.length + (self.head_bytes() + in_chunk) as u64
     }
 }

@@ -1,0 +1,64 @@
+//! What the seccomp filters of a thread are known to allow. A filter may answer any other call by killing the host.
+//!
+//! Filters are only ever added, so a thread that has as many as were tried has those same ones.
+
+use super::file::File;
+use super::{Errno, Result, process};
+use crate::base::text::parse_number;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Calls that we can do without.
+#[derive(Clone, Copy)]
+pub enum Facility {
+    PerfEvents = 1,
+    CallDispatch = 2,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Verdict {
+    /// How many filters were tried.
+    pub filters: u64,
+    /// `Facility` bits.
+    pub allowed: u8,
+}
+
+/// Anyone may read it. `session::sandbox` writes it.
+static VERDICT: AtomicU64 = AtomicU64::new(0);
+
+pub fn verdict() -> Verdict {
+    let word = VERDICT.load(Relaxed);
+    Verdict { filters: word >> 8, allowed: word as u8 }
+}
+
+pub fn set_verdict(verdict: Verdict) {
+    VERDICT.store(verdict.filters << 8 | u64::from(verdict.allowed), Relaxed);
+}
+
+/// For the calling thread. EAGAIN means "ask later".
+pub fn check(facility: Facility) -> Result<()> {
+    let verdict = verdict();
+    let is_allowed = !process::is_sandboxed()
+        || verdict.allowed & facility as u8 != 0 && own_status([b"Seccomp_filters:"])? == [verdict.filters];
+    if is_allowed { Ok(()) } else { Err(Errno(libc::EPERM)) }
+}
+
+/// Numbers from the calling thread's `status` file.
+pub fn own_status<const N: usize>(keys: [&[u8]; N]) -> Result<[u64; N]> {
+    numbers_in(&File::open(c"/proc/thread-self/status", libc::O_RDONLY)?, keys)
+}
+
+/// It fails if one is missing, as the number of filters is before Linux 5.9.
+#[cold]
+pub fn numbers_in<const N: usize>(status: &File, keys: [&[u8]; N]) -> Result<[u64; N]> {
+    let mut numbers = [u64::MAX; N];
+    status.for_each_line_start(|line| {
+        for (number, rest) in
+            numbers.iter_mut().zip(keys).filter_map(|(it, key)| Some((it, line.strip_prefix(key)?)))
+        {
+            let digits = rest.trim_ascii().split(|&byte| byte == b' ').next();
+            *number = digits.and_then(parse_number::<10>).unwrap_or(u64::MAX);
+        }
+    })?;
+    if numbers.iter().all(|&number| number != u64::MAX) { Ok(numbers) } else { Err(Errno(libc::EPERM)) }
+}

@@ -1,0 +1,28 @@
+//! A seccomp filter that the host installs is tried first in a throwaway child, so that perf events can go on under it.
+
+use crate::base::os::errno::keeping_errno;
+use crate::base::os::{owner, seccomp};
+use crate::entry::environment;
+use crate::loader::interpose::hooks;
+use crate::sampler::{self, threads::uncounted};
+use crate::session::sandbox;
+use libc::c_int;
+
+hooks! {
+    fn prctl(real, option: c_int, mode: usize, program: usize, d: usize, e: usize) -> c_int {
+        let is_filter = option == libc::PR_SET_SECCOMP && mode == libc::SECCOMP_MODE_FILTER as usize;
+        // SAFETY: the host's argument.
+        let examine = || uncounted(|| unsafe { sandbox::examine_new(program) });
+        let verdict = (is_filter && sampler::is_active() && owner::is_caller()).then(examine).flatten();
+        // The filter may not let the allocator work.
+        verdict.inspect(|verdict| keeping_errno(|| environment::set_fork_is_safe_under(verdict.filters)));
+        // SAFETY: the host's arguments.
+        let status = unsafe { real(option, mode, program, d, e) };
+        match verdict {
+            Some(verdict) if status == 0 => seccomp::set_verdict(verdict),
+            Some(verdict) => keeping_errno(|| environment::set_fork_is_safe_under(verdict.filters - 1)),
+            None => {}
+        }
+        status
+    }
+}

@@ -1,0 +1,46 @@
+//! When it is safe to run our code, while the loader is still calling other libraries' constructors.
+//!
+//! A library that wraps a function of libc's may not work until its own constructor has run. Nothing here allocates,
+//! because `malloc` is the likeliest.
+
+use super::dynamic::Dynamic;
+use super::objects::{self, Object, is_our_own_file};
+use super::patch::Patcher;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+const UNKNOWN: usize = usize::MAX;
+
+/// How many such libraries have not begun. The loader runs one constructor at a time.
+static WAITING: AtomicUsize = AtomicUsize::new(UNKNOWN);
+
+/// `caller` is in the library whose constructors are about to run. Each library that has called before is done.
+/// It is false if a program or a plug-in has linked us, since its calls may not be bound yet.
+pub fn are_imports_ready(caller: usize) -> bool {
+    let answer = |ours: &Object| {
+        let (mut wrappers, mut is_callers) = (0, false);
+        objects::find(|object| {
+            let is_wrapper = wraps_an_import(object, ours);
+            wrappers += usize::from(is_wrapper);
+            is_callers |= is_wrapper && object.segment_at(caller).is_some();
+            None::<()>
+        });
+        let waiting = WAITING.load(Relaxed).min(wrappers);
+        WAITING.store(waiting.saturating_sub(is_callers.into()), Relaxed);
+        waiting == 0
+    };
+    objects::find(|ours| ours.is_ours().then(|| is_our_own_file(ours.name) && answer(ours))) == Some(true)
+}
+
+/// The program's constructors always run after ours. Names with an underscore are the loader's and the unwinder's.
+fn wraps_an_import(object: &Object, ours: &Object) -> bool {
+    let (imports, mut patcher) = (Dynamic::of(ours), Patcher::new(ours));
+    let mut is_in_object =
+        |address| patcher.read(address).is_some_and(|target| object.segment_at(target).is_some());
+    !object.name.is_empty()
+        && !object.is_ours()
+        && !Dynamic::of(object).is_libc()
+        && imports
+            .slots()
+            .any(|slot| is_in_object(slot.address) && slot.name().is_some_and(|it| !it.starts_with(b"_")))
+}

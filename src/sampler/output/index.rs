@@ -1,0 +1,138 @@
+//! Where each trace's record is in the file. A trace that comes again adds to that record, so the file's size follows
+//! the distinct traces and not the time.
+//!
+//! It is a series of hash tables, each four times the last and mapped when the earlier ones overflow. Nothing is ever
+//! rehashed, so no handler takes long. A key is a 64-bit hash: among the most traces that it holds, two share one
+//! with a chance of 1 in 70 million.
+
+use super::thread_tag::{self, TAG_WORDS};
+use crate::base::event::Weight;
+use crate::base::murmur::murmur_hash_64a;
+use crate::base::os::memory;
+
+const WAYS: usize = 8;
+const FIRST_SETS: usize = 64;
+/// Together they take 22 MB.
+const TABLES: usize = 6;
+/// A program that starts a thread for each request would otherwise have a new trace in each sample.
+const MAX_THREAD_IDS: usize = 16_384;
+
+/// Key 0 is free.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    key: u64,
+    pub offset: u64,
+    pub weight: Weight,
+}
+
+type Set = [Entry; WAYS];
+
+/// It belongs to one file.
+pub struct Index {
+    /// Their addresses, or 0.
+    tables: [usize; TABLES],
+    thread_ids: usize,
+}
+
+pub fn key_of(words: &[u64]) -> u64 {
+    murmur_hash_64a(words, 0).max(1)
+}
+
+fn sets_in(table: usize) -> usize {
+    FIRST_SETS << (2 * (table % TABLES))
+}
+
+impl Index {
+    pub const EMPTY: Self = Self { tables: [0; TABLES], thread_ids: 0 };
+
+    pub fn clear(&mut self) {
+        for (table, address) in core::mem::replace(self, Self::EMPTY).tables.into_iter().enumerate() {
+            if address != 0 {
+                // SAFETY: nothing refers to it any more.
+                unsafe { memory::unmap(address, sets_in(table) * size_of::<Set>()) };
+            }
+        }
+    }
+
+    /// The key's set in each table that is mapped.
+    fn sets(&mut self, key: u64) -> impl Iterator<Item = &mut Set> {
+        let mapped = self.tables.iter().enumerate().take_while(|&(_, &address)| address != 0);
+        // SAFETY: the set is within its table, which began as zeros and is borrowed with the index.
+        mapped.map(move |(table, &address)| unsafe {
+            &mut *(address as *mut Set).add(key as usize & (sets_in(table) - 1))
+        })
+    }
+
+    /// Entries fill up in order, so a free one ends the search.
+    fn place_of(&mut self, key: u64) -> Option<&mut Entry> {
+        self.sets(key).flatten().find(|entry| entry.key == key || entry.key == 0)
+    }
+
+    pub fn get(&mut self, key: u64) -> Option<&mut Entry> {
+        self.place_of(key).filter(|entry| entry.key == key)
+    }
+
+    /// When it can grow no more, it forgets a light trace, which then gets another record.
+    pub fn put(&mut self, key: u64, offset: u64, weight: Weight) {
+        let new = Entry { key, offset, weight };
+        if let Some(entry) = self.place_of(key) {
+            return *entry = new;
+        }
+        if let Some((table, address)) = self.tables.iter_mut().enumerate().find(|(_, address)| **address == 0)
+        {
+            *address = memory::map(sets_in(table) * size_of::<Set>()).unwrap_or(0);
+        }
+        if let Some(entry) = self.sets(key).flatten().min_by_key(|entry| entry.weight.samples) {
+            *entry = new;
+        }
+    }
+
+    /// Takes the thread's id out of a tag if the file has too many. Then the name goes too, unless the file has that.
+    pub fn limit_threads(&mut self, tag: &mut [u64; TAG_WORDS]) {
+        let [word, name @ ..] = tag;
+        let id = key_of(&[thread_tag::tid_in(*word) as u64]);
+        if self.get(id).is_some() {
+            return;
+        }
+        if self.thread_ids < MAX_THREAD_IDS {
+            self.thread_ids += 1;
+            for key in [id, key_of(name)] {
+                self.put(key, 0, Weight { samples: u64::MAX, value: 0 });
+            }
+        } else {
+            *word = thread_tag::without_tid(*word);
+            *name = if self.get(key_of(name)).is_some() { *name } else { [0; 2] };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_all_that_it_has_room_for_and_then_keeps_the_heavy() {
+        let (mut index, weight) = (Index::EMPTY, |number| Weight::of(if number < 1000 { 9 } else { 1 }, 1));
+        let holds =
+            |index: &mut Index, number| index.get(key_of(&[number])).is_some_and(|it| it.offset == number);
+        (0..200_000).for_each(|number| index.put(key_of(&[number]), number, weight(number)));
+        assert!((0..200_000).all(|number| holds(&mut index, number)));
+        (200_000..1_000_000).for_each(|number| index.put(key_of(&[number]), number, weight(number)));
+        assert!((0..1000).chain([999_999]).all(|number| holds(&mut index, number)));
+        index.clear();
+        assert!(!holds(&mut index, 1));
+    }
+
+    #[test]
+    fn later_threads_lose_their_ids_and_new_names() {
+        let mut index = Index::EMPTY;
+        let mut limited = |mut tag| {
+            index.limit_threads(&mut tag);
+            tag
+        };
+        assert!((1..=MAX_THREAD_IDS as u64).all(|tid| limited([tid, 7, 0]) == [tid, 7, 0]));
+        assert_eq!(limited([5 << 32 | 20_000, 7, 0]), [5 << 32, 7, 0]);
+        assert_eq!(limited([20_001, 8, 0]), [0, 0, 0]);
+        assert_eq!(limited([1, 8, 0]), [1, 8, 0]);
+    }
+}
