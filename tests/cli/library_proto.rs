@@ -2,6 +2,7 @@
 
 use crate::common::{assert_seconds, seconds_in};
 use crate::support::Workspace;
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
@@ -101,4 +102,38 @@ fn a_size_limit_leaves_a_valid_file() {
     workspace.run(&mut workspace.unprivileged(program)).success();
     assert!(go_seconds(&workspace, "cpu.pb.gz") > 0.1);
     assert_seconds(seconds_in(&workspace.folded("cpu.pb.gz"), "fits"), 0.15);
+}
+
+#[test]
+fn each_stack_has_one_record_however_often_it_is_evicted() {
+    let workspace = Workspace::new();
+    let program = workspace.compile_linked("tests/programs/many_stacks.c", "many_stacks", &[]);
+    let outcome =
+        workspace.run(workspace.preloaded(program, "out.pb.gz,freq=10000").arg("cycling")).success();
+    assert_seconds(go_seconds(&workspace, "out.pb.gz"), outcome.cpu_seconds);
+    // It lists the records as they are, each as its values and then its locations.
+    let raw = workspace.go_pprof(&["-raw", "-symbolize=none", "out.pb.gz"]);
+    let records = raw.split_once("\nLocations").unwrap().0.lines().filter_map(|line| line.split_once(": "));
+    let stacks: Vec<_> = records.map(|(_, locations)| locations).collect();
+    assert!(stacks.len() > 2000);
+    let bytes = fs::metadata(workspace.path("out.pb.gz")).unwrap().len() as usize;
+    assert!(
+        bytes < 20_000 + 120 * stacks.iter().collect::<HashSet<_>>().len(),
+        "{bytes} for {}",
+        stacks.len()
+    );
+}
+
+#[test]
+fn stacks_that_are_longer_than_a_page_survive_a_kill() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("benches/programs/stacks.c", "stacks", &["-O1", "-g0"]);
+    for file in ["out.pb", "out.pb.gz"] {
+        let mut command = workspace.preloaded("sh", &format!("%e.{file},freq=2000,depth=8000"));
+        command.args(["-c", "ulimit -t 1; \"$0\" 5000 100000 9"]).arg(&program);
+        assert!(!workspace.run(&mut command).status.success());
+        let file = &workspace.files(&format!("stacks.{file}_"))[0];
+        assert!(go_seconds(&workspace, file) > 0.5);
+        assert!(workspace.folded(file).iter().any(|(stack, _)| stack.matches(";step_").count() == 5000));
+    }
 }

@@ -1,4 +1,4 @@
-// Uses 1.5 seconds of CPU time and then ends in the way its argument names.
+// Uses 1.5 seconds of CPU time, or with a second argument 0.35, and then ends in the way its argument names.
 // flags: -Wl,-z,now
 #include "signals.h"
 #include "alternate_stack.h"
@@ -10,14 +10,14 @@ static volatile int *volatile nowhere;
 
 static void leave(int) { _exit(3); }
 
-int main(int, char **argv) {
+int main(int argc, char **argv) {
     const char *how = argv[1];
     CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
     if (!strcmp(how, "crash_handler")) {
         set_alternate_stack(one_signal_frame_and(1024));
         handle(SIGSEGV, leave, SA_ONSTACK);
     }
-    burn_cpu(1.4);
+    burn_cpu(argc > 2 ? 0.25 : 1.4);
     last_work();
     if (!strcmp(how, "_exit")) _exit(3);
     if (!strcmp(how, "quick_exit")) quick_exit(3);

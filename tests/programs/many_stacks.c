@@ -1,6 +1,7 @@
 // Runs down random paths of calls.
 //   killed MICROSECONDS: on endless new paths, saving all the time, until a timer sends SIGKILL.
 //   limited: on endless new paths for two CPU seconds, while its limit on file size comes and goes.
+//   cycling: on 2,000 paths in turn, more than a table holds, for three CPU seconds. Prints its memory in KB after one and three.
 //   steady: on a few paths. Prints its memory in KB, early and late.
 #include "usage.h"
 #include <sys/resource.h>
@@ -38,6 +39,13 @@ static void work_until(double cpu_seconds) {
     printf("%ld\n", resident_kb());
 }
 
+static void cycle_until(double cpu_seconds) {
+    while (read_clock(CLOCK_THREAD_CPUTIME_ID) < cpu_seconds)
+        for (int path = 0; path < 2000; path++)
+            descend(path, 11);
+    printf("%ld\n", resident_kb());
+}
+
 static void toggle_size_limit(void) {
     struct rlimit usual;
     CHECK(getrlimit(RLIMIT_FSIZE, &usual) == 0);
@@ -54,6 +62,8 @@ static void toggle_size_limit(void) {
 int main(int, char **argv) {
     if (!strcmp(argv[1], "limited"))
         return toggle_size_limit(), 0;
+    if (!strcmp(argv[1], "cycling"))
+        return cycle_until(1), cycle_until(3), 0;
     if (!strcmp(argv[1], "steady"))
         return work_until(1), work_until(3), 0;
     timer_t timer;

@@ -1,6 +1,6 @@
 //! Each function's time agrees with the kernel's CPU clock, for an unprivileged user.
 
-use crate::support::{Profile, Workspace};
+use crate::support::{Outcome, Profile, Workspace};
 
 /// Of the total. It leaves room for a short run on a loaded machine; each fault that these
 /// scenarios are after loses or moves nearly half.
@@ -11,13 +11,18 @@ fn measure(scenario: &str, options: &str) -> (Profile, [f64; 2]) {
     let workspace = Workspace::new();
     let program = workspace.compile("tests/programs/cpu_truth.c", "cpu_truth", &[]);
     let mut command = workspace.preloaded(program, &format!("file=out.prof,{options}"));
-    let stdout = workspace.run(command.arg(scenario)).success().stdout;
-    let truth: Vec<f64> = stdout.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-    (Profile::read(workspace.path("out.prof")), truth.try_into().unwrap())
+    let truth = read_truth(workspace.run(command.arg(scenario)));
+    (Profile::read(workspace.path("out.prof")), truth)
+}
+
+pub fn read_truth(outcome: Outcome) -> [f64; 2] {
+    let truth: Vec<f64> =
+        outcome.success().stdout.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    truth.try_into().unwrap()
 }
 
 #[track_caller]
-fn assert_agrees(profile: &Profile, functions: [&str; 2], truth: [f64; 2]) {
+pub fn assert_agrees(profile: &Profile, functions: [&str; 2], truth: [f64; 2]) {
     let seen = functions.map(|function| profile.seconds_in(&[function]));
     let worst = (seen[0] - truth[0]).abs().max((seen[1] - truth[1]).abs()) / (truth[0] + truth[1]);
     println!("{functions:?}: {seen:.3?} s in the profile, {truth:.3?} s in truth");
@@ -53,5 +58,16 @@ fn time_that_no_signal_reaches_shows_as_lost() {
     for options in ["freq=1000", "freq=1000,engine=timer"] {
         let (profile, truth) = measure("unreachable_thread", options);
         assert_agrees(&profile, ["part_0", "profiler_lost_samples"], truth);
+    }
+}
+
+#[test]
+fn under_a_filter_that_denies_perf_events() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/cpu_truth.c", "cpu_truth", &[]);
+    for scenario in ["one_thread", "four_threads", "short_threads", "system_calls", "bursts"] {
+        let mut command = workspace.sandboxed(&["deny", "fork"], &program, "file=out.prof,freq=1000");
+        let truth = read_truth(workspace.run(command.arg(scenario)));
+        assert_agrees(&Profile::read(workspace.path("out.prof")), ["part_0", "part_1"], truth);
     }
 }

@@ -73,11 +73,29 @@ fn a_kill_in_the_middle_of_saving_leaves_a_readable_file() {
 }
 
 #[test]
+fn a_short_run_that_is_killed_keeps_most_of_its_time() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/endings.c", "endings", &[]);
+    workspace.run(workspace.preloaded(program, "out.prof").args(["sigterm", "early"]));
+    let seconds = Profile::read(workspace.path("out.prof")).seconds_in(&["main"]);
+    assert!(seconds > 0.24, "{seconds:.3} s of 0.35 s");
+}
+
+#[test]
 fn memory_and_file_size_stay_flat() {
+    check_flat("steady");
+}
+
+#[test]
+fn they_stay_flat_with_more_stacks_than_a_table_holds() {
+    check_flat("cycling");
+}
+
+fn check_flat(paths: &str) {
     let workspace = Workspace::new();
     let program = workspace.compile_linked("tests/programs/many_stacks.c", "many_stacks", &[]);
     let mut command = workspace.preloaded(program, "file=out.prof,freq=5000");
-    let stdout = workspace.run(command.arg("steady")).success().stdout;
+    let stdout = workspace.run(command.arg(paths)).success().stdout;
     let numbers: Vec<u64> = stdout.split_whitespace().map(|word| word.parse().unwrap()).collect();
     let [early_kb, late_kb] = numbers[..] else { panic!("{stdout}") };
     assert!(late_kb <= early_kb + 512, "{stdout}");

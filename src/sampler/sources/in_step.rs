@@ -3,7 +3,8 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
-const WAKES: usize = 16;
+/// Enough for three matches at 60 Hz, which has six places.
+const WAKES: usize = 18;
 /// One match a wake, which is what chance gives.
 const ONE_MATCH: u32 = 256;
 

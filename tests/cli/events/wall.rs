@@ -130,3 +130,20 @@ fn the_watcher_stays_out_of_the_way_of_privileges_and_exits() {
         assert!(seconds_in(&profile_of(&workspace, &mut command), "wait_afterwards") > 0.2, "{change}");
     }
 }
+
+#[test]
+fn the_wait_for_a_cpu_after_a_sleep_belongs_to_the_call_that_slept() {
+    let workspace = with_program("wakes_on_busy_cpu.c", &[]);
+    let options = format!("{FILE},event=wall,freq=1000");
+    let truth: f64 = workspace
+        .run(&mut workspace.preloaded("./wakes_on_busy_cpu", &options))
+        .success()
+        .stdout
+        .trim()
+        .parse()
+        .unwrap();
+    let stacks = workspace.folded(FILE);
+    println!("{stacks:?}");
+    assert!(seconds_in(&stacks, ";brief_work") < 4.0 * truth + 0.15);
+    assert!(seconds_in(&stacks, ";worker;") > 0.6 * 3.0 * 1.5);
+}

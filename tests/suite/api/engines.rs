@@ -37,3 +37,28 @@ fn auto_falls_back_thread_by_thread() {
         assert_holds(&workspace, "cpu.prof", &[("in_main", 0.1), ("with_timer", 0.2), ("with_perf", 0.2)]);
     }
 }
+
+#[test]
+fn auto_has_perf_under_a_filter_that_is_known_to_allow_it() {
+    let workspace = Workspace::new();
+    let program = workspace.compile_linked("tests/programs/api/own_engine.c", "own_engine", &[]);
+    let (perf, timer) = ([1, 0], [0, 1]);
+    // The filter, whether the launcher forks, and whether the library sees the filter being installed.
+    let cases = [
+        ("allow", "fork", false, perf),
+        ("allow", "exec", true, perf),
+        ("allow", "exec", false, timer),
+        ("deny", "fork", false, timer),
+        ("kill", "fork", false, timer),
+        ("kill", "exec", true, timer),
+        ("clone", "exec", false, timer),
+        ("clone", "exec", true, timer),
+    ];
+    for (filter, how, is_seen, expected) in
+        cases.into_iter().filter(|_| has_perf(&workspace, "engines::filter"))
+    {
+        let mut command = workspace.sandboxed(&[filter, how], &program, "cpu.prof");
+        is_seen.then(|| command.env("LD_PRELOAD", workspace.library()));
+        assert_eq!(numbers(&workspace.run(&mut command).success()), expected, "{filter} {how} {is_seen}");
+    }
+}

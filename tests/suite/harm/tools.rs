@@ -57,3 +57,15 @@ fn gprof_and_we_both_see_the_time() {
         assert!((seconds / outcome.cpu_seconds - 1.0).abs() < 0.35, "{seconds} s of {}", outcome.cpu_seconds);
     }
 }
+
+#[test]
+fn the_archive_links_into_a_program_for_gprof() {
+    let (workspace, archive) = (Workspace::new(), release_dir().join("libsigprof.a"));
+    let host = build(
+        &workspace,
+        "allocates_in_threads",
+        &["-pg", "-u", "profiler_start", archive.to_str().unwrap()],
+    );
+    assert_undisturbed(workspace.run(workspace.unprivileged(host).env("SIGPROF", OPTIONS)));
+    assert_eq!(workspace.files("gmon.out"), ["gmon.out"]);
+}

@@ -56,3 +56,33 @@ fn libraries_that_share_an_address_keep_their_names() {
         });
     }
 }
+
+#[test]
+fn the_constructors_and_destructors_of_libraries_are_sampled() {
+    const SOURCE: &str = "tests/programs/loader/slow_library.c";
+    let workspace = Workspace::new();
+    workspace.compile(SOURCE, "work.so", &["-DLIBRARY", "-shared", "-fPIC"]);
+    workspace.compile(SOURCE, "wrapper.so", &["-DWRAPPER", "-shared", "-fPIC"]);
+    // The last to be named has its constructor called first.
+    for libraries in [&["-l:work.so"][..], &["-l:work.so", "-l:wrapper.so"]] {
+        let flags = [&["-Wl,--no-as-needed", "-L.", "-Wl,-rpath,$ORIGIN"], libraries].concat();
+        let program = workspace.compile(SOURCE, "program", &flags);
+        let outcome = workspace.run(&mut workspace.preloaded(program, "out.prof,freq=1000")).success();
+        assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
+        let profile = Profile::read(workspace.path("out.prof"));
+        ["in_constructor", "in_destructor"].iter().for_each(|stage| assert_has_stage(&profile, stage));
+    }
+}
+
+#[test]
+fn our_own_start_is_in_no_profile() {
+    let workspace = Workspace::new();
+    let script = "for i in $(seq 40); do /bin/true; done";
+    workspace.run(workspace.preloaded("sh", "out.prof,freq=20000").args(["-c", script])).success();
+    for file in workspace.files("out.prof").iter().take(20) {
+        let profile = Profile::read(workspace.path(file));
+        let mut frames = profile.stacks.iter().flat_map(|stack| &stack.functions);
+        let is_start = |name: &&String| name.contains("session::start") || name.contains("control::begin");
+        assert_eq!(frames.find(is_start), None);
+    }
+}

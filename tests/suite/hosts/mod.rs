@@ -66,6 +66,9 @@ hosts! {
     guardless_from_start
     ignored_sigprof
     ignored_sigprof_sleeper
+    in_step_children
+    in_step_handlers
+    in_step_raw_waits
     inherit_fork
     inherit_spawn
     inherit_spawn_threads

@@ -27,6 +27,8 @@ enum Loading {
     Preload,
     /// As a JVM agent, Python's ctypes or a Node addon does.
     Dlopen,
+    /// Preloaded under a seccomp filter that denies perf events, as in a container.
+    Sandbox,
 }
 
 /// Preloads `libraries` after ours. A source with `#ifdef PLUGIN` is also built as a library,
@@ -42,18 +44,26 @@ pub fn check_host(name: &str, libraries: &[&Path]) {
     }
     let stages = sampled_stages(&build, &binaries);
 
-    let ways = [(Loading::Preload, "auto"), (Loading::Preload, "timer"), (Loading::Dlopen, "auto")];
+    let ways = [
+        (Loading::Preload, "auto"),
+        (Loading::Preload, "timer"),
+        (Loading::Dlopen, "auto"),
+        (Loading::Sandbox, "auto"),
+    ];
     for (loading, engine) in ways {
         println!("with {loading:?} and engine={engine}");
         let workspace = Workspace::new();
         let ours = match loading {
-            Loading::Preload => workspace.library(),
+            Loading::Preload | Loading::Sandbox => workspace.library(),
             Loading::Dlopen => workspace.late_loader(),
         };
         let preload = std::env::join_paths([&[&*ours], libraries].concat()).unwrap();
-        let mut command =
-            workspace.preloaded(&binaries[0], &format!("file=out.prof,freq=1000,engine={engine}"));
-        let outcome = workspace.run(command.args(&binaries[1..]).env("LD_PRELOAD", preload)).success();
+        let options = format!("file=out.prof,freq=1000,engine={engine}");
+        let (mut command, variable) = match loading {
+            Loading::Sandbox => (workspace.sandboxed(&["deny", "fork"], &binaries[0], &options), "PRELOAD"),
+            _ => (workspace.preloaded(&binaries[0], &options), "LD_PRELOAD"),
+        };
+        let outcome = workspace.run(command.args(&binaries[1..]).env(variable, preload)).success();
         assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
         let profile = Profile::read(workspace.path("out.prof"));
         assert!(profile.seconds_in(&["burn"]) >= 0.01, "burn is missing from {:.3} s", profile.seconds());

@@ -134,6 +134,14 @@ impl Workspace {
         command
     }
 
+    /// Like `preloaded`, under a seccomp filter. `tests/programs/sandboxed.c` explains the `launcher`'s arguments.
+    pub fn sandboxed(&self, launcher: &[&str], program: impl AsRef<OsStr>, options: &str) -> Command {
+        let mut command =
+            self.unprivileged(self.compile("tests/programs/sandboxed.c", "sandboxed", &["-O0", "-g0"]));
+        command.args(launcher).arg(program).env("PRELOAD", self.library()).env("SIGPROF", options);
+        command
+    }
+
     /// Runs a command to its end. One that hangs is killed, and fails the test.
     pub fn run(&self, command: &mut Command) -> Outcome {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());

@@ -1,0 +1,19 @@
+// sandboxed FILTER HOW PROGRAM...: runs a program under a seccomp filter, with PRELOAD as its LD_PRELOAD.
+// The filter will `allow` all, `deny` perf events, `kill` for them, or kill for any `clone`.
+// With `fork` the program is a child, as in a container's shell. With `exec` it is this process.
+#include "seccomp.h"
+
+int main(int argc, char **argv) {
+    CHECK(argc > 3);
+    const char *filter = argv[1];
+    unsigned verdict = !strcmp(filter, "allow") ? SECCOMP_RET_ALLOW
+                     : !strcmp(filter, "deny")  ? SECCOMP_RET_ERRNO | EPERM
+                                                : SECCOMP_RET_KILL_PROCESS;
+    CHECK(!getenv("PRELOAD") || setenv("LD_PRELOAD", getenv("PRELOAD"), 1) == 0);
+    filter_system_call(strcmp(filter, "clone") ? SYS_perf_event_open : SYS_clone, verdict);
+    pid_t child = strcmp(argv[2], "fork") ? 0 : fork();
+    CHECK(child != 0 || execv(argv[3], argv + 3) == 0);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
