@@ -3,6 +3,7 @@
 //! It stays there, because a recorded command may leave processes behind that start further programs.
 
 use super::SHARED;
+use crate::output_file::Draft;
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::geteuid;
@@ -55,10 +56,10 @@ fn unpack_in(parent: &Path, name: &str) -> Result<PathBuf> {
     let is_sound = library.symlink_metadata().is_ok_and(|status| status.is_file() && is_only_ours(&status))
         && fs::read(&library).is_ok_and(|bytes| bytes == SHARED);
     if !is_sound {
-        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-        draft.write_all(SHARED)?;
-        draft.as_file().set_permissions(Permissions::from_mode(0o755))?;
-        draft.persist(&library).map_err(|failure| failure.error)?;
+        let draft = Draft::new_in(&folder, 0o600)?;
+        draft.file().write_all(SHARED)?;
+        draft.file().set_permissions(Permissions::from_mode(0o755))?;
+        draft.persist(&library)?;
     }
     Ok(library)
 }

@@ -1,11 +1,15 @@
 //! Writes a file whole or not at all.
 
+mod draft;
+mod on_signal;
+
+pub use draft::Draft;
+
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File, Permissions};
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 /// An older file stays as it was unless all goes well. A device or a pipe is written to directly.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -17,11 +21,10 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Re
     let replace = || match Replacement::of(path)? {
         None => fill(&File::options().write(true).open(path)?),
         Some(Replacement { draft, target }) => {
-            fill(draft.as_file())?;
+            fill(draft.file())?;
             // Some file systems report a full disk only now.
-            draft.as_file().sync_data()?;
-            draft.persist(target).map_err(|failure| failure.error)?;
-            Ok(())
+            draft.file().sync_data()?;
+            Ok(draft.persist(&target)?)
         }
     };
     replace().with_context(|| cannot_write(path))
@@ -37,7 +40,7 @@ fn cannot_write(path: &Path) -> String {
 }
 
 struct Replacement {
-    draft: NamedTempFile,
+    draft: Draft,
     /// Where any links lead.
     target: PathBuf,
 }
@@ -55,10 +58,9 @@ impl Replacement {
         }
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = target.parent().context("it has no folder")?;
-        let create = |draft: &Path| File::create_new(draft);
-        let draft = tempfile::Builder::new().prefix(".sigprof-").make_in(folder, create)?;
+        let draft = Draft::new_in(folder, 0o666)?;
         if let Some(old) = old {
-            draft.as_file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;
+            draft.file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;
         }
         Ok(Some(Self { draft, target }))
     }
