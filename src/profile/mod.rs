@@ -26,6 +26,7 @@ mod samples;
 
 // Outputs.
 pub mod flame;
+pub mod plain_names;
 pub mod pprof;
 pub mod text;
 

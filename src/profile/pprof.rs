@@ -1,21 +1,35 @@
 //! Writes profile.proto. Each thing comes before whatever refers to it, so any start of the file is a profile.
 //!
 //! The signal handler cannot allocate, and has a writer of its own in `sampler`.
+//!
+//! Parca and Pyroscope take what this writes: ids count from 1, strings are UTF-8, and types and keys are plain.
 
 use super::labels::{LabelValue, Labels};
 use super::model::{Metric, Profile, SampleTypes};
+use super::plain_names;
 use super::samples::{Moment, Sample};
 use crate::base::pprof::{ID, function, label, line, location, mapping, profile, sample, value_type};
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+
+/// Our own field in a sample type, a label or a mapping, for a name, key or path that had to be spelled otherwise.
+/// A mapping has the bytes themselves, and the others an index into the strings.
+const ORIGINAL_NAME: u32 = 2045;
+const ORIGINAL_UNIT: u32 = 2044;
 
 const FLUSH_BYTES: usize = 1 << 16;
 const MOMENTS_IN_A_RECORD: usize = 500_000;
 const DELIMITED: u32 = 2;
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let mut encoder = Encoder { out, pending: Message::default(), strings: HashMap::new() };
+    let metrics = profile.types.list.iter().chain([&profile.types.period_type]);
+    let types = plain_names::respelled(metrics.flat_map(|it| [&*it.name, &*it.unit]), plain_names::of_type);
+    let labels = profile.label_sets.iter().flat_map(|labels| &labels.0);
+    let keys = plain_names::respelled(labels.map(|(key, _)| &**key), plain_names::of_key);
+    let mut encoder =
+        Encoder { out, pending: Message::default(), strings: HashMap::new(), types: &types, keys: &keys };
     encoder.string("");
     encoder.header(profile);
     encoder.mappings(profile)?;
@@ -110,7 +124,10 @@ fn differences(moments: &[Moment]) -> impl Iterator<Item = u64> {
 struct Encoder<'a> {
     out: &'a mut dyn Write,
     pending: Message,
-    strings: HashMap<&'a [u8], u64>,
+    strings: HashMap<Cow<'a, str>, u64>,
+    /// The spellings of the names that are not plain.
+    types: &'a HashMap<&'a str, String>,
+    keys: &'a HashMap<&'a str, String>,
 }
 
 impl<'a> Encoder<'a> {
@@ -123,17 +140,31 @@ impl<'a> Encoder<'a> {
     }
 
     /// Returns its index.
-    fn string(&mut self, text: &'a (impl AsRef<[u8]> + ?Sized)) -> u64 {
-        let (bytes, next) = (text.as_ref(), self.strings.len() as u64);
-        *self.strings.entry(bytes).or_insert_with(|| {
-            self.pending.nested(profile::STRING, |string| string.0.extend_from_slice(bytes));
+    fn string(&mut self, text: impl Into<Cow<'a, str>>) -> u64 {
+        let next = self.strings.len() as u64;
+        *self.strings.entry(text.into()).or_insert_with_key(|text| {
+            self.pending.nested(profile::STRING, |string| string.0.extend_from_slice(text.as_bytes()));
             next
         })
     }
 
+    /// The index of its plain spelling, and then its own if that differs, or else 0.
+    fn name(&mut self, name: &'a str, spellings: &'a HashMap<&'a str, String>) -> (u64, u64) {
+        match spellings.get(name) {
+            Some(plain) => (self.string(plain), self.string(name)),
+            None => (self.string(name), 0),
+        }
+    }
+
     fn value_type(&mut self, field: u32, metric: &'a Metric) {
-        let numbers =
-            [(value_type::NAME, self.string(&metric.name)), (value_type::UNIT, self.string(&metric.unit))];
+        let (name, original_name) = self.name(&metric.name, self.types);
+        let (unit, original_unit) = self.name(&metric.unit, self.types);
+        let numbers = [
+            (value_type::NAME, name),
+            (value_type::UNIT, unit),
+            (ORIGINAL_NAME, original_name),
+            (ORIGINAL_UNIT, original_unit),
+        ];
         self.pending.message(field, &numbers);
     }
 
@@ -144,7 +175,7 @@ impl<'a> Encoder<'a> {
             .for_each(|metric| self.value_type(profile::SAMPLE_TYPE, metric));
         // Readers take the last for the default.
         if default + 1 != list.len() {
-            let name = self.string(&profile.metric().name);
+            let (name, _) = self.name(&profile.metric().name, self.types);
             self.pending.number(profile::DEFAULT_SAMPLE_TYPE, name);
         }
         self.value_type(profile::PERIOD_TYPE, period_type);
@@ -167,14 +198,20 @@ impl<'a> Encoder<'a> {
                 (mapping::START, mapping.start),
                 (mapping::END, mapping.end),
                 (mapping::FILE_OFFSET, mapping.file_offset),
-                (mapping::PATH, self.string(mapping.path.as_os_str().as_bytes())),
+                (mapping::PATH, self.string(mapping.path.to_string_lossy())),
                 (mapping::BUILD_ID, self.string(&mapping.build_id)),
                 (mapping::HAS_FUNCTIONS, flags.has_functions.into()),
                 (mapping::HAS_FILES, flags.has_files.into()),
                 (mapping::HAS_LINE_NUMBERS, flags.has_line_numbers.into()),
                 (mapping::HAS_INLINED_FRAMES, flags.has_inlined_frames.into()),
             ];
-            self.pending.message(profile::MAPPING, &numbers);
+            self.pending.nested(profile::MAPPING, |message| {
+                message.numbers(&numbers);
+                if mapping.path.to_str().is_none() {
+                    let path = mapping.path.as_os_str().as_bytes();
+                    message.nested(ORIGINAL_NAME, |bytes| bytes.0.extend_from_slice(path));
+                }
+            });
             self.flush_if_full()?;
         }
         Ok(())
@@ -228,16 +265,19 @@ impl<'a> Encoder<'a> {
     fn labels(&mut self, labels: &'a Labels) -> Message {
         let mut fields = Message::default();
         for (key, value) in &labels.0 {
-            let key = (label::KEY, self.string(&**key));
-            match value {
-                LabelValue::Text(text) => {
-                    fields.message(sample::LABEL, &[key, (label::TEXT, self.string(&**text))])
-                }
-                LabelValue::Number(number, unit) => fields.message(
-                    sample::LABEL,
-                    &[key, (label::NUMBER, *number as u64), (label::UNIT, self.string(&**unit))],
-                ),
-            }
+            let (key, original) = self.name(key, self.keys);
+            let (text, number, unit) = match value {
+                LabelValue::Text(text) => (self.string(&**text), 0, 0),
+                LabelValue::Number(number, unit) => (0, *number as u64, self.string(&**unit)),
+            };
+            let numbers = [
+                (label::KEY, key),
+                (label::TEXT, text),
+                (label::NUMBER, number),
+                (label::UNIT, unit),
+                (ORIGINAL_NAME, original),
+            ];
+            fields.message(sample::LABEL, &numbers);
         }
         fields
     }

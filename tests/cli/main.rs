@@ -4,6 +4,7 @@
 mod common;
 mod events;
 mod flame;
+mod fleets;
 mod formats;
 mod install;
 mod interpreter;
@@ -15,6 +16,7 @@ mod outside;
 mod record;
 mod remote;
 mod report;
+mod saving;
 #[allow(dead_code, unused_imports, reason = "shared with the library's tests, which use the rest")]
 #[path = "../suite/support/mod.rs"]
 mod support;

@@ -177,7 +177,7 @@ fn several_events_are_each_counted_in_one_profile() {
     );
     assert_eq!(in_function(&["--event", "page-faults"], "touch"), 200);
     assert_eq!(in_function(&[], "spin"), in_function(&["--event", "cpu"], "spin"));
-    let top = workspace.go_pprof(&["-top", "-sample_index=page-faults", "profile.pb.gz"]);
+    let top = workspace.go_pprof(&["-top", "-sample_index=page_faults", "profile.pb.gz"]);
     assert!(top.lines().any(|line| line.trim().starts_with("200 ") && line.ends_with(" touch")), "{top}");
 
     let mut target = waiting_target(workspace.unprivileged(&program));

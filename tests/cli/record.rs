@@ -6,16 +6,16 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 
-const PROFILE: &str = "profile.pb.gz";
+pub const PROFILE: &str = "profile.pb.gz";
 
-fn with_program(name: &str) -> Workspace {
+pub fn with_program(name: &str) -> Workspace {
     let workspace = Workspace::new();
     workspace.compile(&format!("tests/programs/record/{name}.c"), name, &[]);
     workspace
 }
 
 /// Runs a shell script in which `$0` is sigprof.
-fn shell(workspace: &Workspace, script: &str) -> Outcome {
+pub fn shell(workspace: &Workspace, script: &str) -> Outcome {
     let mut command = workspace.command("bash");
     command
         .args(["-c", script, SIGPROF])

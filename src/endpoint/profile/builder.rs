@@ -120,7 +120,6 @@ impl Builder {
     }
 }
 
-/// Some readers refuse a profile with a string that is not UTF-8.
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
 }

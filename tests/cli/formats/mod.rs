@@ -6,7 +6,7 @@ mod folded;
 mod legacy;
 mod perf_data;
 mod perf_script;
-mod pprof;
+pub mod pprof;
 mod released;
 pub mod sample_types;
 

@@ -127,19 +127,19 @@ fn go_finds_every_type_after_a_conversion_or_a_sum() {
         run(&workspace, &format!("convert {inputs} -o out.pb.gz")).success();
         go_totals(&workspace, "out.pb.gz")
     };
-    let two = "samples/count cpu/nanoseconds[dflt] page-faults_samples/count page-faults/count";
-    assert_eq!(go_totals(&workspace, "two.pb"), (two.into(), vec![9, 9_000_000, 7, 700]));
+    let two = "samples/count cpu/nanoseconds[dflt] page_faults_samples/count page_faults/count";
+    assert_eq!(go_totals(&workspace, "two.pb"), (two.replace("page_", "page-"), vec![9, 9_000_000, 7, 700]));
     assert_eq!(converted("two.pb"), (two.into(), vec![9, 9_000_000, 7, 700]));
     assert_eq!(converted("--focus both two.pb"), (two.into(), vec![3, 3_000_000, 2, 200]));
     assert_eq!(
         converted("--event page-faults two.pb"),
-        ("samples/count page-faults/count".into(), vec![7, 700])
+        ("samples/count page_faults/count".into(), vec![7, 700])
     );
     assert_eq!(
         converted("cpu.pb three.pb two.pb"),
         (format!("{two} read_samples/count read/bytes"), vec![11, 12_000_000, 8, 800, 4, 4096])
     );
-    let top = workspace.go_pprof(&["-top", "-sample_index=page-faults", "out.pb.gz"]);
+    let top = workspace.go_pprof(&["-top", "-sample_index=page_faults", "out.pb.gz"]);
     assert_eq!([row(&top, "touch"), row(&top, "main")], [[600, 600], [0, 800]]);
     assert_eq!(
         first_line(&workspace, "report --event read out.pb.gz"),

@@ -7,17 +7,17 @@ use crate::support::Workspace;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-const ADDRESS: &str = "unix:socket";
+pub const ADDRESS: &str = "unix:socket";
 
 /// `named.c`, listening. It is killed when dropped.
-struct Host(Child);
+pub struct Host(Child);
 
-fn compile(workspace: &Workspace, flags: &[&str]) {
+pub fn compile(workspace: &Workspace, flags: &[&str]) {
     workspace.compile("tests/programs/endpoint/named.c", "named", flags);
 }
 
 impl Host {
-    fn start(workspace: &Workspace, options: &str) -> Self {
+    pub fn start(workspace: &Workspace, options: &str) -> Self {
         let mut command =
             workspace.preloaded(workspace.path("named"), &format!("listen={ADDRESS},freq=500,{options}"));
         let mut host =

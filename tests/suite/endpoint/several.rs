@@ -18,7 +18,7 @@ fn trusting_host(workspace: &Workspace, options: &str) -> Option<(Host, u16)> {
 const TOKEN: &str = "Authorization: Bearer secret\r\n";
 
 fn faults(workspace: &Workspace) -> f64 {
-    last_reply_in(workspace, "touch", &["-sample_index=page-faults"])
+    last_reply_in(workspace, "touch", &["-sample_index=page_faults"])
 }
 
 #[test]

@@ -32,6 +32,23 @@ impl DistinctSamples {
         }
     }
 
+    /// Keeps it apart from all others.
+    pub fn push(&mut self, sample: Sample) -> Result<()> {
+        Ok(self.samples.push(sample)?)
+    }
+
+    /// For the sample that came last, if it has this one's stack and labels. Returns whether it has.
+    pub fn add_moments_to_last(&mut self, sample: Sample) -> bool {
+        let is_same = |last: Sample| (last.stack, last.labels) == (sample.stack, sample.labels);
+        let last = self.samples.len().checked_sub(1).filter(|&last| is_same(self.samples.get(last)));
+        last.map(|last| self.samples.add_moments(last, sample.moments)).is_some()
+    }
+
+    /// The sum for each sample type. It is empty if there are no samples.
+    pub fn totals(&self) -> &[u64] {
+        self.samples.totals()
+    }
+
     pub fn total_count(&self) -> u64 {
         self.samples.total_count()
     }

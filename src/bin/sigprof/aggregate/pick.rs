@@ -1,6 +1,6 @@
 //! Picks one sample type of a profile, and finds the number of samples that goes with it.
 
-use crate::profile::{Metric, Profile, Sample, SampleTypes, Samples};
+use crate::profile::{Metric, Profile, Sample, SampleTypes, Samples, plain_names};
 use anyhow::{Context, Result};
 
 /// Which of an input's sample types a command wants.
@@ -38,6 +38,9 @@ impl SampleTypes {
         // `samples` can be both a count and the measure.
         let exact = self.list.iter().rposition(|metric| metric.name == name);
         let found = exact.or_else(|| self.list.iter().position(|it| it.name.eq_ignore_ascii_case(name)));
+        // The spelling in profile.proto is what pprof shows, and all that it keeps if it rewrites a file.
+        let plain = |name: &str| plain_names::of_type(name).to_ascii_lowercase();
+        let found = found.or_else(|| self.list.iter().position(|it| plain(&it.name) == plain(name)));
         found.with_context(|| {
             let names: Vec<&str> = self.measures().into_iter().map(|it| &*self.list[it].name).collect();
             format!("it has no event {name}, and measures {}", names.join(", "))
@@ -58,6 +61,12 @@ impl Profile {
             Pick::Named(name) => self.types.find(name)?,
         };
         self.only(index)
+    }
+
+    /// The number of samples of all events.
+    pub fn sample_count(&self) -> u64 {
+        let counts = self.types.events().into_iter().filter_map(|index| self.types.count_of(index));
+        counts.filter_map(|index| self.samples.totals().get(index).copied()).fold(0, u64::saturating_add)
     }
 
     /// A profile of each event, the default first.

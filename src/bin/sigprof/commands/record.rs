@@ -7,13 +7,13 @@ use crate::library::{self, probe};
 use crate::options::split_events;
 use crate::profile::recording;
 use crate::record::child::{self, Child};
-use crate::record::folder::Folder;
+use crate::record::folder::{Collected, Folder};
 use crate::record::lease::Lease;
-use crate::record::summary;
+use crate::record::{older, summary};
 use crate::remote::{Endpoint, Window};
-use crate::terminal::{Progress, printable, say, warn};
+use crate::terminal::{Progress, counted, printable, say, warn};
 use crate::{formats, symbols};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nix::time::{ClockId, clock_gettime};
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -24,6 +24,9 @@ use std::time::{Duration, Instant};
 
 /// A busy process saves at its first sample after the deadline.
 const TIME_TO_SAVE: Duration = Duration::from_millis(100);
+/// After that, the processes are taken to have saved once no file has changed for this long.
+const QUIET: Duration = Duration::from_millis(250);
+const LONGEST_WAIT_FOR_SAVES: Duration = Duration::from_secs(2);
 /// Long enough for the command to have looked for the event's symbol.
 const TIME_TO_START: Duration = Duration::from_secs(1);
 const LISTED_SURVIVORS: usize = 5;
@@ -148,13 +151,73 @@ impl Arguments {
         Ok(command)
     }
 
-    fn save(&self, folder: &Folder, child: &Child, elapsed: Duration) -> Result<crate::profile::Profile> {
-        let mut profile = folder.collect(child.id())?;
+    /// Writes the profile and its summary. After an error, the output has not changed.
+    fn save(&self, folder: &mut Folder, child: &mut Child, elapsed: Duration) -> Result<Saved> {
+        let has_cpu = split_events(&self.events()).any(|event| event.eq_ignore_ascii_case("cpu"));
+        let cpu_ns = (has_cpu && self.space.is_none() && self.duration.is_none()).then(|| child.cpu_ns());
+        let Collected { mut profile, shortfall } = folder.collect(child.id())?;
         profile.duration_ns = elapsed.min(self.duration.unwrap_or(Duration::MAX)).as_nanos() as u64;
-        symbols::add_names(&mut profile);
-        formats::write(&profile, &self.output)?;
-        Ok(profile)
+        let leave_older = |reason| older::leave(&self.output, reason);
+        let is_older_left = match &shortfall {
+            Some(shortfall) if profile.is_empty() => {
+                bail!("{shortfall}, so {} is not written", self.output.display())
+            }
+            // The raw files are kept, so this loses nothing.
+            Some(_) => leave_older("the new profile would be incomplete"),
+            None if profile.is_empty() && profile.mappings.is_empty() => {
+                leave_older("no process has saved a profile")
+            }
+            None => older::leave_after_failure(&self.output, &profile, child),
+        };
+        if !is_older_left {
+            symbols::add_names_until(&mut profile, &mut || child.take_interruption());
+            formats::write(&profile, &self.output)?;
+            let _ = summary::write(&profile, &self.output, cpu_ns, &mut io::stderr());
+        }
+        shortfall.iter().for_each(|shortfall| folder.keep(shortfall));
+        Ok(Saved {
+            samples: (!is_older_left).then(|| profile.sample_count()),
+            is_all_read: shortfall.is_none(),
+        })
     }
+
+    /// For when `-d` is up and the command runs on, which it may do for ever. Returns when the command has ended.
+    /// None if the output has not been dealt with yet.
+    fn save_early(&self, folder: &mut Folder, child: &mut Child, elapsed: Duration) -> Result<Option<Saved>> {
+        let last_change = folder.last_change();
+        let Ok(mut saved) =
+            self.save(folder, child, elapsed).inspect_err(|error| say(format_args!("{error:#}")))
+        else {
+            return Ok(None);
+        };
+        let output = self.output.display();
+        if saved.samples.is_some() {
+            let rest = if child.has_ended()? { "" } else { "; the command runs on" };
+            say(format_args!("the time is up, and {output} is written{rest}"));
+        }
+        child.wait(None)?;
+
+        // The file is the user's by now, so what has come since can only be counted.
+        if let Some(written) =
+            saved.samples.filter(|_| saved.is_all_read && folder.last_change() != last_change)
+            && let Ok(Collected { profile, shortfall }) = folder.collect(child.id())
+        {
+            let late = profile.sample_count().saturating_sub(written);
+            if late != 0 {
+                let late = counted(late, "sample", "samples");
+                warn(format_args!("{output} lacks {late} of processes that were idle when the time was up"));
+            }
+            shortfall.iter().for_each(|shortfall| folder.keep(shortfall));
+            saved.is_all_read = shortfall.is_none();
+        }
+        Ok(Some(saved))
+    }
+}
+
+struct Saved {
+    /// How many the output has. None if an older file was left in its place.
+    samples: Option<u64>,
+    is_all_read: bool,
 }
 
 fn take_window(address: &str, arguments: Arguments) -> Result<()> {
@@ -169,6 +232,18 @@ fn take_window(address: &str, arguments: Arguments) -> Result<()> {
     warnings.iter().for_each(warn);
     formats::write(&profile, &output)?;
     let _ = summary::write(&profile, &output, None, &mut io::stderr());
+    Ok(())
+}
+
+/// Gives the processes time to save after `lease.end`. Waking those that sleep would end their waits early.
+fn wait_for_saves(folder: &Folder, lease: &Lease, child: &mut Child) -> io::Result<()> {
+    let (limit, mut last_change) = (Instant::now() + LONGEST_WAIT_FOR_SAVES, folder.last_change());
+    let is_needed = !lease.holders().is_empty();
+    while is_needed && Instant::now() < limit && child.wait(Some(Instant::now() + QUIET))?.is_none() {
+        if std::mem::replace(&mut last_change, folder.last_change()) == last_change {
+            break;
+        }
+    }
     Ok(())
 }
 
@@ -207,7 +282,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Err(error) if !error.is::<probe::SymbolProblem>() => return Err(error),
         _ => {}
     }
-    let folder = Folder::create()?;
+    let mut folder = Folder::create()?;
     let mut lease =
         Lease::begin(folder.path()).context("cannot write to the temporary folder; set TMPDIR to another")?;
 
@@ -222,43 +297,28 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     {
         warn(format_args!("nothing is recorded so far: {refusal}"));
     }
+    let mut saved = None;
     if child.wait(deadline)?.is_none() && folder.refusal().is_none() {
-        // The command may never end. If it does, its idle processes will have saved too.
-        match arguments.save(&folder, &child, began.elapsed()) {
-            Ok(_) => say(format_args!(
-                "the time is up, and {} is written; the command runs on",
-                arguments.output.display()
-            )),
-            Err(error) => say(format_args!("{error:#}")),
+        lease.end();
+        wait_for_saves(&folder, &lease, &mut child)?;
+        if !child.has_ended()? {
+            child.forget_interruptions();
+            saved = arguments.save_early(&mut folder, &mut child, began.elapsed())?;
         }
     }
     let status = child.wait(None)?.context("the command has not ended")?;
     let elapsed = began.elapsed();
     lease.end();
+    child.forget_interruptions();
     tell_of_survivors(&lease);
 
     if let Some(refusal) = folder.refusal() {
-        drop(folder);
         say(format_args!("nothing was recorded: {refusal}"));
-        return Ok(if status.success() { ExitCode::FAILURE } else { child::end_like(status) });
+    } else if saved.is_none() {
+        let outcome = arguments.save(&mut folder, &mut child, elapsed);
+        saved = outcome.inspect_err(|error| folder.keep(format_args!("{error:#}"))).ok();
     }
-    let has_cpu = split_events(&arguments.events()).any(|event| event.eq_ignore_ascii_case("cpu"));
-    let covers_cpu_time = has_cpu && arguments.space.is_none() && arguments.duration.is_none();
-    let cpu_ns = covers_cpu_time.then(|| child.cpu_ns());
-    match arguments.save(&folder, &child, elapsed) {
-        Ok(profile) => {
-            drop(folder);
-            let _ = summary::write(&profile, &arguments.output, cpu_ns, &mut io::stderr());
-        }
-        Err(error) => {
-            say(format_args!(
-                "{error:#}; `sigprof convert` can read the files in {}",
-                folder.keep().display()
-            ));
-            if status.success() {
-                return Ok(ExitCode::FAILURE);
-            }
-        }
-    }
-    Ok(child::end_like(status))
+    drop(folder);
+    let is_complete = saved.is_some_and(|saved| saved.samples.is_some() && saved.is_all_read);
+    Ok(if status.success() && !is_complete { ExitCode::FAILURE } else { child::end_like(status) })
 }

@@ -31,17 +31,29 @@ const OTHER_FILES: &[(&[u8], &str)] = &[
     (b"PK\x03\x04", "a zip archive"),
 ];
 
+struct Parsed {
+    profile: Profile,
+    warnings: Vec<String>,
+    has_unread_samples: bool,
+}
+
 /// `-` is stdin. A torn file gives its whole records and a warning. Every error names the file.
 pub fn read(path: &Path, pick: Pick) -> Result<Profile> {
+    Ok(salvage(path, pick)?.0)
+}
+
+/// The same, with whether damage hides samples that the file still holds.
+pub fn salvage(path: &Path, pick: Pick) -> Result<(Profile, bool)> {
     let name = name_of(path);
     let outcome = if path == "-" {
         parse_with(io::stdin().lock(), None, pick)
     } else {
         open(path).and_then(|file| parse_with(&file, Some(&file), pick))
     };
-    let (profile, warnings) = outcome.with_context(|| format!("cannot read {name}"))?;
+    let Parsed { profile, warnings, has_unread_samples } =
+        outcome.with_context(|| format!("cannot read {name}"))?;
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{name}: {warning}")));
-    Ok(profile)
+    Ok((profile, has_unread_samples))
 }
 
 fn open(path: &Path) -> Result<File> {
@@ -57,13 +69,12 @@ fn other_kind(start: &[u8]) -> Option<&'static str> {
     kind.filter(|_| !folded::is_start(start))
 }
 
-/// For bytes that are in no file. It keeps all sample types.
+/// For bytes that are in no file. It keeps all sample types, and returns the warnings too.
 pub fn parse(reader: impl Read) -> Result<(Profile, Vec<String>)> {
-    parse_with(reader, None, Pick::All)
+    parse_with(reader, None, Pick::All).map(|parsed| (parsed.profile, parsed.warnings))
 }
 
-/// Returns the warnings too.
-fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<(Profile, Vec<String>)> {
+fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<Parsed> {
     let mut source = Source::new(reader)?;
     if source.peek(1)?.is_empty() {
         bail!("{NOT_A_PROFILE}: it is {}", if source.is_torn() { "a damaged gzip file" } else { "empty" });
@@ -73,7 +84,10 @@ fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<(Pro
         let mut trace = traces::Finder::new(file);
         match perf_data::read(&mut source, file, pick, trace.visitor())? {
             Contents::Samples(profile) => profile,
-            Contents::Trace(container) => return trace.into_profile(container, source),
+            Contents::Trace(container) => {
+                let (profile, warnings) = trace.into_profile(container, source)?;
+                return Ok(Parsed { profile, warnings, has_unread_samples: false });
+            }
         }
     } else if pgdata::is_start(start) {
         pgdata::read(&mut source)?.pick(pick)?
@@ -87,5 +101,5 @@ fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<(Pro
         folded::read(&mut source)?.pick(pick)?
     };
     limits::check_amplification(&profile, source.position())?;
-    Ok((profile, source.into_warnings()))
+    Ok(Parsed { profile, has_unread_samples: source.is_abandoned(), warnings: source.into_warnings() })
 }

@@ -11,6 +11,7 @@ const FILE_BYTES: u64 = 4096 * MIB;
 pub const RECORD_BYTES: usize = 16 << 20;
 pub const DEPTH: usize = 1_000_000;
 const SAMPLES: usize = 20_000_000;
+const MANY_RECORDS_AND_FRAMES: usize = 1_000_000;
 /// Samples that have a time of their own.
 const MOMENTS: usize = 200_000_000;
 const FRAMES: usize = 500_000_000;
@@ -115,6 +116,11 @@ impl Stacks {
         (self.samples, self.frames) = (self.samples + 1, self.frames + depth);
         ensure!(self.samples <= SAMPLES, "it is over the limit of {SAMPLES} records");
         check_frames(self.frames)
+    }
+
+    /// Whether they take enough memory that adding up equal ones is worth the time.
+    pub fn are_many(&self) -> bool {
+        self.samples + self.frames > MANY_RECORDS_AND_FRAMES
     }
 }
 

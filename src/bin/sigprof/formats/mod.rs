@@ -23,7 +23,7 @@ mod output;
 mod tests;
 
 pub use folded::write as write_folded;
-pub use input::{parse, read};
+pub use input::{parse, read, salvage};
 pub use output::{check_output, holds_all_types, is_legacy, is_timeline, write};
 pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, write as write_trace};
 

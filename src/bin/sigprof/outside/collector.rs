@@ -1,7 +1,8 @@
-//! One recording: it starts the events, empties the rings as they fill, and ends with a named profile.
+//! One recording: it starts the events, empties the rings as they fill, and ends with a profile.
 
 use super::events::Events;
-use super::intake::{Counts, Intake};
+use super::files::Files;
+use super::intake::{Counts, Intake, MAX_MOMENTS};
 use super::procfs;
 use super::request::Request;
 use super::ring;
@@ -35,6 +36,8 @@ pub struct Collector {
 
 pub struct Recording {
     pub profile: Profile,
+    /// They give the profile its names.
+    pub files: Files,
     /// For the summary.
     pub notes: Vec<String>,
 }
@@ -111,8 +114,7 @@ impl Collector {
         let header = Header { events: events.collect(), started_ns: self.started_ns, ended_ns, duration_ns };
         let mut profile = perf_map::add_names(self.intake.assembler.finish(header)?, &self.process)?;
         profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled));
-        self.intake.files.add_names(&mut profile);
-        Ok(Recording { profile, notes })
+        Ok(Recording { profile, files: self.intake.files, notes })
     }
 
     fn counts_note(&self) -> String {
@@ -128,6 +130,9 @@ impl Collector {
         if throttles != 0 {
             let times = counted(throttles, "time", "times");
             note += &format!("; kernel.perf_event_max_sample_rate throttled it {times}");
+        }
+        if samples > MAX_MOMENTS {
+            note += &format!("; only the first {MAX_MOMENTS} samples keep their own times");
         }
         if lost != 0 {
             note += "; to lose fewer, lower the rate or raise `ulimit -l`";

@@ -40,8 +40,8 @@ impl Files {
         versions.last().map(path_of)
     }
 
-    /// As `symbols::add_names`, but a file that is not at its path is read through our descriptor.
-    pub fn add_names(&self, profile: &mut Profile) {
+    /// As `symbols::add_names_until`, but a file that is not at its path is read through our descriptor.
+    pub fn add_names_until(&self, profile: &mut Profile, is_interrupted: &mut dyn FnMut() -> bool) {
         let (mut links, mut moved) = (None, Vec::new());
         for (index, mapping) in profile.mappings.iter_mut().enumerate() {
             let file =
@@ -59,7 +59,7 @@ impl Files {
             let readable = link().unwrap_or_else(|| path_of(file));
             moved.push((index, std::mem::replace(&mut mapping.path, readable)));
         }
-        symbols::add_names(profile);
+        symbols::add_names_until(profile, is_interrupted);
         moved.into_iter().for_each(|(index, path)| profile.mappings[index].path = path);
     }
 }

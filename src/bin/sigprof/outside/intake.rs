@@ -11,6 +11,9 @@ const UNTHROTTLE: u32 = 6;
 /// The kernel lifts a throttle at its next tick. A longer one means that the thread was not running.
 const MAX_THROTTLE_NS: u64 = 10_000_000;
 
+/// Later samples are only added up, so that memory follows the distinct stacks and not the time.
+pub const MAX_MOMENTS: u64 = 1_000_000;
+
 /// Of one event.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -86,6 +89,9 @@ impl Intake {
                     return Ok(());
                 }
                 self.counts[event].samples += 1;
+                if self.counts.iter().map(|counts| counts.samples).sum::<u64>() > MAX_MOMENTS {
+                    sample.time_ns = None;
+                }
                 self.add_existing_process(pid)?;
                 // Unless kernel stacks were asked for, time there goes to the user stack that caused it.
                 if sample.callchain.0.is_empty() && sample.user_registers.is_some() {

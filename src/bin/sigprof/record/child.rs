@@ -1,6 +1,6 @@
 //! Runs the command as if its caller had: with the same signal state, the same signals and the same ending.
 
-use super::witness::{Witness, take_signal};
+use super::witness::{PATIENCE, Witness, take_signal};
 use crate::terminal::say;
 use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
@@ -80,6 +80,16 @@ pub fn endings() -> SigSet {
     [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].into_iter().collect()
 }
 
+/// Takes one of those, if it is pending. They must be blocked.
+pub fn take_ending() -> bool {
+    let has_come = take_signal(endings(), Some(Duration::ZERO)).is_some();
+    if has_come {
+        // `timeout` sends one to us and one to the group.
+        take_signal(endings(), Some(PATIENCE));
+    }
+    has_come
+}
+
 /// Says why, and gives the status that a shell would.
 pub fn cannot_run(program: &OsStr, error: &io::Error) -> ExitCode {
     say(format_args!("cannot run {}: {error}", program.display()));
@@ -138,6 +148,21 @@ impl Child {
     /// Passes on a signal that is pending, too.
     pub fn has_ended(&mut self) -> io::Result<bool> {
         Ok(self.wait(Some(Instant::now() + MOMENT))?.is_some())
+    }
+
+    pub fn has_failed(&mut self) -> bool {
+        matches!(self.process.try_wait(), Ok(Some(status)) if !status.success())
+    }
+
+    /// Whether one of `endings` has come since the last call. A command that still runs gets it too.
+    pub fn take_interruption(&mut self) -> bool {
+        let has_ended = self.has_ended().unwrap_or(true);
+        std::mem::take(&mut self.is_interrupted) || has_ended && take_ending()
+    }
+
+    /// The signal that ended the command must not cut the saving short too.
+    pub fn forget_interruptions(&mut self) {
+        while self.take_interruption() {}
     }
 
     /// Lets the command run to its end, whether or not its recording was saved. `notice` is given if it runs on.

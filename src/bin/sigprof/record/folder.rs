@@ -5,20 +5,28 @@ use crate::formats;
 use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE};
 use crate::profile::{Metric, Profile, SampleTypes};
 use crate::symbols::perf_map;
-use crate::terminal::{Progress, warn};
+use crate::terminal::{Progress, counted, say, warn};
 use anyhow::{Context, Result};
 use nix::unistd::geteuid;
+use std::fmt::Display;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use tempfile::TempDir;
 
-/// It is removed when dropped.
+/// It is removed when dropped, unless it is kept.
 pub struct Folder {
     outer: TempDir,
     /// Root's commands may become other users. They can write here, but only if they were told its name.
     inner: PathBuf,
+}
+
+pub struct Collected {
+    pub profile: Profile,
+    /// Says how many files could not be read in full, if any. Each has had a warning with the cause.
+    pub shortfall: Option<String>,
 }
 
 fn is_profile(entry: &fs::DirEntry) -> bool {
@@ -51,7 +59,7 @@ impl Folder {
     }
 
     /// The sum of what has been saved so far. The process `first` is taken for the main program.
-    pub fn collect(&self, first: u32) -> Result<Profile> {
+    pub fn collect(&self, first: u32) -> Result<Collected> {
         let mut files = Vec::new();
         for entry in
             fs::read_dir(&self.inner).with_context(|| format!("cannot read {}", self.inner.display()))?
@@ -68,19 +76,38 @@ impl Folder {
         files.sort_by(|a, b| (*a != first, a).cmp(&(*b != first, b)));
 
         let (mut merger, progress) = (Merger::default(), Progress::start("collecting"));
+        let mut unread = 0;
         for (index, file) in files.iter().enumerate() {
             progress.set(format!("collecting process {} of {}", index + 1, files.len()));
-            let named = formats::read(file, Pick::All).and_then(|profile| perf_map::add_names(profile, file));
-            if let Err(error) = named.and_then(|profile| merger.add(profile)) {
-                warn(format_args!("a process is left out: {error:#}"));
+            let added = formats::salvage(file, Pick::All).and_then(|(profile, has_unread_samples)| {
+                let named = perf_map::add_names(profile, file);
+                named
+                    .and_then(|it| merger.add(it))
+                    .with_context(|| format!("cannot add {}", file.display()))?;
+                Ok(has_unread_samples)
+            });
+            if added
+                .inspect_err(|error| warn(format_args!("a process is left out: {error:#}")))
+                .unwrap_or(true)
+            {
+                unread += 1;
             }
         }
-        let profile = merger.finish();
-        Ok(if profile.types == SampleTypes::default() {
-            Profile { types: SampleTypes::of_event(Metric::cpu(), 0), ..profile }
-        } else {
-            profile
-        })
+        let mut profile = merger.finish();
+        if profile.types == SampleTypes::default() {
+            profile.types = SampleTypes::of_event(Metric::cpu(), 0);
+        }
+        let shortfall = (unread != 0).then(|| {
+            format!("the samples of {} could not all be read", counted(unread, "process", "processes"))
+        });
+        profile.comments.extend(shortfall.clone());
+        Ok(Collected { profile, shortfall })
+    }
+
+    /// When a process last saved.
+    pub fn last_change(&self) -> Option<SystemTime> {
+        let files = fs::read_dir(&self.inner).ok()?.flatten().filter(is_profile);
+        files.filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
     }
 
     /// Why the last process did not start to record, if none has.
@@ -89,10 +116,13 @@ impl Folder {
         fs::read_to_string(self.inner.join(REFUSAL_FILE)).ok().filter(|_| !has_others)
     }
 
-    /// Returns where the files are.
-    pub fn keep(self) -> PathBuf {
+    /// Leaves the files for good, and says so after the reason.
+    pub fn keep(&mut self, reason: impl Display) {
         let _ = fs::remove_file(self.inner.join(LEASE_FILE));
-        let _ = self.outer.keep();
-        self.inner
+        self.outer.disable_cleanup(true);
+        say(format_args!(
+            "{reason}; the raw files, for `sigprof convert`, are kept in {}",
+            self.inner.display()
+        ));
     }
 }

@@ -3,5 +3,6 @@
 pub mod child;
 pub mod folder;
 pub mod lease;
+pub mod older;
 pub mod summary;
 pub mod witness;

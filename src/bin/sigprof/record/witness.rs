@@ -14,7 +14,7 @@ use std::time::Duration;
 /// It lacks the word sigprof, so that `pkill sigprof` does not look like a signal to the group.
 pub const NAME: &str = "signal-witness";
 /// The kernel signals a group's members one by one, and `timeout` signals its child just before its group.
-const PATIENCE: Duration = Duration::from_millis(20);
+pub const PATIENCE: Duration = Duration::from_millis(20);
 
 pub struct Witness(Child);
 

@@ -7,7 +7,7 @@ use crate::formats;
 use crate::options::split_events;
 use crate::profile::token;
 use crate::profile::{Metric, Profile, SampleTypes};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
@@ -71,6 +71,10 @@ impl Endpoint {
     pub fn profile(&self) -> Result<(Profile, Vec<String>)> {
         let body = http::get(&self.target, self.token.as_deref(), self.duration() + TIME_TO_ANSWER)?;
         let (profile, mut warnings) = formats::parse(&body[..]).context("cannot read its answer")?;
+        // It must not pass for the window of an idle program.
+        if let Some(damage) = warnings.first().filter(|_| profile.is_empty()) {
+            bail!("its answer has no samples: {damage}");
+        }
         warnings.extend(self.mismatches(&profile));
         Ok((profile, warnings))
     }

@@ -12,7 +12,7 @@ use std::fs;
 pub use crate::profile::kallsyms::PATH;
 
 pub fn answer(request: &Request) -> Answer {
-    let (text, warnings) = match read(request.build_id) {
+    let (text, warnings) = match read(&request.build_id) {
         Ok(text) => (text, Vec::new()),
         Err(error) => (String::new(), vec![format!("no names for the kernel: {error:#}")]),
     };
@@ -23,7 +23,7 @@ pub fn answer(request: &Request) -> Answer {
 
     let core = address_of(&text, "_text")
         .zip(address_of(&text, "_etext"))
-        .filter(|_| is_running_build(request.build_id));
+        .filter(|_| is_running_build(&request.build_id));
     let mut functions = Functions::new(PATH.into(), false);
     let lines = request.addresses.iter().map(|sampled| {
         let address = match core.filter(|&(start, _)| start != sampled.mapping.start) {

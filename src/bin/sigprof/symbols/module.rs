@@ -7,18 +7,19 @@ use super::sources::{self, Changed, Found, Sources};
 use super::tables::Tables;
 use crate::profile::{Function, Line, Mapping};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub struct Request<'a> {
-    pub path: &'a Path,
+pub struct Request {
+    pub path: PathBuf,
     /// As recorded, or empty.
-    pub build_id: &'a str,
-    pub addresses: Vec<SampledAddress<'a>>,
+    pub build_id: String,
+    pub addresses: Vec<SampledAddress>,
 }
 
-pub struct SampledAddress<'a> {
+pub struct SampledAddress {
     pub location: usize,
-    pub mapping: &'a Mapping,
+    pub mapping: Arc<Mapping>,
     /// From the mapping's start.
     pub offset: u64,
 }
@@ -30,20 +31,20 @@ pub struct Answer {
     pub warnings: Vec<String>,
 }
 
-impl SampledAddress<'_> {
+impl SampledAddress {
     pub fn file_offset(&self) -> u64 {
         self.mapping.file_offset.wrapping_add(self.offset)
     }
 }
 
-impl Request<'_> {
+impl Request {
     pub fn name(&self) -> String {
-        sources::file_name(self.path)
+        sources::file_name(&self.path)
     }
 
     pub fn answer(&self, sources: &Sources) -> Answer {
         let (store, mut warnings) = (Store::default(), Vec::new());
-        let found = sources.find(&store, self.path, self.build_id, &mut warnings);
+        let found = sources.find(&store, &self.path, &self.build_id, &mut warnings);
         let (binary, debug) = (found.binary.as_ref(), found.debug.as_ref());
         let address_of = |sampled: &SampledAddress| match binary {
             Some(binary) => binary.address_of_code(sampled.file_offset()),
@@ -61,6 +62,8 @@ impl Request<'_> {
         let tables = Tables::read(binary, &files, &sampled);
         let mut debug_info = DebugInfo::open(&store, &found, sources, &mut warnings);
         let mut functions = Functions::new(self.name(), files.iter().any(|file| file.is_go()));
+        // The debug file may have the names that are missing, so their locations stay open for a later try.
+        let is_incomplete = debug_info.is_none() && sources.is_interrupted();
         let mut lines_at = |address: u64| {
             let mut frames = debug_info.as_mut().map(|info| info.frames(address)).unwrap_or_default();
             let outermost = frames.pop().unwrap_or_default();
@@ -69,6 +72,9 @@ impl Request<'_> {
             let mut lines: Vec<Line> = frames.into_iter().map(|frame| functions.line(frame, 0)).collect();
             // The symbol table knows the public name, where DWARF has the one in the source.
             let symbol = tables.symbol(address).or(outermost.symbol.clone());
+            if symbol.is_none() && is_incomplete {
+                return Vec::new();
+            }
             lines.push(functions.line(Frame { symbol, ..outermost }, tables.function_start(address)));
             lines
         };
@@ -77,6 +83,7 @@ impl Request<'_> {
 
         let lines = self.addresses.iter().zip(linked).map(|(sampled, address)| match address {
             Some(address) => named[&address].clone(),
+            None if is_incomplete => Vec::new(),
             None => vec![functions.line(Frame::default(), sampled.file_offset())],
         });
         Answer { lines: lines.collect(), functions: functions.into_list(), warnings }

@@ -24,7 +24,7 @@ struct Body<'a> {
 /// None if the file is not WebAssembly, and was not meant to be.
 pub fn answer(request: &Request) -> Option<Answer> {
     let store = Store::default();
-    let file = match store.map(request.path, MAGIC) {
+    let file = match store.map(&request.path, MAGIC) {
         Ok(None) if is_meant_to_be_wasm(request) => None,
         found => Some(found.ok()??),
     };

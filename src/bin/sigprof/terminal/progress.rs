@@ -2,6 +2,7 @@
 
 use super::printable;
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -15,12 +16,14 @@ const MAX_CHARACTERS: usize = 64;
 static IS_SHOWN: AtomicBool = AtomicBool::new(false);
 
 /// Shows nothing unless stderr is a terminal. The line goes when this is dropped.
-pub struct Progress(Option<(Sender<String>, JoinHandle<()>)>);
+pub struct Progress(Mutex<Option<Painter>>);
+
+type Painter = (Sender<String>, JoinHandle<()>);
 
 impl Progress {
     pub fn start(status: impl Into<String>) -> Self {
         let (mut status, began) = (status.into(), Instant::now());
-        Self(io::stderr().is_terminal().then(|| {
+        Self(Mutex::new(io::stderr().is_terminal().then(|| {
             let (sender, receiver) = mpsc::channel();
             let painter = thread::spawn(move || {
                 let mut due = PATIENCE;
@@ -36,22 +39,27 @@ impl Progress {
                 }
             });
             (sender, painter)
-        }))
+        })))
     }
 
     pub fn set(&self, status: impl Into<String>) {
-        if let Some((sender, _)) = &self.0 {
+        if let Ok(Some((sender, _))) = self.0.lock().as_deref() {
             let _ = sender.send(status.into());
+        }
+    }
+
+    /// Takes the line away, although other threads still have this.
+    pub fn end(&self) {
+        if let Ok(Some((sender, painter))) = self.0.lock().as_deref_mut().map(Option::take) {
+            drop(sender);
+            let _ = painter.join();
         }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some((sender, painter)) = self.0.take() {
-            drop(sender);
-            let _ = painter.join();
-        }
+        self.end();
     }
 }
 

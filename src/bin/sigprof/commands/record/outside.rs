@@ -3,7 +3,7 @@
 use crate::formats;
 use crate::outside::{Attachment, Collector, Recording, Request, Stacks, limits, linkage};
 use crate::record::child::{self, Child};
-use crate::record::summary;
+use crate::record::{older, summary};
 use crate::terminal::say;
 use anyhow::{Result, bail};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
@@ -71,7 +71,16 @@ fn attach(
 
     let others = attachment.descriptors();
     while !collector.collect(&others, deadline)? && !has_passed(deadline) && !attachment.is_gone() {}
-    save(collector, &arguments.output).map(|()| ExitCode::SUCCESS)
+    let (is_time_up, recording) = (has_passed(deadline), collector.finish()?);
+    // The signal that ended the recording must not cut the saving short too.
+    let is_complete = child::take_ending() || is_time_up;
+    if !is_complete
+        && recording.profile.is_empty()
+        && older::leave(&arguments.output, "the process ended with nothing recorded")
+    {
+        return Ok(ExitCode::FAILURE);
+    }
+    save(recording, &arguments.output, &mut child::take_ending).map(|()| ExitCode::SUCCESS)
 }
 
 fn launch(arguments: &super::Arguments, mut collector: Collector) -> Result<ExitCode> {
@@ -96,7 +105,13 @@ fn launch(arguments: &super::Arguments, mut collector: Collector) -> Result<Exit
         }
         Ok(())
     };
-    let saved = follow().and_then(|()| save(collector, &arguments.output));
+    let saved = follow().and_then(|()| collector.finish()).and_then(|recording| {
+        child.forget_interruptions();
+        if older::leave_after_failure(&arguments.output, &recording.profile, &mut child) {
+            return Ok(());
+        }
+        save(recording, &arguments.output, &mut || child.take_interruption())
+    });
     Ok(child.outlast(saved, "the time is up; the command runs on")?)
 }
 
@@ -104,8 +119,9 @@ fn has_passed(deadline: Option<Instant>) -> bool {
     deadline.is_some_and(|deadline| deadline <= Instant::now())
 }
 
-fn save(collector: Collector, output: &Path) -> Result<()> {
-    let Recording { profile, notes } = collector.finish()?;
+fn save(recording: Recording, output: &Path, is_interrupted: &mut dyn FnMut() -> bool) -> Result<()> {
+    let Recording { mut profile, files, notes } = recording;
+    files.add_names_until(&mut profile, is_interrupted);
     formats::write(&profile, output)?;
     let _ = summary::write(&profile, output, None, &mut io::stderr());
     notes.iter().for_each(say);

@@ -2,13 +2,13 @@
 
 use super::ids::Ids;
 use super::messages::{self, Label, ValueType};
-use super::moments;
 use super::wire::{self, Head, Value};
-use crate::aggregate::MAX_SAMPLE_TYPES;
+use super::{moments, tail};
+use crate::aggregate::{DistinctSamples, MAX_SAMPLE_TYPES};
 use crate::base::pprof::{profile as field, sample};
 use crate::formats::limits;
 use crate::formats::source::Source;
-use crate::profile::{LocationId, Moment, Sample, Samples};
+use crate::profile::{LocationId, Moment, Sample};
 use anyhow::{Context, Result, ensure};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -29,7 +29,7 @@ pub struct Decoded {
     pub location_ids: Ids,
     pub label_sets: IndexSet<Vec<Label>, RandomState>,
     /// Their values are still in the file's units.
-    pub samples: Samples,
+    pub samples: DistinctSamples,
     /// How many of them had a negative value, which has become 0.
     pub negative_samples: usize,
 }
@@ -69,7 +69,11 @@ pub fn decode(source: &mut Source) -> Result<Decoded> {
     while !source.peek(1)?.is_empty() {
         let position = source.position();
         let Some((field, value)) = take_field(source)? else {
-            source.tear();
+            if tail::hides_samples(source)? {
+                source.abandon()
+            } else {
+                source.tear()
+            }
             break;
         };
         decoded
@@ -151,10 +155,10 @@ impl Decoded {
         }
         let width = scratch.values.len();
         ensure!((1..=MAX_SAMPLE_TYPES).contains(&width), "a sample has {width} values");
-        let is_alike = self.samples.len() == 0 || width == self.samples.totals().len();
+        let is_alike = self.samples.totals().is_empty() || width == self.samples.totals().len();
         ensure!(is_alike, "samples differ in their number of values");
         self.negative_samples += usize::from(has_negative);
-        scratch.stacks.admit(scratch.stack.len())?;
+        limits::check_depth(scratch.stack.len())?;
         scratch.all_moments += scratch.moments.len();
         limits::check_moments(scratch.all_moments)?;
 
@@ -165,18 +169,22 @@ impl Decoded {
                 self.label_sets.insert_full(scratch.labels.clone()).0
             }
         };
-        let Scratch { stack, values, moments, .. } = scratch;
+        let Scratch { stack, values, moments, stacks, .. } = scratch;
         let sample = Sample { stack, labels: labels as u32, values, moments };
         // The moments that did not fit into a sample's record follow it in records of no weight.
         if !moments.is_empty()
             && values.iter().all(|&value| value == 0)
-            && let Some(last) = self.samples.len().checked_sub(1)
-            && (self.samples.get(last).stack, self.samples.get(last).labels) == (sample.stack, sample.labels)
+            && self.samples.add_moments_to_last(sample)
         {
-            self.samples.add_moments(last, moments);
             return Ok(());
         }
-        Ok(self.samples.push(sample)?)
+        // A long recording repeats its stacks. With a lone value, the records are the only count of the samples.
+        if !stacks.are_many() || width == 1 || !moments.is_empty() {
+            self.samples.push(sample)?;
+        } else if !self.samples.add(sample)? {
+            return Ok(());
+        }
+        stacks.admit(stack.len())
     }
 }
 

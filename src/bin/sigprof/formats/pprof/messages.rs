@@ -1,4 +1,6 @@
 //! The parts of profile.proto that we use. Text is an index into the string table, and id 0 means none.
+//!
+//! The `original` fields are our own. `profile::pprof` fills them where it has had to spell something otherwise.
 
 use prost::Message;
 
@@ -8,6 +10,10 @@ pub struct ValueType {
     pub name: u64,
     #[prost(uint64, tag = 2)]
     pub unit: u64,
+    #[prost(uint64, optional, tag = 2045)]
+    pub original_name: Option<u64>,
+    #[prost(uint64, optional, tag = 2044)]
+    pub original_unit: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Message)]
@@ -20,6 +26,8 @@ pub struct Label {
     pub number: i64,
     #[prost(uint64, tag = 4)]
     pub unit: u64,
+    #[prost(uint64, optional, tag = 2045)]
+    pub original_key: Option<u64>,
 }
 
 #[derive(Message)]
@@ -36,6 +44,8 @@ pub struct Mapping {
     pub path: u64,
     #[prost(uint64, tag = 6)]
     pub build_id: u64,
+    #[prost(bytes = "vec", optional, tag = 2045)]
+    pub original_path: Option<Vec<u8>>,
 }
 
 #[derive(Message)]

@@ -5,6 +5,7 @@ mod ids;
 mod messages;
 mod moments;
 mod resolve;
+mod tail;
 mod values;
 mod wire;
 

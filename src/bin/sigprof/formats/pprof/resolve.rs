@@ -28,13 +28,15 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
     let starts_empty = resolver.strings.first().is_none_or(|first| first.is_empty());
     ensure!(starts_empty, "its string table does not begin with an empty string");
 
+    let default_name = resolver.text(decoded.default_sample_type)?;
+    let names = each(&decoded.sample_types, |kind| resolver.text(kind.name))?;
     let file_types = FileTypes {
         list: each(&decoded.sample_types, |kind| resolver.metric(kind))?,
-        default_name: resolver.text(decoded.default_sample_type)?,
+        default: names.iter().position(|name| !name.is_empty() && *name == default_name),
         period_type: resolver.metric(&decoded.period_type)?,
         period: decoded.period,
     };
-    let (types, samples) = values::normalize(file_types, decoded.samples)?;
+    let (types, samples) = values::normalize(file_types, decoded.samples.into_samples())?;
     if decoded.negative_samples != 0 {
         source.warn(format!(
             "negative values count as 0 ({} of {} records); to compare profiles, use sigprof diff",
@@ -109,7 +111,8 @@ impl Resolver {
     }
 
     fn metric(&mut self, kind: &ValueType) -> Result<Metric> {
-        Ok(Metric { name: self.text(kind.name)?, unit: self.text(kind.unit)? })
+        let (name, unit) = (kind.original_name.unwrap_or(kind.name), kind.original_unit.unwrap_or(kind.unit));
+        Ok(Metric { name: self.text(name)?, unit: self.text(unit)? })
     }
 
     fn mapping(&mut self, mapping: &messages::Mapping) -> Result<Mapping> {
@@ -118,7 +121,8 @@ impl Resolver {
         if !build_id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             build_id.clear();
         }
-        let path = OsStr::from_bytes(self.bytes(mapping.path)?).into();
+        let path =
+            OsStr::from_bytes(mapping.original_path.as_deref().unwrap_or(self.bytes(mapping.path)?)).into();
         Ok(Mapping { start, end: end.max(start), file_offset, path, build_id })
     }
 
@@ -134,7 +138,7 @@ impl Resolver {
                 0 => LabelValue::Number(label.number, self.text(label.unit)?.into()),
                 text => LabelValue::Text(self.text(text)?.into()),
             };
-            Ok((LabelText::from(self.text(label.key)?), value))
+            Ok((LabelText::from(self.text(label.original_key.unwrap_or(label.key))?), value))
         })?;
         labels.retain(|(key, _)| !key.is_empty());
         labels.sort();

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 pub struct FileTypes {
     /// It is not empty.
     pub list: Vec<Metric>,
-    pub default_name: String,
+    /// The index of the type that it names as its default.
+    pub default: Option<usize>,
     pub period_type: Metric,
     pub period: u64,
 }
@@ -28,10 +29,9 @@ pub fn normalize(file: FileTypes, samples: Samples) -> Result<(SampleTypes, Samp
         samples.len() == 0 || samples.totals().len() == file.list.len(),
         "its samples do not have one value for each type"
     );
-    // As pprof does: the type that the file names, or else the last.
-    let named = file.list.iter().position(|it| !file.default_name.is_empty() && it.name == file.default_name);
     let (list, scales): (Vec<Metric>, Vec<u64>) = file.list.iter().map(normalized).unzip();
-    let default = named.unwrap_or(list.len() - 1);
+    // As pprof does.
+    let default = file.default.unwrap_or(list.len() - 1);
     let (period_type, scale) = match file.period_type.name.as_str() {
         "" => (list[default].clone(), 0),
         _ => normalized(&file.period_type),

@@ -15,6 +15,8 @@ pub struct Source<'a> {
     window: Window,
     reader: Box<dyn Read + 'a>,
     damage: Rc<Damage>,
+    /// Where reading stopped, if records follow.
+    abandoned_at: Option<u64>,
     warnings: Vec<String>,
 }
 
@@ -27,7 +29,13 @@ impl<'a> Source<'a> {
             if is_gzip { Box::new(Gzip::new(whole, damage.clone())) } else { Box::new(whole) };
         // `>` in Windows PowerShell writes UTF-16. No binary format begins with a byte order mark, so those pass unchanged.
         let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        Ok(Self { window: Window::default(), reader: Box::new(reader), damage, warnings: Vec::new() })
+        Ok(Self {
+            window: Window::default(),
+            reader: Box::new(reader),
+            damage,
+            abandoned_at: None,
+            warnings: Vec::new(),
+        })
     }
 
     /// At least `length` bytes, unless the input ends first.
@@ -84,6 +92,16 @@ impl<'a> Source<'a> {
         self.damage.is_torn.set(true);
     }
 
+    /// The same, for damage that has further records behind it.
+    pub fn abandon(&mut self) {
+        self.tear();
+        self.abandoned_at = Some(self.position());
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned_at.is_some()
+    }
+
     /// Known only once the end has been reached.
     pub fn is_torn(&self) -> bool {
         self.damage.is_torn.get()
@@ -95,7 +113,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn into_warnings(mut self) -> Vec<String> {
-        if self.is_torn() {
+        if let Some(position) = self.abandoned_at {
+            self.warn(format!("it is truncated or damaged at byte {position}, and the samples after that point cannot be read"));
+        } else if self.is_torn() {
             self.warn("it is truncated or damaged; only the whole records before that point were read");
         }
         if self.damage.has_bad_member.get() {

@@ -3,6 +3,8 @@
 //! `curl` does the transfer, so the system's certificates and proxies apply. The cache and the variables
 //! are those of elfutils' client, so a file that gdb has fetched is not fetched again.
 
+use super::curl::Transfer;
+use crate::output_file::Draft;
 use crate::symbols::elf::{Elf, Store};
 use crate::terminal::Progress;
 use anyhow::{Context, Result, bail, ensure};
@@ -11,7 +13,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -27,6 +29,8 @@ const PROGRESS_BYTES: u64 = 1 << 20;
 const NO_SUCH_FILE: i32 = 37;
 const HTTP_ERROR: i32 = 22;
 
+static NEVER: AtomicBool = AtomicBool::new(false);
+
 pub struct Debuginfod<'a> {
     servers: Vec<Server>,
     cache: PathBuf,
@@ -34,6 +38,7 @@ pub struct Debuginfod<'a> {
     max_seconds: u64,
     max_bytes: u64,
     progress: &'a Progress,
+    is_interrupted: &'a AtomicBool,
 }
 
 struct Server {
@@ -62,7 +67,16 @@ impl<'p> Debuginfod<'p> {
             max_seconds: number("DEBUGINFOD_MAXTIME", DEFAULT_MAX_SECONDS),
             max_bytes: number("DEBUGINFOD_MAXSIZE", DEFAULT_MAX_BYTES),
             progress,
+            is_interrupted: &NEVER,
         })
+    }
+
+    pub fn until(self, is_interrupted: &'p AtomicBool) -> Self {
+        Self { is_interrupted, ..self }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted.load(Relaxed)
     }
 
     pub fn fetch<'a>(
@@ -82,10 +96,13 @@ impl<'p> Debuginfod<'p> {
         }
         let name = wanted_for.file_name().unwrap_or_default().to_string_lossy();
         let mut misses = 0;
-        for server in self.servers.iter().filter(|server| !server.is_down.load(Relaxed)) {
+        for server in
+            self.servers.iter().filter(|server| !server.is_down.load(Relaxed) && !self.is_interrupted())
+        {
             match self.download(server, build_id, &name, &path) {
                 Ok(true) => return cached(),
                 Ok(false) => misses += 1,
+                Err(_) if self.is_interrupted() => {}
                 Err(error) => warnings.push(format!("debuginfod at {}: {error:#}", server.host())),
             }
         }
@@ -98,19 +115,15 @@ impl<'p> Debuginfod<'p> {
     /// Returns whether the server has the file.
     fn download(&self, server: &Server, build_id: &str, name: &str, path: &Path) -> Result<bool> {
         let folder = self.cache.join(build_id);
-        let mut draft = (fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder))
-            .and_then(|()| tempfile::NamedTempFile::new_in(&folder))
+        let draft = (fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder))
+            .and_then(|()| Draft::new_in(&folder, 0o600))
             .with_context(|| format!("cannot write to {}", self.cache.display()))?;
         self.progress.set(format!("asking debuginfod for {name}"));
-        let mut curl = self.curl(server, build_id).spawn().context("cannot run curl")?;
-        let size = curl.stdout.take().map_or(Ok(0), |body| self.save(body, draft.as_file_mut(), name));
-        if size.is_err() {
-            let _ = curl.kill();
-        }
-        let outcome = curl.wait_with_output()?;
-        size?;
-        let message = String::from_utf8_lossy(&outcome.stderr);
-        match outcome.status.code() {
+        let mut transfer =
+            Transfer::start(self.curl(server, build_id), self.is_interrupted).context("cannot run curl")?;
+        self.save(&mut transfer, draft.file(), name)?;
+        let (status, message) = transfer.finish()?;
+        match status.code() {
             Some(0) => {}
             Some(NO_SUCH_FILE) => return Ok(false),
             Some(HTTP_ERROR) if message.contains("error: 404") => return Ok(false),
@@ -121,7 +134,7 @@ impl<'p> Debuginfod<'p> {
                 bail!("{}", message.split(" after ").next().unwrap_or(message));
             }
         }
-        let is_right = Store::default().open(draft.path()).is_ok_and(|file| file.build_id == build_id);
+        let is_right = Store::default().open(&draft.path()).is_ok_and(|file| file.build_id == build_id);
         ensure!(is_right, "what it sent for {name} does not have the build id {build_id}");
         draft.persist(path)?;
         Ok(true)
@@ -134,15 +147,16 @@ impl<'p> Debuginfod<'p> {
         curl.args(["--proto", "=http,https,file", "--proto-redir", "=http,https", "--max-redirs", "5"]);
         curl.args(["--connect-timeout", &stall, "--speed-time", &stall, "--speed-limit", "1000"]);
         curl.args(["--max-time", &total, "--url", &format!("{}/buildid/{build_id}/debuginfo", server.url)]);
-        curl.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         curl
     }
 
-    fn save(&self, mut body: impl Read, file: &mut File, name: &str) -> Result<u64> {
+    fn save(&self, mut body: impl Read, mut file: &File, name: &str) -> Result<()> {
         let mut size = 0;
         loop {
-            match io::copy(&mut body.by_ref().take(PROGRESS_BYTES), file).context("cannot fill the cache")? {
-                0 => return Ok(size),
+            match io::copy(&mut body.by_ref().take(PROGRESS_BYTES), &mut file)
+                .context("cannot fill the cache")?
+            {
+                0 => return Ok(()),
                 more => size += more,
             }
             let limit = self.max_bytes;

@@ -1,6 +1,7 @@
 //! Finds the files that describe a mapping, and makes sure that they are of the build that ran.
 
 mod binary;
+mod curl;
 mod debuginfod;
 mod links;
 
@@ -11,6 +12,7 @@ use crate::profile::debug_files::{FOLDERS_VARIABLE, Folders, is_build_id};
 use crate::terminal::Progress;
 use debuginfod::Debuginfod;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 pub struct Sources<'a> {
     folders: Folders,
@@ -42,6 +44,16 @@ impl<'p> Sources<'p> {
     /// For when a running program cannot wait for a server.
     pub fn offline(self) -> Self {
         Self { debuginfod: None, ..self }
+    }
+
+    /// Downloads end once the flag is set, and no more begin.
+    pub fn until(self, is_interrupted: &'p AtomicBool) -> Self {
+        Self { debuginfod: self.debuginfod.map(|it| it.until(is_interrupted)), ..self }
+    }
+
+    /// Whether a server may have been left unasked.
+    pub fn is_interrupted(&self) -> bool {
+        self.debuginfod.as_ref().is_some_and(Debuginfod::is_interrupted)
     }
 
     /// `build_id` is the recorded one, or empty.
