@@ -81,11 +81,13 @@ pub fn fork_is_safe_under() -> Option<u64> {
     parse_number::<10>(&variable(SECCOMP)?)
 }
 
-/// For the next program, if the variables will start a profile in that.
-pub fn set_fork_is_safe_under(filters: u64) {
+/// For the next program, if the variables will start a profile in that. Returns what it was.
+pub fn set_fork_is_safe_under(filters: Option<u64>) -> Option<u64> {
+    let earlier = fork_is_safe_under();
     if asks_for_profile() {
-        set_variable(SECCOMP, filters.to_string().as_bytes());
+        set_variable(SECCOMP, filters.map(|filters| filters.to_string()).unwrap_or_default().as_bytes());
     }
+    earlier
 }
 
 /// It does not allocate.

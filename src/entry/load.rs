@@ -39,14 +39,16 @@ arch::weak_jump_with_caller!("__gmon_start__", before_constructors);
 #[unsafe(export_name = "__gmon_start_?")]
 static EXPORTS_THE_HOOK: u8 = 0;
 
-extern "C" fn before_constructors(caller: usize) {
+extern "C" fn before_constructors(caller: usize, sp: usize) {
     // libc sets the environment when its own turn comes. gperftools must have had its turn, to be stopped.
     if !HAS_LOADED.load(Relaxed)
         && environment::asks_for_profile()
-        && loader::are_imports_ready(caller)
+        && loader::are_imports_ready(caller, sp)
         && !boundary::keeping_errno(gperftools_variables::is_real_one_loaded)
     {
         on_load();
+        // If a constructor calls `exit`, no destructor runs.
+        finish_at_exit();
     }
 }
 
@@ -69,8 +71,15 @@ extern "C" fn on_load() {
     }
 }
 
-/// Other libraries' destructors are still to come. A function that is registered now, for no library, runs after them.
+/// Other libraries' destructors are still to come.
 extern "C" fn on_exit() {
+    if !finish_at_exit() {
+        finish(null_mut());
+    }
+}
+
+/// A function that is registered for no library runs after all destructors. Returns whether it will.
+fn finish_at_exit() -> bool {
     unsafe extern "C" {
         fn __cxa_atexit(
             function: extern "C" fn(*mut c_void),
@@ -78,14 +87,13 @@ extern "C" fn on_exit() {
             library: *mut c_void,
         ) -> c_int;
     }
-    extern "C" fn finish(_: *mut c_void) {
-        session::at_exit();
-    }
-    endpoint::at_exit();
     // SAFETY: once it has claimed signals, the library is never unloaded.
-    if !actions::has_claimed() || unsafe { __cxa_atexit(finish, null_mut(), null_mut()) } != 0 {
-        finish(null_mut());
-    }
+    actions::has_claimed() && unsafe { __cxa_atexit(finish, null_mut(), null_mut()) } == 0
+}
+
+extern "C" fn finish(_: *mut c_void) {
+    session::at_exit();
+    endpoint::at_exit();
 }
 
 /// Otherwise we came by `dlopen`, and the program has been running.

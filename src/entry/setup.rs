@@ -9,6 +9,7 @@ use crate::base::os::perf::PerfEvent;
 use crate::base::os::{Errno, file};
 use crate::error::Error;
 use crate::loader::{self, Loaded, imports, interpose};
+use crate::sampler::lockstep::trap_signal;
 use crate::sampler::runtime::wrappers;
 use crate::session::quiet::quietly;
 use crate::session::{self, sandbox};
@@ -36,6 +37,7 @@ pub fn prepare_for(engine: Engine, is_before_main: bool) -> Result<(), Error> {
     let has_perf =
         || quietly(|_| engine.check_perf().and_then(|()| PerfEvent::user_clock(NANOS_PER_SECOND)).is_ok());
     if engine != Engine::Perf && !wrap::BLOCKING_HOOKS.is_installed() && !has_perf() {
+        trap_signal::want();
         wrappers::hide(wrap::blocking::code());
         // Without them, time that is in step with the tick counts as lost.
         let _ = interpose::install(&wrap::BLOCKING_HOOKS, is_before_main);

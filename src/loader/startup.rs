@@ -13,10 +13,15 @@ const UNKNOWN: usize = usize::MAX;
 
 /// How many such libraries have not begun. The loader runs one constructor at a time.
 static WAITING: AtomicUsize = AtomicUsize::new(UNKNOWN);
+static FIRST_SP: AtomicUsize = AtomicUsize::new(0);
 
-/// `caller` is in the library whose constructors are about to run. Each library that has called before is done.
+/// `caller` is in the library whose constructors are about to run, and `sp` is its stack pointer. Each library that has
+/// called before is done, unless this call is deeper than the first, and so comes from a constructor's `dlopen`.
 /// It is false if a program or a plug-in has linked us, since its calls may not be bound yet.
-pub fn are_imports_ready(caller: usize) -> bool {
+pub fn are_imports_ready(caller: usize, sp: usize) -> bool {
+    if FIRST_SP.compare_exchange(0, sp, Relaxed, Relaxed).is_err_and(|first| first != sp) {
+        return false;
+    }
     let answer = |ours: &Object| {
         let (mut wrappers, mut is_callers) = (0, false);
         objects::find(|object| {

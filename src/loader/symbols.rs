@@ -3,7 +3,7 @@
 use super::dynamic::Dynamic;
 use super::objects::{self, Loaded, Object};
 use crate::base::arch;
-use object::elf::{STT_FUNC, STT_GNU_IFUNC};
+use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, STT_TLS};
 use std::ffi::{CStr, c_void};
 
 fn defined_in(object: &Object, name: &CStr) -> Option<usize> {
@@ -39,6 +39,21 @@ pub fn libc_behind_wrapper(name: &str) -> Option<usize> {
     let (address, is_ifunc) = found.filter(|_| is_wrapped)?;
     // SAFETY: libc is never unloaded, and an IFUNC's address is that of a function which chooses among its variants.
     Some(if is_ifunc { unsafe { arch::resolve_ifunc(address) } } else { address })
+}
+
+/// The address, the size and whether it is data, in the first library that exports the name. Unlike `dlopen`, it runs no
+/// constructor.
+pub fn library_definition(name: &CStr) -> Option<(usize, u64, bool)> {
+    let (address, size, kind) = objects::find(|object| {
+        let dynamic = Some(Dynamic::of(object)).filter(|_| !object.name.is_empty())?;
+        let symbol = dynamic.newest_definition(name.to_bytes())?;
+        Some((dynamic.address_of(symbol), symbol.st_size, symbol.st_info & 0xf))
+    })?;
+    if kind == STT_GNU_IFUNC.0 {
+        // SAFETY: its address is that of a function which chooses among its variants.
+        return Some((unsafe { arch::resolve_ifunc(address) }, 0, false));
+    }
+    (kind != STT_TLS.0).then_some((address, size, kind == STT_OBJECT.0))
 }
 
 /// As a library of the program's would find it, or NULL.

@@ -51,6 +51,10 @@ fn try_record(
     let mut frames = Frames::new(scratch.frames.get_mut(kernel_depth..)?, event.depth(), |frames| {
         unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
     })?;
+    if thread.is_own_work(frames.as_mut_slice()) {
+        event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
+        return None;
+    }
     runtime::add_frames(&mut frames, &mut Interrupted { context, stack: &mut stack }, &mut scratch.runtimes);
     runtime::name_frames(&mut frames);
     let walk = frames.walk;

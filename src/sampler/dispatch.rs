@@ -114,7 +114,7 @@ impl Dispatch<'_> {
             let ticks = ticks_of(Tick::of_column(event.column()));
             let is_trusted = ticks == 0
                 || !lockstep::has_only_ticks(self.current.thread, event)
-                || lockstep::is_tick_trusted(self.current, event);
+                || lockstep::is_tick_trusted(self.current, event, ticks);
             self.serve_source(event, origin == Origin::Perf, if is_trusted { ticks } else { 0 }, fine_ns);
             self.current.stop_if_ended(event);
             // One timer is enough to keep the watchdog off.
@@ -165,9 +165,7 @@ impl Dispatch<'_> {
 
     #[inline]
     fn record_time(&mut self, event: &ActiveEvent, samples: u64, state: Option<State>) {
-        if samples != 0 && !self.current.thread.is_counted() {
-            event.recorders().for_each(|recorder| recorder.count_filtered(event.column(), samples));
-        } else if samples != 0 {
+        if samples != 0 {
             let capture = Capture { weight: event.weight_of(samples), kernel_frames: &[], state };
             self.was_slow |= capture::record(self.current, event, self.context, &capture);
             self.served |= event.bit();

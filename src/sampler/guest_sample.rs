@@ -57,7 +57,7 @@ fn spend(
         return false;
     }
     match record(current, guest, weight, state, context) {
-        Some(()) => _ = guest.recorder.save_if_due(Pace::Samples(guest.totals(), period_ns)),
+        Some(()) => _ = guest.recorder.save_if_due(Pace::Samples(guest.totals(), period_ns), || false),
         // Something was busy, so the next sample gets the time.
         None => credit.add(weight.value),
     }

@@ -22,7 +22,7 @@ pub fn by_clock(event: &ActiveEvent) {
 
 #[inline]
 fn save_if_due(event: &ActiveEvent, recorder: &'static Recorder, pace: Pace) {
-    if !lease::has_ended_for(event) && recorder.save_if_due(pace) {
+    if !lease::has_ended_for(event) && recorder.save_if_due(pace, || lease::deadline_for(event).is_some()) {
         discovery::scan();
     }
 }

@@ -1,12 +1,13 @@
 //! The two changes that we make to the host's other signal actions. It reads back what it set.
 //!
 //! Many handlers block every signal, which would charge their time to the code they interrupted, so
-//! the sampling signals are taken out of their masks. And each goes behind a relay, which hides our stack.
+//! the sampling signals are taken out of their masks, as is SIGSYS where `lockstep` needs it. And each goes behind a relay, which hides our stack.
 
 use crate::base::os::owner;
 use crate::base::os::signal::{Action, LAST_SIGNAL, bit};
 use crate::sampler;
 use crate::sampler::delivery::{self, relay};
+use crate::sampler::lockstep::trap_signal;
 use crate::sampler::signals::{self, actions};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -29,6 +30,8 @@ pub fn to_real(hosts: &Action) -> Action {
     // If the host handles a sampling signal too, its mask may be keeping the two handlers apart.
     let is_unused = |&signal: &i32| sampler::is_active() && !actions::hosts(signal).has_handler();
     let unused: u64 = [signals::primary(), signals::spare()].into_iter().filter(is_unused).map(bit).sum();
+    let traps = hosts.mask & bit(libc::SIGSYS);
+    let unused = unused | if traps != 0 && trap_signal::is_wanted() { traps } else { 0 };
     Action { handler: relay::in_front_of(hosts.handler), mask: hosts.mask & !unused, ..*hosts }
 }
 

@@ -34,12 +34,13 @@ fn filters_of(pid: u64) -> Option<u64> {
     seccomp::numbers_in(&status, [b"Seccomp_filters:"]).ok().map(|[filters]| filters)
 }
 
-/// `fork_is_safe_under` is a number of filters, from an earlier program of this process or an ancestor.
+/// `fork_is_safe_under` is a number of filters, from an earlier program of this process or an ancestor. 0 means never.
 /// The runtime of a container is outside it, and the filter that it sets lets any program fork.
 pub fn examine(fork_is_safe_under: Option<u64>, is_in_container: impl FnOnce() -> bool) {
     if process::is_sandboxed()
         && let Some((filters, parent)) = situation()
         && filters > seccomp::verdict().filters
+        && fork_is_safe_under != Some(0)
         && (fork_is_safe_under == Some(filters)
             || filters_of(parent) == Some(filters)
             || parent == 0 && filters == 1 && is_in_container())
@@ -48,8 +49,8 @@ pub fn examine(fork_is_safe_under: Option<u64>, is_in_container: impl FnOnce() -
     }
 }
 
-/// For a filter that the caller is about to install. None if no child can be made under it.
-/// Other threads might install others, so there must be none.
+/// For a filter that the caller is about to install. None if it cannot be tried: other threads might install others.
+/// If no child can be made under it, the verdict is for 0 filters.
 ///
 /// # Safety
 /// `program` is as `prctl` takes it.
@@ -62,8 +63,14 @@ pub unsafe fn examine_new(program: usize) -> Option<Verdict> {
         // SAFETY: the caller's promise.
         let is_installed = unsafe { arch::raw_syscall(libc::SYS_prctl, install) } == 0;
         if is_installed && situation().is_some() { try_facilities() } else { 0 }
-    })?;
-    (found & HAS_FORKED != 0).then_some(Verdict { filters: filters + 1, allowed: found & !HAS_FORKED })
+    });
+    let found = found.filter(|found| found & HAS_FORKED != 0);
+    Some(
+        found.map_or(Verdict::default(), |found| Verdict {
+            filters: filters + 1,
+            allowed: found & !HAS_FORKED,
+        }),
+    )
 }
 
 fn in_child(work: impl FnOnce() -> u8) -> Option<u8> {

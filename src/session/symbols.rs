@@ -8,7 +8,7 @@ use crate::event::table::EVENTS;
 use crate::loader;
 use object::elf::{STT_FUNC, STT_OBJECT};
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::NonNull;
@@ -24,7 +24,7 @@ pub fn find(name: &str) -> Result<Symbol, Error> {
     let (program, libraries) = loaded.split_at(loaded.len().min(1));
     let mut found = matches_in(program, name);
     if found.is_empty() {
-        if let Some(symbol) = exported(name, libraries) {
+        if let Some(symbol) = exported(name) {
             return Ok(symbol);
         }
         found = matches_in(libraries, name);
@@ -76,44 +76,26 @@ fn loaded_files() -> Vec<Loaded> {
 }
 
 /// The loader knows which of several definitions is used, and which variant suits this CPU.
-fn exported(name: &str, libraries: &[Loaded]) -> Option<Symbol> {
-    let name = CString::new(name).ok().filter(|name| loader::is_defined(name))?;
-    let defined_in = |library: &Loaded| {
-        let path = CString::new(library.0.as_os_str().as_bytes()).ok()?;
-        // SAFETY: the path is a C string, and the library is loaded already, so no code runs.
-        unsafe {
-            let handle =
-                NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?.as_ptr();
-            let found = look_up(handle, &name).filter(|&(_, file)| CStr::from_ptr(file) == &*path);
-            libc::dlclose(handle);
-            found
-        }
-    };
+fn exported(name: &str) -> Option<Symbol> {
+    let name = CString::new(name).ok()?;
+    let symbol = |(address, size, is_data)| Symbol { address: address as u64, size, is_data };
     // A program that takes a function's address exports its own stub for it, which libraries do not call.
-    // SAFETY: that handle is always valid.
-    let found =
-        unsafe { look_up(libc::RTLD_DEFAULT, &name) }.or_else(|| libraries.iter().find_map(defined_in));
-    // SAFETY: it only clears the message, so that the host does not find it.
-    unsafe { libc::dlerror() };
-    found.map(|(symbol, _)| symbol)
+    look_up(&name).or_else(|| loader::library_definition(&name).map(symbol))
 }
 
-/// Returns the name of its file too. None for a stub.
-///
-/// # Safety
-/// `handle` is one of the loader's.
-unsafe fn look_up(handle: *mut c_void, name: &CStr) -> Option<(Symbol, *const c_char)> {
+/// None for a stub.
+fn look_up(name: &CStr) -> Option<Symbol> {
     const RTLD_DL_SYMENT: i32 = 1;
     // SAFETY: `dladdr1` fills `info`, and points `entry` at a symbol or nothing.
     unsafe {
-        let address = NonNull::new(libc::dlsym(handle, name.as_ptr()))?.as_ptr();
+        let address = NonNull::new(loader::global_symbol(name))?.as_ptr();
         let (mut info, mut entry) = (std::mem::zeroed::<libc::Dl_info>(), std::ptr::null_mut());
         (libc::dladdr1(address, &mut info, &mut entry, RTLD_DL_SYMENT) != 0).then_some(())?;
         let entry = entry.cast::<libc::Elf64_Sym>().as_ref();
         let is_data = entry.is_some_and(|entry| entry.st_info & 0xf == 1);
         let symbol =
             Symbol { address: address as u64, size: entry.map_or(0, |entry| entry.st_size), is_data };
-        entry.is_none_or(|entry| entry.st_shndx != 0).then_some((symbol, info.dli_fname))
+        entry.is_none_or(|entry| entry.st_shndx != 0).then_some(symbol)
     }
 }
 

@@ -53,6 +53,7 @@ fn changing<T>(signal: c_int, change: impl FnOnce() -> T) -> T {
     wait_until(|| trap_signal::is_unused().then_some(()));
     let result = change();
     trap_signal::end_change();
+    host_handlers::fit_all();
     result
 }
 

@@ -15,12 +15,13 @@ hooks! {
         let examine = || uncounted(|| unsafe { sandbox::examine_new(program) });
         let verdict = (is_filter && sampler::is_active() && owner::is_caller()).then(examine).flatten();
         // The filter may not let the allocator work.
-        verdict.inspect(|verdict| keeping_errno(|| environment::set_fork_is_safe_under(verdict.filters)));
+        let note = |filters| keeping_errno(|| environment::set_fork_is_safe_under(filters));
+        let earlier = verdict.map(|verdict| note(Some(verdict.filters)));
         // SAFETY: the host's arguments.
         let status = unsafe { real(option, mode, program, d, e) };
-        match verdict {
-            Some(verdict) if status == 0 => seccomp::set_verdict(verdict),
-            Some(verdict) => keeping_errno(|| environment::set_fork_is_safe_under(verdict.filters - 1)),
+        match verdict.zip(earlier) {
+            Some((verdict, _)) if status == 0 => seccomp::set_verdict(verdict),
+            Some((_, earlier)) => _ = note(earlier),
             None => {}
         }
         status

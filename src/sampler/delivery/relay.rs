@@ -3,7 +3,6 @@
 use super::frame;
 use crate::base::arch::{self, Context};
 use crate::base::stubs::Stubs;
-use crate::sampler::threads::Thread;
 
 static HANDLERS: Stubs = Stubs::new();
 
@@ -28,20 +27,9 @@ extern "C" fn enter() {
 unsafe extern "C" fn prepare(number: usize, context: *mut Context, above_return: usize) -> Destination {
     // Another handler may be calling its predecessor as a function.
     let is_from_kernel = context as usize == above_return;
-    // SAFETY: the kernel called us with that context.
-    if is_from_kernel && let Some(context) = unsafe { context.as_mut() } {
-        take_guard_down(context);
-    }
     // SAFETY: the kernel called us with that context. A frame that it had no reason to put on our stack stays put.
     let shift = if is_from_kernel { unsafe { move_for_host(context, true) } } else { 0 };
     Destination { handler: HANDLERS.function(number), shift }
-}
-
-/// The host's handler may have SIGSYS blocked.
-fn take_guard_down(context: &mut Context) {
-    if let Some(thread) = Thread::above(&context.stack).filter(|thread| thread.is_guarded()) {
-        thread.with_guard_lifted(0, |_| thread.take_guard_down(&mut context.mask));
-    }
 }
 
 /// Returns how far the frame moved. The kernel stacks up the frames of signals that are pending together, each

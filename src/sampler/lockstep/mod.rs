@@ -22,6 +22,10 @@ const LEAST_SLEEP_NS: u64 = 50_000;
 const DISTRUSTED_TICKS: u64 = 8;
 /// A thread that cannot be guarded tries again, and counts its lost time, after this many bursts.
 const UNGUARDED_SKIPS: u32 = 7;
+/// A sample that is due is sent for at once. The timer follows this much later, in case that signal merged with another.
+const OVERDUE_NS: u64 = 50_000;
+/// A signal for this many ticks ends a long system call, which is right wherever the ticks fell.
+const TICKS_OF_LONG_CALL: u64 = 3;
 
 #[inline(always)]
 pub fn has_only_ticks(thread: &Thread, event: &ActiveEvent) -> bool {
@@ -43,7 +47,7 @@ pub fn is_watched(thread: &Thread) -> bool {
 /// For a call of libc's that may wait. Returns whether the thread was guarded.
 #[inline(always)]
 pub fn before_call(thread: &'static Thread) -> bool {
-    let was_guarded = thread.is_guarded();
+    let was_guarded = thread.is_guard_in_force();
     if was_guarded {
         thread.with_guard_lifted(0, |mask| thread.take_guard_down(mask));
     }
@@ -57,6 +61,10 @@ pub fn after_call(thread: &'static Thread, was_guarded: bool, callee: usize, tim
         if was_guarded {
             thread.with_guard_lifted(callee, |mask| _ = go_on(thread, mask));
         }
+        return;
+    }
+    // Our handler has called a function of the host's.
+    if thread.is_guarded() && !thread.is_guard_in_force() {
         return;
     }
     let (state, tick_ns) = (thread.lockstep(), tick_ns());
@@ -89,19 +97,19 @@ fn begin_burst(thread: &'static Thread, wake: Wake, mask: &mut u64) -> Option<()
     let (mut current, state) = (thread.enter()?, thread.lockstep());
     let (mut books, period_ns) = (state.books()?, events_on_ticks(thread).map(ActiveEvent::period_ns).min()?);
     // A counter must see each system call where the host makes it.
-    let token =
-        (!events::any_counter() && thread.enable_guard(&mut books)).then(trap_signal::claim).flatten();
-    if token.is_none() || wake.was_trusted {
+    let claim = (!events::any_counter() && books.may_enable()).then(trap_signal::claim).flatten();
+    let claim = claim.filter(|_| thread.enable_guard(&mut books));
+    if claim.is_none() || wake.was_trusted {
         books.timer.forget_skips();
     }
-    let burst = token.map(|_| books.timer.begin_burst(period_ns, wake.wall_ns, wake.was_trusted));
+    let burst = claim.map(|_| books.timer.begin_burst(period_ns, wake.wall_ns, wake.was_trusted));
     let earlier_slack_ns =
         core::mem::replace(&mut books.slack_ns, burst.as_ref().map_or(0, |it| it.slack_ns));
     state.skips.store(burst.map_or(UNGUARDED_SKIPS, |burst| burst.skips), Relaxed);
     for event in events_on_ticks(thread) {
         write_off(&mut current, event, earlier_slack_ns.max(books.slack_ns));
     }
-    books.changes = token?;
+    (books.changes, books.handled) = claim.map(|claim| (claim.changes, claim.handled))?;
     if !wake.was_guarded {
         books.timer.skip_to(Clock::THREAD.now_ns());
     }
@@ -126,11 +134,10 @@ fn guard(
     let (thread, signal) =
         (current.thread, Some(current.signal()).filter(|&it| it != 0 && *mask & bit(it) == 0)?);
     current.create_fine_timer()?;
-    thread.put_guard_up(&mut books, mask);
+    thread.put_guard_up(&mut books, mask)?;
     books.timer.gather(Clock::THREAD.now_ns());
     if books.timer.wait_ns().is_none() {
         signal::send_like_timer(thread.tid(), signal, signals::FINE);
-        books.is_timer_set = true;
     }
     drop(books);
     keep_guard(thread, mask);
@@ -142,9 +149,12 @@ fn keep_guard(thread: &Thread, mask: &mut u64) {
     let state = thread.lockstep();
     let keep = || {
         let (mut books, timer) = (state.books()?, thread.fine_timer()?);
-        (state.distrust_ns.load(Relaxed) != 0 && trap_signal::is_unchanged(books.changes)).then_some(())?;
+        (thread.is_guarded()
+            && state.distrust_ns.load(Relaxed) != 0
+            && trap_signal::is_unchanged(books.changes))
+        .then_some(())?;
         if !core::mem::replace(&mut books.is_timer_set, true) {
-            timer.set(books.timer.wait_ns().unwrap_or(1), 0);
+            timer.set(books.timer.wait_ns().unwrap_or(OVERDUE_NS), 0);
         }
         Some(())
     };
@@ -187,7 +197,7 @@ pub fn weigh(thread: &Thread) -> u64 {
 
 /// For a tick of a thread that has no perf event. If it is not trusted, the time that no sample stands for is lost.
 #[inline(never)]
-pub fn is_tick_trusted(current: &mut Current, event: &'static ActiveEvent) -> bool {
+pub fn is_tick_trusted(current: &mut Current, event: &'static ActiveEvent, expiries: u64) -> bool {
     let state = current.thread.lockstep();
     let (Some(mut books), tick_ns) = (state.books(), tick_ns()) else { return true };
     let [ticks_ns, cpu_ns, wall_ns] =
@@ -196,7 +206,13 @@ pub fn is_tick_trusted(current: &mut Current, event: &'static ActiveEvent) -> bo
     let distrust_ns = state.distrust_ns.load(Relaxed);
     let step_ns = event.period_ns().min(DISTRUSTED_TICKS / 2 * tick_ns).max(tick_ns);
     state.distrust_ns.store(distrust_ns.saturating_sub(step_ns), Relaxed);
-    let is_trusted = distrust_ns == 0 && !has_pattern;
+    let is_guarded = current.thread.is_guarded();
+    if !is_guarded {
+        // This may be inside a wrapped call, whose time must not count twice.
+        books.timer.skip_to(cpu_ns);
+    }
+    let is_long = expiries > 1 && expiries * event.period_ns() >= TICKS_OF_LONG_CALL * tick_ns;
+    let is_trusted = distrust_ns == 0 && !has_pattern || is_long && !is_guarded;
     if !is_trusted {
         write_off(current, event, if distrust_ns == 0 { 0 } else { books.slack_ns });
     }

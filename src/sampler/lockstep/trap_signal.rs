@@ -2,36 +2,57 @@
 
 use crate::base::fork::reset_in_child;
 use crate::base::os::signal::{self, Action, LAST_SIGNAL, bit};
-use crate::sampler::delivery::relay;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Thread, registry};
-use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
 /// Below this are the changes in progress, and above it those that are done.
 const DONE: u32 = 1 << 16;
 
 /// The host's changes of the signal's action. Anyone may touch it.
 static CHANGES: AtomicU32 = AtomicU32::new(0);
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
 
 reset_in_child! {
     CHANGES.store(0, SeqCst);
 }
 
-/// Returns a token for `is_unchanged`, if the calling thread can be guarded.
-pub(super) fn claim() -> Option<u32> {
+/// What held when a burst began.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    /// For `is_unchanged`.
+    pub changes: u32,
+    /// The signals that have a handler other than ours.
+    pub handled: u64,
+}
+
+/// From now on, the host's handlers should run with the signal unblocked.
+pub fn want() {
+    IS_WANTED.store(true, SeqCst);
+}
+
+/// Whether that is so, and the host has no use for the signal.
+pub fn is_wanted() -> bool {
+    IS_WANTED.load(SeqCst) && is_free(&Action::of(libc::SIGSYS))
+}
+
+fn is_free(action: &Action) -> bool {
+    !action.has_handler() || actions::is_ours(action)
+}
+
+/// None if the calling thread cannot be guarded.
+pub(super) fn claim() -> Option<Claim> {
     let changes = Some(CHANGES.load(SeqCst)).filter(|changes| changes.is_multiple_of(DONE))?;
-    // A handler finds the guard by this stack, with no system call.
+    // Our handler finds the guard by this stack, with no system call.
     Thread::above(&signal::alternate_stack())?;
-    // One that was set by a raw system call has no relay to lift the guard.
-    let is_safe = |action: Action| {
-        !action.has_handler()
-            || action.mask & bit(libc::SIGSYS) == 0
-            || actions::is_ours(&action)
-            || relay::behind(action.handler) != action.handler
-    };
-    ((1..=LAST_SIGNAL).map(Action::of).all(is_safe) && actions::claim_if_default(libc::SIGSYS))
-        .then_some(changes)
+    let mut handled = 0;
+    for (number, action) in (1..=LAST_SIGNAL).map(|it| (it, Action::of(it))).filter(|(_, it)| !is_free(it)) {
+        // One that was set by a raw system call may block it.
+        (action.mask & bit(libc::SIGSYS) == 0).then_some(())?;
+        handled |= bit(number);
+    }
+    actions::claim_if_default(libc::SIGSYS).then_some(Claim { changes, handled })
 }
 
 /// A thread puts its guard up and then asks, and the host announces a change and then looks, so one sees the other.

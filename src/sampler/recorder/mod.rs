@@ -142,11 +142,12 @@ impl Recorder {
     }
 
     /// Returns whether a save was due and is done. A shard that is busy is left for the next time.
+    /// A profile that `has_deadline` is read at a moment when the process may be asleep, so it is saved most often.
     #[inline]
-    pub fn save_if_due(&'static self, pace: Pace) -> bool {
+    pub fn save_if_due(&'static self, pace: Pace, has_deadline: impl FnOnce() -> bool) -> bool {
         let is_saved = self.is_save_due(pace) && self.save(false);
         if is_saved {
-            self.schedule.note_save(pace);
+            self.schedule.note_save(pace, has_deadline());
         }
         is_saved
     }

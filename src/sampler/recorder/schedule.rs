@@ -43,7 +43,8 @@ impl SaveSchedule {
         }
     }
 
-    pub fn note_save(&self, pace: Pace) {
+    pub fn note_save(&self, pace: Pace, is_urgent: bool) {
+        let pause_ns = |age_ns| if is_urgent { SHORTEST_PAUSE_NS } else { pause_ns(age_ns) };
         match pace {
             Pace::Samples(totals, period_ns) => {
                 let recorded = totals.recorded.get();

@@ -1,15 +1,15 @@
 //! The guard that keeps a thread out of the kernel while its fine timer is set.
 //!
 //! That timer's signal would end a wait. So while it is set, any system call of the thread's raises SIGSYS first, and our
-//! handler takes the guard down. The kernel kills a thread that has SIGSYS blocked at that moment. So every signal
-//! handler that might block it lifts the guard before its first system call.
+//! handler takes the guard down. The kernel kills a thread that has SIGSYS blocked at that moment. So no handler of the
+//! host's may block it, and ours lifts the guard before its first system call.
 
 use super::Thread;
 use crate::base::arch;
 use crate::base::os::call_dispatch::{self, ALLOW, BLOCK};
 use crate::base::os::clock::Clock;
 use crate::base::os::seccomp::{self, Facility};
-use crate::base::os::signal::bit;
+use crate::base::os::signal::{GLIBC_SIGNALS, bit};
 use crate::base::os::{Errno, Result};
 use crate::base::sparse::Sparse;
 use crate::base::try_lock::{Guard, TryLock};
@@ -36,12 +36,19 @@ pub struct Books {
     pub timer: FineTimer,
     pub ticks: TickPattern,
     pub slack_ns: u64,
-    /// What `lockstep::trap_signal` said at the start of the burst.
+    /// These two are what `lockstep::trap_signal` said at the start of the burst.
     pub changes: u32,
+    pub handled: u64,
     pub is_timer_set: bool,
-    /// The host has blocked SIGSYS, and we have not.
-    hides_trap: bool,
+    /// The bits in which the real mask differs from the host's while the guard is up.
+    mask_change: u64,
     is_enabled: Option<bool>,
+}
+
+impl Books {
+    pub fn may_enable(&self) -> bool {
+        self.is_enabled != Some(false)
+    }
 }
 
 impl Lockstep {
@@ -83,6 +90,12 @@ impl Thread {
     #[inline(always)]
     pub fn is_guarded(&self) -> bool {
         self.is_guarded.load(SeqCst)
+    }
+
+    /// The same, but false inside our handler, which may call a function of the host's.
+    #[inline(always)]
+    pub fn is_guard_in_force(&self) -> bool {
+        self.is_guarded() && SELECTORS.get(self.tid() as usize).is_some_and(|it| it.load(Relaxed) == BLOCK)
     }
 
     #[inline(always)]
@@ -137,10 +150,15 @@ impl Thread {
     }
 
     /// It takes effect at `lower_guard`. `mask` is the one that the host will run with.
-    pub fn put_guard_up(&self, books: &mut Books, mask: &mut u64) {
-        books.hides_trap = *mask & bit(libc::SIGSYS) != 0;
-        *mask &= !bit(libc::SIGSYS);
+    ///
+    /// If that blocks SIGSYS, it is changed, and then no other handler may run: returning would restore the changed mask.
+    pub fn put_guard_up(&self, books: &mut Books, mask: &mut u64) -> Option<()> {
+        books.mask_change =
+            if *mask & bit(libc::SIGSYS) == 0 { 0 } else { bit(libc::SIGSYS) | GLIBC_SIGNALS & !*mask };
+        (books.mask_change == 0 || books.handled & !*mask & !GLIBC_SIGNALS == 0).then_some(())?;
+        *mask ^= books.mask_change;
         self.is_guarded.store(true, SeqCst);
+        Some(())
     }
 
     /// Call it with the guard lifted. `mask` is the one that the host will run with.
@@ -149,7 +167,7 @@ impl Thread {
             self.fine_timer.timer().inspect(|timer| timer.set(0, 0));
             books.timer.gather(Clock::THREAD.now_ns());
             books.is_timer_set = false;
-            *mask |= if books.hides_trap { bit(libc::SIGSYS) } else { 0 };
+            *mask = *mask & !books.mask_change | books.mask_change & bit(libc::SIGSYS);
         }
         self.is_guarded.store(false, SeqCst);
     }

@@ -3,6 +3,7 @@
 use super::{Thread, registry};
 use crate::base::arch::SampledRegisters;
 use crate::base::os::process;
+use core::mem::MaybeUninit;
 use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -16,18 +17,33 @@ pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
         return thread.uncounted(work);
     }
     let is_outermost = UNREGISTERED.swap(tid, Relaxed) != tid;
-    let result = work();
+    let result = in_marked_frame(work);
     if is_outermost {
         let _ = UNREGISTERED.compare_exchange(tid, 0, Relaxed, Relaxed);
     }
     result
 }
 
+fn in_marked_frame<T>(work: impl FnOnce() -> T) -> T {
+    let (mut work, mut result) = (Some(work), MaybeUninit::uninit());
+    marked_frame(&mut || _ = work.take().map(|work| result.write(work())));
+    // SAFETY: the closure has run.
+    unsafe { result.assume_init() }
+}
+
+#[inline(never)]
+#[unsafe(link_section = "sigprof_own_work")]
+fn marked_frame(work: &mut dyn FnMut()) {
+    work();
+    // That keeps the frame, by ruling out a tail call.
+    core::hint::black_box(());
+}
+
 impl Thread {
     /// The record is the caller's.
     pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
         let was_in_own_work = self.is_in_own_work.swap(true, Relaxed);
-        let result = work();
+        let result = in_marked_frame(work);
         self.is_in_own_work.store(was_in_own_work, Relaxed);
         result
     }
@@ -36,6 +52,18 @@ impl Thread {
     #[inline]
     pub fn is_counted(&self) -> bool {
         !self.is_in_own_work.load(Relaxed) && UNREGISTERED.load(Relaxed) != self.tid()
+    }
+
+    /// Whether a stack of the thread's is of our own work. The flag is not enough: a handler of the host's may have
+    /// jumped out of that work, and left it set.
+    #[inline]
+    pub fn is_own_work(&self, frames: &[u64]) -> bool {
+        unsafe extern "C" {
+            static __start_sigprof_own_work: u8;
+            static __stop_sigprof_own_work: u8;
+        }
+        let code = &raw const __start_sigprof_own_work as u64..&raw const __stop_sigprof_own_work as u64;
+        !self.is_counted() && frames.iter().any(|frame| code.contains(frame))
     }
 
     /// A handler of the host's can be on our stack too, but then that is what the signal interrupted.

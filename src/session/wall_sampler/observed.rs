@@ -34,6 +34,8 @@ enum Seen {
     Running,
     /// With the stack in `trace`.
     Waiting,
+    /// It is asleep in work of ours.
+    InOwnWork,
     /// It waits for a CPU after a sleep whose stack is not known.
     Woken,
     /// It woke before its stack was read, or its state may not be read.
@@ -91,8 +93,7 @@ impl Observed {
     fn take_periods(&mut self, event: &ActiveEvent, now: u64) -> u64 {
         let periods = now.saturating_sub(self.credited_to);
         self.credited_to += periods;
-        let is_ours =
-            registry::of_tid(self.tid).is_some_and(|thread| thread.is_service() || !thread.is_counted());
+        let is_ours = registry::of_tid(self.tid).is_some_and(Thread::is_service);
         if is_paused(event) || event.trigger() == Trigger::WallTimer || is_ours { 0 } else { periods }
     }
 
@@ -143,7 +144,10 @@ impl Observed {
                 }
                 seen
             }
-            None if self.clock_ns() != Some(self.cpu_ns) => Seen::Running,
+            None if self.clock_ns() != Some(self.cpu_ns) => {
+                self.wakeups.note_running(self.tid);
+                Seen::Running
+            }
             None => self.look_at_runnable(event, shortcuts),
         }
     }
@@ -176,6 +180,9 @@ impl Observed {
         let Some(mut frames) = Frames::new(&mut self.trace, event.depth(), |_| walk) else {
             return Seen::Unclear;
         };
+        if registry::of_tid(tid).is_some_and(|thread| thread.is_own_work(frames.as_mut_slice())) {
+            return Seen::InOwnWork;
+        }
         self.is_provisional = !add_sleepers_frames(tid, &mut frames);
         runtime::name_frames(&mut frames);
         (self.is_cut, self.has_guesses) = (!frames.walk.is_whole, frames.walk.has_guesses);

@@ -4,8 +4,11 @@
 //! woken thread's stack is still that of the call in which it slept.
 
 use crate::base::os::process;
+use crate::sampler::sources::random_up_to;
 
 const SITES: usize = 8;
+/// After an unclear departure, this many looks at the running thread read its counts, so that the next is clear.
+const CLOSE_LOOKS: u32 = 64;
 
 /// Where a thread was seen asleep. All zeros is none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +24,8 @@ pub struct Site {
 pub enum Departure {
     Slept,
     Preempted,
-    /// It has done both since it was last asked.
-    Either,
+    /// It has done both since it was last asked, and chance says that it slept last.
+    MayHaveSlept,
 }
 
 /// All zeros is valid. It is part of one `Observed`.
@@ -33,11 +36,16 @@ pub struct Wakeups {
     /// The switches that have been accounted for.
     voluntary: u64,
     involuntary: u64,
+    close_looks: u32,
 }
 
 impl Wakeups {
-    pub const NONE: Self =
-        Self { sites: [Site { pc: 0, sp: 0, stack: 0 }; SITES], voluntary: 0, involuntary: 0 };
+    pub const NONE: Self = Self {
+        sites: [Site { pc: 0, sp: 0, stack: 0 }; SITES],
+        voluntary: 0,
+        involuntary: 0,
+        close_looks: 0,
+    };
 
     /// For each sleep that is seen.
     pub fn note_sleep(&mut self, site: Site) {
@@ -50,15 +58,35 @@ impl Wakeups {
         self.sites.into_iter().filter(|site| site.pc != 0)
     }
 
+    /// For a thread that is on a CPU. Its switches so far say nothing about its next.
+    pub fn note_running(&mut self, tid: i32) {
+        if self.close_looks != 0 {
+            self.close_looks -= 1;
+            self.take_switches(tid);
+        }
+    }
+
     /// For a thread that is runnable and off the CPU, and has run since it was last seen.
     pub fn departure(&mut self, tid: i32) -> Departure {
-        let Some([voluntary, involuntary]) = process::context_switches(tid) else { return Departure::Either };
-        let changes = (voluntary > self.voluntary, involuntary > self.involuntary);
-        (self.voluntary, self.involuntary) = (voluntary, involuntary);
-        match changes {
-            (false, _) => Departure::Preempted,
-            (true, false) => Departure::Slept,
-            (true, true) => Departure::Either,
+        match self.take_switches(tid) {
+            None | Some((0, _)) => Departure::Preempted,
+            Some((_, 0)) => Departure::Slept,
+            Some((sleeps, preemptions)) => {
+                self.close_looks = CLOSE_LOOKS;
+                if random_up_to(sleeps + preemptions) <= sleeps {
+                    Departure::MayHaveSlept
+                } else {
+                    Departure::Preempted
+                }
+            }
         }
+    }
+
+    /// The sleeps and the preemptions that have not been accounted for.
+    fn take_switches(&mut self, tid: i32) -> Option<(u64, u64)> {
+        let [voluntary, involuntary] = process::context_switches(tid)?;
+        let new = (voluntary.saturating_sub(self.voluntary), involuntary.saturating_sub(self.involuntary));
+        (self.voluntary, self.involuntary) = (voluntary, involuntary);
+        Some(new)
     }
 }

@@ -37,6 +37,8 @@ extern "C" fn probe_setup() {
         lockstep::before_call as _,
         lockstep::after_call as _,
         lockstep::trap_signal::begin_change as _,
+        lockstep::trap_signal::want as _,
+        lockstep::trap_signal::is_wanted as _,
         sampler::set_expects_requests as _,
         sampler::expects_requests as _,
         names::LabelSet::of as _,

@@ -103,6 +103,8 @@ fn wall_time_has_the_java_frames_of_sleeping_threads() {
         "Stages.run;Stages.nap;java.lang.Thread.sleep",
     );
     assert!(seconds > 0.25, "{seconds}");
+    workspace.sigprof(&["convert", "wall.pb.gz", "--by", "thread", "-o", "threads.folded"]).success();
+    assert!(seconds_in(&workspace.folded("threads.folded"), "thread sigprof;") < 0.1 * seconds);
 }
 
 #[test]

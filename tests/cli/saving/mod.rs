@@ -1,6 +1,7 @@
 //! No recording is lost: not this one, and not the one before it.
 
 mod duration;
+mod full_disk;
 mod interrupts;
 mod older;
 mod unread;

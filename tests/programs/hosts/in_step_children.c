@@ -1,4 +1,4 @@
-// Threads that block all signals wake in step with the tick. Their masks stay, and they fork, vfork, end and are cancelled.
+// Threads that block all signals wake in step with the tick. Their masks stay through setuid, and they fork, vfork, end and are cancelled.
 #include "in_step.h"
 
 static void frame(void) {
@@ -29,6 +29,7 @@ int main(void) {
     CHECK(pthread_sigmask(SIG_BLOCK, &all, NULL) == 0);
     pthread_t endless = start_thread(run_frames, "endless");
     for (int round = 0; round < 2; round++) join_thread(start_thread(run_frames, NULL));
+    for (int round = 0; round < 20; round++) CHECK(await_frame(FAST_FRAME_NS, 1200000) == 0 && setuid(getuid()) == 0);
     CHECK(pthread_cancel(endless) == 0 && join_thread(endless) == PTHREAD_CANCELED);
     return ok();
 }

@@ -51,6 +51,12 @@ int main(void) {
 
     pthread_t other = start_thread(run_until_done, NULL);
     run_frames(20, 0);
+    // glibc's own signal is then stacked on one whose handler blocks all others.
+    handle_blocking_all(SIGUSR1, make_call);
+    for (int round = 0; round < 20; round++) {
+        await_frame(FAST_FRAME_NS, 1200000);
+        CHECK(pthread_kill(other, SIGUSR1) == 0 && setuid(getuid()) == 0);
+    }
     await_frame(FAST_FRAME_NS, 1200000);
     handle_blocking_all(SIGSYS, fail);
     run_frames(20, 0);

@@ -72,6 +72,11 @@ fn the_constructors_and_destructors_of_libraries_are_sampled() {
         let profile = Profile::read(workspace.path("out.prof"));
         ["in_constructor", "in_destructor"].iter().for_each(|stage| assert_has_stage(&profile, stage));
     }
+    // Only a profile that has ended has its name.
+    let outcome =
+        workspace.run(workspace.preloaded("./program", "early.prof,duration=60s").env("GIVE_UP", "1"));
+    assert_eq!(outcome.status.code(), Some(3));
+    assert_has_stage(&Profile::read(workspace.path("early.prof")), "give_up");
 }
 
 #[test]

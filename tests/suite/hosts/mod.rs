@@ -76,6 +76,7 @@ hosts! {
     inherit_vfork
     jit_code
     jump_from_handlers
+    jump_from_our_work
     jump_keeps_mask
     libc_by_pointer
     libc_profil

@@ -176,7 +176,7 @@ macro_rules! prepare_then_jump {
 }
 pub(crate) use prepare_then_jump;
 
-/// Defines a weak function that jumps to `$target`, with its return address as the argument.
+/// Defines a weak function that jumps to `$target`, with its return address and its stack pointer as the arguments.
 macro_rules! weak_jump_with_caller {
     ($name:literal, $target:path) => {
         core::arch::global_asm!(
@@ -186,6 +186,7 @@ macro_rules! weak_jump_with_caller {
             concat!($name, ":"),
             ".cfi_startproc",
             "mov rdi, [rsp]",
+            "mov rsi, rsp",
             "jmp {target}",
             ".cfi_endproc",
             concat!(".size ", $name, ", . - ", $name),

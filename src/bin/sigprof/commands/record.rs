@@ -155,7 +155,7 @@ impl Arguments {
     fn save(&self, folder: &mut Folder, child: &mut Child, elapsed: Duration) -> Result<Saved> {
         let has_cpu = split_events(&self.events()).any(|event| event.eq_ignore_ascii_case("cpu"));
         let cpu_ns = (has_cpu && self.space.is_none() && self.duration.is_none()).then(|| child.cpu_ns());
-        let Collected { mut profile, shortfall } = folder.collect(child.id())?;
+        let Collected { mut profile, shortfall, unsaved } = folder.collect(child.id())?;
         profile.duration_ns = elapsed.min(self.duration.unwrap_or(Duration::MAX)).as_nanos() as u64;
         let leave_older = |reason| older::leave(&self.output, reason);
         let is_older_left = match &shortfall {
@@ -172,12 +172,24 @@ impl Arguments {
         if !is_older_left {
             symbols::add_names_until(&mut profile, &mut || child.take_interruption());
             formats::write(&profile, &self.output)?;
-            let _ = summary::write(&profile, &self.output, cpu_ns, &mut io::stderr());
+            let _ = summary::write(
+                &profile,
+                &self.output,
+                cpu_ns.filter(|_| unsaved.is_none()),
+                &mut io::stderr(),
+            );
         }
-        shortfall.iter().for_each(|shortfall| folder.keep(shortfall));
+        unsaved.iter().for_each(say);
+        match &shortfall {
+            Some(shortfall) => folder.keep(shortfall),
+            None if is_older_left && !older::is_negligible(&profile, child) => {
+                folder.keep("it has some samples")
+            }
+            None => {}
+        }
         Ok(Saved {
             samples: (!is_older_left).then(|| profile.sample_count()),
-            is_all_read: shortfall.is_none(),
+            is_whole: shortfall.is_none() && unsaved.is_none(),
         })
     }
 
@@ -198,9 +210,8 @@ impl Arguments {
         child.wait(None)?;
 
         // The file is the user's by now, so what has come since can only be counted.
-        if let Some(written) =
-            saved.samples.filter(|_| saved.is_all_read && folder.last_change() != last_change)
-            && let Ok(Collected { profile, shortfall }) = folder.collect(child.id())
+        if let Some(written) = saved.samples.filter(|_| saved.is_whole && folder.last_change() != last_change)
+            && let Ok(Collected { profile, shortfall, .. }) = folder.collect(child.id())
         {
             let late = profile.sample_count().saturating_sub(written);
             if late != 0 {
@@ -208,7 +219,7 @@ impl Arguments {
                 warn(format_args!("{output} lacks {late} of processes that were idle when the time was up"));
             }
             shortfall.iter().for_each(|shortfall| folder.keep(shortfall));
-            saved.is_all_read = shortfall.is_none();
+            saved.is_whole = shortfall.is_none();
         }
         Ok(Some(saved))
     }
@@ -217,7 +228,7 @@ impl Arguments {
 struct Saved {
     /// How many the output has. None if an older file was left in its place.
     samples: Option<u64>,
-    is_all_read: bool,
+    is_whole: bool,
 }
 
 fn take_window(address: &str, arguments: Arguments) -> Result<()> {
@@ -319,6 +330,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         saved = outcome.inspect_err(|error| folder.keep(format_args!("{error:#}"))).ok();
     }
     drop(folder);
-    let is_complete = saved.is_some_and(|saved| saved.samples.is_some() && saved.is_all_read);
+    let is_complete = saved.is_some_and(|saved| saved.samples.is_some() && saved.is_whole);
     Ok(if status.success() && !is_complete { ExitCode::FAILURE } else { child::end_like(status) })
 }

@@ -26,6 +26,7 @@ pub use folded::write as write_folded;
 pub use input::{parse, read, salvage};
 pub use output::{check_output, holds_all_types, is_legacy, is_timeline, write};
 pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, write as write_trace};
+pub use pprof::UNWRITTEN_COMMENT;
 
 use crate::terminal::printable;
 

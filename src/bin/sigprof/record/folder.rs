@@ -1,6 +1,7 @@
 //! The folder in which the recorded processes leave their files.
 
 use crate::aggregate::{Merger, Pick};
+use crate::base::arch::PAGE;
 use crate::formats;
 use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE};
 use crate::profile::{Metric, Profile, SampleTypes};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use nix::unistd::geteuid;
 use std::fmt::Display;
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -27,6 +29,8 @@ pub struct Collected {
     pub profile: Profile,
     /// Says how many files could not be read in full, if any. Each has had a warning with the cause.
     pub shortfall: Option<String>,
+    /// Says why some processes have no profile at all.
+    pub unsaved: Option<String>,
 }
 
 fn is_profile(entry: &fs::DirEntry) -> bool {
@@ -60,16 +64,20 @@ impl Folder {
 
     /// The sum of what has been saved so far. The process `first` is taken for the main program.
     pub fn collect(&self, first: u32) -> Result<Collected> {
-        let mut files = Vec::new();
+        let (mut files, mut empty) = (Vec::new(), 0);
         for entry in
             fs::read_dir(&self.inner).with_context(|| format!("cannot read {}", self.inner.display()))?
         {
             let entry = entry?;
-            // A process that was killed at once may have written nothing.
-            if is_profile(&entry)
-                && entry.metadata().is_ok_and(|status| status.is_file() && status.len() != 0)
+            match entry
+                .metadata()
+                .ok()
+                .filter(|status| is_profile(&entry) && status.is_file())
+                .map(|it| it.len())
             {
-                files.push(entry.path());
+                Some(0) => empty += 1,
+                Some(_) => files.push(entry.path()),
+                None => {}
             }
         }
         let first = self.inner.join(format!("{first}.pb"));
@@ -101,7 +109,22 @@ impl Folder {
             format!("the samples of {} could not all be read", counted(unread, "process", "processes"))
         });
         profile.comments.extend(shortfall.clone());
-        Ok(Collected { profile, shortfall })
+        // A file is also empty if its process was killed at once. With no inodes left, there is not even a file.
+        let unsaved = self.try_writing(empty != 0).err().map(|error| {
+            let whose =
+                if empty == 0 { "further processes".into() } else { counted(empty, "process", "processes") };
+            format!(
+                "{whose} could save nothing in {}: {error}; set TMPDIR to another folder",
+                self.outer.path().display()
+            )
+        });
+        profile.comments.extend(unsaved.clone());
+        Ok(Collected { profile, shortfall, unsaved })
+    }
+
+    /// Makes a file as a process would, `with_header` or empty.
+    fn try_writing(&self, with_header: bool) -> std::io::Result<()> {
+        tempfile::tempfile_in(&self.inner)?.write_all(if with_header { &[0; PAGE] } else { &[] })
     }
 
     /// When a process last saved.

@@ -23,11 +23,20 @@ pub fn leave(output: &Path, reason: &str) -> bool {
 
 /// The same, if the command has failed with next to nothing recorded.
 pub fn leave_after_failure(output: &Path, profile: &Profile, child: &mut Child) -> bool {
+    let is_short =
+        Duration::from_nanos(profile.duration_ns) < SHORT_RUN && time_of(profile, child) < TIME_TO_FAIL;
+    child.has_failed()
+        && (is_short || is_negligible(profile, child))
+        && leave(output, "the command failed with next to nothing recorded")
+}
+
+/// Whether nobody would miss it.
+pub fn is_negligible(profile: &Profile, child: &Child) -> bool {
+    profile.is_empty() || time_of(profile, child) < NEGLIGIBLE_TIME
+}
+
+fn time_of(profile: &Profile, child: &Child) -> Duration {
     let totals = profile.types.list.iter().zip(profile.samples.totals());
     let times = totals.filter(|(metric, _)| metric.unit == Metric::cpu().unit).map(|(_, &total)| total);
-    let time = Duration::from_nanos(times.max().unwrap_or_else(|| child.cpu_ns()));
-    let is_short = Duration::from_nanos(profile.duration_ns) < SHORT_RUN;
-    child.has_failed()
-        && (profile.is_empty() || time < if is_short { TIME_TO_FAIL } else { NEGLIGIBLE_TIME })
-        && leave(output, "the command failed with next to nothing recorded")
+    Duration::from_nanos(times.max().unwrap_or_else(|| child.cpu_ns()))
 }

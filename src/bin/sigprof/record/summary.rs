@@ -1,5 +1,6 @@
 //! What `record` says when it is done.
 
+use crate::formats::UNWRITTEN_COMMENT;
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Metric, NameId, Names, PROCESS_ID, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
 use anyhow::Result;
@@ -20,6 +21,17 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         write_event(if index == 0 { &wrote } else { "and" }, event, &names, out)?;
     }
     write_engines(profile, &events, &names, out)?;
+
+    let causes: Vec<&str> =
+        profile.comments.iter().filter_map(|it| it.strip_prefix(UNWRITTEN_COMMENT)).collect();
+    if !causes.is_empty() {
+        let causes = printable(&causes.join("; ")).to_string();
+        writeln!(
+            out,
+            "sigprof: samples could not be saved: {causes}; set TMPDIR to a folder with more room"
+        )?;
+        return Ok(());
+    }
 
     let cpu = events.iter().find(|event| *event.metric() == Metric::cpu());
     let (total, period) = cpu.map_or((0, 0), |cpu| (cpu.samples.total_value(), cpu.types.period));

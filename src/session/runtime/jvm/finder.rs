@@ -2,9 +2,10 @@
 
 use super::library::Library;
 use super::{Vm, is_joined, join};
-use crate::base::os::process;
+use crate::base::os::{process, signal};
 use crate::loader::global_symbol;
 use crate::sampler::{self, events};
+use crate::session::thread_life;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
@@ -43,6 +44,7 @@ pub fn join_now() -> bool {
 pub fn join_later() {
     let Some(list) = lister() else { return };
     let _ = std::thread::Builder::new().name("sigprof".into()).spawn(move || {
+        signal::with_all_blocked(|_| thread_life::become_service());
         while (events::any_running() || sampler::expects_requests()) && !is_joined() {
             if let Some(vm) = created(list).filter(|_| takes_threads()) {
                 // SAFETY: it has started, and this is one of its threads for the while.

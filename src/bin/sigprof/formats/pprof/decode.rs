@@ -22,6 +22,8 @@ pub struct Decoded {
     pub started_ns: u64,
     pub duration_ns: u64,
     pub comments: Vec<u64>,
+    /// The errno with which the library failed to write some samples, or 0.
+    pub write_error: u64,
     pub strings: Vec<Box<[u8]>>,
     pub mappings: Vec<messages::Mapping>,
     pub functions: Vec<messages::Function>,
@@ -125,6 +127,7 @@ impl Decoded {
             field::PERIOD_TYPE => self.period_type = value.message()?,
             field::PERIOD => self.period = amount()?,
             field::COMMENT => value.each_number(|comment| push(&mut self.comments, comment, "comments"))?,
+            field::WRITE_ERROR => self.write_error = value.number().unwrap_or(0),
             field::DEFAULT_SAMPLE_TYPE => self.default_sample_type = value.number()?,
             _ => {}
         }
@@ -172,9 +175,9 @@ impl Decoded {
         let Scratch { stack, values, moments, stacks, .. } = scratch;
         let sample = Sample { stack, labels: labels as u32, values, moments };
         // The moments that did not fit into a sample's record follow it in records of no weight.
-        if !moments.is_empty()
-            && values.iter().all(|&value| value == 0)
-            && self.samples.add_moments_to_last(sample)
+        // The library's record of lost samples is often empty too.
+        if values.iter().all(|&value| value == 0)
+            && (moments.is_empty() || self.samples.add_moments_to_last(sample))
         {
             return Ok(());
         }

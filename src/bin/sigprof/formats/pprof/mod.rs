@@ -16,6 +16,9 @@ use crate::aggregate::Pick;
 use crate::profile::Profile;
 use anyhow::Result;
 
+/// Begins a comment that gives the reason why the library could not write some samples.
+pub const UNWRITTEN_COMMENT: &str = "unwritten=";
+
 pub fn read(source: &mut Source) -> Result<Profile> {
     let profile = resolve::resolve(decode::decode(source)?, source)?;
     // A lone type gains its number of samples now, before a sum joins the records that it is estimated from.

@@ -2,6 +2,7 @@
 //!
 //! In a torn file they may lead nowhere, and what they stood for is then left out.
 
+use super::UNWRITTEN_COMMENT;
 use super::decode::Decoded;
 use super::messages::{self, Label, ValueType};
 use super::values::{self, FileTypes};
@@ -11,6 +12,7 @@ use crate::formats::source::Source;
 use crate::profile::{Function, LabelText, LabelValue, Labels, Line, Location, Mapping, Metric, Profile};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
+use nix::errno::Errno;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -56,6 +58,11 @@ pub fn resolve(mut decoded: Decoded, source: &mut Source) -> Result<Profile> {
         label_sets: each(&decoded.label_sets, |labels| resolver.labels(labels))?,
         samples,
     };
+
+    if decoded.write_error != 0 {
+        let cause = Errno::from_raw(decoded.write_error as i32).desc();
+        profile.comments.push(format!("{UNWRITTEN_COMMENT}{cause}"));
+    }
 
     // A file may be cut between two fields. Go writes the strings last, so a cut shows as a missing next string.
     match resolver.first_missing_string {
