@@ -70,10 +70,14 @@ pub fn variable(name: &str) -> Option<Vec<u8>> {
 
 /// Leaves the old array in place, for any thread that is reading it.
 fn set_variable(name: &str, value: &[u8]) {
+    /// Each of ours ends with the address of the one before, so that a leak checker finds them all.
+    static LATEST: AtomicPtr<*const c_char> = AtomicPtr::new(std::ptr::null_mut());
     if let Ok(entry) = CString::new([name.as_bytes(), b"=", value].concat()) {
         let others = entries().filter(|entry| value_of(entry, name).is_none()).map(CStr::as_ptr);
-        let array: Vec<_> = others.chain([entry.into_raw().cast_const(), std::ptr::null()]).collect();
-        environ.store(array.leak().as_mut_ptr(), Release);
+        let ending =
+            [entry.into_raw().cast_const(), std::ptr::null(), LATEST.load(Acquire).cast_const().cast()];
+        let array = others.chain(ending).collect::<Vec<_>>().leak().as_mut_ptr();
+        [&LATEST, &environ].iter().for_each(|pointer| pointer.store(array, Release));
     }
 }
 

@@ -43,12 +43,13 @@ extern "C" fn before_constructors(caller: usize, sp: usize) {
     // libc sets the environment when its own turn comes. gperftools must have had its turn, to be stopped.
     if !HAS_LOADED.load(Relaxed)
         && environment::asks_for_profile()
+        && !arch::is_under_valgrind()
         && loader::are_imports_ready(caller, sp)
         && !boundary::keeping_errno(gperftools_variables::is_real_one_loaded)
     {
         on_load();
         // If a constructor calls `exit`, no destructor runs.
-        finish_at_exit();
+        is_before_main().then(finish_at_exit);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Why an event cannot be had, and what would help.
 
 use crate::base::event::{Counter, Engine};
+use crate::base::os::Errno;
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_BREAKPOINT, TYPE_TRACEPOINT};
-use crate::base::os::process;
 use crate::error::{Error, Quoted};
 use libc::{EACCES, EINVAL, ENODEV, ENOENT, ENOSPC, ENOSYS, EOPNOTSUPP, EPERM};
 use std::path::Path;
@@ -17,11 +17,11 @@ fn refuse(errno: i32, name: &str, why: &str) -> Error {
 
 /// What must hold before the kernel is even asked.
 pub fn check_system(counter: &Counter, engine: Engine, name: &str) -> Result<(), Error> {
-    if engine == Engine::Auto && process::is_sandboxed() {
+    if engine == Engine::Auto && engine.check_perf() == Err(Errno(EPERM)) {
         return Err(refuse(
             EPERM,
             name,
-            "a seccomp filter might kill the program for opening a perf event; add engine=perf to try",
+            "a seccomp filter forbids perf events, or might kill the program for opening one; add engine=perf to try",
         ));
     }
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();

@@ -55,6 +55,9 @@ fn try_record(
         event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
         return None;
     }
+    if frames.walk.is_whole && !frames.walk.has_guesses {
+        thread.clear_stale_guard();
+    }
     runtime::add_frames(&mut frames, &mut Interrupted { context, stack: &mut stack }, &mut scratch.runtimes);
     runtime::name_frames(&mut frames);
     let walk = frames.walk;

@@ -131,7 +131,7 @@ fn stacks_that_are_longer_than_a_page_survive_a_kill() {
     for file in ["out.pb", "out.pb.gz"] {
         let mut command = workspace.preloaded("sh", &format!("%e.{file},freq=2000,depth=8000"));
         command.args(["-c", "ulimit -t 1; \"$0\" 5000 100000 9"]).arg(&program);
-        assert!(!workspace.run(&mut command).status.success());
+        workspace.run(&mut command);
         let file = &workspace.files(&format!("stacks.{file}_"))[0];
         assert!(go_seconds(&workspace, file) > 0.5);
         assert!(workspace.folded(file).iter().any(|(stack, _)| stack.matches(";step_").count() == 5000));

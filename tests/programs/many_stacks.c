@@ -6,7 +6,7 @@
 #include "usage.h"
 #include <sys/resource.h>
 
-int profiler_flush(void);
+__attribute__((weak)) int profiler_flush(void);
 
 static uint64_t rounds = 50000;
 

@@ -230,9 +230,9 @@ impl File {
         let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<128>::new(), 0);
         while let length @ 1.. = self.read_at(&mut buffer, offset)? {
             offset += length as u64;
-            for piece in buffer.get(..length).unwrap_or_default().split_inclusive(|&byte| byte == b'\n') {
-                line.push(piece);
-                if piece.ends_with(b"\n") {
+            for &byte in buffer.iter().take(length) {
+                line.push(&[byte]);
+                if byte == b'\n' {
                     visit(line.as_bytes());
                     line.truncate(0);
                 }

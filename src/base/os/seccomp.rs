@@ -4,7 +4,6 @@
 
 use super::file::File;
 use super::{Errno, Result, process};
-use crate::base::text::parse_number;
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -53,11 +52,12 @@ pub fn own_status<const N: usize>(keys: [&[u8]; N]) -> Result<[u64; N]> {
 pub fn numbers_in<const N: usize>(status: &File, keys: [&[u8]; N]) -> Result<[u64; N]> {
     let mut numbers = [u64::MAX; N];
     status.for_each_line_start(|line| {
-        for (number, rest) in
-            numbers.iter_mut().zip(keys).filter_map(|(it, key)| Some((it, line.strip_prefix(key)?)))
-        {
-            let digits = rest.trim_ascii().split(|&byte| byte == b' ').next();
-            *number = digits.and_then(parse_number::<10>).unwrap_or(u64::MAX);
+        for (number, key) in numbers.iter_mut().zip(keys) {
+            if let Some(rest) = line.strip_prefix(key) {
+                let digits = rest.iter().filter(|byte| byte.is_ascii_digit());
+                *number =
+                    digits.fold(0, |number: u64, digit| number.wrapping_mul(10) + u64::from(digit & 15));
+            }
         }
     })?;
     if numbers.iter().all(|&number| number != u64::MAX) { Ok(numbers) } else { Err(Errno(libc::EPERM)) }

@@ -109,7 +109,7 @@ fn begin_burst(thread: &'static Thread, wake: Wake, mask: &mut u64) -> Option<()
     for event in events_on_ticks(thread) {
         write_off(&mut current, event, earlier_slack_ns.max(books.slack_ns));
     }
-    (books.changes, books.handled) = claim.map(|claim| (claim.changes, claim.handled))?;
+    books.changes = claim?;
     if !wake.was_guarded {
         books.timer.skip_to(Clock::THREAD.now_ns());
     }
@@ -134,7 +134,7 @@ fn guard(
     let (thread, signal) =
         (current.thread, Some(current.signal()).filter(|&it| it != 0 && *mask & bit(it) == 0)?);
     current.create_fine_timer()?;
-    thread.put_guard_up(&mut books, mask)?;
+    thread.put_guard_up(&mut books, mask, signal)?;
     books.timer.gather(Clock::THREAD.now_ns());
     if books.timer.wait_ns().is_none() {
         signal::send_like_timer(thread.tid(), signal, signals::FINE);

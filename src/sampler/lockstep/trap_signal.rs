@@ -18,15 +18,6 @@ reset_in_child! {
     CHANGES.store(0, SeqCst);
 }
 
-/// What held when a burst began.
-#[derive(Clone, Copy)]
-pub(super) struct Claim {
-    /// For `is_unchanged`.
-    pub changes: u32,
-    /// The signals that have a handler other than ours.
-    pub handled: u64,
-}
-
 /// From now on, the host's handlers should run with the signal unblocked.
 pub fn want() {
     IS_WANTED.store(true, SeqCst);
@@ -41,18 +32,15 @@ fn is_free(action: &Action) -> bool {
     !action.has_handler() || actions::is_ours(action)
 }
 
-/// None if the calling thread cannot be guarded.
-pub(super) fn claim() -> Option<Claim> {
+/// Returns a token for `is_unchanged`, if the calling thread can be guarded.
+pub(super) fn claim() -> Option<u32> {
     let changes = Some(CHANGES.load(SeqCst)).filter(|changes| changes.is_multiple_of(DONE))?;
     // Our handler finds the guard by this stack, with no system call.
     Thread::above(&signal::alternate_stack())?;
-    let mut handled = 0;
-    for (number, action) in (1..=LAST_SIGNAL).map(|it| (it, Action::of(it))).filter(|(_, it)| !is_free(it)) {
-        // One that was set by a raw system call may block it.
-        (action.mask & bit(libc::SIGSYS) == 0).then_some(())?;
-        handled |= bit(number);
-    }
-    actions::claim_if_default(libc::SIGSYS).then_some(Claim { changes, handled })
+    // A handler that was set by a raw system call may block it.
+    let is_safe = |action: Action| is_free(&action) || action.mask & bit(libc::SIGSYS) == 0;
+    ((1..=LAST_SIGNAL).map(Action::of).all(is_safe) && actions::claim_if_default(libc::SIGSYS))
+        .then_some(changes)
 }
 
 /// A thread puts its guard up and then asks, and the host announces a change and then looks, so one sees the other.

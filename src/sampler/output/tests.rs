@@ -1,4 +1,4 @@
-//! A name that is defined after its frame was saved still reaches the file.
+//! What is in the file is updated in place: a name that is defined late, and the count of a stack that comes again.
 
 use super::{Encoding, FileRole, ProfileFile, ThreadTag, with_tag};
 use crate::base::event::{Event, Weight};
@@ -15,24 +15,29 @@ use std::process::Command;
 /// More than one chunk of functions.
 const NAMES: u32 = 200;
 
-/// Returns what `read` makes of the file before the names are defined, and after.
-fn save_twice(format: Format, read: impl Fn(&Path) -> String) -> [String; 2] {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, mut file) = (folder.path().join("profile"), Box::new(ProfileFile::CLOSED));
-    let (mut event, totals) =
-        (Event { sample_value: 1_000_000, ..Event::NONE }, Box::leak(Box::new([Totals::new()])));
+fn open(format: Format, path: &Path) -> (Box<ProfileFile>, Shard, &'static [Totals]) {
+    let (mut file, mut event) =
+        (Box::new(ProfileFile::CLOSED), Event { sample_value: 1_000_000, ..Event::NONE });
+    let totals = Box::leak(Box::new([Totals::new()]));
     event.name.push(b"cpu");
     file.metadata.format = format;
     file.metadata.set_events(std::slice::from_ref(&event), totals);
     file.destination.name(&[path.as_os_str().as_bytes()], FileRole::First);
     file.reset();
-
-    let thread = names::of_function(b"a thread with a long name").unwrap();
-    let ids: Vec<NameId> = (0..NAMES).map(|_| names::reserve().unwrap()).collect();
     let size = TableSize { traces: 1023, blocks: 2048 };
     // SAFETY: the mapping is new.
-    let mut shard =
+    let shard =
         unsafe { Shard::new(memory::map(Shard::bytes(size)).unwrap(), size, Encoding::of(format, &event)) };
+    (file, shard, totals)
+}
+
+/// Returns what `read` makes of the file before the names are defined, and after.
+fn save_twice(format: Format, read: impl Fn(&Path) -> String) -> [String; 2] {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("profile");
+    let (mut file, mut shard, totals) = open(format, &path);
+    let thread = names::of_function(b"a thread with a long name").unwrap();
+    let ids: Vec<NameId> = (0..NAMES).map(|_| names::reserve().unwrap()).collect();
     for id in &ids {
         let mut words = [id.frame(), ids[0].frame(), 0, 0, 0];
         let trace = with_tag(&mut words, 2, ThreadTag::of_word(1), [0, thread.frame()]).unwrap();
@@ -81,5 +86,28 @@ fn legacy_gets_a_comment_for_each_address() {
             after.lines().filter_map(|line| line.strip_prefix("# [name] ")?.split(' ').next()).collect();
         assert_eq!(addresses.len(), NAMES as usize);
         assert!(addresses.iter().all(|address| after.contains(&format!(": {address} "))), "{after}");
+    }
+}
+
+/// Half an hour of samples at 1000 Hz, with the saves that would come in it.
+#[test]
+fn the_file_stops_growing_once_it_has_every_stack() {
+    const STACKS: u64 = 3000;
+    for format in [Format::GzipProto, Format::Legacy] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("profile");
+        let (file, mut shard, totals) = open(format, &path);
+        let (file, mut sizes) = (std::cell::RefCell::new(file), Vec::new());
+        for sample in 0..1_800_000 {
+            let mut words = [0x1000 + sample * 7 % STACKS, 0x9000, 0, 0, 0];
+            let trace = with_tag(&mut words, 2, ThreadTag::of_word(1), [0; 2]).unwrap();
+            shard.add(trace, 0, Weight::of(1, 1_000_000), totals, |batch| file.borrow_mut().write(batch));
+            if sample % 400 == 399 {
+                shard.save(&mut file.borrow_mut());
+                sizes.push(file.borrow().bytes());
+            }
+        }
+        assert_eq!(sizes[10], std::fs::metadata(&path).unwrap().len());
+        assert_eq!(go_pprof(&path).matches(" 600  600000000: ").count() as u64, STACKS);
     }
 }

@@ -36,9 +36,8 @@ pub struct Books {
     pub timer: FineTimer,
     pub ticks: TickPattern,
     pub slack_ns: u64,
-    /// These two are what `lockstep::trap_signal` said at the start of the burst.
+    /// What `lockstep::trap_signal` said at the start of the burst.
     pub changes: u32,
-    pub handled: u64,
     pub is_timer_set: bool,
     /// The bits in which the real mask differs from the host's while the guard is up.
     mask_change: u64,
@@ -152,10 +151,12 @@ impl Thread {
     /// It takes effect at `lower_guard`. `mask` is the one that the host will run with.
     ///
     /// If that blocks SIGSYS, it is changed, and then no other handler may run: returning would restore the changed mask.
-    pub fn put_guard_up(&self, books: &mut Books, mask: &mut u64) -> Option<()> {
-        books.mask_change =
-            if *mask & bit(libc::SIGSYS) == 0 { 0 } else { bit(libc::SIGSYS) | GLIBC_SIGNALS & !*mask };
-        (books.mask_change == 0 || books.handled & !*mask & !GLIBC_SIGNALS == 0).then_some(())?;
+    /// So all must be blocked but `ours`.
+    pub fn put_guard_up(&self, books: &mut Books, mask: &mut u64, ours: i32) -> Option<()> {
+        let (traps, open) =
+            (bit(libc::SIGSYS), !*mask & !(bit(libc::SIGKILL) | bit(libc::SIGSTOP) | bit(ours)));
+        (open & traps != 0 || open & !GLIBC_SIGNALS == 0).then_some(())?;
+        books.mask_change = if open & traps != 0 { 0 } else { traps | open };
         *mask ^= books.mask_change;
         self.is_guarded.store(true, SeqCst);
         Some(())

@@ -63,7 +63,7 @@ impl Thread {
             .chain([&self.reminder, &self.fine_timer])
     }
 
-    /// Adds the time that it was seen to run, less its CPU time. That is added to its next sample of wall time.
+    /// Adds time for which it was preempted. That is added to its next sample of wall time.
     pub fn add_unclocked_ns(&self, event: &ActiveEvent, ns: i64) {
         self.state(event).unclocked_ns.fetch_add(ns, Relaxed);
     }

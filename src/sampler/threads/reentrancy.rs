@@ -16,12 +16,14 @@ pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
     if let Some(thread) = registry::of_tid(tid) {
         return thread.uncounted(work);
     }
-    let is_outermost = UNREGISTERED.swap(tid, Relaxed) != tid;
-    let result = in_marked_frame(work);
-    if is_outermost {
-        let _ = UNREGISTERED.compare_exchange(tid, 0, Relaxed, Relaxed);
-    }
-    result
+    in_marked_frame(|| {
+        let is_outermost = UNREGISTERED.swap(tid, Relaxed) != tid;
+        let result = work();
+        if is_outermost {
+            let _ = UNREGISTERED.compare_exchange(tid, 0, Relaxed, Relaxed);
+        }
+        result
+    })
 }
 
 fn in_marked_frame<T>(work: impl FnOnce() -> T) -> T {
@@ -42,10 +44,12 @@ fn marked_frame(work: &mut dyn FnMut()) {
 impl Thread {
     /// The record is the caller's.
     pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
-        let was_in_own_work = self.is_in_own_work.swap(true, Relaxed);
-        let result = in_marked_frame(work);
-        self.is_in_own_work.store(was_in_own_work, Relaxed);
-        result
+        in_marked_frame(|| {
+            let was_in_own_work = self.is_in_own_work.swap(true, Relaxed);
+            let result = work();
+            self.is_in_own_work.store(was_in_own_work, Relaxed);
+            result
+        })
     }
 
     /// False while it does work of ours.
@@ -64,6 +68,15 @@ impl Thread {
         }
         let code = &raw const __start_sigprof_own_work as u64..&raw const __stop_sigprof_own_work as u64;
         !self.is_counted() && frames.iter().any(|frame| code.contains(frame))
+    }
+
+    /// For the thread itself, when its whole stack is not of our work.
+    #[inline]
+    pub fn clear_stale_guard(&self) {
+        if !self.is_counted() {
+            self.is_in_own_work.store(false, Relaxed);
+            let _ = UNREGISTERED.compare_exchange(self.tid(), 0, Relaxed, Relaxed);
+        }
     }
 
     /// A handler of the host's can be on our stack too, but then that is what the signal interrupted.

@@ -1,7 +1,8 @@
 //! One thread as the wall sampler sees it.
 //!
 //! While its CPU clock stands still it is where it was, so an idle thread costs one system call a round.
-//! A running thread takes its own samples, and is only told how much time they should stand for.
+//! A running thread takes its own samples of its CPU time. The rest of the time goes to the next state in which it is seen
+//! off the CPU. Being seen on it says little, since reading a CPU clock can itself make the scheduler switch threads.
 
 use super::wakeups::{Departure, Site, Wakeups};
 use crate::base::arch::Registers;
@@ -24,6 +25,8 @@ use crate::session::runtime::add_sleepers_frames;
 use std::mem::{ManuallyDrop, replace, take};
 
 const ATTEMPTS: usize = 3;
+/// After this many looks at a running thread, it is asked whether it has slept at all.
+const LOOKS_BEFORE_ASKING: u8 = 16;
 /// Descriptors that are left for the profile and for libraries.
 const SPARE_DESCRIPTORS: u64 = 16;
 
@@ -32,6 +35,7 @@ const SPARE_DESCRIPTORS: u64 = 16;
 enum Seen {
     NotYet = 0,
     Running,
+    Preempted,
     /// With the stack in `trace`.
     Waiting,
     /// It is asleep in work of ours.
@@ -54,13 +58,14 @@ pub struct Observed {
     /// Its `syscall` file, among the wall sampler's own descriptors.
     file: ManuallyDrop<Option<File>>,
     cpu_ns: u64,
-    /// These are all in periods.
+    /// In periods.
     credited_to: u64,
-    waited: u64,
-    /// It goes to the next stack that can be read.
-    unclear: u64,
-    /// The time that it was seen to run, less its CPU time. It has not been passed to its record yet.
+    /// Time off the CPU: in the stack that is in `trace`, in a state that is not known yet, and preempted.
+    /// The last has not been passed to the thread's record yet.
+    waited_ns: i64,
+    unplaced_ns: i64,
     unclocked_ns: i64,
+    running_looks: u8,
     wakeups: Wakeups,
     /// Its CPU clock at the last sleep that `wakeups` accounts for.
     slept_at_ns: u64,
@@ -74,7 +79,7 @@ impl Observed {
     pub fn begin(&mut self, tid: i32, periods: u64) {
         (self.tid, self.seen, self.file, self.credited_to) =
             (tid, Seen::NotYet, ManuallyDrop::new(None), periods);
-        (self.waited, self.unclear, self.unclocked_ns) = (0, 0, 0);
+        (self.waited_ns, self.unplaced_ns, self.unclocked_ns, self.running_looks) = (0, 0, 0, 0);
         (self.wakeups, self.slept_at_ns) = (Wakeups::NONE, u64::MAX);
     }
 
@@ -90,11 +95,13 @@ impl Observed {
         Clock::of_thread(self.tid).try_now_ns()
     }
 
-    fn take_periods(&mut self, event: &ActiveEvent, now: u64) -> u64 {
+    /// None if that time is not wanted.
+    fn take_elapsed_ns(&mut self, event: &ActiveEvent, now: u64) -> Option<i64> {
         let periods = now.saturating_sub(self.credited_to);
         self.credited_to += periods;
         let is_ours = registry::of_tid(self.tid).is_some_and(Thread::is_service);
-        if is_paused(event) || event.trigger() == Trigger::WallTimer || is_ours { 0 } else { periods }
+        (!is_paused(event) && event.trigger() == Trigger::WallClock && !is_ours)
+            .then(|| (periods * event.period_ns()) as i64)
     }
 
     /// None once the thread is gone.
@@ -111,16 +118,13 @@ impl Observed {
                 .find(|&seen| seen != Seen::Unclear)
                 .unwrap_or(Seen::Unclear);
         }
-        let periods = self.take_periods(event, now);
-        match self.seen {
-            Seen::Waiting => self.waited += periods + take(&mut self.unclear),
-            Seen::Woken | Seen::Unclear => self.unclear += periods,
-            _ => {}
-        }
-        let has_ended = || lease::check() && lease::has_ended_for(event);
-        if !is_first && !is_paused(event) && !has_ended() {
-            let running_ns = if self.seen == Seen::Running { periods * event.period_ns() } else { 0 };
-            self.unclocked_ns += running_ns as i64 - self.cpu_ns.saturating_sub(earlier_ns) as i64;
+        let has_ended = lease::check() && lease::has_ended_for(event);
+        let is_clocked = !is_first && !has_ended;
+        let used_ns = if is_clocked { self.cpu_ns.saturating_sub(earlier_ns) as i64 } else { 0 };
+        if let Some(elapsed_ns) =
+            self.take_elapsed_ns(event, now).filter(|_| is_clocked || self.seen != Seen::Running)
+        {
+            self.place(elapsed_ns - used_ns);
         }
         if self.unclocked_ns != 0
             && let Some(thread) = registry::of_tid(self.tid).filter(|thread| thread.is_sampled_for(event))
@@ -128,6 +132,23 @@ impl Observed {
             thread.add_unclocked_ns(event, take(&mut self.unclocked_ns));
         }
         Some(())
+    }
+
+    fn place(&mut self, off_cpu_ns: i64) {
+        self.unplaced_ns += off_cpu_ns;
+        self.running_looks =
+            if self.seen == Seen::Running { self.running_looks % LOOKS_BEFORE_ASKING + 1 } else { 0 };
+        match self.seen {
+            Seen::Waiting => self.waited_ns += take(&mut self.unplaced_ns),
+            Seen::Preempted => self.unclocked_ns += take(&mut self.unplaced_ns),
+            Seen::Running
+                if self.running_looks == LOOKS_BEFORE_ASKING && !self.wakeups.has_slept(self.tid) =>
+            {
+                self.unclocked_ns += take(&mut self.unplaced_ns)
+            }
+            Seen::InOwnWork | Seen::Ended => self.unplaced_ns = 0,
+            _ => {}
+        }
     }
 
     fn look(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
@@ -163,7 +184,11 @@ impl Observed {
                 return self.finish_trace(event, walk);
             }
         }
-        if departure == Departure::Slept { Seen::Woken } else { Seen::Running }
+        match departure {
+            Departure::Slept => Seen::Woken,
+            _ if self.clock_ns() != Some(self.cpu_ns) => Seen::Running,
+            _ => Seen::Preempted,
+        }
     }
 
     /// Leaves the native frames in `trace`.
@@ -219,8 +244,9 @@ impl Observed {
 
     /// Records the wait so far.
     pub fn settle(&mut self, event: &ActiveEvent) {
-        if self.waited != 0 {
-            let (trace, weight) = (&self.trace[..self.length], event.weight_of(take(&mut self.waited)));
+        let periods = take_periods(&mut self.waited_ns, event);
+        if periods != 0 {
+            let (trace, weight) = (&self.trace[..self.length], event.weight_of(periods));
             let (is_cut, has_guesses) = (self.is_cut, self.has_guesses);
             event.publish(&Sample { trace, column: event.column(), weight, is_cut, has_guesses }, 0);
         }
@@ -228,20 +254,28 @@ impl Observed {
 
     pub fn catch_up(&mut self, event: &ActiveEvent, now: u64) {
         if self.seen == Seen::Waiting && self.clock_ns() == Some(self.cpu_ns) {
-            self.waited += self.take_periods(event, now);
+            self.waited_ns += self.take_elapsed_ns(event, now).unwrap_or(0);
         }
         self.settle(event);
-        event.count_missed(take(&mut self.unclear));
+        if matches!(self.seen, Seen::Woken | Seen::Unclear) {
+            event.count_missed(take_periods(&mut self.unplaced_ns, event));
+        }
     }
 
     /// Only the wall sampler calls it. The event is None if it has stopped.
     pub fn finish(&mut self, event: Option<&ActiveEvent>) {
         if let Some(event) = event {
             self.settle(event);
-            event.count_missed(take(&mut self.unclear) + self.unclocked_ns.max(0) as u64 / event.period_ns());
+            event.count_missed(take_periods(&mut (self.unplaced_ns + self.unclocked_ns), event));
         }
         *self.file = None;
     }
+}
+
+fn take_periods(time_ns: &mut i64, event: &ActiveEvent) -> u64 {
+    let periods = (*time_ns).max(0) as u64 / event.period_ns();
+    *time_ns -= (periods * event.period_ns()) as i64;
+    periods
 }
 
 /// Whether nobody wants its samples just now.

@@ -24,7 +24,7 @@ pub struct Site {
 pub enum Departure {
     Slept,
     Preempted,
-    /// It has done both since it was last asked, and chance says that it slept last.
+    /// The counts leave it open. If it has done both, chance says that it slept last.
     MayHaveSlept,
 }
 
@@ -66,9 +66,16 @@ impl Wakeups {
         }
     }
 
+    /// Since it was last asked, apart from the sleeps that were seen.
+    pub fn has_slept(&mut self, tid: i32) -> bool {
+        self.take_switches(tid).is_some_and(|(sleeps, _)| sleeps != 0)
+    }
+
     /// For a thread that is runnable and off the CPU, and has run since it was last seen.
     pub fn departure(&mut self, tid: i32) -> Departure {
         match self.take_switches(tid) {
+            // Its last switch came just before the counts were last read.
+            Some((0, 0)) => Departure::MayHaveSlept,
             None | Some((0, _)) => Departure::Preempted,
             Some((_, 0)) => Departure::Slept,
             Some((sleeps, preemptions)) => {

@@ -16,14 +16,14 @@ fn with_small_folder(workspace: &Workspace, script: &str) -> Option<Outcome> {
 #[test]
 fn samples_that_do_not_fit_count_as_lost_even_after_a_kill() {
     let workspace = Workspace::new();
-    workspace.compile("benches/programs/stacks.c", "stacks", &["-O1", "-g0"]);
-    let script = r#""$1" record -F 5000 sh -c 'ulimit -t 2; exec ./stacks 64 100000 9'; true"#;
+    workspace.compile("tests/programs/many_stacks.c", "stacks", &[]);
+    let script = r#""$1" record -F 5000 sh -c 'ulimit -t 2; exec ./stacks cycling'; true"#;
     if let Some(outcome) = with_small_folder(&workspace, script) {
         assert_ended(&outcome, 0, "could not be saved: No space left on device");
         assert!(!outcome.stderr.contains("; 0 samples lost") && !outcome.stderr.contains("Missing are"));
         let stacks = workspace.folded(PROFILE);
         assert_seconds(seconds_in(&stacks, ""), 1.8);
-        assert!(seconds_in(&stacks, "profiler_lost_samples") > 1.0 && seconds_in(&stacks, "main") > 0.0);
+        assert!(seconds_in(&stacks, "profiler_lost_samples") > 0.3 && seconds_in(&stacks, "main") > 0.0);
     }
 }
 

@@ -170,6 +170,15 @@ impl Context {
         unsafe { context.cast::<usize>().sub(1).read() }
     }
 
+    /// For a frame that a handler of the host's takes over.
+    ///
+    /// # Safety
+    /// `context` is part of a signal frame.
+    pub unsafe fn use_hosts_restorer(context: *mut Self) {
+        // SAFETY: a frame begins with that address.
+        unsafe { context.cast::<usize>().sub(1).write(super::jump::hosts_signal_restorer()) }
+    }
+
     /// If the registers are as the kernel leaves them for a handler: that handler, and its context.
     pub fn handler_about_to_begin(&self) -> Option<(usize, *mut Self)> {
         let context = self.register(REG_RDX);

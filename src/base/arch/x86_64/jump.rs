@@ -102,13 +102,15 @@ pub unsafe fn resolve_ifunc(resolver: usize) -> usize {
 // gdb wants the name as well. The call that follows lies beside it, because only one range can be exempt from dispatch.
 global_asm!(
     ".pushsection .text.profiler_restorer, \"ax\", @progbits",
-    ".globl profiler_sigaction_return",
-    ".hidden profiler_sigaction_return",
-    ".type profiler_sigaction_return, @function",
+    ".irp name, profiler_hosts_sigaction_return, profiler_sigaction_return",
+    ".globl \\name",
+    ".hidden \\name",
+    ".type \\name, @function",
     "nop",
-    "profiler_sigaction_return:",
+    "\\name:",
     ".byte 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05",
-    ".size profiler_sigaction_return, . - profiler_sigaction_return",
+    ".size \\name, . - \\name",
+    ".endr",
     ".globl profiler_exempt_syscall",
     ".hidden profiler_exempt_syscall",
     ".type profiler_exempt_syscall, @function",
@@ -146,6 +148,14 @@ pub fn exempt_call_code() -> Range<usize> {
 /// The code whose system calls are never dispatched: that call, and the return from our handlers.
 pub fn exempt_code() -> Range<usize> {
     signal_restorer()..exempt_call_code().end
+}
+
+/// Where a handler of the host's returns to, if ours has started it. Unlike ours, it is not exempt.
+pub(super) fn hosts_signal_restorer() -> usize {
+    unsafe extern "C" {
+        fn profiler_hosts_sigaction_return();
+    }
+    profiler_hosts_sigaction_return as *const () as usize
 }
 
 /// Where our handlers return to.

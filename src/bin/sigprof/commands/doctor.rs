@@ -69,11 +69,7 @@ fn perf_events(library: &Path) -> Finding {
     };
     let setting = format!("kernel.perf_event_paranoid is {paranoid}");
     let (text, remedy) = match (probe::try_options(library, b"engine=perf,").is_ok(), has_seccomp_filter()) {
-        (true, false) => return Finding::Fine(format!("allowed, at any rate up to 20,000 Hz ({setting})")),
-        (true, true) => (
-            format!("allowed, but not tried by default under a seccomp filter ({setting})"),
-            "sigprof record --engine perf",
-        ),
+        (true, _) => return Finding::Fine(format!("allowed, at any rate up to 20,000 Hz ({setting})")),
         (false, true) => (
             format!("refused under a seccomp filter, so timers are used ({setting})"),
             "docker run --cap-add PERFMON, or allow perf_event_open in your sandbox",

@@ -26,10 +26,7 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         profile.comments.iter().filter_map(|it| it.strip_prefix(UNWRITTEN_COMMENT)).collect();
     if !causes.is_empty() {
         let causes = printable(&causes.join("; ")).to_string();
-        writeln!(
-            out,
-            "sigprof: samples could not be saved: {causes}; set TMPDIR to a folder with more room"
-        )?;
+        writeln!(out, "sigprof: samples could not be saved: {causes}; the raw files go under TMPDIR")?;
         return Ok(());
     }
 
