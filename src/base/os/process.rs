@@ -143,6 +143,12 @@ pub fn context_switches(tid: i32) -> Option<[u64; 2]> {
     })
 }
 
+/// How long a thread has waited for a CPU, if the kernel counts that.
+pub fn run_delay_ns(tid: i32) -> Option<u64> {
+    read_thread_file(tid, b"schedstat", |text| parse_number::<10>(text.split(|&byte| byte == b' ').nth(1)?))
+        .filter(|&ns| ns != 0)
+}
+
 /// From a thread's `status`: the real, effective and saved ids of its user, and then of its group.
 pub fn credentials_in(status: &[u8]) -> Option<[[u32; 3]; 2]> {
     let ids = |key: &[u8]| {

@@ -18,6 +18,7 @@ use crate::sampler::output::{State, ThreadTag, with_tag};
 use crate::sampler::recorder::{Recorder, Sample};
 use crate::sampler::runtime::{self, Frames};
 use crate::sampler::scratch::TRACE_WORDS;
+use crate::sampler::sources::random_up_to;
 use crate::sampler::threads::{Thread, registry};
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
 use crate::sampler::{capture, lease};
@@ -60,9 +61,11 @@ pub struct Observed {
     cpu_ns: u64,
     /// In periods.
     credited_to: u64,
-    /// Time off the CPU: in the stack that is in `trace`, in a state that is not known yet, and preempted.
+    /// Time off the CPU: in the stack that is in `trace`, in a sleep whose stack is not known, in a state that is not
+    /// known, and preempted.
     /// The last has not been passed to the thread's record yet.
     waited_ns: i64,
+    slept_ns: i64,
     unplaced_ns: i64,
     unclocked_ns: i64,
     running_looks: u8,
@@ -76,10 +79,12 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub fn begin(&mut self, tid: i32, periods: u64) {
+    pub fn begin(&mut self, tid: i32, periods: u64, event: &ActiveEvent) {
         (self.tid, self.seen, self.file, self.credited_to) =
             (tid, Seen::NotYet, ManuallyDrop::new(None), periods);
-        (self.waited_ns, self.unplaced_ns, self.unclocked_ns, self.running_looks) = (0, 0, 0, 0);
+        (self.slept_ns, self.unplaced_ns, self.unclocked_ns, self.running_looks) = (0, 0, 0, 0);
+        // That makes the rounding fair to short threads.
+        self.waited_ns = random_up_to(event.period_ns()) as i64 - 1;
         (self.wakeups, self.slept_at_ns) = (Wakeups::NONE, u64::MAX);
     }
 
@@ -121,8 +126,9 @@ impl Observed {
         let has_ended = lease::check() && lease::has_ended_for(event);
         let is_clocked = !is_first && !has_ended;
         let used_ns = if is_clocked { self.cpu_ns.saturating_sub(earlier_ns) as i64 } else { 0 };
-        if let Some(elapsed_ns) =
-            self.take_elapsed_ns(event, now).filter(|_| is_clocked || self.seen != Seen::Running)
+        if let Some(elapsed_ns) = self
+            .take_elapsed_ns(event, now)
+            .filter(|_| is_clocked || !matches!(self.seen, Seen::Running | Seen::Preempted))
         {
             self.place(elapsed_ns - used_ns);
         }
@@ -138,15 +144,20 @@ impl Observed {
         self.unplaced_ns += off_cpu_ns;
         self.running_looks =
             if self.seen == Seen::Running { self.running_looks % LOOKS_BEFORE_ASKING + 1 } else { 0 };
+        let preempted_ns = match self.seen {
+            Seen::Running if self.running_looks != LOOKS_BEFORE_ASKING => return,
+            Seen::Running if self.wakeups.has_slept(self.tid) => 0,
+            Seen::Running => self.unplaced_ns,
+            // We may have preempted it ourselves, and then all its time off the CPU was sleep.
+            Seen::Preempted => self.unplaced_ns.min(self.wakeups.most_preempted_ns(self.tid)),
+            _ => 0,
+        };
+        self.unclocked_ns += preempted_ns;
+        self.slept_ns += take(&mut self.unplaced_ns) - preempted_ns;
+        self.wakeups.forget_sleeps();
         match self.seen {
-            Seen::Waiting => self.waited_ns += take(&mut self.unplaced_ns),
-            Seen::Preempted => self.unclocked_ns += take(&mut self.unplaced_ns),
-            Seen::Running
-                if self.running_looks == LOOKS_BEFORE_ASKING && !self.wakeups.has_slept(self.tid) =>
-            {
-                self.unclocked_ns += take(&mut self.unplaced_ns)
-            }
-            Seen::InOwnWork | Seen::Ended => self.unplaced_ns = 0,
+            Seen::Waiting => self.waited_ns += take(&mut self.slept_ns),
+            Seen::InOwnWork | Seen::Ended => self.slept_ns = 0,
             _ => {}
         }
     }
@@ -258,7 +269,7 @@ impl Observed {
         }
         self.settle(event);
         if matches!(self.seen, Seen::Woken | Seen::Unclear) {
-            event.count_missed(take_periods(&mut self.unplaced_ns, event));
+            event.count_missed(take_periods(&mut self.slept_ns, event));
         }
     }
 
@@ -266,7 +277,10 @@ impl Observed {
     pub fn finish(&mut self, event: Option<&ActiveEvent>) {
         if let Some(event) = event {
             self.settle(event);
-            event.count_missed(take_periods(&mut (self.unplaced_ns + self.unclocked_ns), event));
+            event.count_missed(take_periods(
+                &mut (self.slept_ns + self.unplaced_ns + self.unclocked_ns),
+                event,
+            ));
         }
         *self.file = None;
     }

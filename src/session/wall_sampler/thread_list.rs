@@ -68,7 +68,7 @@ impl ThreadList {
                 if tid != own_tid
                     && !helper_thread::is_thread(tid)
                     && KNOWN.get(tid).is_none()
-                    && self.add(tid).is_none()
+                    && self.add(tid, event).is_none()
                 {
                     event.count_missed(now - self.periods);
                 }
@@ -94,11 +94,11 @@ impl ThreadList {
         }
     }
 
-    fn add(&mut self, tid: i32) -> Option<()> {
+    fn add(&mut self, tid: i32, event: &ActiveEvent) -> Option<()> {
         // SAFETY: all zeros is an entry that is not in use.
         let thread = unsafe { mapped(self.threads.get_mut(self.count)?) }?;
         KNOWN.insert(tid, 0).then_some(())?;
-        thread.begin(tid, self.periods);
+        thread.begin(tid, self.periods, event);
         self.count += 1;
         Some(())
     }

@@ -37,6 +37,9 @@ pub struct Wakeups {
     voluntary: u64,
     involuntary: u64,
     close_looks: u32,
+    /// The counts have shown a sleep that was not seen.
+    has_slept: bool,
+    run_delay_ns: u64,
 }
 
 impl Wakeups {
@@ -45,6 +48,8 @@ impl Wakeups {
         voluntary: 0,
         involuntary: 0,
         close_looks: 0,
+        has_slept: false,
+        run_delay_ns: 0,
     };
 
     /// For each sleep that is seen.
@@ -66,9 +71,21 @@ impl Wakeups {
         }
     }
 
-    /// Since it was last asked, apart from the sleeps that were seen.
+    /// Since `forget_sleeps`, apart from the sleeps that were seen.
     pub fn has_slept(&mut self, tid: i32) -> bool {
-        self.take_switches(tid).is_some_and(|(sleeps, _)| sleeps != 0)
+        self.take_switches(tid);
+        self.has_slept
+    }
+
+    pub fn forget_sleeps(&mut self) {
+        self.has_slept = false;
+    }
+
+    /// How much of its recent time off the CPU can have been preemption.
+    pub fn most_preempted_ns(&mut self, tid: i32) -> i64 {
+        let delay_ns = self.has_slept.then(|| process::run_delay_ns(tid)).flatten();
+        delay_ns
+            .map_or(i64::MAX, |ns| ns.saturating_sub(std::mem::replace(&mut self.run_delay_ns, ns)) as i64)
     }
 
     /// For a thread that is runnable and off the CPU, and has run since it was last seen.
@@ -94,6 +111,7 @@ impl Wakeups {
         let [voluntary, involuntary] = process::context_switches(tid)?;
         let new = (voluntary.saturating_sub(self.voluntary), involuntary.saturating_sub(self.involuntary));
         (self.voluntary, self.involuntary) = (voluntary, involuntary);
+        self.has_slept |= new.0 != 0;
         Some(new)
     }
 }
