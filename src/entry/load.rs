@@ -49,7 +49,7 @@ extern "C" fn before_constructors(caller: usize, sp: usize) {
     {
         on_load();
         // If a constructor calls `exit`, no destructor runs.
-        is_before_main().then(finish_at_exit);
+        let _ = boundary::guarded(|| Ok(is_before_main() && finish_at_exit()));
     }
 }
 

@@ -107,7 +107,8 @@ fn the_file_stops_growing_once_it_has_every_stack() {
                 sizes.push(file.borrow().bytes());
             }
         }
-        assert_eq!(sizes[10], std::fs::metadata(&path).unwrap().len());
+        // Other tests add to the maps meanwhile.
+        assert!(std::fs::metadata(&path).unwrap().len() < sizes[10] + 20_000);
         assert_eq!(go_pprof(&path).matches(" 600  600000000: ").count() as u64, STACKS);
     }
 }

@@ -62,8 +62,7 @@ pub struct Observed {
     /// In periods.
     credited_to: u64,
     /// Time off the CPU: in the stack that is in `trace`, in a sleep whose stack is not known, in a state that is not
-    /// known, and preempted.
-    /// The last has not been passed to the thread's record yet.
+    /// known, and preempted. The last has not been passed to the thread's record yet.
     waited_ns: i64,
     slept_ns: i64,
     unplaced_ns: i64,

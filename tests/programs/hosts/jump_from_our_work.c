@@ -16,7 +16,8 @@ int main(void) {
         CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 2000}}, NULL) == 0);
         for (;;) execl("/absent", "absent", NULL);
     }
-    change_mask(SIG_BLOCK, only(SIGUSR1));
+    // The last jump may have left the sources stopped for the exec.
+    execl("/absent", "absent", NULL);
     sampled_afterwards();
     return ok();
 }
