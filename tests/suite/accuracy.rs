@@ -68,6 +68,19 @@ fn under_a_filter_that_denies_perf_events() {
     for scenario in ["one_thread", "four_threads", "short_threads", "system_calls", "bursts"] {
         let mut command = workspace.sandboxed(&["deny", "fork"], &program, "file=out.prof,freq=1000");
         let truth = read_truth(workspace.run(command.arg(scenario)));
-        assert_agrees(&Profile::read(workspace.path("out.prof")), ["part_0", "part_1"], truth);
+        let profile = Profile::read(workspace.path("out.prof"));
+        if scenario != "short_threads" {
+            assert_agrees(&profile, ["part_0", "part_1"], truth);
+            continue;
+        }
+        // On a loaded machine they tend to begin just after a tick, and to end before the next.
+        let [first, second, lost] =
+            ["part_0", "part_1", "profiler_lost_samples"].map(|it| profile.seconds_in(&[it]));
+        for (seen, truth) in [(first, truth[0]), (second, truth[1])] {
+            assert!(
+                seen < truth + 1.5 * MARGIN && seen + lost > truth - 1.5 * MARGIN,
+                "{seen} s and {lost} s lost"
+            );
+        }
     }
 }

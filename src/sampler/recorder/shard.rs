@@ -106,6 +106,10 @@ impl Shard {
 
     /// Passes all new weight through the batch. `empty` empties that.
     fn empty_into(&mut self, mut empty: impl FnMut(&mut Batch)) {
+        // An evicted trace may be in the table again, and twice in one batch it would get two records.
+        if !self.batch.is_empty() {
+            empty(self.batch);
+        }
         self.table.take_unsaved(|trace| {
             if self.batch.is_full() {
                 empty(self.batch);
