@@ -39,6 +39,9 @@ pub struct Options {
     pub space: Space,
     /// The argument that a call counts for, from 1. With 0, each counts once.
     pub argument: Option<usize>,
+    /// The mean number of bytes between two sampled allocations. None is off.
+    pub heap: Option<u64>,
+    pub has_locks: bool,
     pub schedule: Schedule,
     pub listen: Option<Address>,
     pub token_file: Option<Vec<u8>>,
@@ -81,6 +84,8 @@ impl Default for Options {
             depth: 1024,
             space: Space::User,
             argument: None,
+            heap: None,
+            has_locks: false,
             schedule: Schedule::NONE,
             listen: None,
             token_file: None,
@@ -108,12 +113,17 @@ impl Options {
 
     pub fn file_name(&self) -> FileName {
         let stem = if self.schedule.rotation_ns.is_some() { "%e-%p-%n" } else { "%e-%p" };
-        let ending = if self.has_several_events() { ".pb.gz" } else { ".prof" };
+        let ending = if self.has_several_events() || self.has_hooks() { ".pb.gz" } else { ".prof" };
         self.file.clone().unwrap_or_else(|| FileName::Template([stem, ending].concat().into()))
     }
 
     pub fn has_several_events(&self) -> bool {
         split_events(&self.event).nth(1).is_some()
+    }
+
+    /// Whether they ask for the heap or for locks.
+    pub fn has_hooks(&self) -> bool {
+        self.heap.is_some() || self.has_locks
     }
 
     pub fn set_interval(&mut self, interval: Interval) {

@@ -8,7 +8,7 @@ use crate::base::format::MAX_GUEST_TRACES;
 use crate::error::{Error, Quoted};
 
 const MAX_BYTES: usize = 16 << 10;
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 16] = [
     "file",
     "event",
     "freq",
@@ -17,6 +17,8 @@ const KEYS: [&str; 14] = [
     "depth",
     "space",
     "arg",
+    "heap",
+    "locks",
     "delay",
     "duration",
     "rotate",
@@ -34,6 +36,10 @@ const TIME_UNITS: [(&str, f64); 6] =
     [("ns", 1.0), ("us", 1e3), ("\u{b5}s", 1e3), ("\u{3bc}s", 1e3), ("ms", 1e6), ("s", 1e9)];
 const SPAN_UNITS: [(&str, f64); 6] =
     [("", 1e9), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("min", 6e10), ("h", 3.6e12)];
+const SIZE_PREFIXES: [(&str, f64); 4] =
+    [("", 1.0), ("k", 1024.0), ("m", 1_048_576.0), ("g", MAX_HEAP_INTERVAL)];
+const HEAP_INTERVAL: u64 = 512 << 10;
+const MAX_HEAP_INTERVAL: f64 = (1 << 30) as f64;
 const MAX_SPAN_NS: f64 = 366.0 * 24.0 * 3.6e12;
 
 impl Options {
@@ -127,6 +133,17 @@ impl Options {
                         .ok_or_else(|| expected("an argument's number from 1 to 6, or 0 to count calls"))?,
                 );
             }
+            "heap" => {
+                let sizes = "on, off, or the bytes between samples from 1 to 1g, such as 64k";
+                self.heap = match switch(&text) {
+                    Some(is_on) => is_on.then_some(HEAP_INTERVAL),
+                    None => Some(bytes(&text).ok_or_else(|| expected(sizes))?),
+                };
+            }
+            "locks" => {
+                self.has_locks =
+                    switch(&text).or((text == "1").then_some(true)).ok_or_else(|| expected("on or off"))?;
+            }
             "delay" => self.schedule.delay_ns = span_ns()?,
             "duration" => self.schedule.duration_ns = Some(span_ns()?),
             "rotate" => self.schedule.rotation_ns = Some(span_ns()?),
@@ -187,6 +204,20 @@ fn known_key(given: &[u8], keys: &[&'static str]) -> Result<&'static str, Error>
             keys.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
         Error::invalid(format!("unknown option {}; did you mean '{nearest}'?", Quoted(given)))
     })
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "on" | "yes" | "true" => Some(true),
+        "off" | "no" | "false" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+/// `k`, `kb` and `kib` all mean 1,024.
+fn bytes(text: &str) -> Option<u64> {
+    let bytes = quantity(text.strip_suffix("ib").or(text.strip_suffix('b')).unwrap_or(text), &SIZE_PREFIXES)?;
+    (1.0..=MAX_HEAP_INTERVAL).contains(&bytes).then_some(bytes as u64)
 }
 
 /// A plain decimal number and one of these units.
