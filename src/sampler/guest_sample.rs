@@ -26,14 +26,16 @@ pub fn on_signal(
         return None;
     }
     let cpu_ns = state.weigh(has_perf_fired, ticks, context.was_in_kernel());
+    let is_in_step = ticks != 0 && state.is_in_step();
     let waited_ns = state.waited_ns.swap(0, Relaxed);
     let Some(guest) = state.inside().filter(|guest| guest.is_open()) else { return Some(false) };
     let totals = guest.totals();
     if state.has_perf() { &totals.perf_starts } else { &totals.timer_starts }.set(1);
     // For wall time the wall sampler gives the weights, and the CPU's signals only the stacks.
     Some(if !guest.is_wall() {
+        // What is seen and never spent counts as lost.
         guest.seen_ns.fetch_add(cpu_ns, Relaxed);
-        guest.running.add(cpu_ns);
+        guest.running.add(if is_in_step { 0 } else { cpu_ns });
         spend(current, guest, &guest.running, None, context)
     } else if has_woken {
         guest.waiting.add(waited_ns);

@@ -7,7 +7,7 @@ use crate::base::os::file::{self, File, Identity};
 use crate::base::os::perf::PerfEvent;
 use crate::base::os::seccomp::{self, Facility, Verdict};
 use crate::base::os::{Result, call_dispatch, clock, process, signal, throwaway};
-use crate::base::text::Text;
+use crate::base::text::{Text, parse_number};
 use crate::sampler::signals;
 use crate::sampler::sources::start_signalling;
 use std::sync::atomic::AtomicU8;
@@ -16,34 +16,54 @@ use std::sync::atomic::AtomicU8;
 const MOST_RESIDENT_KB: u64 = 1 << 20;
 /// In a child's exit status, beside the `Facility` bits.
 const HAS_FORKED: u8 = 4;
+const FILTERS: &[u8] = b"Seccomp_filters:";
+/// The kernel's `PF_FORKNOEXEC`.
+const HAS_NOT_EXECUTED: u64 = 0x40;
+const MOST_ANCESTORS: usize = 16;
 
-/// How many filters the calling thread has, and its parent's id. None if it must not make a child.
-fn situation() -> Option<(u64, u64)> {
-    let [filters, parent, resident_kb] =
-        seccomp::own_status([b"Seccomp_filters:", b"PPid:", b"VmRSS:"]).ok()?;
+/// How many filters the calling thread has. None if it must not make a child.
+fn situation() -> Option<u64> {
+    let [filters, tracer, resident_kb] = seccomp::own_status([FILTERS, b"TracerPid:", b"VmRSS:"]).ok()?;
     // After `unshare`, the first child would be the new namespace's init, and end it.
     let [own, childrens] = [c"/proc/thread-self/ns/pid", c"/proc/thread-self/ns/pid_for_children"]
         .map(|path| file::path_status(path).ok().map(|status| Identity::of(&status)));
-    (resident_kb <= MOST_RESIDENT_KB && own.is_some() && own == childrens).then_some((filters, parent))
+    // A tracer would hear of the child, and a sandbox that traces kills for one that hides from it.
+    (resident_kb <= MOST_RESIDENT_KB && tracer == 0 && own.is_some() && own == childrens).then_some(filters)
 }
 
-fn filters_of(pid: u64) -> Option<u64> {
-    let mut path = Text::<32>::new();
-    let status =
-        File::open(path.push(b"/proc/").decimal(pid).push(b"/status").as_c_str()?, libc::O_RDONLY).ok()?;
-    seccomp::numbers_in(&status, [b"Seccomp_filters:"]).ok().map(|[filters]| filters)
+fn open_in_proc(pid: u64, name: &[u8]) -> Option<File> {
+    File::open(Text::<32>::new().push(b"/proc/").decimal(pid).push(name).as_c_str()?, libc::O_RDONLY).ok()
+}
+
+/// Whether another program has started ours from under the same filters.
+///
+/// Copies of one program prove nothing about each other: a supervisor and its workers often each install a filter after
+/// the fork. The runtime of a container is outside it, and the filter that it sets lets any program fork.
+fn are_inherited(filters: u64, is_in_container: impl FnOnce() -> bool) -> Option<bool> {
+    let (mut pid, mut programs, mut text) = (process::pid() as u64, 0, [0; 256]);
+    for _ in 0..MOST_ANCESTORS {
+        let [own, parent] =
+            process::numbers_in::<10, 2>(&open_in_proc(pid, b"/status")?, [FILTERS, b"PPid:"])?;
+        let length = open_in_proc(pid, b"/stat")?.read_at(&mut text, 0).ok()?;
+        programs +=
+            u32::from(parse_number::<10>(process::stat_field(&text[..length], 9)?)? & HAS_NOT_EXECUTED == 0);
+        match parent {
+            _ if own != filters => break,
+            _ if programs == 2 => return Some(true),
+            0 => return Some(programs == 1 && filters == 1 && is_in_container()),
+            _ => pid = parent,
+        }
+    }
+    Some(false)
 }
 
 /// `fork_is_safe_under` is a number of filters, from an earlier program of this process or an ancestor. 0 means never.
-/// The runtime of a container is outside it, and the filter that it sets lets any program fork.
 pub fn examine(fork_is_safe_under: Option<u64>, is_in_container: impl FnOnce() -> bool) {
     if process::is_sandboxed()
-        && let Some((filters, parent)) = situation()
+        && let Some(filters) = situation()
         && filters > seccomp::verdict().filters
         && fork_is_safe_under != Some(0)
-        && (fork_is_safe_under == Some(filters)
-            || filters_of(parent) == Some(filters)
-            || parent == 0 && filters == 1 && is_in_container())
+        && (fork_is_safe_under == Some(filters) || are_inherited(filters, is_in_container) == Some(true))
     {
         seccomp::set_verdict(Verdict { filters, allowed: try_facilities() & !HAS_FORKED });
     }
@@ -57,7 +77,7 @@ pub fn examine(fork_is_safe_under: Option<u64>, is_in_container: impl FnOnce() -
 pub unsafe fn examine_new(program: usize) -> Option<Verdict> {
     let tried = seccomp::verdict().filters;
     (process::is_sandboxed() == (tried != 0) && process::is_alone()).then_some(())?;
-    let (filters, _) = situation().filter(|&(filters, _)| filters == tried)?;
+    let filters = situation().filter(|&filters| filters == tried)?;
     let install = [libc::PR_SET_SECCOMP as usize, libc::SECCOMP_MODE_FILTER as usize, program, 0, 0, 0];
     let found = in_child(|| {
         // SAFETY: the caller's promise.

@@ -1,7 +1,15 @@
 // sandboxed FILTER HOW PROGRAM...: runs a program under a seccomp filter, with PRELOAD as its LD_PRELOAD.
 // The filter will `allow` all, `deny` perf events, `kill` for them, or kill for any `clone`.
 // With `fork` the program is a child, as in a container's shell. With `exec` it is this process.
+// With `apart`, a supervisor and the program each install the filter after the fork, as in bubblewrap.
 #include "seccomp.h"
+#include <fcntl.h>
+
+static int wait_for(pid_t child) {
+    int status;
+    CHECK(waitpid(child, &status, 0) == child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
 
 int main(int argc, char **argv) {
     CHECK(argc > 3);
@@ -10,10 +18,15 @@ int main(int argc, char **argv) {
                      : !strcmp(filter, "deny")  ? SECCOMP_RET_ERRNO | EPERM
                                                 : SECCOMP_RET_KILL_PROCESS;
     CHECK(!getenv("PRELOAD") || setenv("LD_PRELOAD", getenv("PRELOAD"), 1) == 0);
+    int is_apart = !strcmp(argv[2], "apart"), ready[2];
+    pid_t supervisor = is_apart ? fork() : 0;
+    if (supervisor) return wait_for(supervisor);
+    CHECK(pipe2(ready, O_CLOEXEC) == 0);
+    pid_t child = is_apart ? fork() : 0;
     filter_system_call(strcmp(filter, "clone") ? SYS_perf_event_open : SYS_clone, verdict);
-    pid_t child = strcmp(argv[2], "fork") ? 0 : fork();
+    close(ready[1]);
+    CHECK(read(ready[0], ready, 1) == 0);
+    if (!strcmp(argv[2], "fork")) child = fork();
     CHECK(child != 0 || execv(argv[3], argv + 3) == 0);
-    int status;
-    CHECK(waitpid(child, &status, 0) == child);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return wait_for(child);
 }

@@ -2,7 +2,6 @@
 
 use crate::accuracy::{assert_agrees, read_truth};
 use crate::support::{Profile, Workspace};
-use std::panic::{RefUnwindSafe, catch_unwind};
 
 /// The tick falls into the first part, the second, or neither.
 const OFFSETS_US: [&str; 3] = ["3500", "2500", "500"];
@@ -14,18 +13,7 @@ fn measure(workspace: &Workspace, launcher: &[&str], scenario: &str, offset_us: 
     (Profile::read(workspace.path("out.prof")), truth)
 }
 
-/// A busy machine makes the wakes late, and the loop is then only partly in step. Ticks alone fail every attempt.
-fn in_some_attempt(attempts: usize, test: impl Fn() + RefUnwindSafe) {
-    if (1..attempts).all(|_| catch_unwind(&test).is_err()) {
-        test();
-    }
-}
-
 fn check(scenario: &str, offset_us: &str) {
-    in_some_attempt(4, || check_once(scenario, offset_us));
-}
-
-fn check_once(scenario: &str, offset_us: &str) {
     let (profile, truth) = measure(&Workspace::new(), &["deny", "fork"], scenario, offset_us);
     assert_agrees(&profile, ["part_0", "part_1"], truth);
     let mut frames = profile.stacks.iter().flat_map(|stack| &stack.functions);
@@ -55,13 +43,11 @@ fn with_all_signals_blocked() {
 #[test]
 fn what_cannot_be_mended_is_lost_and_not_misplaced() {
     for (launcher, scenario) in [(["deny", "fork"], "raw_waits"), (["deny", "exec"], "computing")] {
-        in_some_attempt(15, || {
-            let (profile, truth) = measure(&Workspace::new(), &launcher, scenario, OFFSETS_US[0]);
-            let [first, second, lost] =
-                ["part_0", "part_1", "profiler_lost_samples"].map(|it| profile.seconds_in(&[it]));
-            println!("{scenario}: {first:.3} s, {second:.3} s and {lost:.3} s lost, of {truth:.3?} s");
-            assert!(first < 1.6 * truth[0] && second < 1.6 * truth[1]);
-            assert!(first + second + lost > 0.7 * (truth[0] + truth[1]));
-        });
+        let (profile, truth) = measure(&Workspace::new(), &launcher, scenario, OFFSETS_US[0]);
+        let [first, second, lost] =
+            ["part_0", "part_1", "profiler_lost_samples"].map(|it| profile.seconds_in(&[it]));
+        println!("{scenario}: {first:.3} s, {second:.3} s and {lost:.3} s lost, of {truth:.3?} s");
+        assert!(first < 1.6 * truth[0] && second < 1.6 * truth[1]);
+        assert!(first + second + lost > 0.7 * (truth[0] + truth[1]));
     }
 }

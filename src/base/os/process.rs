@@ -126,21 +126,30 @@ pub fn sleeper_in(line: &[u8]) -> Option<(u64, u64)> {
     Some((last_numbers.next()??, last_numbers.next()??))
 }
 
-fn field<'a>(status: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
-    status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key))
+/// The number after each of these keys in a `status` file.
+#[cold]
+pub fn numbers_in<const RADIX: u32, const N: usize>(status: &File, keys: [&[u8]; N]) -> Option<[u64; N]> {
+    let mut numbers = [None; N];
+    let visit = |line: &[u8]| {
+        for (number, key) in numbers.iter_mut().zip(keys) {
+            let word =
+                line.strip_prefix(key).and_then(|rest| rest.trim_ascii().split(|&byte| byte == b' ').next());
+            *number = word.and_then(parse_number::<RADIX>).or(*number);
+        }
+    };
+    status.for_each_line_start(visit).ok()?;
+    numbers.iter().all(Option::is_some).then(|| numbers.map(Option::unwrap_or_default))
 }
 
 /// The signal mask of any thread.
 pub fn blocked_signals(tid: i32) -> Option<u64> {
-    read_thread_file(tid, b"status", |status| parse_number::<16>(field(status, b"SigBlk:\t")?))
+    numbers_in::<16, 1>(&thread_file(tid, b"status").ok()?, [b"SigBlk:"]).map(|[mask]| mask)
 }
 
 /// How often a thread has slept, and how often it has been preempted.
 pub fn context_switches(tid: i32) -> Option<[u64; 2]> {
-    read_thread_file(tid, b"status", |status| {
-        let count = |key: &[u8]| parse_number::<10>(field(status, key)?);
-        Some([count(b"voluntary_ctxt_switches:\t")?, count(b"nonvoluntary_ctxt_switches:\t")?])
-    })
+    let keys: [&[u8]; 2] = [b"voluntary_ctxt_switches:", b"nonvoluntary_ctxt_switches:"];
+    numbers_in::<10, 2>(&thread_file(tid, b"status").ok()?, keys)
 }
 
 /// How long a thread has waited for a CPU, if the kernel counts that.
@@ -152,8 +161,8 @@ pub fn run_delay_ns(tid: i32) -> Option<u64> {
 /// From a thread's `status`: the real, effective and saved ids of its user, and then of its group.
 pub fn credentials_in(status: &[u8]) -> Option<[[u32; 3]; 2]> {
     let ids = |key: &[u8]| {
-        let mut ids =
-            field(status, key)?.split(|&byte| byte == b'\t').map(|id| Some(parse_number::<10>(id)? as u32));
+        let line = status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key))?;
+        let mut ids = line.split(|&byte| byte == b'\t').map(|id| Some(parse_number::<10>(id)? as u32));
         Some([ids.next()??, ids.next()??, ids.next()??])
     };
     Some([ids(b"Uid:\t")?, ids(b"Gid:\t")?])

@@ -42,23 +42,8 @@ pub fn check(facility: Facility) -> Result<()> {
     if is_allowed { Ok(()) } else { Err(Errno(libc::EPERM)) }
 }
 
-/// Numbers from the calling thread's `status` file.
+/// Numbers from the calling thread's `status` file. It fails if one is missing, as that of filters is before Linux 5.9.
 pub fn own_status<const N: usize>(keys: [&[u8]; N]) -> Result<[u64; N]> {
-    numbers_in(&File::open(c"/proc/thread-self/status", libc::O_RDONLY)?, keys)
-}
-
-/// It fails if one is missing, as the number of filters is before Linux 5.9.
-#[cold]
-pub fn numbers_in<const N: usize>(status: &File, keys: [&[u8]; N]) -> Result<[u64; N]> {
-    let mut numbers = [u64::MAX; N];
-    status.for_each_line_start(|line| {
-        for (number, key) in numbers.iter_mut().zip(keys) {
-            if let Some(rest) = line.strip_prefix(key) {
-                let digits = rest.iter().filter(|byte| byte.is_ascii_digit());
-                *number =
-                    digits.fold(0, |number: u64, digit| number.wrapping_mul(10) + u64::from(digit & 15));
-            }
-        }
-    })?;
-    if numbers.iter().all(|&number| number != u64::MAX) { Ok(numbers) } else { Err(Errno(libc::EPERM)) }
+    let status = File::open(c"/proc/thread-self/status", libc::O_RDONLY)?;
+    process::numbers_in::<10, N>(&status, keys).ok_or(Errno(libc::EPERM))
 }

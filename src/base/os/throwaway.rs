@@ -10,7 +10,7 @@ pub unsafe fn run(work: impl FnOnce() -> u8) -> Option<u8> {
     let mut status = -1_i32;
     // SAFETY: the child has its own copy of the memory, and never returns. The kernel writes one status.
     unsafe {
-        let child = syscall!(SYS_clone, libc::CLONE_UNTRACED, 0, 0, 0, 0).ok()?;
+        let child = syscall!(SYS_clone, 0, 0, 0, 0, 0).ok()?;
         if child == 0 {
             let _ = syscall!(SYS_prctl, libc::PR_SET_DUMPABLE, 0);
             let _ = syscall!(SYS_exit_group, work());

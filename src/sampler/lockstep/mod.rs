@@ -8,7 +8,7 @@ pub mod trap_signal;
 
 use super::events::{self, ActiveEvent};
 use super::signals;
-use super::sources::{Clocks, Source, tick_ns};
+use super::sources::{LONG_BURST_TICKS, Source, tick_ns};
 use super::threads::{Books, Current, Thread};
 use crate::base::arch::Context;
 use crate::base::event::Trigger;
@@ -18,8 +18,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 /// A shorter call has not slept.
 const LEAST_SLEEP_NS: u64 = 50_000;
-/// This far into a burst, being in step no longer matters much.
-const DISTRUSTED_TICKS: u64 = 8;
+const DISTRUSTED_TICKS: u64 = LONG_BURST_TICKS as u64;
 /// A thread that cannot be guarded tries again, and counts its lost time, after this many bursts.
 const UNGUARDED_SKIPS: u32 = 7;
 /// A sample that is due is sent for at once. The timer follows this much later, in case that signal merged with another.
@@ -200,16 +199,16 @@ pub fn weigh(thread: &Thread) -> u64 {
 pub fn is_tick_trusted(current: &mut Current, event: &'static ActiveEvent, expiries: u64) -> bool {
     let state = current.thread.lockstep();
     let (Some(mut books), tick_ns) = (state.books(), tick_ns()) else { return true };
-    let [ticks_ns, cpu_ns, wall_ns] =
-        [Clock::thread_ticks(0), Clock::THREAD, Clock::MONOTONIC].map(Clock::now_ns);
-    let has_pattern = books.ticks.note(Clocks { ticks_ns, cpu_ns, wall_ns });
+    // Wakes that we see say more than ticks can.
+    let wakes = state.wakes.count();
+    let has_pattern = core::mem::replace(&mut books.wakes, wakes) == wakes && books.ticks.note_tick();
     let distrust_ns = state.distrust_ns.load(Relaxed);
     let step_ns = event.period_ns().min(DISTRUSTED_TICKS / 2 * tick_ns).max(tick_ns);
     state.distrust_ns.store(distrust_ns.saturating_sub(step_ns), Relaxed);
     let is_guarded = current.thread.is_guarded();
     if !is_guarded {
         // This may be inside a wrapped call, whose time must not count twice.
-        books.timer.skip_to(cpu_ns);
+        books.timer.skip_to(Clock::THREAD.now_ns());
     }
     let is_long = expiries > 1 && expiries * event.period_ns() >= TICKS_OF_LONG_CALL * tick_ns;
     let is_trusted = distrust_ns == 0 && !has_pattern || is_long && !is_guarded;

@@ -1,5 +1,8 @@
 //! Two ways to tell that a thread runs in step with the kernel's tick, so that ticks always meet the same code.
 
+use super::phase::tick_ns;
+use crate::base::os::clock::Clock;
+use crate::base::os::process;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -7,6 +10,11 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 const WAKES: usize = 18;
 /// One match a wake, which is what chance gives.
 const ONE_MATCH: u32 = 256;
+const RETURNS: usize = 12;
+/// In ticks. A longer cycle is a multiple of one of these, or is tried by itself.
+const CYCLES: [u32; 7] = [13, 11, 7, 5, 4, 3, 2];
+/// This far into a burst, being in step no longer matters much.
+pub const LONG_BURST_TICKS: u32 = 8;
 
 /// Whether a thread keeps waking at the same few places between two ticks. All zeros is empty.
 /// Only the thread touches it, though a signal handler of the host's may interrupt that.
@@ -23,6 +31,10 @@ impl WakePhases {
     pub fn clear(&self) {
         self.times_ns.iter().for_each(|time| time.store(0, Relaxed));
         [&self.count, &self.matches, &self.is_in_step].iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count.load(Relaxed)
     }
 
     /// Returns whether the thread is in step, and the time since its last wake.
@@ -50,40 +62,74 @@ impl WakePhases {
 
 /// What a thread's three clocks show at a tick.
 #[derive(Clone, Copy, Default)]
-pub struct Clocks {
-    pub ticks_ns: u64,
-    pub cpu_ns: u64,
-    pub wall_ns: u64,
+struct Clocks {
+    ticks_ns: u64,
+    cpu_ns: u64,
+    wall_ns: u64,
 }
 
-/// For a thread whose waits we do not see: whether tick after tick stands for the same wrong amount of CPU time.
-/// Out of step, that amount is either right or varies widely.
+/// For a thread whose waits we do not see: whether the ticks that find it back at work keep to one place in a cycle.
+/// A wake that is late misses its tick or meets it all the same, so a busy CPU does not hide that.
 #[derive(Default)]
 pub struct TickPattern {
     last: Clocks,
-    percent: u64,
-    streak: u8,
+    /// The number of the last tick. A tick of any thread counts.
+    number: u32,
+    /// The numbers of those that came after an absence, the latest first.
+    returns: [u32; RETURNS],
+    count: u32,
+    /// The cycle's length in ticks, or 0, and the number of one tick in it.
+    cycle: (u32, u32),
+    /// The thread's sleeps and `count`, when it was last asked for those.
+    asked: (u64, u32),
+    is_sleeper: bool,
 }
 
 impl TickPattern {
-    const STREAK: u8 = 12;
+    /// For a tick of the calling thread. Returns whether that is in step.
+    pub fn note_tick(&mut self) -> bool {
+        let [ticks_ns, cpu_ns, wall_ns] =
+            [Clock::thread_ticks(0), Clock::THREAD, Clock::MONOTONIC].map(Clock::now_ns);
+        let sleeps = || process::context_switches(process::tid()).map(|[sleeps, _]| sleeps);
+        self.note(Clocks { ticks_ns, cpu_ns, wall_ns }, tick_ns(), sleeps)
+    }
 
-    pub fn note(&mut self, now: Clocks) -> bool {
-        let ticks_ns = now.ticks_ns.wrapping_sub(self.last.ticks_ns);
-        if let Some(percent) =
-            now.cpu_ns.wrapping_sub(self.last.cpu_ns).saturating_mul(100).checked_div(ticks_ns)
-        {
-            // One that is there at every tick may merely share its CPU with a thread that is in step.
-            let was_away = now.wall_ns.wrapping_sub(self.last.wall_ns) > ticks_ns + ticks_ns / 2;
-            let is_same = percent.abs_diff(self.percent) <= percent / 8;
-            self.streak = if was_away && is_same && percent.abs_diff(100) > 20 {
-                (self.streak + 1).min(2 * Self::STREAK)
-            } else {
-                self.streak.saturating_sub(4)
-            };
-            (self.last, self.percent) = (now, percent);
+    fn note(&mut self, now: Clocks, tick_ns: u64, sleeps: impl FnOnce() -> Option<u64>) -> bool {
+        let in_ticks = |ns: u64| (ns.saturating_add(tick_ns / 2) / tick_ns.max(1)) as u32;
+        let (own_ns, cpu_ns) =
+            (now.ticks_ns.wrapping_sub(self.last.ticks_ns), now.cpu_ns.wrapping_sub(self.last.cpu_ns));
+        if own_ns != 0 {
+            let gap = in_ticks(now.wall_ns.wrapping_sub(self.last.wall_ns));
+            (self.last, self.number) = (now, self.number.wrapping_add(gap));
+            if gap > in_ticks(own_ns) {
+                self.note_return(gap, cpu_ns.abs_diff(own_ns) > own_ns / 5, sleeps);
+            }
         }
-        self.streak >= Self::STREAK
+        self.cycle.0 != 0 && self.is_sleeper && self.number.wrapping_sub(self.returns[0]) < LONG_BURST_TICKS
+    }
+
+    fn note_return(&mut self, gap: u32, is_misjudged: bool, sleeps: impl FnOnce() -> Option<u64>) {
+        self.returns.copy_within(..RETURNS - 1, 1);
+        (self.returns[0], self.count) = (self.number, self.count.saturating_add(1));
+        let members = |(length, member): (u32, u32)| {
+            let is_member =
+                |&&number: &&u32| (member.wrapping_sub(number) as i32).checked_rem(length as i32) == Some(0);
+            self.returns.iter().take(self.count as usize).filter(is_member).count() as u32
+        };
+        // Chance gives so many in under one case of a thousand.
+        let needed = |length: u32| RETURNS as u32 + 2 - length.clamp(2, 5);
+        if members(self.cycle) + 2 < needed(self.cycle.0) {
+            let mut cycles = CYCLES.into_iter().chain([gap]).map(|length| (length, self.number));
+            self.cycle = cycles.find(|&cycle| members(cycle) >= needed(cycle.0)).unwrap_or_default();
+        }
+        // A thread that takes turns with others on a CPU has a cycle too, and its ticks are fair.
+        let returns = self.count.wrapping_sub(self.asked.1);
+        if self.cycle.0 != 0 && returns >= RETURNS as u32 / 2 {
+            let sleeps = sleeps();
+            let has_slept = |sleeps: u64| sleeps.wrapping_sub(self.asked.0) >= u64::from(returns / 2);
+            self.is_sleeper = sleeps.map_or(is_misjudged, has_slept);
+            self.asked = (sleeps.unwrap_or(0), self.count);
+        }
     }
 }
 
@@ -119,25 +165,41 @@ mod tests {
         assert_eq!(wakes_in_step(|number| number * 70_000), 0);
     }
 
-    /// Of 1,000 ticks, each after this much CPU time and this many ticks of wall time.
-    fn ticks_in_step(cpu_ns: impl Fn(u64) -> u64, gap: u64) -> usize {
-        let (mut pattern, mut now) = (TickPattern::default(), Clocks::default());
+    /// Of 1,000 ticks, each after this many ticks of wall time.
+    fn ticks_in_step(gap: impl Fn(u64) -> u64, sleeps_a_tick: u64) -> usize {
+        let (mut pattern, mut wall_ns) = (TickPattern::default(), 0);
         let mut tick = |number| {
-            now = Clocks {
+            wall_ns += gap(number) * TICK;
+            let now = Clocks {
                 ticks_ns: number * TICK,
-                cpu_ns: now.cpu_ns + cpu_ns(number),
-                wall_ns: number * gap * TICK,
+                cpu_ns: number * TICK,
+                wall_ns: wall_ns + noise(number, 200_000),
             };
-            pattern.note(now)
+            pattern.note(now, TICK, || Some(number * sleeps_a_tick))
         };
         (1..=1000).filter(|&number| tick(number)).count()
     }
 
     #[test]
-    fn only_ticks_that_are_steadily_wrong_are_in_step() {
-        assert!(ticks_in_step(|number| TICK / 2 + noise(number, 100_000), 5) > 980);
-        assert_eq!(ticks_in_step(|_| TICK, 5), 0);
-        assert_eq!(ticks_in_step(|_| TICK / 2, 1), 0);
-        assert_eq!(ticks_in_step(|number| (1 + noise(number, 3)) * TICK / 2, 10), 0);
+    fn ticks_that_keep_to_a_cycle_are_in_step() {
+        for length in [2, 5, 25, 17, 250] {
+            assert!(ticks_in_step(|_| length, 1) > 980, "{length}");
+        }
+        let late_wakes = |number| 5 * (1 + noise(number, 4));
+        assert!(ticks_in_step(late_wakes, 1) > 980);
+        assert!(ticks_in_step(|number| [4, 1][number as usize % 2], 1) > 970);
+    }
+
+    #[test]
+    fn random_ticks_and_turns_on_a_cpu_are_not() {
+        assert!(ticks_in_step(|number| 2 + noise(number, 20), 1) < 20);
+        assert_eq!(ticks_in_step(|_| 5, 0), 0);
+        assert_eq!(ticks_in_step(|_| 1, 1), 0);
+        assert_eq!(ticks_in_step(|number| if number < 500 { 1 } else { 5 }, 0), 0);
+    }
+
+    #[test]
+    fn a_loop_that_stops_sleeping_is_trusted_again() {
+        assert!(ticks_in_step(|number| if number < 500 { 5 } else { 1 }, 1).abs_diff(500) < 10);
     }
 }

@@ -14,7 +14,7 @@ pub use counter::CounterSource;
 pub use cpu_clock::{ClockSignal, CpuClock};
 pub use fine_timer::FineTimer;
 pub use handles::{Handles, Wiring, start_signalling};
-pub use in_step::{Clocks, TickPattern, WakePhases};
+pub use in_step::{LONG_BURST_TICKS, TickPattern, WakePhases};
 pub use phase::{random_up_to, tick_ns};
 pub use wall_timer::WallTimer;
 

@@ -35,6 +35,8 @@ pub struct Lockstep {
 pub struct Books {
     pub timer: FineTimer,
     pub ticks: TickPattern,
+    /// How many wakes had been seen at the last tick.
+    pub wakes: u32,
     pub slack_ns: u64,
     /// What `lockstep::trap_signal` said at the start of the burst.
     pub changes: u32,

@@ -8,7 +8,7 @@ use crate::base::os::perf::{PerfEvent, Ring};
 use crate::base::try_lock::TryLock;
 use crate::sampler::guest::Guest;
 use crate::sampler::signals::{self, Tick};
-use crate::sampler::sources::{ClockSignal, CpuClock, Handles, Wiring, start_signalling};
+use crate::sampler::sources::{ClockSignal, CpuClock, Handles, TickPattern, Wiring, start_signalling};
 use core::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU64};
 
@@ -32,6 +32,7 @@ pub struct GuestState {
     pub trap_address: AtomicU64,
     /// Touched only by the thread itself.
     source: TryLock<Option<CpuClock>>,
+    ticks: TryLock<TickPattern>,
 }
 
 impl GuestState {
@@ -47,6 +48,7 @@ impl GuestState {
             last_cpu_ns: AtomicU64::new(0),
             trap_address: AtomicU64::new(0),
             source: TryLock::new(None),
+            ticks: TryLock::new(TickPattern::default()),
         }
     }
 
@@ -175,6 +177,11 @@ impl GuestState {
         let samples = source.weigh(&self.clock, signal, || None);
         self.stop_if_retired();
         samples * source.period_ns()
+    }
+
+    /// For a tick: whether that is all the calling thread has, and it keeps meeting the same code.
+    pub fn is_in_step(&self) -> bool {
+        !self.has_perf() && self.ticks.try_lock().is_some_and(|mut ticks| ticks.note_tick())
     }
 
     pub fn has_trap(&self) -> bool {

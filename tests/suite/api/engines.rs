@@ -51,6 +51,7 @@ fn auto_has_perf_under_a_filter_that_is_known_to_allow_it() {
         ("deny", "fork", false, timer),
         ("kill", "fork", false, timer),
         ("kill", "exec", true, timer),
+        ("clone", "apart", false, timer),
         ("clone", "exec", false, timer),
         ("clone", "exec", true, timer),
     ];
