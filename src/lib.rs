@@ -39,6 +39,7 @@ mod entry;
 
 pub use base::event::Engine;
 pub use entry::guest_rust::{Guest, GuestScope};
+pub use entry::heap_rust::Profiled;
 pub use entry::jit::{add_code, remove_code};
 pub use entry::labels_rust::{LabelScope, Labels};
 pub use entry::rust::{Builder, Profiler};

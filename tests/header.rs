@@ -17,6 +17,7 @@ fn generate() -> String {
         .with_src(source("src/entry/c.rs"))
         .with_src(source("src/entry/guest_c.rs"))
         .with_src(source("src/sampler/guest/range.rs"))
+        .with_src(source("src/entry/heap_c.rs"))
         .with_src(source("src/entry/jit.rs"))
         .with_src(source("src/entry/labels_c.rs"))
         .with_src(source("src/session/statistics.rs"));

@@ -9,6 +9,7 @@ pub mod event;
 pub mod fork;
 pub mod format;
 pub mod glibc;
+pub mod hooks;
 pub mod inflate;
 pub mod linkage;
 pub mod maps;

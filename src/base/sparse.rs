@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire};
 use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64};
 
 /// # Safety
-/// All zeros is a valid value, which needs no dropping.
+/// It is all atomics, and all zeros is a valid value.
 pub unsafe trait Zeroed: Sync {}
 
 // SAFETY: an integer.
@@ -53,10 +53,10 @@ impl<T: Zeroed, const PER_SEGMENT: usize, const SEGMENTS: usize> Sparse<T, PER_S
         self.get(index)
     }
 
-    /// Zeroes everything, and gives the memory back.
-    pub fn clear(&mut self) {
-        for segment in self.0.iter_mut().map(|slot| *slot.get_mut()).filter(|segment| !segment.is_null()) {
-            // SAFETY: it is a mapping of its own, and we have it exclusively.
+    /// Zeroes everything, and gives the memory back. What others store meanwhile may stay or go.
+    pub fn clear(&self) {
+        for segment in self.0.iter().map(|slot| slot.load(Acquire)).filter(|segment| !segment.is_null()) {
+            // SAFETY: it is a mapping of its own, of atomics.
             unsafe { memory::discard(segment as usize, size_of::<[T; PER_SEGMENT]>()) };
         }
     }

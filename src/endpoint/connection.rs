@@ -2,6 +2,7 @@
 
 use super::response::{OUT_OF_MEMORY, Response};
 use super::routes::{Form, MAX_HEAD_BYTES, Order};
+use super::sums::Sums;
 use crate::session::requests::RequestId;
 use std::borrow::Cow;
 use std::io;
@@ -19,7 +20,8 @@ pub enum Stage {
     /// Events may not start so soon after the last.
     Queued(Order),
     Sampling(RequestId, Form),
-    /// The worker has its recording.
+    Summing(Sums),
+    /// The worker has its findings.
     Rendering,
     /// With how much has been sent.
     Writing(Cow<'static, [u8]>, usize),

@@ -1,9 +1,8 @@
 //! What the endpoint's threads, and the one that starts or stops them, leave for each other.
 
 use super::handover::Ticket;
-use super::routes::Form;
+use super::routes::Findings;
 use crate::error::Error;
-use crate::session::requests::Recording;
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -12,8 +11,7 @@ pub const MAX_PROFILES: usize = 16;
 
 pub struct Job {
     pub connection: u64,
-    pub recording: Recording,
-    pub form: Form,
+    pub findings: Findings,
 }
 
 #[derive(Default)]

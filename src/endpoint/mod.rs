@@ -1,9 +1,11 @@
 //! pprof's HTTP endpoint. A process has at most one, and nothing here runs without it.
 
 // Each imports only from those above it.
-mod profile;
-
 mod response;
+
+mod sums;
+
+mod profile;
 
 mod access;
 mod budget;
@@ -42,6 +44,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use threads::Threads;
+
+pub use headroom::HOOKS as ALLOCATOR_WRAPPERS;
 
 /// What the program had begun when it opened an endpoint.
 #[derive(Clone, Copy)]
@@ -99,7 +103,7 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Tick
     }
     // An address that is taken leaves the host's signals as they were.
     let threads = Threads::start(site.clone(), ticket)?;
-    if let Err(error) = requests::expect() {
+    if let Err(error) = requests::expect(site.defaults.hooks(), site.defaults.depth) {
         threads.stop(None);
         return Err(error);
     }
@@ -138,7 +142,8 @@ impl Endpoint {
 
 /// Requests in progress are dropped.
 pub fn close(number: u32) {
-    with_own(|slot| Some(slot.take_if(|endpoint| endpoint.number == number)?.end(None)));
+    with_own(|slot| Some(slot.take_if(|endpoint| endpoint.number == number)?.end(None)))
+        .inspect(|_| requests::release_hooks());
 }
 
 /// Closes any endpoint for the while, and opens it again in the process in which `work` returns.
@@ -154,6 +159,7 @@ pub fn without_threads<T>(work: impl FnOnce() -> T) -> T {
         keeping_errno(move || {
             let warn = |cause: &dyn std::fmt::Display| {
                 site.address.remove_file();
+                requests::release_hooks();
                 site.stderr.warn(format_args!("the endpoint has closed: {cause}"));
             };
             if !headroom::exists(headroom::FOR_REQUEST) {

@@ -51,6 +51,13 @@ pub fn parse(query: &str, defaults: &Options, default_seconds: u32) -> Result<Qu
     Ok(Query { events, duration })
 }
 
+/// For the heap and locks, which take nothing else.
+pub fn seconds(query: &str) -> Result<Option<Duration>, Error> {
+    let value =
+        form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "seconds").map(|(_, value)| value);
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(duration).transpose()
+}
+
 fn duration(text: &str) -> Result<Duration, Error> {
     let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= f64::from(MAX_SECONDS));
     seconds.map(Duration::from_secs_f64).ok_or_else(|| {

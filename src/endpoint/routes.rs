@@ -4,9 +4,11 @@ use super::access::Access;
 use super::listener::ListenAddress;
 use super::query::{self, Query};
 use super::response::{HTML, Response, Status, TEXT};
+use super::sums::{Sums, View};
 use super::{budget, profile};
 use crate::base::event::Unit;
 use crate::options::Options;
+use crate::sampler::depot;
 use crate::session::requests::{RecordedEvent, Recording};
 use crate::session::stderr::Stderr;
 use std::time::Duration;
@@ -36,11 +38,35 @@ pub enum Wish {
     Profile(Order),
 }
 
-pub struct Order {
-    /// The options of each event.
-    pub events: Vec<Options>,
-    pub duration: Duration,
-    pub form: Form,
+pub enum Order {
+    /// With the options of each event.
+    Samples(Vec<Options>, Duration, Form),
+    /// With no duration, it is for all the time so far.
+    Sums(View, Option<Duration>),
+}
+
+/// What the worker makes a reply of.
+pub enum Findings {
+    Samples(Recording, Form),
+    Sums(Sums),
+}
+
+impl Findings {
+    /// The size of its stacks.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Samples(recording, _) => recording.share.bytes(),
+            Self::Sums(_) => depot::bytes(),
+        }
+    }
+
+    /// It reads files, and may take seconds.
+    pub fn render(&self) -> Response {
+        match self {
+            Self::Samples(recording, form) => form.render(recording),
+            Self::Sums(sums) => Form::Proto.response(profile::proto_of_sums(sums)),
+        }
+    }
 }
 
 impl Form {
@@ -52,8 +78,7 @@ impl Form {
         }
     }
 
-    /// It reads files, and may take seconds.
-    pub fn render(self, recording: &Recording) -> Response {
+    fn render(self, recording: &Recording) -> Response {
         let response = self.response(match self {
             Self::Proto => profile::proto(recording),
             Self::FlameGraph => profile::flame_graph(recording).into(),
@@ -101,6 +126,7 @@ impl Site {
         let (method, target) = (request.method.unwrap_or_default(), request.path.unwrap_or_default());
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let answer = |response| Ok(Wish::Answer(response, method != "HEAD"));
+        let view = View::of_path(path);
         let (form, default_seconds) = match path {
             // `go tool pprof` asks about any file that we could not name, and gives up if that fails.
             "/debug/pprof/symbol" => return answer(Response::new(Status::OK, TEXT, "num_symbols: 0\n")),
@@ -113,8 +139,10 @@ impl Site {
             "/debug/pprof/" => return answer(Response::new(Status::OK, HTML, include_str!("index.html"))),
             "/debug/pprof/profile" => (Form::Proto, 30),
             "/debug/pprof/flamegraph" => (Form::FlameGraph, 5),
+            _ if view.is_some() => (Form::Proto, 0),
             _ => {
-                let message = "unknown profile; there are /debug/pprof/profile and /debug/pprof/flamegraph";
+                let message =
+                    "unknown profile; /debug/pprof/ has profile, flamegraph, heap, allocs, block and mutex";
                 return Err(Response::error(Status::NOT_FOUND, message));
             }
         };
@@ -123,15 +151,18 @@ impl Site {
                 "another site's page cannot start a profile; open /debug/pprof/ and follow its link";
             return Err(Response::error(Status::FORBIDDEN, message));
         }
-        let Query { events, duration } = query::parse(query, &self.defaults, default_seconds)?;
+        let order = match view {
+            Some(view) => Order::Sums(view, view.check().and_then(|()| Ok(query::seconds(query)?))?),
+            None => self.order(query::parse(query, &self.defaults, default_seconds)?, form)?,
+        };
+        if method == "HEAD" { answer(form.response(Vec::new())) } else { Ok(Wish::Profile(order)) }
+    }
+
+    fn order(&self, Query { events, duration }: Query, form: Form) -> Result<Order, Response> {
         let fit = |(options, has_chosen_rate)| match self.access.admits_anyone() {
             true => budget::fit(options, has_chosen_rate),
             false => Ok(options),
         };
-        let events = events.into_iter().map(fit).collect::<Result<_, _>>()?;
-        if method == "HEAD" {
-            return answer(form.response(Vec::new()));
-        }
-        Ok(Wish::Profile(Order { events, duration, form }))
+        Ok(Order::Samples(events.into_iter().map(fit).collect::<Result<_, _>>()?, duration, form))
     }
 }

@@ -6,12 +6,13 @@ use super::handover::Holdings;
 use super::last_thread::LastThreadMonitor;
 use super::mailbox::{Job, MAX_PROFILES, Mailbox};
 use super::response::{Response, Status};
-use super::routes::{Form, Order, Site, Wish};
+use super::routes::{Findings, Order, Site, Wish};
+use super::sums::Sums;
 use super::{headroom, listener};
 use crate::base::os::process;
 use crate::error::Error;
 use crate::sampler::events;
-use crate::session::requests::{Recording, Requests};
+use crate::session::requests::Requests;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsRawFd;
@@ -123,13 +124,15 @@ impl<'a> Server<'a> {
                 connection.stage = Stage::Done;
                 let _ = self.requests.close(id);
             }
-            Stage::Queued(_) if is_ready => connection.stage = Stage::Done,
+            Stage::Queued(_) | Stage::Summing(_) if is_ready => connection.stage = Stage::Done,
             Stage::Queued(_) if is_due && !headroom::exists(headroom::FOR_REQUEST) => {
                 connection.refuse_for_memory()
             }
-            Stage::Queued(_) if is_due => {
-                if let Stage::Queued(order) = std::mem::replace(&mut connection.stage, Stage::Done) {
-                    self.begin(index, order);
+            Stage::Queued(_) | Stage::Summing(_) if is_due => {
+                match std::mem::replace(&mut connection.stage, Stage::Done) {
+                    Stage::Queued(order) => self.begin(index, order),
+                    Stage::Summing(sums) => self.hand_over(index, Ok(Findings::Sums(sums))),
+                    _ => {}
                 }
             }
             Stage::Rendering if is_ready => {
@@ -138,8 +141,8 @@ impl<'a> Server<'a> {
             }
             Stage::Sampling(id, form) if is_due || self.requests.has_failed(id) => {
                 self.catch_up();
-                let recording = self.requests.close(id);
-                self.hand_over(index, recording, form);
+                let findings = self.requests.close(id).map(|recording| Findings::Samples(recording, form));
+                self.hand_over(index, findings);
             }
             _ if is_due => connection.stage = Stage::Done,
             Stage::Writing(..) if is_ready => connection.send(),
@@ -160,23 +163,34 @@ impl<'a> Server<'a> {
     }
 
     fn begin(&mut self, index: usize, order: Order) {
-        let is_busy =
-            |it: &&Connection| matches!(it.stage, Stage::Queued(_) | Stage::Sampling(..) | Stage::Rendering);
+        let is_busy = |it: &&Connection| {
+            matches!(it.stage, Stage::Queued(_) | Stage::Sampling(..) | Stage::Summing(_) | Stage::Rendering)
+        };
         if self.connections.iter().filter(is_busy).count() >= MAX_PROFILES {
             let message = format!("{MAX_PROFILES} profiles are being taken, which is the limit; ask later");
             return self.connections[index]
                 .answer(Response::error(Status::BUSY, message).with("Retry-After", 5), true);
         }
+        let only_joins = matches!(&order, Order::Samples(events, ..) if events.iter().all(|it| self.requests.has_event(&it.event)));
         if self.site.access.admits_anyone()
-            && !order.events.iter().all(|options| self.requests.has_event(&options.event))
+            && !only_joins
             && let Err(wait) = self.pace.take_turn()
         {
             return self.connections[index].enter(Stage::Queued(order), Some(wait));
         }
-        self.catch_up();
-        match self.requests.open(&order.events) {
-            Ok(id) => self.connections[index].enter(Stage::Sampling(id, order.form), Some(order.duration)),
-            Err(error) => self.connections[index].answer(error.into(), true),
+        match order {
+            Order::Samples(events, duration, form) => {
+                self.catch_up();
+                match self.requests.open(&events) {
+                    Ok(id) => self.connections[index].enter(Stage::Sampling(id, form), Some(duration)),
+                    Err(error) => self.connections[index].answer(error.into(), true),
+                }
+            }
+            Order::Sums(view, None) => self.hand_over(index, Ok(Findings::Sums(Sums::so_far(view)))),
+            Order::Sums(view, duration) => match Sums::from_now(view) {
+                Some(sums) => self.connections[index].enter(Stage::Summing(sums), duration),
+                None => self.connections[index].refuse_for_memory(),
+            },
         }
     }
 
@@ -188,14 +202,13 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn hand_over(&mut self, index: usize, recording: Result<Recording, Error>, form: Form) {
+    fn hand_over(&mut self, index: usize, findings: Result<Findings, Error>) {
         let connection = &mut self.connections[index];
-        match recording {
-            Ok(recording) => {
+        match findings {
+            Ok(findings) => {
                 connection.enter(Stage::Rendering, None);
-                self.mailbox.tell(|notes| {
-                    notes.jobs.push_back(Job { connection: connection.number, recording, form })
-                });
+                self.mailbox
+                    .tell(|notes| notes.jobs.push_back(Job { connection: connection.number, findings }));
             }
             Err(_) if !headroom::exists(headroom::FOR_REQUEST) => connection.refuse_for_memory(),
             Err(error) => connection.answer(error.into(), true),
@@ -247,7 +260,7 @@ impl<'a> Server<'a> {
             Stage::Done => Some(0),
             Stage::Lingering(_) | Stage::Reading(_) => Some(1),
             Stage::Writing(..) => Some(2),
-            Stage::Queued(_) | Stage::Sampling(..) | Stage::Rendering => None,
+            Stage::Queued(_) | Stage::Sampling(..) | Stage::Summing(_) | Stage::Rendering => None,
         };
         let rated =
             self.connections.iter().enumerate().filter_map(|(index, it)| Some((worth(&it.stage)?, index)));

@@ -145,15 +145,15 @@ fn own_descriptors(ticket: Option<Ticket>) -> io::Result<File> {
 
 fn work(mailbox: &Mailbox, mut bell: &File) {
     let mut ring = || _ = bell.write(&1_u64.to_ne_bytes());
-    while let Some(Job { connection, recording, form }) = mailbox
+    while let Some(Job { connection, findings }) = mailbox
         .wait_for(|notes| if notes.is_stopping { Some(None) } else { notes.jobs.pop_front().map(Some) })
     {
-        let reply = headroom::exists(RENDER_BYTES + RENDER_COPIES * recording.share.bytes()).then(|| {
+        let reply = headroom::exists(RENDER_BYTES + RENDER_COPIES * findings.bytes()).then(|| {
             runtime::symbolize();
-            let response = surviving(|| form.render(&recording));
+            let response = surviving(|| findings.render());
             response.unwrap_or_else(|error| Response::error(Status::FAILED, error)).into_bytes(true)
         });
-        drop(recording);
+        drop(findings);
         mailbox.notes().rendered.push_back((connection, reply));
         ring();
     }

@@ -54,7 +54,7 @@ unsafe fn start(name: *const c_char, options: Option<&ProfilerOptions>) -> c_int
         let filter = options
             .and_then(|options| Some((options.filter_in_thread?, options.filter_in_thread_arg as usize)));
         let options = Options { file: Some(file), ..gperftools_variables::options()? };
-        setup::prepare_for(options.engine, false)?;
+        setup::prepare_for(&options, false)?;
         session::start(&options, StartOptions { announces: true, filter, ..StartOptions::PLAIN })
     });
     (status == 0).into()

@@ -2,7 +2,7 @@
 
 use super::environment::{self, claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
 use super::lease::{self, Recording};
-use super::{boundary, gperftools_variables, setup, toggle};
+use super::{boundary, gperftools_variables, own_allocator, setup, toggle};
 use crate::base::arch;
 use crate::endpoint;
 use crate::error::Error;
@@ -62,7 +62,10 @@ extern "C" fn on_load() {
         session::connect_loader();
         match (variable("SIGPROF"), gperftools_variables::base_name()) {
             (None, None) => Ok(()),
-            _ if other_copy::exists() => Ok(()),
+            _ if other_copy::exists() => {
+                own_allocator::connect();
+                Ok(())
+            }
             (Some(text), _) => start_from_options(&text),
             (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken),
         }
@@ -105,7 +108,7 @@ fn is_before_main() -> bool {
 fn start_from_options(text: &[u8]) -> Result<(), Error> {
     let options = Options::parse(text)?;
     if options.listen.is_some() {
-        setup::prepare_for(options.engine, is_before_main())?;
+        setup::prepare_for(&options, is_before_main())?;
     }
     let outcome = if options.wants_profile() { start_profile(options.clone()) } else { Ok(()) };
     if options.listen.as_ref().is_some_and(claim_address)
@@ -159,7 +162,7 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
 /// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
 fn start(options: &Options, start_options: StartOptions) -> Result<(), Error> {
     let is_before_main = is_before_main();
-    setup::prepare_for(options.engine, is_before_main)?;
+    setup::prepare_for(options, is_before_main)?;
     let start_options =
         StartOptions { may_hang: Some(disk_may_hang(start_options.role, options)?), ..start_options };
     match session::start(options, start_options) {

@@ -15,7 +15,7 @@ pub struct Started {
 }
 
 pub fn start(options: &Options) -> Result<Started, Error> {
-    setup::prepare_for(options.engine, false)?;
+    setup::prepare_for(options, false)?;
     if options.listen.is_none() {
         return Ok(Started { profile: session::start(options, StartOptions::PLAIN)?, endpoint: 0 });
     }

@@ -3,7 +3,7 @@
 use super::program::{self, Started};
 use crate::base::event::Engine;
 use crate::error::Error;
-use crate::options::{FileName, Interval, Options};
+use crate::options::{FileName, Interval, MAX_HEAP_INTERVAL, Options};
 use crate::sampler::threads::uncounted;
 use crate::session::{self, Statistics, control, explained};
 use std::mem::ManuallyDrop;
@@ -48,6 +48,16 @@ impl Builder {
     /// How many frames of a stack are kept. The default is 1,024.
     pub fn depth(self, depth: usize) -> Self {
         Self(Options { depth, ..self.0 })
+    }
+
+    /// Also samples the heap, on average once in this many bytes. 1 takes every allocation, and `heap=on` is 512 KB.
+    pub fn heap(self, interval: u64) -> Self {
+        Self(Options { heap: Some(interval.clamp(1, MAX_HEAP_INTERVAL)), ..self.0 })
+    }
+
+    /// Also measures waits for locks.
+    pub fn locks(self) -> Self {
+        Self(Options { has_locks: true, ..self.0 })
     }
 
     /// Starts profiling every thread. A process has one profile at a time.

@@ -3,12 +3,15 @@
 use super::{environment, preload, wrap};
 use crate::base::arch;
 use crate::base::event::Engine;
+use crate::base::hooks::Hooks;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::base::os::memory::{self, own};
 use crate::base::os::perf::PerfEvent;
 use crate::base::os::{Errno, file};
+use crate::endpoint;
 use crate::error::Error;
 use crate::loader::{self, Loaded, imports, interpose};
+use crate::options::Options;
 use crate::sampler::lockstep::trap_signal;
 use crate::sampler::runtime::wrappers;
 use crate::session::quiet::quietly;
@@ -32,8 +35,10 @@ pub fn on_load() {
 }
 
 /// For sampling the whole process, now or on request. `is_before_main` says that few of its variables have been set.
-pub fn prepare_for(engine: Engine, is_before_main: bool) -> Result<(), Error> {
+pub fn prepare_for(options: &Options, is_before_main: bool) -> Result<(), Error> {
     prepare()?;
+    install_hooks(options.hooks(), is_before_main).map_err(cannot_wrap)?;
+    let engine = options.engine;
     let has_perf =
         || quietly(|_| engine.check_perf().and_then(|()| PerfEvent::user_clock(NANOS_PER_SECOND)).is_ok());
     if engine != Engine::Perf && !wrap::BLOCKING_HOOKS.is_installed() && !has_perf() {
@@ -43,6 +48,26 @@ pub fn prepare_for(engine: Engine, is_before_main: bool) -> Result<(), Error> {
         let _ = interpose::install(&wrap::BLOCKING_HOOKS, is_before_main);
     }
     Ok(())
+}
+
+fn install_hooks(hooks: Hooks, is_before_main: bool) -> Result<(), Errno> {
+    if hooks.any() {
+        wrappers::hide(wrap::blocking::code());
+    }
+    if hooks.heap.is_some() {
+        interpose::install(&wrap::HEAP_HOOKS, is_before_main)?;
+        interpose::forward(endpoint::ALLOCATOR_WRAPPERS, &wrap::HEAP_HOOKS);
+    }
+    if hooks.has_locks {
+        wrap::mutexes::connect().ok_or(Errno(libc::ENOSYS))?;
+        interpose::install(&wrap::LOCK_HOOKS, is_before_main)?;
+    }
+    Ok(())
+}
+
+fn cannot_wrap(Errno(cause): Errno) -> Error {
+    let text = nix::errno::Errno::from_raw(cause).desc();
+    Error::new(cause, format!("cannot get in front of libc's functions: {text}; allow mprotect"))
 }
 
 /// It fails where sampling would harm the host.
@@ -79,10 +104,7 @@ fn prepare_once() -> Result<(), Error> {
             "ThreadSanitizer would run inside the signal handler; link with the shared library",
         ));
     }
-    wrap_libc(&ours, false).and_then(|()| bypass_sanitizers(&ours)).map_err(|Errno(cause)| {
-        let text = nix::errno::Errno::from_raw(cause).desc();
-        Error::new(cause, format!("cannot get in front of libc's functions: {text}; allow mprotect"))
-    })?;
+    wrap_libc(&ours, false).and_then(|()| bypass_sanitizers(&ours)).map_err(cannot_wrap)?;
     IS_DONE.store(true, Release);
     Ok(())
 }

@@ -39,7 +39,7 @@ pub fn install(signal: i32, options: &Options, role: FileRole) -> Result<(), Err
             format!("signal {signal} is in use; set CPUPROFILESIGNAL to another"),
         ));
     }
-    setup::prepare_for(options.engine, false)?;
+    setup::prepare_for(options, false)?;
     let settings = Settings::of(options)?;
     let _ = PREPARED.set(Prepared {
         settings,

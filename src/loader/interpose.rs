@@ -57,11 +57,21 @@ impl Originals {
     }
 }
 
+/// Whose functions a set stands in front of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provider {
+    Libc,
+    /// The libraries up to libc that define `malloc`. Each function is taken from the first that has it, as the loader does.
+    /// The program's own is left alone, because its calls go past any slot, and we would see only some of the frees.
+    Allocator,
+}
+
 /// Hooks that are installed together. Anyone may do that.
 pub struct HookSet {
     hooks: &'static [&'static [Hook]],
+    provider: Provider,
     is_done: AtomicBool,
-    /// The parts of libc that are done, by their bias. A second time, we would wrap whoever has wrapped us since.
+    /// The objects that are done, by their bias. A second time, we would wrap whoever has wrapped us since.
     done_parts: [AtomicUsize; 4],
 }
 
@@ -69,8 +79,13 @@ pub struct HookSet {
 unsafe impl Sync for HookSet {}
 
 impl HookSet {
-    pub const fn new(hooks: &'static [&'static [Hook]]) -> Self {
-        Self { hooks, is_done: AtomicBool::new(false), done_parts: [const { AtomicUsize::new(0) }; 4] }
+    pub const fn new(provider: Provider, hooks: &'static [&'static [Hook]]) -> Self {
+        Self {
+            hooks,
+            provider,
+            is_done: AtomicBool::new(false),
+            done_parts: [const { AtomicUsize::new(0) }; 4],
+        }
     }
 
     pub fn is_installed(&self) -> bool {
@@ -84,7 +99,7 @@ pub fn install(set: &HookSet, is_before_main: bool) -> Result<()> {
         return Ok(());
     }
     let hooks: Vec<&Hook> = set.hooks.iter().copied().flatten().collect();
-    redefine_in_libc(&hooks, &set.done_parts)?;
+    redefine_in_providers(&hooks, set)?;
     // This waits for any `dlopen` in progress, which may have looked up an original and not yet stored it.
     object_of(install as *const _);
     let versions =
@@ -100,19 +115,34 @@ pub fn install(set: &HookSet, is_before_main: bool) -> Result<()> {
     Ok(())
 }
 
-fn redefine_in_libc(hooks: &[&Hook], done_parts: &[AtomicUsize]) -> Result<()> {
+fn redefine_in_providers(hooks: &[&Hook], HookSet { provider, done_parts, .. }: &HookSet) -> Result<()> {
+    let mut is_past_libc = false;
     let failure = objects::find(|object| {
-        let dynamic = Some(Dynamic::of(object)).filter(Dynamic::is_libc)?;
-        done_parts.iter().all(|bias| bias.load(Relaxed) != object.bias).then_some(())?;
+        let dynamic = Dynamic::of(object);
+        let is_provider = match provider {
+            Provider::Libc => dynamic.is_libc(),
+            Provider::Allocator => {
+                !is_past_libc && !object.name.is_empty() && dynamic.definitions(b"malloc").next().is_some()
+            }
+        };
+        is_past_libc |= is_provider && dynamic.is_libc();
+        (is_provider && done_parts.iter().all(|bias| bias.load(Relaxed) != object.bias)).then_some(())?;
         let free = done_parts.iter().find(|bias| bias.load(Relaxed) == 0)?;
-        redefine(object, &dynamic, hooks).map(|()| free.store(object.bias, Relaxed)).err()
+        redefine(object, &dynamic, hooks, *provider).map(|()| free.store(object.bias, Relaxed)).err()
     });
     failure.map_or(Ok(()), Err)
 }
 
-fn redefine(object: &Object, dynamic: &Dynamic, hooks: &[&Hook]) -> Result<()> {
+fn redefine(object: &Object, dynamic: &Dynamic, hooks: &[&Hook], provider: Provider) -> Result<()> {
+    let is_free = |hook: &&&Hook| {
+        let original = hook.originals.get(0);
+        provider == Provider::Libc || original == !0 || object.segment_at(original).is_some()
+    };
     let functions = || {
-        let names = hooks.iter().flat_map(|hook| hook.names.iter().map(move |name| (hook, name.as_bytes())));
+        let names = hooks
+            .iter()
+            .filter(is_free)
+            .flat_map(|hook| hook.names.iter().map(move |name| (hook, name.as_bytes())));
         let symbols =
             names.flat_map(|(hook, name)| dynamic.definitions(name).map(move |symbol| (hook, symbol)));
         symbols.filter(|(_, symbol)| symbol.st_info & 0xf == STT_FUNC.0)
@@ -167,6 +197,19 @@ fn replace_known_addresses(
         .try_for_each(replace)
 }
 
+/// Has wrappers of our own imports call those of the set, which has been installed since.
+pub fn forward(outer: &[Hook], set: &HookSet) {
+    for (outer, inner) in
+        outer.iter().flat_map(|outer| set.hooks.iter().copied().flatten().map(move |inner| (outer, inner)))
+    {
+        if let Some(version) =
+            inner.originals.version_of(outer.originals.get(0)).filter(|_| outer.originals.get(0) != !0)
+        {
+            outer.originals.set(0, inner.wrappers[version] as usize);
+        }
+    }
+}
+
 /// Defines wrappers and lists them in `HOOKS`. In each, the first parameter names the function that it stands in front of.
 macro_rules! hooks {
     ($(
@@ -180,6 +223,7 @@ macro_rules! hooks {
         }
 
         $($(#[$attribute])*
+        #[allow(non_snake_case, reason = "it has its function's name")]
         unsafe extern "C-unwind" fn $name<const VERSION: usize>($($argument: $kind),*) $(-> $result)? {
             // SAFETY: that is its type in libc, and it was stored before this wrapper could be reached.
             let $real = unsafe {

@@ -21,6 +21,6 @@ pub use needs::needs;
 pub use objects::{Loaded, is_our_own_file, list};
 pub use startup::are_imports_ready;
 pub use symbols::{
-    definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, library_definition,
-    object_of, pin_ours, symbol_in,
+    definition, first_definition, global_symbol, is_defined, libc_behind_wrapper, libc_function,
+    library_definition, object_of, pin_ours, symbol_in,
 };

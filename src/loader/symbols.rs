@@ -25,6 +25,14 @@ pub fn is_defined(name: &CStr) -> bool {
     first_definition(name).is_some()
 }
 
+/// Whoever else defines the name. It is not an IFUNC.
+pub fn libc_function(name: &str) -> Option<usize> {
+    objects::find(|object| {
+        let dynamic = Some(Dynamic::of(object)).filter(Dynamic::is_libc)?;
+        dynamic.newest_definition(name.as_bytes()).map(|symbol| dynamic.address_of(symbol))
+    })
+}
+
 /// libc's own function, if an object that comes before libc defines the name too.
 pub fn libc_behind_wrapper(name: &str) -> Option<usize> {
     let mut is_wrapped = false;

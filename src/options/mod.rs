@@ -16,11 +16,13 @@ pub use schedule::Schedule;
 
 use crate::base::event::Engine;
 use crate::base::format::MAX_DEPTH;
+use crate::base::hooks::Hooks;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::error::Error;
 
 /// Delivering a signal can take 15 microseconds, so any more would starve the host.
 pub const MAX_FREQUENCY: u64 = 20_000;
+pub const MAX_HEAP_INTERVAL: u64 = 1 << 30;
 const MAX_PERIOD_NS: u64 = 3600 * NANOS_PER_SECOND;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,7 +125,11 @@ impl Options {
 
     /// Whether they ask for the heap or for locks.
     pub fn has_hooks(&self) -> bool {
-        self.heap.is_some() || self.has_locks
+        self.hooks().any()
+    }
+
+    pub fn hooks(&self) -> Hooks {
+        Hooks { heap: self.heap, has_locks: self.has_locks }
     }
 
     pub fn set_interval(&mut self, interval: Interval) {

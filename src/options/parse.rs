@@ -1,7 +1,7 @@
 //! The option string: `file=cpu-%p.prof,freq=1000`.
 
 use super::schedule::MAX_KEPT;
-use super::{Address, FileName, Interval, Options, Space};
+use super::{Address, FileName, Interval, MAX_HEAP_INTERVAL, Options, Space};
 use crate::base::arch::ARGUMENT_REGISTERS;
 use crate::base::event::Engine;
 use crate::base::format::MAX_GUEST_TRACES;
@@ -37,9 +37,8 @@ const TIME_UNITS: [(&str, f64); 6] =
 const SPAN_UNITS: [(&str, f64); 6] =
     [("", 1e9), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("min", 6e10), ("h", 3.6e12)];
 const SIZE_PREFIXES: [(&str, f64); 4] =
-    [("", 1.0), ("k", 1024.0), ("m", 1_048_576.0), ("g", MAX_HEAP_INTERVAL)];
+    [("", 1.0), ("k", 1024.0), ("m", 1_048_576.0), ("g", 1_073_741_824.0)];
 const HEAP_INTERVAL: u64 = 512 << 10;
-const MAX_HEAP_INTERVAL: f64 = (1 << 30) as f64;
 const MAX_SPAN_NS: f64 = 366.0 * 24.0 * 3.6e12;
 
 impl Options {
@@ -217,7 +216,7 @@ fn switch(text: &str) -> Option<bool> {
 /// `k`, `kb` and `kib` all mean 1,024.
 fn bytes(text: &str) -> Option<u64> {
     let bytes = quantity(text.strip_suffix("ib").or(text.strip_suffix('b')).unwrap_or(text), &SIZE_PREFIXES)?;
-    (1.0..=MAX_HEAP_INTERVAL).contains(&bytes).then_some(bytes as u64)
+    (1.0..=MAX_HEAP_INTERVAL as f64).contains(&bytes).then_some(bytes as u64)
 }
 
 /// A plain decimal number and one of these units.

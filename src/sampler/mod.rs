@@ -1,4 +1,4 @@
-//! Everything that the signal handler can reach.
+//! Everything that the signal handler or a hook can reach.
 //!
 //! Nothing in this folder allocates, waits for another thread, panics or uses thread-local storage,
 //! and it imports only `base`. `tests/handler_boundary.rs` holds it to that.
@@ -7,6 +7,7 @@
 pub mod capture;
 mod counter_sample;
 pub mod delivery;
+pub mod depot;
 mod dispatch;
 pub mod events;
 pub mod expiry;
@@ -14,6 +15,7 @@ pub mod guest;
 mod guest_sample;
 pub mod handler;
 pub mod helper_thread;
+pub mod hooks;
 pub mod lease;
 pub mod lockstep;
 pub mod modules;

@@ -30,8 +30,8 @@ extern "C" fn run() -> i32 {
         let pass = (!is_private).then(|| wait_until(|| gate::DESCRIPTORS.pass()));
         if is_private || matches!(pass, Some(Some(_))) {
             match job {
-                Job::Save(recorder) => write(recorder, Shard::save),
-                Job::Spill(recorder) => write(recorder, Shard::spill),
+                Job::Save(recorder) => write(recorder, Shard::save, ProfileFile::save_depot),
+                Job::Spill(recorder) => write(recorder, Shard::spill, |_| {}),
                 Job::ReadDebugFrame => _ = wait_until(debug_frame::read_requested),
             }
         }
@@ -40,7 +40,7 @@ extern "C" fn run() -> i32 {
     process::exit_code().unwrap_or(0)
 }
 
-fn write(address: usize, write_shard: fn(&mut Shard, &mut ProfileFile)) {
+fn write(address: usize, write_shard: fn(&mut Shard, &mut ProfileFile), write_rest: fn(&mut ProfileFile)) {
     // SAFETY: a job has the address of a recorder, and those are never freed.
     let recorder = unsafe { &*std::ptr::with_exposed_provenance::<Recorder>(address) };
     // The profile may have ended since the job was left.
@@ -54,5 +54,6 @@ fn write(address: usize, write_shard: fn(&mut Shard, &mut ProfileFile)) {
             write_shard(shard, &mut output);
         }
     }
+    write_rest(&mut output);
     output.destination.rest();
 }

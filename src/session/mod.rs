@@ -15,6 +15,8 @@ mod symbols;
 mod helper_thread;
 pub mod plan;
 mod recorders;
+
+mod hooks;
 pub mod sandbox;
 pub mod thread_life;
 mod trial;

@@ -4,6 +4,7 @@ use super::host::Host;
 use super::symbols;
 use crate::base::event::Event;
 use crate::base::format::Format;
+use crate::base::hooks::Hooks;
 use crate::error::{Error, Quoted};
 use crate::event;
 use crate::options::{Options, Schedule};
@@ -14,6 +15,7 @@ use crate::sampler::output::FileRole;
 /// The user's options, checked.
 pub struct Settings {
     pub events: Vec<Event>,
+    pub hooks: Hooks,
     pub depth: usize,
     pub format: Format,
 }
@@ -50,13 +52,18 @@ pub fn resolve_events(each: &[Options]) -> Result<Vec<Event>, Error> {
 impl Settings {
     pub fn of(options: &Options) -> Result<Self, Error> {
         let (each, file) = (event::split(options)?, options.file_name());
-        if each.len() > 1 && file.format().is_legacy() {
+        if (each.len() > 1 || options.has_hooks()) && file.format().is_legacy() {
             return Err(Error::invalid(format!(
                 "{} would have the legacy format, which holds one event; end the name in .pb.gz",
                 Quoted(file.as_bytes())
             )));
         }
-        Ok(Self { events: resolve_events(&each)?, depth: options.checked_depth()?, format: file.format() })
+        Ok(Self {
+            events: resolve_events(&each)?,
+            hooks: options.hooks(),
+            depth: options.checked_depth()?,
+            format: file.format(),
+        })
     }
 }
 

@@ -28,11 +28,11 @@ pub static REQUESTS: Recorder = Recorder::new(&REQUEST_SHARDS, Outlet::Drain);
 
 /// How many handlers may be recording these events at once.
 pub fn concurrency<'a>(cpus: usize, mut events: impl Iterator<Item = &'a Event>) -> usize {
-    cpus + if events.any(|event| event.trigger == Trigger::Counter) {
-        EXTRA_COUNTING_HANDLERS
-    } else {
-        EXTRA_HANDLERS
-    }
+    concurrency_if(events.any(|event| event.trigger == Trigger::Counter), cpus)
+}
+
+pub fn concurrency_if(is_busy: bool, cpus: usize) -> usize {
+    cpus + if is_busy { EXTRA_COUNTING_HANDLERS } else { EXTRA_HANDLERS }
 }
 
 /// Waits for the handlers that are recording now. With `clears`, their memory is given back too.
@@ -62,6 +62,7 @@ pub fn save(recorder: &Recorder, output: &mut ProfileFile, is_last: bool) -> Res
             _ => outcome = Err(Failure::Stuck),
         }
     }
+    output.save_depot();
     outcome
 }
 

@@ -8,8 +8,9 @@ use super::sampling::{Group, Sampling};
 use super::statistics::Statistics;
 use super::stderr::Stderr;
 use super::windows::{Due, Windows};
-use super::{host_handlers, runtime, trial, wall_sampler};
+use super::{hooks, host_handlers, runtime, trial, wall_sampler};
 use crate::base::event::{Event, Trigger};
+use crate::base::hooks::Hooks;
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::base::os::{gate, owner, process};
 use crate::base::try_lock::TryLock;
@@ -27,6 +28,7 @@ pub(super) struct Session {
     pub sampling: Sampling,
     /// The events of the running profile, or else of the last.
     group: Group,
+    hooks: Hooks,
     pub starts: u32,
     announces: bool,
     is_collected: bool,
@@ -48,6 +50,7 @@ pub(super) struct Session {
 pub(super) static SESSION: TryLock<Session> = TryLock::new(Session {
     sampling: Sampling::NONE,
     group: Group { columns: Columns(0), recorder: &PROFILE, depth: 0, filter: None },
+    hooks: Hooks::NONE,
     starts: 0,
     announces: false,
     is_collected: false,
@@ -107,6 +110,7 @@ impl Session {
         self.take_over_from_requests(&settings.events, mask.as_deref_mut().unwrap_or(&mut 0));
         trial::check(settings.events.iter().enumerate(), self.sampling.running())?;
         self.sampling.make_ready(plan.host, settings.events.iter())?;
+        hooks::make_ready(settings.hooks, plan.host.cpus)?;
         let shards = recorders::concurrency(plan.host.cpus, settings.events.iter());
         let encoding = Encoding::of(settings.format, settings.events.first().unwrap_or(&Event::NONE));
         PROFILE.map_shards(shards, TABLE, encoding).map_err(Failure::Memory)?;
@@ -151,6 +155,8 @@ impl Session {
         self.windows.begin(plan.schedule, plan.pattern, plan.start_options.role, &mut output)?;
         owner::become_owner();
         PROFILE.describe(&mut output, &plan.settings.events, plan.settings.format, plan.host.program_name);
+        self.hooks = hooks::granted(plan.settings.hooks);
+        output.set_hooks(self.hooks);
         if output.destination.exists() {
             // A full disk is for flush and stop to report.
             let _ = output.writer();
@@ -167,6 +173,7 @@ impl Session {
     pub fn run(&mut self, mask: Option<&mut u64>, is_alone: bool) {
         runtime::begin_profile();
         self.sampling.start(self.group, mask, is_alone);
+        hooks::begin_profile(self.hooks, self.group.depth);
         self.start_wall_sampler();
         self.started_at = Clock::REALTIME.now_ns() / NANOS_PER_SECOND;
         self.outside_ns = hosts_cpu_ns();
@@ -242,6 +249,7 @@ impl Session {
         let mut output = wait_for(&PROFILE.file);
         let saved = output.as_deref_mut().map_or(Err(Failure::Stuck), |output| self.close_file(output));
         recorders::close(&PROFILE);
+        hooks::end_profile();
         // A handler that is ending the lease holds this lock.
         let _discovery = wait_for(&DISCOVERY);
         lease::end();

@@ -1,4 +1,5 @@
 //! What is particular to glibc: its loader's interfaces, and how it lays out stacks.
 
 pub mod loader;
+pub mod locks;
 pub mod stacks;

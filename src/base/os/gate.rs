@@ -9,11 +9,13 @@ pub static FORKS: Gate = Gate::new();
 pub static DESCRIPTORS: Gate = Gate::new();
 /// Shut by `dlclose`. A guessed frame may be in the library that is going.
 pub static UNLOADS: Gate = Gate::new();
+/// Shut while the stack depot is cleared.
+pub static DEPOT: Gate = Gate::new();
 
 /// Counts those who are passing, or below 0 those who have shut it. Anyone may use it at any time.
 pub struct Gate(AtomicI32);
 
-/// Hold it only with all signals blocked. While one exists, another can always be had.
+/// Hold it only with all signals blocked, unless it is the depot's. While one exists, another can always be had.
 pub struct Pass(&'static Gate);
 
 impl Gate {
@@ -49,5 +51,5 @@ impl Drop for Pass {
 
 /// For a new child, to which the other threads did not come along.
 pub fn reopen_all() {
-    [&FORKS, &DESCRIPTORS, &UNLOADS].iter().for_each(|gate| gate.0.store(0, SeqCst));
+    [&FORKS, &DESCRIPTORS, &UNLOADS, &DEPOT].iter().for_each(|gate| gate.0.store(0, SeqCst));
 }

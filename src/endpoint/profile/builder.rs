@@ -120,6 +120,10 @@ impl Builder {
     }
 }
 
+pub fn program_name() -> &'static [u8] {
+    crate::session::prepare().map_or(&[], |host| host.program_name)
+}
+
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
 }

@@ -15,14 +15,17 @@ mod symbolize;
 
 mod builder;
 
+mod depot;
+
 #[cfg(test)]
 mod tests;
 
+use super::sums::Sums;
 use crate::base::crc;
 use crate::base::event::{Engine, Weight};
 use crate::profile::{Metric, Profile, SampleTypes, flame, pprof};
 use crate::session::requests::{RecordedEvent, Recording};
-use builder::Builder;
+use builder::{Builder, program_name};
 use std::collections::BTreeSet;
 
 pub use files::remember_debug_folders;
@@ -33,8 +36,16 @@ const GZIP_LEVEL: u8 = 2;
 
 /// profile.proto, in gzip.
 pub fn proto(recording: &Recording) -> Vec<u8> {
+    packed(&symbolized(recording))
+}
+
+pub fn proto_of_sums(sums: &Sums) -> Vec<u8> {
+    packed(&depot::symbolized(sums))
+}
+
+fn packed(profile: &Profile) -> Vec<u8> {
     let mut bytes = Vec::new();
-    pprof::write(&symbolized(recording), &mut bytes).expect("writing to memory cannot fail");
+    pprof::write(profile, &mut bytes).expect("writing to memory cannot fail");
     let packed = miniz_oxide::deflate::compress_to_vec(&bytes, GZIP_LEVEL);
     [&GZIP_HEAD[..], &packed, &crc::checksum(&bytes).to_le_bytes(), &(bytes.len() as u32).to_le_bytes()]
         .concat()
@@ -57,7 +68,7 @@ fn symbolized(recording: &Recording) -> Profile {
         comments: engines.into_iter().map(String::from).collect(),
         ..Profile::default()
     };
-    let mut builder = Builder::new(header, crate::session::prepare().map_or(&[], |host| host.program_name));
+    let mut builder = Builder::new(header, program_name());
     for (index, recorded) in recording.events.iter().enumerate() {
         let values = |weight: Weight| {
             let mut values = vec![[0; 2]; recording.events.len()];

@@ -21,7 +21,7 @@ pub fn code() -> Range<usize> {
 
 /// libc's function needs no system call.
 #[inline(always)]
-fn now_ns() -> u64 {
+pub(super) fn now_ns() -> u64 {
     let mut time = timespec(0);
     // SAFETY: it writes one time, and cannot fail.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };

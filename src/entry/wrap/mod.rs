@@ -7,13 +7,17 @@
 mod actions;
 mod alternate_stack;
 pub mod blocking;
+mod contention;
 mod descriptors;
 mod endings;
 mod exec;
 mod filters;
+mod futexes;
 mod gprof;
+mod heap;
 mod locking;
 mod masks;
+pub mod mutexes;
 mod namespaces;
 mod privileges;
 mod spawn;
@@ -22,26 +26,31 @@ mod timers;
 mod unloading;
 mod waits;
 
-use crate::loader::interpose::HookSet;
+use crate::loader::interpose::{HookSet, Provider};
 
-pub static BLOCKING_HOOKS: HookSet = HookSet::new(&[blocking::HOOKS]);
+pub static BLOCKING_HOOKS: HookSet = HookSet::new(Provider::Libc, &[blocking::HOOKS]);
+pub static HEAP_HOOKS: HookSet = HookSet::new(Provider::Allocator, &[heap::HOOKS]);
+pub static LOCK_HOOKS: HookSet = HookSet::new(Provider::Libc, &[futexes::HOOKS, mutexes::HOOKS]);
 
-pub static HOOKS: HookSet = HookSet::new(&[
-    actions::HOOKS,
-    alternate_stack::HOOKS,
-    descriptors::HOOKS,
-    endings::HOOKS,
-    exec::HOOKS,
-    exec::LIST_HOOKS,
-    filters::HOOKS,
-    gprof::HOOKS,
-    locking::HOOKS,
-    masks::HOOKS,
-    namespaces::HOOKS,
-    privileges::HOOKS,
-    spawn::HOOKS,
-    threads::HOOKS,
-    timers::HOOKS,
-    unloading::HOOKS,
-    waits::HOOKS,
-]);
+pub static HOOKS: HookSet = HookSet::new(
+    Provider::Libc,
+    &[
+        actions::HOOKS,
+        alternate_stack::HOOKS,
+        descriptors::HOOKS,
+        endings::HOOKS,
+        exec::HOOKS,
+        exec::LIST_HOOKS,
+        filters::HOOKS,
+        gprof::HOOKS,
+        locking::HOOKS,
+        masks::HOOKS,
+        namespaces::HOOKS,
+        privileges::HOOKS,
+        spawn::HOOKS,
+        threads::HOOKS,
+        timers::HOOKS,
+        unloading::HOOKS,
+        waits::HOOKS,
+    ],
+);

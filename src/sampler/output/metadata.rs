@@ -3,6 +3,7 @@
 use super::batch::Encoding;
 use crate::base::event::{Event, MAX_EVENTS};
 use crate::base::format::Format;
+use crate::base::hooks::Hooks;
 use crate::base::text::Text;
 use crate::sampler::modules::maps_text;
 use crate::sampler::runtime::jit::perf_map;
@@ -15,6 +16,7 @@ pub struct Metadata {
     events: [Event; MAX_EVENTS],
     /// The recorder's, one for each event.
     totals: &'static [Totals],
+    pub hooks: Hooks,
     pub program_name: Text<129>,
     pub is_guests: bool,
     /// Stands in for the usual marker of lost samples.
@@ -28,6 +30,7 @@ impl Metadata {
         format: Format::Legacy,
         events: [Event::NONE; MAX_EVENTS],
         totals: &[],
+        hooks: Hooks::NONE,
         program_name: Text::new(),
         is_guests: false,
         lost_frame: None,

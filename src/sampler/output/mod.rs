@@ -1,6 +1,7 @@
 //! Gets samples into a profile that is valid at every moment.
 
 mod batch;
+mod depot_records;
 mod destination;
 mod index;
 mod legacy;

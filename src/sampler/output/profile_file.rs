@@ -1,17 +1,21 @@
 //! The profile's file, in whichever format it has.
 
 use super::batch::Batch;
+use super::depot_records::DepotRecords;
 use super::destination::{Destination, Reached};
 use super::index::{self, Index};
 use super::used_names::UsedNames;
 use super::{Metadata, legacy, proto};
 use crate::base::event::{MAX_EVENTS, Weight};
+use crate::base::hooks::Hooks;
 use crate::base::os::{Errno, Result};
+use crate::sampler::depot;
 
 pub struct ProfileFile {
     pub metadata: Metadata,
     pub destination: Destination,
     contents: Contents,
+    depot_records: DepotRecords,
     /// The last failure that left samples or names waiting.
     pub error: Option<Errno>,
     /// The last failure that cost samples.
@@ -77,6 +81,7 @@ impl ProfileFile {
             index: Index::EMPTY,
             lost: Lost::NONE,
         },
+        depot_records: DepotRecords::NONE,
         error: None,
         loss: None,
     };
@@ -91,6 +96,32 @@ impl ProfileFile {
     pub fn begin_window(&mut self) {
         self.contents.proto.start_clock();
         self.contents.begin_file();
+        if self.metadata.hooks.any() {
+            DepotRecords::begin_window(false);
+            DepotRecords::forget();
+        }
+    }
+
+    /// For a new profile, before its header is written.
+    pub fn set_hooks(&mut self, hooks: Hooks) {
+        self.metadata.hooks = hooks;
+        if hooks.any() {
+            DepotRecords::begin_window(true);
+            DepotRecords::forget();
+        }
+    }
+
+    /// Writes what the hooks have measured, if that has changed. After a failure the next call tries again.
+    pub fn save_depot(&mut self) {
+        if self.metadata.hooks.any() && depot::take_change() {
+            let mut records = core::mem::replace(&mut self.depot_records, DepotRecords::NONE);
+            let outcome = self.writer().and_then(|mut writer| match &mut writer.format {
+                FormatWriter::Proto(proto) => records.write(proto, writer.metadata, writer.backlog),
+                FormatWriter::Legacy(_) => Ok(()),
+            });
+            (self.depot_records, self.error) = (records, outcome.err().or(self.error));
+            outcome.is_err().then(depot::note_change);
+        }
     }
 
     /// For the end of the profile.
@@ -116,6 +147,7 @@ impl ProfileFile {
             Reached::Same(sink) => sink,
             Reached::Empty(sink) => {
                 self.contents.begin_file();
+                self.metadata.hooks.any().then(DepotRecords::forget);
                 sink
             }
         };

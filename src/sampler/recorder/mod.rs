@@ -164,6 +164,7 @@ impl Recorder {
                         _ => has_all = false,
                     }
                 }
+                self.is_open().then(|| output.save_depot());
                 has_all || !needs_all
             })
     }

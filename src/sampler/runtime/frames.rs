@@ -67,6 +67,14 @@ impl<'a> Frames<'a> {
         });
     }
 
+    /// Leaves room for only this many frames and a marker.
+    pub fn cut_to(&mut self, depth: usize) {
+        self.capacity = self.capacity.min(depth + 1);
+        if let Some(last) = self.words.get_mut(depth).filter(|_| self.walk.depth > depth) {
+            (*last, self.walk.depth, self.walk.is_whole) = (marker::cut_stack(), depth + 1, false);
+        }
+    }
+
     /// Adds one of the `EXTRA_WORDS`, which are not frames. Nothing may be spliced afterwards.
     pub fn append_word(&mut self, word: u64) {
         if let Some(slot) = self.words.get_mut(self.walk.depth) {

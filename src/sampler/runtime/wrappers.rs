@@ -9,6 +9,9 @@ use core::sync::atomic::Ordering::Relaxed;
 /// The start and the end of their code. Whoever installs them sets it first.
 static CODE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
+/// At the leaf of a stack that a hook walks.
+pub const MOST_FRAMES: usize = 6;
+
 pub struct Wrappers;
 
 pub fn hide(code: Range<usize>) {
@@ -29,10 +32,14 @@ impl Runtime for Wrappers {
 
     #[inline]
     fn name_frames(frames: &mut Frames) {
-        if let end @ 1.. = CODE[1].load(Relaxed) {
-            let (wrappers, exempt) = (CODE[0].load(Relaxed)..end, arch::exempt_call_code());
-            frames
-                .retain(|frame| !wrappers.contains(&(frame as usize)) && !exempt.contains(&(frame as usize)));
-        }
+        remove(frames);
+    }
+}
+
+#[inline]
+pub fn remove(frames: &mut Frames) {
+    if let end @ 1.. = CODE[1].load(Relaxed) {
+        let (wrappers, exempt) = (CODE[0].load(Relaxed)..end, arch::exempt_call_code());
+        frames.retain(|frame| !wrappers.contains(&(frame as usize)) && !exempt.contains(&(frame as usize)));
     }
 }

@@ -16,4 +16,4 @@ pub use call_guard::Books;
 pub use current::Current;
 pub use guest_state::GuestState;
 pub use record::{Launch, Thread};
-pub use reentrancy::uncounted;
+pub use reentrancy::{has_own_work, uncounted};

@@ -41,6 +41,16 @@ fn marked_frame(work: &mut dyn FnMut()) {
     core::hint::black_box(());
 }
 
+#[inline]
+pub fn has_own_work(frames: &[u64]) -> bool {
+    unsafe extern "C" {
+        static __start_sigprof_own_work: u8;
+        static __stop_sigprof_own_work: u8;
+    }
+    let code = &raw const __start_sigprof_own_work as u64..&raw const __stop_sigprof_own_work as u64;
+    frames.iter().any(|frame| code.contains(frame))
+}
+
 impl Thread {
     /// The record is the caller's.
     pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
@@ -62,12 +72,7 @@ impl Thread {
     /// jumped out of that work, and left it set.
     #[inline]
     pub fn is_own_work(&self, frames: &[u64]) -> bool {
-        unsafe extern "C" {
-            static __start_sigprof_own_work: u8;
-            static __stop_sigprof_own_work: u8;
-        }
-        let code = &raw const __start_sigprof_own_work as u64..&raw const __stop_sigprof_own_work as u64;
-        !self.is_counted() && frames.iter().any(|frame| code.contains(frame))
+        !self.is_counted() && has_own_work(frames)
     }
 
     /// For the thread itself, when its whole stack is not of our work.

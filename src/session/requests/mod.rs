@@ -10,8 +10,9 @@ use super::prepare::{self, prepare};
 use super::quiet::wait_briefly;
 use super::recorders::REQUESTS;
 use super::state::locked;
-use super::{host_handlers, other_copy, plan, thread_life};
+use super::{hooks, host_handlers, other_copy, plan, thread_life};
 use crate::base::event::Weight;
+use crate::base::hooks::Hooks;
 use crate::base::os::clock::Clock;
 use crate::error::Error;
 use crate::options::Options;
@@ -24,18 +25,28 @@ use subscription::Subscription;
 
 /// Has threads and handlers set up from now on, as during a profile. An event can then start at any moment,
 /// with no signal of ours on a stack of the host's. `sampler::set_expects_requests` ends that.
-pub fn expect() -> Result<(), Error> {
+pub fn expect(wanted: Hooks, depth: usize) -> Result<(), Error> {
     let host = prepare()?;
     let outcome = locked(|session, mask| {
         session.sampling.stand_by(host)?;
+        hooks::make_ready(wanted, host.cpus)?;
         sampler::set_expects_requests(true);
         thread_life::attach_caller(mask);
         host_handlers::fit_all();
+        hooks::serve(wanted, depth);
         Ok(())
     });
     outcome.map_err(|failure| failure.into_error(b""))?;
     thread_life::remember_caller();
     Ok(())
+}
+
+/// For an endpoint that has closed for good. One that only makes way for a while keeps its heap.
+pub fn release_hooks() {
+    let _ = locked(|_, _| {
+        hooks::serve(Hooks::NONE, 0);
+        Ok(())
+    });
 }
 
 struct Request {

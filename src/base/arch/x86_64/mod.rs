@@ -9,6 +9,7 @@ mod registers;
 mod rule;
 mod sampled;
 mod syscall;
+mod thread_words;
 
 pub use cache::prefetch;
 pub use code::{
@@ -29,6 +30,7 @@ pub use registers::{FP, PC, REGISTER_COUNT, Registers, SP};
 pub use rule::Rule;
 pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};
 pub use syscall::{is_under_valgrind, raise_trap, raw_syscall, start_thread, thread_pointer};
+pub use thread_words::ThreadWord;
 
 /// The smallest unit of memory protection.
 pub const PAGE: usize = 4096;

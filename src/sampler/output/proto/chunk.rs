@@ -1,6 +1,7 @@
 //! Protobuf encoding into a fixed buffer, with room around it for a gzip member of one stored block.
 
 use crate::base::crc;
+use crate::base::event::Weight;
 use crate::base::pprof::{PRIVATE, line, profile};
 
 /// The most that a stored block holds.
@@ -9,12 +10,14 @@ pub const GZIP_HEAD_BYTES: usize = 15;
 pub const GZIP_TAIL_BYTES: usize = 8;
 const VARINT: u32 = 0;
 const DELIMITED: u32 = 2;
-pub const WIDE_BYTES: usize = 8;
+const WIDE_BYTES: usize = 8;
 /// The tag, the length and the contents of a private field that holds a guard.
 const GUARD_BYTES: usize = 7;
 pub const LEAST_PADDING_BYTES: usize = 4;
-pub const VALUES_CELL_BYTES: usize = 2 * WIDE_BYTES + GUARD_BYTES;
-pub const TOTALS_CELL_BYTES: usize = VALUES_CELL_BYTES + 2 + 4;
+pub const PAIR_BYTES: usize = 2 * WIDE_BYTES;
+/// It has up to three pairs.
+pub const VALUES_CELL_BYTES: usize = 3 * PAIR_BYTES + GUARD_BYTES;
+pub const TOTALS_CELL_BYTES: usize = PAIR_BYTES + GUARD_BYTES + 2 + 4;
 const NARROW_BYTES: usize = 5;
 pub const LINE_CELL_BYTES: usize = 2 * (1 + NARROW_BYTES) + GUARD_BYTES;
 
@@ -34,19 +37,29 @@ pub fn varint_bytes(value: u64) -> usize {
 }
 
 /// These bytes and a guard. One cell can overwrite another with no change to any checksum.
-fn cell<const N: usize>(contents: impl Iterator<Item = u8>) -> [u8; N] {
-    let mut cell = [0; N];
+fn fill_cell(cell: &mut [u8], contents: impl Iterator<Item = u8>) {
     let bytes = contents.chain(padded::<2>((PRIVATE << 3 | DELIMITED).into())).chain([4]);
     cell.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = byte);
     if let Some((guarded, guard)) = cell.split_last_chunk_mut() {
         *guard = crc::guard(guarded);
     }
+}
+
+fn cell<const N: usize>(contents: impl Iterator<Item = u8>) -> [u8; N] {
+    let mut cell = [0; N];
+    fill_cell(&mut cell, contents);
     cell
 }
 
 /// The contents of a sample's packed values.
-pub fn values_cell(values: [u64; 2]) -> [u8; VALUES_CELL_BYTES] {
-    cell(values.into_iter().flat_map(padded::<WIDE_BYTES>))
+pub fn values_cell<'a>(pairs: &[Weight], room: &'a mut [u8; VALUES_CELL_BYTES]) -> &'a [u8] {
+    let values = pairs
+        .iter()
+        .flat_map(|pair| [pair.samples, pair.value])
+        .map(|value| value.min((1 << (7 * WIDE_BYTES)) - 1));
+    let cell = room.get_mut(..pairs.len() * PAIR_BYTES + GUARD_BYTES).unwrap_or_default();
+    fill_cell(cell, values.flat_map(padded::<WIDE_BYTES>));
+    cell
 }
 
 /// The value of the duration's field, and then two private fields.

@@ -1,7 +1,7 @@
 //! What a file says of itself: its sample types, its times and its comments.
 //!
 //! Each event has two sample types, the number of samples and their value. The first event's are `samples` and its
-//! name. A further event's are `NAME_samples` and `NAME`.
+//! name. A further event's are `NAME_samples` and `NAME`. Those of the heap and of locks come last.
 
 use super::Writer;
 use crate::base::event::{Engine, Event};
@@ -66,19 +66,27 @@ impl Writer<'_> {
                 .chunk
                 .numbers(profile::FUNCTION, &[(ID, name as u64), (function::NAME, name as u64)]);
         }
-        if metadata.totals().len() > 1 {
+        if metadata.totals().len() > 1 || metadata.hooks.any() {
             // Go's pprof would show the last.
             self.room_for(0).number(profile::DEFAULT_SAMPLE_TYPE, FIRST_EVENT);
             metadata.events().skip(1).for_each(|(event, _)| self.add_further_event(event));
+            metadata.hooks.pairs().for_each(|(_, pair)| self.add_pair(pair.map(str::as_bytes)));
+        }
+        if let Some(interval) = metadata.hooks.heap {
+            let comment =
+                self.add_string(Text::<32>::new().push(b"heap=").decimal(interval).as_bytes(), true);
+            self.scratch.chunk.number(profile::COMMENT, comment);
         }
     }
 
     fn add_further_event(&mut self, event: &Event) {
         let mut samples = Text::<272>::new();
         samples.push(event.name.as_bytes()).push(b"_samples");
-        let samples = self.add_string(samples.as_bytes(), true);
-        let name = self.add_string(event.name.as_bytes(), true);
-        let unit = self.add_string(event.unit.name().as_bytes(), true);
+        self.add_pair([samples.as_bytes(), event.name.as_bytes(), event.unit.name().as_bytes()]);
+    }
+
+    fn add_pair(&mut self, texts: [&[u8]; 3]) {
+        let [samples, name, unit] = texts.map(|text| self.add_string(text, true));
         let chunk = self.room_for(0);
         chunk.numbers(profile::SAMPLE_TYPE, &sample_type(samples, Fixed::Count as u64));
         chunk.numbers(profile::SAMPLE_TYPE, &sample_type(name, unit));

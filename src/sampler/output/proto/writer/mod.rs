@@ -5,7 +5,7 @@ mod named;
 
 use self::header::{HEADER_CELL, PROGRAM_NAME, markers};
 use super::append::{LEAST_ROOM, append};
-use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, WIDE_BYTES};
+use super::chunk::{self, Chunk, GZIP_HEAD_BYTES, GZIP_TAIL_BYTES, PAIR_BYTES, VALUES_CELL_BYTES};
 use super::ids::Ids;
 use crate::base::arch::PAGE;
 use crate::base::event::{MAX_EVENTS, Weight};
@@ -197,7 +197,18 @@ impl<'a> Writer<'a> {
 
     /// Sets the weight of a sample that is in the file.
     pub fn update(&self, offset: u64, weight: Weight) -> bool {
-        offset != 0 && self.sink.write_at(&values(weight), offset).is_ok()
+        self.replace(offset, &[weight])
+    }
+
+    /// The same for one that has several pairs of values.
+    pub fn replace(&self, offset: u64, pairs: &[Weight]) -> bool {
+        self.holds(offset)
+            && self.sink.write_at(chunk::values_cell(pairs, &mut [0; VALUES_CELL_BYTES]), offset).is_ok()
+    }
+
+    /// Whether the values at this offset have reached the file.
+    pub fn holds(&self, offset: u64) -> bool {
+        (1..*self.length).contains(&offset)
     }
 
     /// It sets the offset of each record that has reached the file.
@@ -214,7 +225,7 @@ impl<'a> Writer<'a> {
         if self.is_gzip { GZIP_HEAD_BYTES } else { 0 }
     }
 
-    fn finish(&mut self) -> Result<()> {
+    pub fn finish(&mut self) -> Result<()> {
         self.write_with_names();
         let Some(error) = self.error.take() else { return Ok(()) };
         self.counts = *self.in_file;
@@ -333,6 +344,12 @@ impl<'a> Writer<'a> {
 
     /// Returns the offset of its values.
     fn add_sample(&mut self, weight: Weight, trace: &mut [u64]) -> u64 {
+        let column = trace.last_chunk::<TAG_WORDS>().map_or(0, |tag| ThreadTag::of_word(tag[0]).column);
+        self.add_values(column, &[weight], trace)
+    }
+
+    /// The same for pairs of values that follow `first_pair` others.
+    pub fn add_values(&mut self, first_pair: usize, pairs: &[Weight], trace: &mut [u64]) -> u64 {
         let [frames @ .., thread, name_start, name_end] = trace else { return 0 };
         let tag = ThreadTag::of_word(*thread);
         let state = match tag.state {
@@ -365,19 +382,21 @@ impl<'a> Writer<'a> {
         let mut in_chunk = 0;
         let stack_bytes: usize = frames.iter().map(|&id| chunk::varint_bytes(id)).sum();
         // Readers join the pieces of a packed field. The other events' values are zeros, of one byte each.
-        let others = self.metadata.totals().len().saturating_sub(1);
+        let others =
+            (self.metadata.totals().len() + self.metadata.hooks.pairs().count()).saturating_sub(pairs.len());
         let add_zeros = |chunk: &mut Chunk, events: usize| {
             if let Some(zeros @ [_, ..]) = [0; 2 * COLUMNS].get(..2 * events) {
                 chunk.begin_delimited(sample::VALUES, zeros.len());
                 chunk.raw(zeros);
             }
         };
-        self.room_for(stack_bytes + label_bytes + 4 * others).message::<3>(profile::SAMPLE, |chunk| {
-            add_zeros(chunk, tag.column);
-            chunk.begin_delimited(sample::VALUES, 2 * WIDE_BYTES);
+        let value_bytes = 4 * others + PAIR_BYTES * pairs.len().saturating_sub(1);
+        self.room_for(stack_bytes + label_bytes + value_bytes).message::<3>(profile::SAMPLE, |chunk| {
+            add_zeros(chunk, first_pair);
+            chunk.begin_delimited(sample::VALUES, PAIR_BYTES * pairs.len());
             in_chunk = chunk.len();
-            chunk.raw(&values(weight));
-            add_zeros(chunk, others.saturating_sub(tag.column));
+            chunk.raw(chunk::values_cell(pairs, &mut [0; VALUES_CELL_BYTES]));
+            add_zeros(chunk, others.saturating_sub(first_pair));
             chunk.message::<3>(sample::LOCATIONS, |chunk| frames.iter().for_each(|&id| chunk.varint(id)));
             for (key, field, value) in labels.filter(|&(_, _, value)| value != 0) {
                 chunk.numbers(sample::LABEL, &[(label::KEY, key), (field, value)]);
@@ -385,8 +404,4 @@ impl<'a> Writer<'a> {
         });
         *self.length + (self.head_bytes() + in_chunk) as u64
     }
-}
-
-fn values(weight: Weight) -> [u8; chunk::VALUES_CELL_BYTES] {
-    chunk::values_cell([weight.samples, weight.value.min((1 << (7 * WIDE_BYTES)) - 1)])
 }

@@ -1,0 +1,94 @@
+//! From inside a hook to its caller's stack in the depot.
+
+use super::{DEPTH, profile};
+use crate::base::arch::{Context, Registers};
+use crate::base::hooks::Kind;
+use crate::base::os::{call_dispatch, gate};
+use crate::sampler::depot::{self, StackId};
+use crate::sampler::names::{LabelSet, NameId};
+use crate::sampler::runtime::{self, Frames, Interrupted};
+use crate::sampler::scratch;
+use crate::sampler::threads::{Thread, has_own_work, registry};
+use crate::sampler::unwind::{self, KnownStack, Style};
+use core::sync::atomic::Ordering::SeqCst;
+
+/// Calls `record` with the caller's stack and all signals blocked, unless the call is ours or the hooks are off.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+pub fn with_stack(kind: Kind, record: &mut dyn FnMut(StackId)) {
+    let registers = Registers::here();
+    quietly(|thread| {
+        if let Some(_pass) = gate::DEPOT.pass()
+            && super::running().has(kind)
+            && let Some(id) = capture(kind, &registers, thread)
+        {
+            record(id);
+        }
+        thread.inspect(|_| profile::save_if_due());
+    });
+}
+
+/// For a change that needed no stack.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+pub fn save() {
+    quietly(|thread| _ = thread.inspect(|_| profile::save_if_due()));
+}
+
+/// Runs `work` with all signals blocked. It gets the thread's record if it may use that, and then runs on our own stack.
+/// A child of `vfork` or `_Fork` has none, so it never writes its parent's file.
+#[inline(always)]
+fn quietly(work: impl FnOnce(Option<&'static Thread>)) {
+    match registry::of_tid(call_dispatch::tid()) {
+        Some(thread) if thread.is_service() => {}
+        // Otherwise our handler has called a function of the host's, and the guard must stay lifted.
+        Some(thread) if !thread.is_guarded() || thread.is_guard_in_force() => {
+            thread.with_guard_lifted(0, |_| work(Some(thread)))
+        }
+        _ => {
+            let mask = call_dispatch::set_mask(u64::MAX, 0);
+            work(None);
+            call_dispatch::set_mask(mask, 0);
+        }
+    }
+}
+
+/// None if the call is ours.
+#[inline(never)]
+fn capture(kind: Kind, registers: &Registers, thread: Option<&'static Thread>) -> Option<StackId> {
+    let (mut current, mut unknown) = (thread.and_then(Thread::enter), (KnownStack::default(), 0));
+    let (known, preferred) = match current.as_mut().map(|current| &mut *current.own) {
+        Some(own) => (&mut own.stack, &mut own.scratch),
+        None => (&mut unknown.0, &mut unknown.1),
+    };
+    let mut guard = scratch::take_any(preferred);
+    let Some(Some(scratch)) = guard.as_deref_mut() else { return Some(StackId::lost(kind)) };
+    let mut stack = known.reaching(registers.sp());
+    let depth = DEPTH.load(SeqCst);
+    let mut frames = Frames::new(&mut scratch.frames, depth + runtime::wrappers::MOST_FRAMES, |frames| {
+        unwind::walk(registers, &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
+    })?;
+    if has_own_work(frames.as_mut_slice())
+        || !frames.walk.is_whole && thread.is_some_and(|it| !it.is_counted())
+    {
+        return None;
+    }
+    runtime::wrappers::remove(&mut frames);
+    frames.cut_to(depth);
+    let context = Context::at(registers.pc(), registers.sp(), registers.fp());
+    runtime::add_frames(
+        &mut frames,
+        &mut Interrupted { context: &context, stack: &mut stack },
+        &mut scratch.runtimes,
+    );
+    runtime::name_frames(&mut frames);
+    // Readers take the leaf's address as it is, and this one is past a call.
+    frames
+        .as_mut_slice()
+        .iter_mut()
+        .take(1)
+        .filter(|leaf| NameId::of_frame(**leaf).is_none())
+        .for_each(|leaf| *leaf = leaf.wrapping_sub(1));
+    let labels = thread.map_or(LabelSet::NONE, Thread::labels);
+    Some(depot::intern(kind, frames.as_mut_slice(), labels).unwrap_or(StackId::lost(kind)))
+}
