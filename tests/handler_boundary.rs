@@ -1,4 +1,4 @@
-//! The signal handler cannot allocate, panic, sleep, use thread-local storage or call into libc.
+//! The signal handler and the hooks cannot allocate, panic, sleep, use thread-local storage or call into libc.
 //!
 //! `tests/boundary` builds it alone, so that each of those is an undefined symbol, as is each system call.
 //! A loop that spins on a lock leaves no symbol, and is beyond this check.

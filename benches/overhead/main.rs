@@ -3,6 +3,7 @@
 //! `cargo bench -- SECTION...` runs only those sections. `ASYNC_PROFILER` names a `libasyncProfiler.so` to include.
 
 mod bench;
+mod hooks;
 mod outside;
 mod report;
 mod sections;
@@ -20,13 +21,15 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 9] = [
+    let all: [(&str, Section); 11] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
         ("wall", sections::wall),
         ("calls", sections::calls),
         ("switches", sections::switches),
+        ("heap", hooks::heap),
+        ("locks", hooks::locks),
         ("report", report::report),
         ("outside", outside::outside),
         ("trace", trace::trace),

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 const ROUNDS: usize = 3;
 
-fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     text.split(' ').map(String::from).collect()
 }
 

@@ -6,6 +6,7 @@ mod events;
 mod flame;
 mod fleets;
 mod formats;
+mod hooked;
 mod install;
 mod interpreter;
 mod jits;

@@ -33,3 +33,21 @@ unsafe extern "C" fn probe_handle(
     // SAFETY: it never runs.
     unsafe { sampler::handler::handle(number, info, context) }
 }
+
+/// All that the wrappers of the allocator and of locks call.
+#[unsafe(no_mangle)]
+extern "C" fn probe_hooks(
+    call: extern "C" fn() -> usize,
+    address: usize,
+    size: usize,
+    now_ns: u64,
+    is_acquired: bool,
+) {
+    use sampler::hooks::{heap, locks};
+    heap::free(heap::reallocate(address, size, || call()));
+    let outcome = if is_acquired { locks::Outcome::Acquired } else { locks::Outcome::NoContention };
+    locks::Wait::begin(address, now_ns).end(call() as u64, outcome);
+    if let Some(release) = locks::Release::begin(address, now_ns).filter(|_| locks::has_waiters(address)) {
+        release.end(&|| base::os::memory::read_checked::<u8>(address as u64).is_some());
+    }
+}

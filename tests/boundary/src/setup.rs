@@ -9,7 +9,7 @@ use crate::sampler::helper_thread;
 use crate::sampler::runtime::{java, jit};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
-use crate::sampler::{self, events, guest, lease, lockstep, modules, names, scratch, unwind};
+use crate::sampler::{self, events, guest, hooks, lease, lockstep, modules, names, scratch, unwind};
 use core::hint::black_box;
 
 #[unsafe(no_mangle)]
@@ -39,6 +39,10 @@ extern "C" fn probe_setup() {
         lockstep::trap_signal::begin_change as _,
         lockstep::trap_signal::want as _,
         lockstep::trap_signal::is_wanted as _,
+        hooks::turn_on as _,
+        (|| hooks::turn_off(|| _ = gate::DEPOT.try_shut())) as fn() as _,
+        hooks::set_served as _,
+        hooks::profile::set as _,
         sampler::set_expects_requests as _,
         sampler::expects_requests as _,
         names::LabelSet::of as _,

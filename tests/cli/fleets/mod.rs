@@ -1,6 +1,6 @@
 //! Parca and Pyroscope take every profile.proto that is served or written, and our own names survive that.
 
-mod rules;
+pub mod rules;
 
 use rules::assert_accepted;
 

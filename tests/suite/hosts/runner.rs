@@ -69,6 +69,21 @@ pub fn check_host(name: &str, libraries: &[&Path]) {
         assert!(profile.seconds_in(&["burn"]) >= 0.01, "burn is missing from {:.3} s", profile.seconds());
         stages.iter().for_each(|stage| assert_has_stage(&profile, stage));
     }
+    check_with_hooks(&binaries, libraries);
+}
+
+fn check_with_hooks(binaries: &[PathBuf], libraries: &[&Path]) {
+    println!("with the heap and locks");
+    let workspace = Workspace::new();
+    let mut command = workspace.preloaded(&binaries[0], "file=out.pb.gz,freq=1000,heap=1k,locks=on");
+    let preload = std::env::join_paths([&[&*workspace.library()], libraries].concat()).unwrap();
+    let outcome = workspace.run(command.args(&binaries[1..]).env("LD_PRELOAD", preload)).success();
+    assert_eq!((&*outcome.stdout, &*outcome.stderr), ("ok\n", ""));
+    let mut pprof = workspace.command("go");
+    pprof.args(["tool", "pprof", "-top", "-symbolize=fastlocal", "-nodefraction=0", "out.pb.gz"]);
+    let top =
+        workspace.run(pprof.env("CGO_ENABLED", "0").env("PPROF_TMPDIR", workspace.path(""))).success().stdout;
+    assert!(top.lines().any(|line| line.ends_with(" burn")), "{top}");
 }
 
 fn sampled_stages(workspace: &Workspace, binaries: &[PathBuf]) -> Vec<String> {
