@@ -25,7 +25,7 @@ static struct timespec *in(struct timespec *time, int seconds) {
 }
 
 #define TIMED(lock, unlock) \
-    double start = now(); CHECK((lock) == 0); waited_ns += (now() - start) * 1e9; CHECK((unlock) == 0)
+    double start = now(); CHECK((lock) == 0); waited_ns += (long)((now() - start) * 1e9); CHECK((unlock) == 0)
 
 static struct timespec deadline;
 PART(holds_mutex, pthread_mutex_lock(&mutex); hold(); pthread_mutex_unlock(&mutex))
