@@ -38,9 +38,9 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     encoder.out.write_all(&encoder.pending.0)
 }
 
-/// A profile of plain counts has `samples` as both its count and its value, and is written with one of them.
+/// A profile of plain counts has one type as both its count and its value, and is written with one of them.
 fn repeated_types(profile: &Profile) -> usize {
-    usize::from(profile.types.list == [Metric::samples(), Metric::samples()])
+    usize::from(matches!(&profile.types.list[..], [count, value] if count == value && count.unit == "count"))
 }
 
 fn id(index: u32) -> u64 {

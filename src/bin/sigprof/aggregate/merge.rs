@@ -1,6 +1,7 @@
 //! Adds profiles together, and makes equal entries one.
 
 use super::distinct::DistinctSamples;
+use super::levels::Levels;
 use crate::profile::{
     Function, Labels, Line, Location, LocationId, Mapping, Metric, Moment, Profile, Sample, SampleTypes,
 };
@@ -22,6 +23,7 @@ pub struct Merger {
     locations: IndexSet<Location, RandomState>,
     label_sets: IndexSet<Labels, RandomState>,
     samples: DistinctSamples,
+    levels: Levels,
     recordings: u32,
 }
 
@@ -30,6 +32,8 @@ impl Merger {
     pub fn add(&mut self, profile: Profile) -> Result<()> {
         let columns = self.add_types(&profile.types)?;
         self.add_header(&profile);
+        let sum = self.merged.as_ref().map_or(&profile.types, |merged| &merged.types);
+        let (mut values, level_sources) = (vec![0; sum.list.len()], self.levels.begin(&profile, sum));
         let mappings: Vec<(u32, u64)> =
             profile.mappings.into_iter().map(|mapping| self.add_mapping(mapping)).collect();
         let functions = ids_in(&mut self.functions, profile.functions);
@@ -50,7 +54,6 @@ impl Merger {
             recording: moment.recording.saturating_add(self.recordings),
             ..*moment
         };
-        let mut values = vec![0; self.merged.as_ref().map_or(0, |merged| merged.types.list.len())];
         for sample in profile.samples.iter().filter(|sample| sample.values.iter().any(|&value| value != 0)) {
             values.fill(0);
             columns.iter().zip(sample.values).for_each(|(&column, &value)| values[column] = value);
@@ -59,26 +62,32 @@ impl Merger {
             moments.clear();
             moments.extend(sample.moments.iter().map(renumbered));
             let labels = label_sets[sample.labels as usize];
-            self.samples.add(Sample { stack: &stack, labels, values: &values, moments: &moments })?;
+            let place = Sample { stack: &stack, labels, values: &[], moments: &moments };
+            self.levels.hold(&level_sources, sample.labels, place, &mut values)?;
+            if values.iter().any(|&value| value != 0) {
+                self.samples.add(Sample { values: &values, ..place })?;
+            }
         }
         self.recordings = self.recordings.saturating_add(profile.samples.recordings());
         Ok(())
     }
 
-    pub fn finish(self) -> Profile {
+    pub fn finish(mut self) -> Result<Profile> {
+        let merged = self.merged.unwrap_or_default();
+        self.levels.add_to(&mut self.samples, &merged.types)?;
         let placed = |(mapping, start): (Mapping, u64)| Mapping {
             start,
             end: mapping.end.wrapping_add(start),
             ..mapping
         };
-        Profile {
+        Ok(Profile {
             mappings: self.mappings.into_iter().map(placed).collect(),
             functions: self.functions.into_iter().collect(),
             locations: self.locations.into_iter().collect(),
             label_sets: self.label_sets.into_iter().collect(),
             samples: self.samples.into_samples(),
-            ..self.merged.unwrap_or_default()
-        }
+            ..merged
+        })
     }
 
     /// Returns the index in the sum of each of these types. After an error, nothing has changed.

@@ -1,11 +1,16 @@
 //! What the program does with profiles and the library does not: it picks an event, sums and builds call trees.
 
 // Each imports only from those above it.
+pub mod hook_types;
+
 mod one_event;
 
 mod pick;
 
 mod distinct;
+
+mod levels;
+
 mod merge;
 mod tree;
 

@@ -1,9 +1,10 @@
 //! Reports, and most formats, work on a profile of one event. Each of its samples has a count and a value.
 
+use super::hook_types::Pair;
 use crate::profile::{Metric, Moment, Profile, Sample, SampleTypes, Samples};
 
 impl Sample<'_> {
-    /// The samples that this one stands for.
+    /// The samples that this one stands for, or its objects or contentions.
     #[inline]
     pub fn count(&self) -> u64 {
         pair(self.values)[0]
@@ -40,7 +41,16 @@ impl Samples {
 
 impl Profile {
     pub fn has_one_event(&self) -> bool {
-        self.types == SampleTypes::of_event(self.metric().clone(), self.types.period)
+        let mut types = SampleTypes::of_event(self.metric().clone(), self.types.period);
+        if let Some(pair) = self.counted_pair() {
+            [types.list[0], _] = pair.metrics();
+        }
+        self.types == types
+    }
+
+    /// In a profile of one event, the pair whose count it has in place of a number of samples.
+    pub fn counted_pair(&self) -> Option<&'static Pair> {
+        Pair::of(self.metric()).filter(|pair| self.types.list[0] == pair.metrics()[0])
     }
 
     /// Whether no sample has any weight.

@@ -1,5 +1,6 @@
 //! Picks one sample type of a profile, and finds the number of samples that goes with it.
 
+use super::hook_types::Pair;
 use crate::profile::{Metric, Profile, Sample, SampleTypes, Samples, plain_names};
 use anyhow::{Context, Result};
 
@@ -34,7 +35,7 @@ impl SampleTypes {
         self.measures().into_iter().filter(is_event).collect()
     }
 
-    fn find(&self, name: &str) -> Result<usize> {
+    pub fn find(&self, name: &str) -> Result<usize> {
         // `samples` can be both a count and the measure.
         let exact = self.list.iter().rposition(|metric| metric.name == name);
         let found = exact.or_else(|| self.list.iter().position(|it| it.name.eq_ignore_ascii_case(name)));
@@ -78,7 +79,13 @@ impl Profile {
         let (metric, own_count) = (self.types.list[index].clone(), self.types.count_of(index));
         let stated = Some(self.types.period).filter(|_| self.types.period_type == metric);
         let period = stated.or_else(|| self.steady_period(index, own_count?)).unwrap_or(0);
-        let types = SampleTypes::of_event(metric, period);
+        // Objects and contentions keep their name, so that they never pass for samples.
+        let pair_count = Pair::of(&metric).and_then(|pair| self.types.indices_of(pair)[0]);
+        let own_count = pair_count.or(own_count);
+        let mut types = SampleTypes::of_event(metric, period);
+        if let Some(count) = pair_count {
+            types.list[0] = self.types.list[count].clone();
+        }
         if types.list == self.types.list {
             return Ok(Self { types, ..self });
         }
@@ -112,7 +119,7 @@ impl Profile {
     fn borrowed_count(&self, index: usize) -> Option<usize> {
         let list = &self.types.list;
         let samples = list.iter().position(|metric| *metric == Metric::samples());
-        // Go puts each count before its amount: `alloc_objects`, then `alloc_space`.
+        // Go puts each count before its amount.
         let nearest = list[..=index].iter().rposition(|metric| metric.unit == "count");
         // A type that is 0 where this one is not belongs to another event.
         let covers =

@@ -8,7 +8,7 @@ use crate::{flame, output_file, terminal};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
-/// Shows how the time of each function changed between two profiles
+/// Shows how the time or memory of each function changed between two profiles
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The profile to compare against

@@ -1,5 +1,6 @@
 //! Reads the profiles that a command was given.
 
+use crate::aggregate::hook_types::{PEAK, Pair};
 use crate::aggregate::{Merger, Pick};
 use crate::profile::Profile;
 use crate::selection::Selection;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 pub fn load(paths: &[PathBuf], pick: Pick) -> Result<Profile> {
     let mut profile = read_all(paths, pick)?;
     symbols::add_names(&mut profile);
+    formats::drop_allocator_frames(&mut profile)?;
     Ok(profile)
 }
 
@@ -34,15 +36,19 @@ fn read_all(paths: &[PathBuf], pick: Pick) -> Result<Profile> {
         symbols::perf_map::add_names(formats::read(path, pick)?, path)
     };
     let (first, further) = paths.split_first().context("give a file")?;
-    let profile = read(first, pick)?;
     if further.is_empty() {
-        return Ok(profile);
+        return read(first, pick);
     }
+    // The highest peak is that of the most bytes, so those must last until the sum is made.
+    let is_peak = matches!(pick, Pick::Named(name) if Pair::named(name) == Some(&PEAK));
+    let read = |path: &Path, pick: Pick| read(path, if is_peak { Pick::All } else { pick });
+    let profile = read(first, pick)?;
     let (metric, mut merger) = (profile.metric().clone(), Merger::default());
     merger.add(profile)?;
     let pick = if let Pick::Default = pick { Pick::Preferably(&metric) } else { pick };
     for path in further {
         merger.add(read(path, pick)?).with_context(|| format!("cannot add {}", path.display()))?;
     }
-    Ok(merger.finish())
+    let sum = merger.finish()?;
+    if sum.has_one_event() { Ok(sum) } else { sum.pick(pick).context("cannot read the sum") }
 }

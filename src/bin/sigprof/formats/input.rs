@@ -3,7 +3,7 @@
 use super::files::{name_of, refuse_folder};
 use super::perf_data::Contents;
 use super::source::Source;
-use super::{NOT_A_PROFILE, folded, legacy, limits, perf_data, pgdata, pprof, traces};
+use super::{NOT_A_PROFILE, folded, heap_dump, legacy, limits, perf_data, pgdata, pprof, traces};
 use crate::aggregate::Pick;
 use crate::profile::Profile;
 use crate::terminal;
@@ -24,7 +24,7 @@ const OTHER_FILES: &[(&[u8], &str)] = &[
     (b"<svg", "a picture"),
     (b"{\"", "JSON"),
     (b"# callgrind format", "a callgrind file, which sigprof only writes"),
-    (b"heap profile:", "a heap dump in text; convert it with pprof -proto"),
+    (b"%warn", "tcmalloc's notice that it samples nothing; set TCMALLOC_SAMPLE_PARAMETER=524288"),
     (b"\x1f\x8b", "a gzip file inside a gzip file"),
     (b"\x28\xb5\x2f\xfd", "a zstd file; decompress it first"),
     (b"\xfd7zXZ\0", "an xz file; decompress it first"),
@@ -93,6 +93,8 @@ fn parse_with(reader: impl Read, file: Option<&File>, pick: Pick) -> Result<Pars
         pgdata::read(&mut source)?.pick(pick)?
     } else if legacy::is_start(start) {
         legacy::read(&mut source)?.pick(pick)?
+    } else if heap_dump::is_start(start) {
+        heap_dump::read(&mut source)?.pick(pick)?
     } else if pprof::is_start(start) {
         pprof::read(&mut source)?.pick(pick)?
     } else if let Some(kind) = other_kind(start) {

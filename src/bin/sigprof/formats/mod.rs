@@ -11,6 +11,7 @@ mod legacy;
 mod perf_data;
 mod pprof;
 
+mod heap_dump;
 mod pgdata;
 
 #[cfg_attr(not(feature = "intel-pt"), path = "traces/absent.rs")]
@@ -23,8 +24,9 @@ mod output;
 mod tests;
 
 pub use folded::write as write_folded;
+pub use heap_dump::drop_allocator_frames;
 pub use input::{parse, read, salvage};
-pub use output::{check_output, holds_all_types, is_legacy, is_timeline, write};
+pub use output::{check_output, holds_all_types, is_legacy, is_pprof, is_timeline, write};
 pub use perf_data::write::{ThreadTrace, TraceFile, TraceSettings, write as write_trace};
 pub use pprof::UNWRITTEN_COMMENT;
 

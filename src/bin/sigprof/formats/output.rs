@@ -21,9 +21,10 @@ enum Format {
 }
 
 const LEGACY_ENDING: &str = ".prof";
+const PPROF_ENDINGS: [&str; 2] = [".pb.gz", ".pb"];
 const ENDINGS: &[(&str, Format)] = &[
-    (".pb.gz", Format::AllTypes(write_packed_pprof)),
-    (".pb", Format::AllTypes(|profile, out| Ok(pprof::write(profile, out)?))),
+    (PPROF_ENDINGS[0], Format::AllTypes(write_packed_pprof)),
+    (PPROF_ENDINGS[1], Format::AllTypes(|profile, out| Ok(pprof::write(profile, out)?))),
     (LEGACY_ENDING, Format::OneEvent(write_legacy)),
     (".callgrind", Format::AllTypes(callgrind::write)),
     (".pgdata", Format::OneEvent(write_pgdata)),
@@ -49,6 +50,10 @@ pub fn holds_all_types(path: &Path) -> bool {
 
 pub fn is_legacy(path: &Path) -> bool {
     lower_case_name(path).ends_with(LEGACY_ENDING)
+}
+
+pub fn is_pprof(path: &Path) -> bool {
+    PPROF_ENDINGS.iter().any(|ending| lower_case_name(path).ends_with(ending))
 }
 
 /// A format that holds one event gets the default.

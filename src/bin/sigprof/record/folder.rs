@@ -101,7 +101,7 @@ impl Folder {
                 unread += 1;
             }
         }
-        let mut profile = merger.finish();
+        let mut profile = merger.finish()?;
         if profile.types == SampleTypes::default() {
             profile.types = SampleTypes::of_event(Metric::cpu(), 0);
         }

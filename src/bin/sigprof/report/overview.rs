@@ -1,5 +1,6 @@
 //! The header of a report: how much the profile holds, and what is wrong with it.
 
+use crate::aggregate::hook_types::Pair;
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Location, Metric, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
 use std::io::{self, Write};
@@ -10,8 +11,8 @@ const MARKERS: [(&str, &str); 3] =
 pub struct Overview {
     value: u64,
     count: u64,
-    /// The samples that have each of `MARKERS`.
-    marked: [u64; MARKERS.len()],
+    /// The count and the value of the samples that have each of `MARKERS`.
+    marked: [[u64; 2]; MARKERS.len()],
 }
 
 impl Overview {
@@ -23,38 +24,51 @@ impl Overview {
             };
             let markers: Vec<bool> = profile.locations.iter().map(is_marker).collect();
             if !markers.contains(&true) {
-                return 0;
+                return [0; 2];
             }
             let samples = profile.samples.iter();
             let marked = samples.filter(|sample| sample.stack.iter().any(|&id| markers[id as usize]));
-            marked.map(|sample| sample.count()).sum()
+            marked.fold([0; 2], |[count, value], sample| [count + sample.count(), value + sample.value()])
         });
         Self { value: profile.samples.total_value(), count: profile.samples.total_count(), marked }
     }
 
     /// `selected` is what the filters have left of the profile.
     pub fn write(&self, title: &str, selected: &Profile, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{title}: {}", amount(selected.metric(), self.value, self.count))?;
-        for ((marker, meaning), count) in MARKERS.into_iter().zip(self.marked) {
-            if count != 0 {
-                let (samples, share) = (counted(count, "sample", "samples"), percent(count, self.count));
-                writeln!(out, "  {samples} ({share}) {meaning}, marked {marker}")?;
-            }
+        writeln!(out, "{title}: {}", amount(selected, self.value, self.count))?;
+        for ((marker, meaning), [count, value]) in MARKERS.into_iter().zip(self.marked) {
+            let (part, share) = match selected.counted_pair() {
+                None if count != 0 => (counted(count, "sample", "samples"), percent(count, self.count)),
+                Some(pair) if value != 0 => (in_unit(selected, pair, value), percent(value, self.value)),
+                _ => continue,
+            };
+            writeln!(out, "  {part} ({share}) {meaning}, marked {marker}")?;
         }
         let (value, count) = (selected.samples.total_value(), selected.samples.total_count());
         if (value, count) != (self.value, self.count) {
             let share = percent(value, self.value);
-            writeln!(out, "  selected: {} ({share})", amount(selected.metric(), value, count))?;
+            writeln!(out, "  selected: {} ({share})", amount(selected, value, count))?;
         }
         Ok(())
     }
 }
 
-/// Such as `1.50 s of cpu in 1500 samples`.
-fn amount(metric: &Metric, value: u64, count: u64) -> String {
-    let samples = counted(count, "sample", "samples");
-    if *metric == Metric::samples() && value == count {
-        return samples;
+/// Such as `1.50 s of cpu in 1500 samples`, or `2.10 MB of inuse_space in 2 objects`.
+fn amount(profile: &Profile, value: u64, count: u64) -> String {
+    let (metric, pair) = (profile.metric(), profile.counted_pair());
+    let [one, many] = pair.map_or(["sample", "samples"], |pair| pair.nouns);
+    let (name, counted) = (printable(&metric.name), counted(count, one, many));
+    match pair {
+        None if *metric == Metric::samples() && value == count => counted,
+        Some(pair) if metric.name == pair.count => format!("{value} {name}"),
+        _ => format!("{} of {name} in {counted}", quantity(value, &metric.unit)),
     }
-    format!("{} of {} in {samples}", quantity(value, &metric.unit), printable(&metric.name))
+}
+
+/// Such as `2.10 MB` or `2 objects`.
+fn in_unit(profile: &Profile, pair: &Pair, value: u64) -> String {
+    match profile.metric().name == pair.count {
+        true => counted(value, pair.nouns[0], pair.nouns[1]),
+        false => quantity(value, pair.unit),
+    }
 }

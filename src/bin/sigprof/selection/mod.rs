@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
-    /// The event or sample type to read, such as page-faults, alloc_space, or intel_pt for a trace [default: the first; `convert` keeps all if the format holds them]
+    /// The event or sample type to read, such as page-faults, inuse_space, delay, or intel_pt for a trace [default: the first; `convert` keeps all if the format holds them]
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     /// Keep only stacks with a matching function. PATTERN is part of a name, or else a regular expression

@@ -21,7 +21,7 @@ impl Spelled {
 }
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> Result<()> {
-    let events = profile.types.measures();
+    let events = if profile.has_one_event() { vec![profile.types.default] } else { profile.types.measures() };
     let totals = spaced(events.iter().map(|&event| profile.samples.totals().get(event).unwrap_or(&0)));
     write_header(profile, &events, &totals, out)?;
     let Graph { files, functions, mappings, costs } = Graph::of(profile, &events);

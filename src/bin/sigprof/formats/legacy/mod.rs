@@ -2,7 +2,7 @@
 //!
 //! In the symbolized form, which only `google-pprof` has, a list of names comes first.
 
-mod maps;
+pub mod maps;
 mod names;
 mod perf_map;
 mod words;
