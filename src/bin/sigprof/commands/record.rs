@@ -2,9 +2,10 @@
 
 mod outside;
 
+use crate::aggregate::hook_types::{ALLOC, Pair};
 use crate::event::table::is_time;
 use crate::library::{self, probe};
-use crate::options::split_events;
+use crate::options::{Options, split_events};
 use crate::profile::recording;
 use crate::record::child::{self, Child};
 use crate::record::folder::{Collected, Folder};
@@ -64,9 +65,15 @@ pub struct Arguments {
     /// Count each call for as much as this argument, from 1. With 0, count the calls
     #[arg(long, value_name = "N")]
     arg: Option<String>,
+    /// Also sample allocations, one in SIZE bytes on average, to show who holds memory. 1 takes all [default: 512k]
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    heap: Option<String>,
+    /// Also measure waits for locks, under the stacks that waited and those that held the lock
+    #[arg(long)]
+    locks: bool,
     /// Run nothing, and take the next -d seconds (default 30) from the endpoint at this address or http:// URL.
-    /// The event and the rate then default to the endpoint's
-    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg", "pid", "outside", "lbr", "frame_pointers"])]
+    /// The event and the rate then default to the endpoint's. -e inuse_space or -e delay takes its heap or its locks
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg", "heap", "locks", "pid", "outside", "lbr", "frame_pointers"])]
     from: Option<String>,
     /// Holds the endpoint's token [default: the SIGPROF_TOKEN variable]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "pid"])]
@@ -104,6 +111,29 @@ impl Arguments {
         Ok(())
     }
 
+    /// The flag that asks for the heap or for locks, if any does.
+    fn hook_flag(&self) -> Result<Option<&'static str>> {
+        let mut options = Options::default();
+        self.heap.iter().try_for_each(|size| options.set("heap", size.as_bytes()))?;
+        Ok(options.heap.map(|_| "--heap").or(self.locks.then_some("--locks")))
+    }
+
+    fn check_hooks(&self) -> Result<()> {
+        if let Some(pair) = split_events(&self.events()).find_map(Pair::named) {
+            let flag = if pair.unit == ALLOC.unit { "--heap" } else { "--locks" };
+            bail!("{} is no event to record; give {flag}, and then `report --event {0}`", pair.amount);
+        }
+        if let Some(flag) = self.hook_flag()? {
+            ensure!(
+                formats::holds_all_types(&self.output),
+                "the format of {} holds one value a sample, and {flag} adds more; write a .pb.gz, \
+                 from which `convert --event` makes the others",
+                self.output.display()
+            );
+        }
+        Ok(())
+    }
+
     /// All but the file.
     fn library_options(&self) -> Vec<u8> {
         let (events, default) = (self.events(), DEFAULT_FREQUENCY.to_string());
@@ -120,6 +150,8 @@ impl Arguments {
             ("depth", self.depth.as_deref()),
             ("space", self.space.as_deref()),
             ("arg", self.arg.as_deref()),
+            ("heap", self.heap.as_deref()),
+            ("locks", self.locks.then_some("on")),
         ];
         items
             .into_iter()
@@ -233,8 +265,8 @@ struct Saved {
 
 fn take_window(address: &str, arguments: Arguments) -> Result<()> {
     let Arguments { output, duration, event: events, frequency, interval, token_file, .. } = arguments;
-    let endpoint =
-        Endpoint::new(address, token_file.as_deref(), Window { duration, events, frequency, interval })?;
+    let window = Window { duration, events, frequency, interval, is_live: false };
+    let endpoint = Endpoint::new(address, token_file.as_deref(), window)?;
     let progress = Progress::start("sampling");
     progress.set(format!("sampling {} for {} s", endpoint.name(), endpoint.duration().as_secs_f32()));
     let (profile, warnings) =
@@ -285,7 +317,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(address) = arguments.from.clone() {
         return take_window(&address, arguments).map(|()| ExitCode::SUCCESS);
     }
-    if outside::is_chosen(&arguments) {
+    arguments.check_hooks()?;
+    if outside::is_chosen(&arguments)? {
         return outside::run(&arguments);
     }
     let library = library::unpacked()?;

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// The seconds that each table covers
     #[arg(short, long, value_name = "SECONDS", default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..=3600))]
     duration: u64,
-    /// What to measure. Repeat it, or give A+B, for a table of each [default: the endpoint's]
+    /// What to measure. Repeat it, or give A+B, for a table of each. Or one type of the heap or of locks, such as inuse_space or delay [default: the endpoint's]
     #[arg(short, long = "event", value_name = "EVENT")]
     events: Vec<String>,
     /// Samples a second [default: the endpoint's]
@@ -46,7 +46,8 @@ enum Message {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { address, duration, events, frequency, limit, count, token_file } = arguments;
-    let window = Window { duration: Some(Duration::from_secs(duration)), events, frequency, interval: None };
+    let duration = Some(Duration::from_secs(duration));
+    let window = Window { duration, events, frequency, interval: None, is_live: true };
     let endpoint = Endpoint::new(&address, token_file.as_deref(), window)?;
     if count.is_none() && Screen::is_possible() {
         return show_live(endpoint, limit.unwrap_or(MAX_ROWS));
@@ -108,7 +109,9 @@ fn write_table(
     Overview::of(profile).write("Total", profile, out)?;
     warnings.iter().try_for_each(|warning| writeln!(out, "  warning: {}", printable(warning)))?;
     if profile.is_empty() {
-        return writeln!(out, "(no samples; -e wall shows where an idle program waits)");
+        let is_event = profile.counted_pair().is_none();
+        let advice = if is_event { "; -e wall shows where an idle program waits" } else { "" };
+        return writeln!(out, "(no samples{advice})");
     }
     writeln!(out)?;
     let all: Vec<usize> = (0..profile.samples.len()).collect();

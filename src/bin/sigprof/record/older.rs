@@ -1,6 +1,7 @@
 //! Keeps a recording that came to nothing from replacing an older profile.
 
 use super::child::Child;
+use crate::aggregate::hook_types::PEAK;
 use crate::profile::{Metric, Profile};
 use crate::terminal::say;
 use std::path::Path;
@@ -11,6 +12,7 @@ const TIME_TO_FAIL: Duration = Duration::from_millis(200);
 /// In a longer run, little time can be all that there was to find, as in an idle server.
 const SHORT_RUN: Duration = Duration::from_secs(1);
 const NEGLIGIBLE_TIME: Duration = Duration::from_millis(20);
+const NEGLIGIBLE_BYTES: u64 = 4_000_000;
 
 /// Whether there is an older file. If so, it says that this is left, and why.
 pub fn leave(output: &Path, reason: &str) -> bool {
@@ -32,7 +34,10 @@ pub fn leave_after_failure(output: &Path, profile: &Profile, child: &mut Child) 
 
 /// Whether nobody would miss it.
 pub fn is_negligible(profile: &Profile, child: &Child) -> bool {
-    profile.is_empty() || time_of(profile, child) < NEGLIGIBLE_TIME
+    // A program can fill the memory, and be killed for that, in very little time.
+    let peak = profile.types.indices_of(&PEAK)[1].and_then(|index| profile.samples.totals().get(index));
+    let has_little_heap = peak.is_none_or(|&bytes| bytes < NEGLIGIBLE_BYTES);
+    profile.is_empty() || time_of(profile, child) < NEGLIGIBLE_TIME && has_little_heap
 }
 
 fn time_of(profile: &Profile, child: &Child) -> Duration {

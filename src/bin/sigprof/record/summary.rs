@@ -1,5 +1,6 @@
 //! What `record` says when it is done.
 
+use super::hook_summary;
 use crate::formats::UNWRITTEN_COMMENT;
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Metric, NameId, Names, PROCESS_ID, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
@@ -15,12 +16,17 @@ const NOTABLE_NS: u64 = 50_000_000;
 
 /// `cpu_ns` is the CPU time that the command used, if the profile should cover it all.
 pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn Write) -> Result<()> {
-    let (events, names) = (profile.each_event()?, Names::of(profile));
+    let (mut events, names) = (profile.each_event()?, Names::of(profile));
+    events.retain(|event| event.counted_pair().is_none());
     let wrote = format!("wrote {}:", printable(&file.to_string_lossy()));
     for (index, event) in events.iter().enumerate() {
         write_event(if index == 0 { &wrote } else { "and" }, event, &names, out)?;
     }
     write_engines(profile, &events, &names, out)?;
+    if events.is_empty() {
+        writeln!(out, "sigprof: {}", wrote.trim_end_matches(':'))?;
+    }
+    hook_summary::write(profile, file, out)?;
 
     let causes: Vec<&str> =
         profile.comments.iter().filter_map(|it| it.strip_prefix(UNWRITTEN_COMMENT)).collect();
@@ -39,7 +45,7 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
              are set-user-id or were started without LD_PRELOAD and SIGPROF. --outside records most of those",
             quantity(used, "nanoseconds")
         )?,
-        _ if profile.mappings.is_empty() => {
+        _ if profile.mappings.is_empty() && !events.is_empty() => {
             writeln!(out, "sigprof: the library was not loaded; a set-user-id program cannot take it")?
         }
         _ => {}

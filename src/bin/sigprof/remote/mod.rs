@@ -1,5 +1,6 @@
 //! Takes profiles from a running program's HTTP endpoint: ours, or Go's.
 
+mod hook_page;
 mod http;
 mod target;
 
@@ -7,7 +8,8 @@ use crate::formats;
 use crate::options::split_events;
 use crate::profile::token;
 use crate::profile::{Metric, Profile, SampleTypes};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use hook_page::HookPage;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
@@ -27,22 +29,32 @@ pub struct Window {
     pub events: Vec<String>,
     pub frequency: Option<String>,
     pub interval: Option<String>,
+    /// Whether each window is shown as it comes. Live memory is then asked for whole, and not as its growth.
+    pub is_live: bool,
 }
 
 pub struct Endpoint {
     target: Target,
     token: Option<String>,
     window: Window,
+    hook_page: Option<HookPage>,
 }
 
 impl Endpoint {
     pub fn new(address: &str, token_file: Option<&Path>, window: Window) -> Result<Self> {
         let mut target = Target::parse(address)?;
-        let seconds = window.duration.map(|duration| duration.as_secs_f64().to_string());
+        let hook_page = HookPage::for_events(&window.events)?;
+        let mut seconds = window.duration.map(|duration| duration.as_secs_f64().to_string());
+        if let Some(page) = &hook_page {
+            let has_rate = window.frequency.is_some() || window.interval.is_some();
+            ensure!(!has_rate, "the heap and locks have no rate to set; leave out -F and -i");
+            target.turn_to(page.name);
+            seconds.take_if(|_| window.is_live && page.is_level());
+        }
         if window.frequency.is_some() || window.interval.is_some() {
             target.query.retain(|(key, _)| key != "freq" && key != "interval");
         }
-        let events = (!window.events.is_empty()).then(|| window.events.join("+"));
+        let events = (!window.events.is_empty() && hook_page.is_none()).then(|| window.events.join("+"));
         let chosen = [
             ("seconds", &seconds),
             ("event", &events),
@@ -53,7 +65,7 @@ impl Endpoint {
             target.query.retain(|(other, _)| other != key);
             target.query.push((key.into(), value));
         }
-        Ok(Self { target, token: read_token(token_file)?, window })
+        Ok(Self { target, token: read_token(token_file)?, window, hook_page })
     }
 
     pub fn name(&self) -> &str {
@@ -70,7 +82,11 @@ impl Endpoint {
     /// Waits for the next window. Returns the warnings too.
     pub fn profile(&self) -> Result<(Profile, Vec<String>)> {
         let body = http::get(&self.target, self.token.as_deref(), self.duration() + TIME_TO_ANSWER)?;
-        let (profile, mut warnings) = formats::parse(&body[..]).context("cannot read its answer")?;
+        let (mut profile, mut warnings) = formats::parse(&body[..]).context("cannot read its answer")?;
+        if let Some(page) = &self.hook_page {
+            page.show_asked_type(&mut profile).context("cannot read its answer")?;
+            return Ok((profile, warnings));
+        }
         // It must not pass for the window of an idle program.
         if let Some(damage) = warnings.first().filter(|_| profile.is_empty()) {
             bail!("its answer has no samples: {damage}");

@@ -53,6 +53,13 @@ impl Target {
         Ok(Self { name: host_of(&address), address, path: profile_path(path), query })
     }
 
+    /// Goes to the page of this name beside the profile. Any other URL stays as the user gave it.
+    pub fn turn_to(&mut self, page: &str) {
+        if let Some(index) = self.path.strip_suffix("/profile") {
+            self.path = format!("{index}/{page}");
+        }
+    }
+
     /// For the `Host` header.
     pub fn host(&self) -> String {
         host_of(&self.address)

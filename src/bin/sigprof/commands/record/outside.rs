@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
@@ -31,16 +31,20 @@ pub struct Arguments {
 }
 
 /// Whether to record from outside. It says so if the user did not ask for that.
-pub fn is_chosen(arguments: &super::Arguments) -> bool {
+pub fn is_chosen(arguments: &super::Arguments) -> Result<bool> {
     let Arguments { pid, outside, frame_pointers, lbr } = arguments.outside;
+    let need = arguments.hook_flag()?.map(|flag| format!("{flag} needs the library inside the program"));
     if pid.is_some() || outside || frame_pointers || lbr {
-        return true;
+        let Some(need) = need else { return Ok(true) };
+        bail!("{need}, and a recording from outside loads nothing; let `record` start the program instead");
     }
     let unfit = arguments.command.first().and_then(|command| linkage::unfit_program(command));
-    let notice = |(path, reason): (PathBuf, _)| {
-        say(format_args!("{} {reason}, so it is recorded from outside", path.display()))
-    };
-    unfit.map(notice).is_some()
+    let Some((path, reason)) = unfit else { return Ok(false) };
+    if let Some(need) = need {
+        bail!("{need}, but {} {reason}", path.display());
+    }
+    say(format_args!("{} {reason}, so it is recorded from outside", path.display()));
+    Ok(true)
 }
 
 pub fn run(arguments: &super::Arguments) -> Result<ExitCode> {
