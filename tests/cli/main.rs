@@ -7,6 +7,7 @@ mod flame;
 mod fleets;
 mod formats;
 mod hooked;
+mod hooks;
 mod install;
 mod interpreter;
 mod jits;
