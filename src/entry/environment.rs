@@ -139,9 +139,14 @@ pub fn claim_name(name: &[u8], options: &mut Options) -> Result<FileRole, Error>
     })
 }
 
+/// As far as the first process has found.
+pub fn is_disk_remote() -> bool {
+    variable(REMOTE).is_some()
+}
+
 pub fn disk_may_hang(role: FileRole, options: &Options) -> Result<bool, Error> {
     if role == FileRole::Descendant {
-        return Ok(variable(REMOTE).is_some());
+        return Ok(is_disk_remote());
     }
     let may_hang = disk::may_hang(&options.pattern()?.bytes);
     if may_hang {

@@ -1,9 +1,10 @@
 //! How a process under `sigprof record` learns when the recording is over.
 
-use super::environment::variable;
+use super::environment::{is_disk_remote, variable};
 use crate::base::os::file::File;
-use crate::profile::recording::{LEASE_FILE, VARIABLE};
+use crate::profile::recording::{LEASE_FILE, TALLY_FILE, VARIABLE};
 use crate::sampler::lease::Lease;
+use crate::session::disk;
 use std::ffi::CString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
@@ -24,7 +25,8 @@ pub fn recording(folder: &Path) -> Recording {
         return Recording::None;
     };
     let deadline_ns = String::from_utf8_lossy(deadline).parse().ok().filter(|&time| time != 0);
-    let lease = map(folder).map(|mutex| Lease { deadline_ns, mutex });
+    let tally = || deadline_ns.and_then(|_| map_tally(folder)).unwrap_or(0);
+    let lease = map(folder).map(|mutex| Lease { deadline_ns, mutex, tally: tally() });
     lease.filter(|lease| !lease.is_over()).map_or(Recording::Over, Recording::Running)
 }
 
@@ -34,4 +36,11 @@ fn map(folder: &Path) -> Option<usize> {
     let file = File::open(&path, libc::O_RDONLY).ok()?;
     file.try_lock_as(libc::LOCK_SH);
     Some(file.map(true).ok()?.leak())
+}
+
+/// None on a disk that may hang, since handlers write to it.
+fn map_tally(folder: &Path) -> Option<usize> {
+    let path = CString::new(folder.join(TALLY_FILE).into_os_string().into_vec()).ok()?;
+    (!is_disk_remote() && !disk::may_hang(path.as_bytes())).then_some(())?;
+    Some(File::open(&path, libc::O_RDWR | libc::O_NOFOLLOW).ok()?.map_writable().ok()?.leak())
 }

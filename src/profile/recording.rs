@@ -4,5 +4,7 @@
 pub const VARIABLE: &str = "SIGPROF_RECORD";
 /// Beside the profiles: a robust mutex that `record` holds for as long as it records.
 pub const LEASE_FILE: &str = "lease";
+/// Beside the profiles, if there is a deadline: for each event a `u32`, to which every process adds its samples.
+pub const TALLY_FILE: &str = "tally";
 /// Beside the profiles: where a process that lacks the event's symbol leaves its message.
 pub const REFUSAL_FILE: &str = "refusal";

@@ -4,6 +4,7 @@
 
 use super::events::ActiveEvent;
 use super::recorder::Recorder;
+use super::totals::COLUMNS;
 use crate::base::os::clock::Clock;
 use crate::base::os::memory;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -15,6 +16,8 @@ pub struct Lease {
     pub deadline_ns: Option<u64>,
     /// The address of a robust mutex that it holds while it records, in a page that stays mapped.
     pub mutex: usize,
+    /// The address of the page in which all its processes count their samples, with a `u32` for each column. Or 0.
+    pub tally: usize,
 }
 
 /// It shares one cache line, which every signal reads.
@@ -23,6 +26,7 @@ struct Current {
     /// 0 if there is no lease.
     mutex: AtomicUsize,
     deadline_ns: AtomicU64,
+    tally: AtomicUsize,
     holder: AtomicPtr<Recorder>,
     /// Somebody has seen that it is over.
     is_over: AtomicBool,
@@ -45,6 +49,7 @@ impl Lease {
     pub fn begin(&self, holder: &'static Recorder) {
         CURRENT.holder.store(core::ptr::from_ref(holder).cast_mut(), SeqCst);
         CURRENT.deadline_ns.store(self.deadline_ns.unwrap_or(0), SeqCst);
+        CURRENT.tally.store(self.tally, SeqCst);
         CURRENT.is_over.store(false, SeqCst);
         CURRENT.is_settled.store(false, SeqCst);
         CURRENT.mutex.store(self.mutex, SeqCst);
@@ -54,6 +59,17 @@ impl Lease {
 /// Call it under the discovery lock, or in a new child.
 pub fn end() {
     CURRENT.mutex.store(0, SeqCst);
+    CURRENT.tally.store(0, SeqCst);
+}
+
+/// Tells `record` of samples that the recorder's file is to have. The process may sleep through its chance to save them.
+#[inline]
+pub fn tally(recorder: &Recorder, column: usize, samples: u64) {
+    let page = CURRENT.tally.load(Relaxed);
+    if page != 0 && core::ptr::eq(recorder, CURRENT.holder.load(Relaxed)) {
+        // SAFETY: the word is within the page, which stays and holds only counts.
+        unsafe { memory::add_if_writable(page + column % COLUMNS * size_of::<u32>(), samples) };
+    }
 }
 
 /// Whether there is a lease, and it is over. That takes system calls.
@@ -61,7 +77,8 @@ pub fn end() {
 pub fn check() -> bool {
     let mutex = CURRENT.mutex.load(Relaxed);
     mutex != 0 && {
-        if !CURRENT.is_over.load(Relaxed) && (Lease { deadline_ns: deadline_ns(), mutex }).is_over() {
+        if !CURRENT.is_over.load(Relaxed) && (Lease { deadline_ns: deadline_ns(), mutex, tally: 0 }).is_over()
+        {
             CURRENT.is_over.store(true, SeqCst);
         }
         CURRENT.is_over.load(Relaxed)

@@ -212,7 +212,8 @@ impl Session {
 
     /// Counts as lost the CPU time that no sample stands for, if that is more than chance explains.
     fn count_unsampled_time(&self) {
-        let Some((event, totals)) = self.events().find(|(event, _)| event.trigger == Trigger::CpuClock)
+        let Some((column, (event, totals))) =
+            self.events().enumerate().find(|(_, (event, _))| event.trigger == Trigger::CpuClock)
         else {
             return;
         };
@@ -223,6 +224,7 @@ impl Session {
         // After its lease, time is not meant to be sampled.
         if !lease::check() && unseen > used / 20 + 4 * event.period_ns.max(tick_ns()) {
             totals.missed.add(unseen / event.period_ns);
+            lease::tally(&PROFILE, column, unseen / event.period_ns);
         }
     }
 

@@ -174,6 +174,13 @@ impl File {
         unsafe { syscall!(SYS_mmap, 0, PAGE, libc::PROT_READ, flags, self.number, 0) }.map(MappedPage)
     }
 
+    /// Its first page, shared. Only `memory::add_if_writable` may write to it, since a store can fault.
+    pub fn map_writable(&self) -> Result<MappedPage> {
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: the kernel picks an unused place.
+        unsafe { syscall!(SYS_mmap, 0, PAGE, protection, libc::MAP_SHARED, self.number, 0) }.map(MappedPage)
+    }
+
     pub fn write_all_at(&self, mut bytes: &[u8], mut offset: u64) -> Result<()> {
         while !bytes.is_empty() {
             // SAFETY: the kernel reads within `bytes`.

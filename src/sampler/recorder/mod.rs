@@ -11,6 +11,7 @@ pub use schedule::Pace;
 pub use shard::{Shard, ShardLock};
 
 use super::helper_thread::Job;
+use super::lease;
 use super::output::{Batch, Encoding, ProfileFile};
 use super::table::TableSize;
 use super::totals::{COLUMNS, Totals};
@@ -88,6 +89,7 @@ impl Recorder {
         let Some(Some(shard)) = guard.as_deref_mut() else { return false };
         shard.add(sample.trace, sample.column, sample.weight, &self.totals, |batch| self.spill(batch));
         totals.recorded.add(samples);
+        lease::tally(self, sample.column, samples);
         if sample.is_cut {
             totals.cut.add(samples);
         }
@@ -193,6 +195,7 @@ impl Recorder {
     pub fn count_missed(&self, column: usize, samples: u64) {
         if !self.is_paused() {
             self.totals(column).missed.add(samples);
+            lease::tally(self, column, samples);
         }
     }
 

@@ -22,6 +22,26 @@ fn a_file_that_is_said_to_be_written_is_never_written_again() {
 }
 
 #[test]
+fn what_a_sleeping_process_has_not_saved_counts_as_lost() {
+    let workspace = with_program("falls_asleep");
+    let script = r#""$0" record -e cpu -F 1 -e page-faults -i 1 -d 1 ./falls_asleep 2>said &
+        until grep -qs 'the time is up\|permission' said; do sleep 0.02; done; touch end; wait $!; cat said >&2"#;
+    let said = shell(&workspace, script).stderr;
+    if said.contains("permission") {
+        return skip("the samples of a sleeping process", "allow perf events");
+    }
+    let faults =
+        workspace.sigprof(&["report", "--event", "page-faults", "--format", "folded"]).success().stdout;
+    let count = |frame: &str| -> u64 {
+        let lines = faults.lines().filter(|line| line.contains(frame));
+        lines.map(|line| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap()).sum()
+    };
+    let (saved, lost) = (count("touch_pages"), count("profiler_lost_samples"));
+    assert!((2000..2100).contains(&(saved + lost)), "{faults}");
+    assert!(said.contains(&format!("; {lost} sample")) && !said.contains("lacks"), "{said}");
+}
+
+#[test]
 fn what_an_idle_process_saves_too_late_is_counted() {
     let workspace = Workspace::new();
     // This stands in for a process that wakes and saves three samples.

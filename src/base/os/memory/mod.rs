@@ -53,6 +53,23 @@ pub unsafe fn unmap(address: usize, length: usize) {
     let _ = unsafe { syscall!(SYS_munmap, address, length) };
 }
 
+/// Adds atomically to a `u32` in a mapped file. The kernel does it, so a full disk or a cut file raises no SIGBUS.
+///
+/// # Safety
+/// Nobody waits on the word, or relies on its value.
+pub unsafe fn add_if_writable(address: usize, mut amount: u64) {
+    /// The operand has 12 bits, with its sign.
+    const MAX_STEP: u64 = 2047;
+    while amount != 0 {
+        let step = amount.min(MAX_STEP);
+        let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
+        let operation = (libc::FUTEX_OP_ADD as u64) << 28 | step << 12;
+        // SAFETY: the caller's promise.
+        let _ = unsafe { syscall!(SYS_futex, address, call, 0, 0, address, operation) };
+        amount -= step;
+    }
+}
+
 /// # Safety
 /// Nothing needs a right that the pages lose.
 pub unsafe fn protect(pages: Range<usize>, protection: i32) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::profile::recording;
 use crate::record::child::{self, Child};
 use crate::record::folder::{Collected, Folder};
 use crate::record::lease::Lease;
+use crate::record::tally::Tally;
 use crate::record::{older, summary};
 use crate::remote::{Endpoint, Window};
 use crate::terminal::{Progress, counted, printable, say, warn};
@@ -329,6 +330,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut folder = Folder::create()?;
     let mut lease =
         Lease::begin(folder.path()).context("cannot write to the temporary folder; set TMPDIR to another")?;
+    if arguments.duration.is_some() {
+        Tally::create(folder.path())
+            .context("cannot write to the temporary folder; set TMPDIR to another")?;
+    }
 
     let began = Instant::now();
     let mut child = match Child::spawn(arguments.preloaded_command(&library, &folder)?) {

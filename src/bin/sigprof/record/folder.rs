@@ -1,9 +1,10 @@
 //! The folder in which the recorded processes leave their files.
 
+use super::tally::Tally;
 use crate::aggregate::{Merger, Pick};
 use crate::base::arch::PAGE;
 use crate::formats;
-use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE};
+use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE, TALLY_FILE};
 use crate::profile::{Metric, Profile, SampleTypes};
 use crate::symbols::perf_map;
 use crate::terminal::{Progress, counted, say, warn};
@@ -34,7 +35,7 @@ pub struct Collected {
 }
 
 fn is_profile(entry: &fs::DirEntry) -> bool {
-    entry.file_name() != REFUSAL_FILE && entry.file_name() != LEASE_FILE
+    [REFUSAL_FILE, LEASE_FILE, TALLY_FILE].iter().all(|name| entry.file_name() != *name)
 }
 
 impl Folder {
@@ -64,6 +65,7 @@ impl Folder {
 
     /// The sum of what has been saved so far. The process `first` is taken for the main program.
     pub fn collect(&self, first: u32) -> Result<Collected> {
+        let tally = Tally::read(&self.inner);
         let (mut files, mut empty) = (Vec::new(), 0);
         for entry in
             fs::read_dir(&self.inner).with_context(|| format!("cannot read {}", self.inner.display()))?
@@ -105,6 +107,9 @@ impl Folder {
         if profile.types == SampleTypes::default() {
             profile.types = SampleTypes::of_event(Metric::cpu(), 0);
         }
+        if let Some(tally) = tally.filter(|_| unread == 0) {
+            tally.add_missing(&mut profile)?;
+        }
         let shortfall = (unread != 0).then(|| {
             format!("the samples of {} could not all be read", counted(unread, "process", "processes"))
         });
@@ -141,7 +146,7 @@ impl Folder {
 
     /// Leaves the files for good, and says so after the reason.
     pub fn keep(&mut self, reason: impl Display) {
-        let _ = fs::remove_file(self.inner.join(LEASE_FILE));
+        [LEASE_FILE, TALLY_FILE].iter().for_each(|name| _ = fs::remove_file(self.inner.join(name)));
         self.outer.disable_cleanup(true);
         say(format_args!(
             "{reason}; the raw files, for `sigprof convert`, are kept in {}",

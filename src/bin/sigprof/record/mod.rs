@@ -7,4 +7,5 @@ mod hook_summary;
 pub mod lease;
 pub mod older;
 pub mod summary;
+pub mod tally;
 pub mod witness;
