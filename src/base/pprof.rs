@@ -70,6 +70,9 @@ pub mod function {
     pub const FILE: u32 = 4;
 }
 
+/// Begins a comment that says what a profile leaves out. Summaries and reports show the rest of it.
+pub const LIMIT_COMMENT: &str = "limit: ";
+
 /// A field of our own in any message, which readers skip.
 pub const PRIVATE: u32 = 2047;
 

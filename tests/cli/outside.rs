@@ -262,3 +262,19 @@ fn code_whose_rules_are_only_in_debug_frame() {
     let whole = seconds_in(&stacks, ";main;outermost;middle;innermost");
     assert!(whole > 0.1 && whole > 0.95 * seconds_in(&stacks, ";innermost"), "{stacks:?}");
 }
+
+#[test]
+fn samples_that_lose_their_times_are_told_of() {
+    const LINE: &str = "only the first 1000000 samples keep their own times\n";
+    let Some(workspace) = workspace() else { return };
+    workspace.compile("tests/programs/outside/many_faults.c", "faults", &[]);
+    let summary = record(&workspace, &["--frame-pointers", "-e", "page-faults", "-i", "1", "./faults"])
+        .success()
+        .stderr;
+    let report = workspace.sigprof(&["report"]).success().stdout;
+    // A busy machine may keep the recorder from its rings.
+    let kept =
+        workspace.folded("profile.pb.gz").into_iter().filter(|(stack, _)| !stack.contains("profiler_lost"));
+    let is_over = kept.map(|(_, faults)| faults).sum::<u64>() > 1_000_000;
+    assert_eq!([&summary, &report].map(|text| text.contains(LINE)), [is_over; 2], "{summary}{report}");
+}

@@ -54,6 +54,18 @@ fn the_summary_names_the_hot_spot_the_engine_and_the_cut_stacks() {
 }
 
 #[test]
+fn threads_that_lose_their_ids_are_told_of() {
+    const LINE: &str = "only the first 16384 threads of a process keep their ids\n";
+    let workspace = with_program("many_threads");
+    let summary = workspace.sigprof(&["record", "-F", "20000", "./many_threads"]).success().stderr;
+    if !summary.contains("engine perf;") {
+        return crate::support::skip("threads that lose their ids", "allow perf events");
+    }
+    assert_eq!(summary.matches(LINE).count(), 1, "{summary}");
+    assert!(workspace.sigprof(&["report"]).success().stdout.contains(LINE));
+}
+
+#[test]
 fn the_rate_and_the_format_are_as_asked() {
     let workspace = with_program("family");
     for (flags, period) in [(&[][..], 1_000_000), (&["-F", "500"], 2_000_000), (&["-i", "250us"], 250_000)] {

@@ -15,7 +15,7 @@ const FIRST_SETS: usize = 64;
 /// Together they take 22 MB.
 const TABLES: usize = 6;
 /// A program that starts a thread for each request would otherwise have a new trace in each sample.
-const MAX_THREAD_IDS: usize = 16_384;
+pub const MAX_THREAD_IDS: usize = 16_384;
 
 /// Key 0 is free.
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ pub struct Index {
     /// Their addresses, or 0.
     tables: [usize; TABLES],
     thread_ids: usize,
+    pub has_dropped_ids: bool,
 }
 
 pub fn key_of(words: &[u64]) -> u64 {
@@ -43,7 +44,7 @@ fn sets_in(table: usize) -> usize {
 }
 
 impl Index {
-    pub const EMPTY: Self = Self { tables: [0; TABLES], thread_ids: 0 };
+    pub const EMPTY: Self = Self { tables: [0; TABLES], thread_ids: 0, has_dropped_ids: false };
 
     pub fn clear(&mut self) {
         for (table, address) in core::mem::replace(self, Self::EMPTY).tables.into_iter().enumerate() {
@@ -100,6 +101,7 @@ impl Index {
                 self.put(key, 0, Weight { samples: u64::MAX, value: 0 });
             }
         } else {
+            self.has_dropped_ids = true;
             *word = thread_tag::without_tid(*word);
             *name = if self.get(key_of(name)).is_some() { *name } else { [0; 2] };
         }

@@ -217,6 +217,11 @@ impl Writer<'_> {
                 record.remove();
             }
         });
+        if let (FormatWriter::Proto(writer), true, Ok(())) =
+            (&mut self.format, self.index.has_dropped_ids, self.backlog)
+        {
+            writer.add_thread_limit();
+        }
         let outcome = self.backlog.and_then(|()| self.format.append(batch));
         batch.drain(|record| match (*record.offset, outcome) {
             (0, Err(error)) => {

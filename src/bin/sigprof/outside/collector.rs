@@ -8,6 +8,7 @@ use super::request::Request;
 use super::ring;
 use crate::base::os::clock::Clock;
 use crate::base::os::perf::attributes::EXCLUDE_KERNEL;
+use crate::base::pprof::LIMIT_COMMENT;
 use crate::perf::{Header, Layout, SampledEvent};
 use crate::profile::{Metric, Profile};
 use crate::symbols::perf_map;
@@ -105,6 +106,9 @@ impl Collector {
             totals.into_iter().enumerate().find_map(|(event, total)| self.unsampled_note(event, total));
         let notes = [self.counts_note()].into_iter().chain(unsampled.clone()).collect();
 
+        let limit = (self.intake.counts.iter().map(|counts| counts.samples).sum::<u64>() > MAX_MOMENTS)
+            .then(|| format!("{LIMIT_COMMENT}only the first {MAX_MOMENTS} samples keep their own times"));
+
         let requests = self.events.sources.iter().map(|source| &source.request).enumerate();
         let events = requests.map(|(number, it)| SampledEvent {
             number,
@@ -113,7 +117,7 @@ impl Collector {
         });
         let header = Header { events: events.collect(), started_ns: self.started_ns, ended_ns, duration_ns };
         let mut profile = perf_map::add_names(self.intake.assembler.finish(header)?, &self.process)?;
-        profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled));
+        profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled).chain(limit));
         Ok(Recording { profile, files: self.intake.files, notes })
     }
 
@@ -130,9 +134,6 @@ impl Collector {
         if throttles != 0 {
             let times = counted(throttles, "time", "times");
             note += &format!("; kernel.perf_event_max_sample_rate throttled it {times}");
-        }
-        if samples > MAX_MOMENTS {
-            note += &format!("; only the first {MAX_MOMENTS} samples keep their own times");
         }
         if lost != 0 {
             note += "; to lose fewer, lower the rate or raise `ulimit -l`";

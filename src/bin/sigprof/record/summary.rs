@@ -1,6 +1,7 @@
 //! What `record` says when it is done.
 
 use super::hook_summary;
+use crate::base::pprof::LIMIT_COMMENT;
 use crate::formats::UNWRITTEN_COMMENT;
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Metric, NameId, Names, PROCESS_ID, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
@@ -27,6 +28,9 @@ pub fn write(profile: &Profile, file: &Path, cpu_ns: Option<u64>, out: &mut dyn 
         writeln!(out, "sigprof: {}", wrote.trim_end_matches(':'))?;
     }
     hook_summary::write(profile, file, out)?;
+    for limit in profile.comments.iter().filter_map(|comment| comment.strip_prefix(LIMIT_COMMENT)) {
+        writeln!(out, "sigprof: {}", printable(limit))?;
+    }
 
     let causes: Vec<&str> =
         profile.comments.iter().filter_map(|it| it.strip_prefix(UNWRITTEN_COMMENT)).collect();

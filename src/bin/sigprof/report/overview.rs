@@ -1,6 +1,7 @@
 //! The header of a report: how much the profile holds, and what is wrong with it.
 
 use crate::aggregate::hook_types::Pair;
+use crate::base::pprof::LIMIT_COMMENT;
 use crate::profile::{CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, Location, Metric, Profile};
 use crate::terminal::{counted, percent, printable, quantity};
 use std::io::{self, Write};
@@ -43,6 +44,9 @@ impl Overview {
                 _ => continue,
             };
             writeln!(out, "  {part} ({share}) {meaning}, marked {marker}")?;
+        }
+        for limit in selected.comments.iter().filter_map(|comment| comment.strip_prefix(LIMIT_COMMENT)) {
+            writeln!(out, "  {}", printable(limit))?;
         }
         let (value, count) = (selected.samples.total_value(), selected.samples.total_count());
         if (value, count) != (self.value, self.count) {

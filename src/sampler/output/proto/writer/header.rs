@@ -7,8 +7,9 @@ use super::Writer;
 use crate::base::event::{Engine, Event};
 use crate::base::os::clock::Clock;
 use crate::base::os::{Errno, Result};
-use crate::base::pprof::{FIXED_STRINGS, Fixed, ID, function, profile, value_type};
+use crate::base::pprof::{FIXED_STRINGS, Fixed, ID, LIMIT_COMMENT, function, profile, value_type};
 use crate::base::text::Text;
+use crate::sampler::output::index::MAX_THREAD_IDS;
 use crate::sampler::output::proto::chunk;
 use crate::sampler::unwind::marker;
 
@@ -103,6 +104,17 @@ impl Writer<'_> {
                     self.counts.engines[index % COMMENTS.len()] = true;
                 }
             }
+        }
+    }
+
+    /// It reaches the file with the next samples.
+    pub fn add_thread_limit(&mut self) {
+        if !core::mem::replace(&mut self.counts.has_thread_limit, true) {
+            let mut text = Text::<96>::new();
+            text.push(LIMIT_COMMENT.as_bytes()).push(b"only the first ").decimal(MAX_THREAD_IDS as u64);
+            let comment =
+                self.add_string(text.push(b" threads of a process keep their ids").as_bytes(), true);
+            self.scratch.chunk.number(profile::COMMENT, comment);
         }
     }
 

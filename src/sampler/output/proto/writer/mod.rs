@@ -52,6 +52,7 @@ struct Counts {
     maps_text: usize,
     engines: [bool; 3],
     has_perf_map: bool,
+    has_thread_limit: bool,
     /// The offset of the values of each event's lost samples, or 0.
     lost_cells: [u64; MAX_EVENTS],
 }
@@ -95,6 +96,7 @@ impl Counts {
         maps_text: 0,
         engines: [false; 3],
         has_perf_map: false,
+        has_thread_limit: false,
         lost_cells: [0; MAX_EVENTS],
     };
 }
