@@ -2,7 +2,7 @@
 
 use super::environment::{self, claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
 use super::lease::{self, Recording};
-use super::{boundary, gperftools_variables, own_allocator, setup, toggle};
+use super::{boundary, gperftools_variables, late_start, own_allocator, setup, toggle};
 use crate::base::arch;
 use crate::endpoint;
 use crate::error::Error;
@@ -41,15 +41,17 @@ static EXPORTS_THE_HOOK: u8 = 0;
 
 extern "C" fn before_constructors(caller: usize, sp: usize) {
     // libc sets the environment when its own turn comes. gperftools must have had its turn, to be stopped.
-    if !HAS_LOADED.load(Relaxed)
-        && environment::asks_for_profile()
-        && !arch::is_under_valgrind()
-        && loader::are_imports_ready(caller, sp)
+    if HAS_LOADED.load(Relaxed) || !environment::asks_for_profile() || arch::is_under_valgrind() {
+        return;
+    }
+    if loader::are_imports_ready(caller, sp)
         && !boundary::keeping_errno(gperftools_variables::is_real_one_loaded)
     {
         on_load();
         // If a constructor calls `exit`, no destructor runs.
         let _ = boundary::guarded(|| Ok(is_before_main() && finish_at_exit()));
+    } else {
+        late_start::note_constructor();
     }
 }
 
@@ -57,6 +59,7 @@ extern "C" fn on_load() {
     if HAS_LOADED.swap(true, Relaxed) {
         return;
     }
+    let base = StartOptions { missed_ns: late_start::missed_ns(), ..StartOptions::PLAIN };
     let outcome = boundary::guarded(|| {
         setup::on_load();
         session::connect_loader();
@@ -66,8 +69,8 @@ extern "C" fn on_load() {
                 own_allocator::connect();
                 Ok(())
             }
-            (Some(text), _) => start_from_options(&text),
-            (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken),
+            (Some(text), _) => start_from_options(&text, base),
+            (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken, base),
         }
     });
     if let Err(error) = outcome {
@@ -105,12 +108,12 @@ fn is_before_main() -> bool {
     Loaded::ours().is_some_and(|ours| ours.is_permanent)
 }
 
-fn start_from_options(text: &[u8]) -> Result<(), Error> {
+fn start_from_options(text: &[u8], base: StartOptions) -> Result<(), Error> {
     let options = Options::parse(text)?;
     if options.listen.is_some() {
         setup::prepare_for(&options, is_before_main())?;
     }
-    let outcome = if options.wants_profile() { start_profile(options.clone()) } else { Ok(()) };
+    let outcome = if options.wants_profile() { start_profile(options.clone(), base) } else { Ok(()) };
     if options.listen.as_ref().is_some_and(claim_address)
         && let Err(error) = endpoint::open(&options, token(), None)
     {
@@ -120,7 +123,7 @@ fn start_from_options(text: &[u8]) -> Result<(), Error> {
     outcome
 }
 
-fn start_profile(mut options: Options) -> Result<(), Error> {
+fn start_profile(mut options: Options, base: StartOptions) -> Result<(), Error> {
     let file = options.pattern()?.bytes;
     let folder = Path::new(OsStr::from_bytes(&file)).parent().unwrap_or(Path::new("/"));
     let lease = match lease::recording(folder) {
@@ -129,7 +132,7 @@ fn start_profile(mut options: Options) -> Result<(), Error> {
         Recording::Over => return Ok(()),
     };
     let role = claim_name(options.file_name().as_bytes(), &mut options)?;
-    match start(&options, StartOptions { role, lease, ..StartOptions::PLAIN }) {
+    match start(&options, StartOptions { role, lease, ..base }) {
         // Few of a command's processes may have the event's symbol. And the folder may have just gone.
         Err(error) if lease.is_some() && [libc::ENOENT, libc::ENOTUNIQ].contains(&error.errno()) => {
             let _ = std::fs::write(folder.join(REFUSAL_FILE), error.to_string());
@@ -139,7 +142,7 @@ fn start_profile(mut options: Options) -> Result<(), Error> {
     }
 }
 
-fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> {
+fn start_like_gperftools(base_name: &[u8], is_taken: bool, base: StartOptions) -> Result<(), Error> {
     let mut options = gperftools_variables::options()?;
     let chosen = gperftools_variables::stop_real_one();
     options.file =
@@ -155,7 +158,7 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool) -> Result<(), Error> 
         // Its handler calls our functions.
         Some(_) if gperftools_variables::is_real_one_loaded() => Ok(()),
         Some(signal) => toggle::install(signal, &options, role),
-        None => start(&options, StartOptions { role, announces: true, ..StartOptions::PLAIN }),
+        None => start(&options, StartOptions { role, announces: true, ..base }),
     }
 }
 

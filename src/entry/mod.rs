@@ -14,6 +14,7 @@ pub mod jit;
 mod jvm;
 mod labels_c;
 pub mod labels_rust;
+mod late_start;
 mod lease;
 mod load;
 mod own_allocator;

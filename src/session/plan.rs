@@ -31,6 +31,8 @@ pub struct StartOptions {
     pub lease: Option<Lease>,
     /// Of the file's disk, if that is known already.
     pub may_hang: Option<bool>,
+    /// CPU time that the profile answers for, though it was used before the start.
+    pub missed_ns: u64,
 }
 
 pub struct Plan<'a> {
@@ -68,6 +70,12 @@ impl Settings {
 }
 
 impl StartOptions {
-    pub const PLAIN: Self =
-        Self { role: FileRole::First, announces: false, filter: None, lease: None, may_hang: None };
+    pub const PLAIN: Self = Self {
+        role: FileRole::First,
+        announces: false,
+        filter: None,
+        lease: None,
+        may_hang: None,
+        missed_ns: 0,
+    };
 }

@@ -134,6 +134,7 @@ impl Session {
         registry::reap();
         let is_alone = mask.is_some() && process::thread_count() == Ok(1);
         self.run(mask, is_alone);
+        self.count_late_start(options.missed_ns);
         host_handlers::fit_all();
         Ok(self.starts)
     }
@@ -208,6 +209,15 @@ impl Session {
     pub fn start_wall_sampler(&self) {
         let next = self.windows.next().filter(|_| PROFILE.is_open());
         wall_sampler::start(next.map(|(_, due_ns)| (due_ns, keep_time as _)));
+    }
+
+    /// Counts as lost this much CPU time from before the start. It took at least as much wall time.
+    fn count_late_start(&mut self, missed_ns: u64) {
+        if !PROFILE.is_delayed() {
+            self.outside_ns = self.outside_ns.saturating_sub(missed_ns);
+            let times = self.events().enumerate().filter(|(_, (event, _))| event.trigger != Trigger::Counter);
+            times.for_each(|(column, (event, _))| PROFILE.count_missed(column, missed_ns / event.period_ns));
+        }
     }
 
     /// Counts as lost the CPU time that no sample stands for, if that is more than chance explains.

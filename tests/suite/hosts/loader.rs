@@ -80,6 +80,26 @@ fn the_constructors_and_destructors_of_libraries_are_sampled() {
 }
 
 #[test]
+fn constructors_that_run_before_a_wrappers_count_as_lost() {
+    const SOURCE: &str = "tests/programs/loader/slow_library.c";
+    let workspace = Workspace::new();
+    workspace.compile(SOURCE, "work.so", &["-DLIBRARY", "-shared", "-fPIC"]);
+    workspace.compile(SOURCE, "wrapper.so", &["-DWRAPPER", "-shared", "-fPIC"]);
+    for (libraries, expected) in
+        [(["-l:wrapper.so", "-l:work.so"], STAGE_SECONDS), (["-l:wrapper.so", "-lm"], 0.0)]
+    {
+        let flags = [&["-Wl,--no-as-needed", "-L.", "-Wl,-rpath,$ORIGIN"], &libraries[..]].concat();
+        workspace.compile(SOURCE, "program", &flags);
+        // The shell's time is on the program's clock too.
+        let script = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done
+            LD_PRELOAD=$PWD/libsigprof.so SIGPROF=out.prof,freq=1000 exec ./program";
+        workspace.run(workspace.unprivileged("sh").args(["-c", script])).success();
+        let lost = Profile::read(workspace.path("out.prof")).seconds_in(&["profiler_lost_samples"]);
+        assert!((lost - expected).abs() <= 0.25 * expected, "{libraries:?}: {lost:.3} s");
+    }
+}
+
+#[test]
 fn our_own_start_is_in_no_profile() {
     let workspace = Workspace::new();
     let script = "for i in $(seq 40); do /bin/true; done";
