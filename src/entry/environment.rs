@@ -18,7 +18,9 @@ const OWNER: &str = "SIGPROF_OWNER";
 const FOLDER: &str = "SIGPROF_FOLDER";
 /// `PID:ADDRESS`: the first process to be told to listen there, or 0 if it could not.
 const LISTENER: &str = "SIGPROF_LISTENER";
-/// Set by that process if the file's disk may hang. Its descendants would hang in finding out.
+/// `PID:FOLDER`: the process that has said that it cannot write there.
+const SHUT_OUT: &str = "SIGPROF_SHUT_OUT";
+/// Set by the first process if the file's disk may hang. Its descendants would hang in finding out.
 const REMOTE: &str = "SIGPROF_REMOTE";
 /// Set when the host installs a seccomp filter: under this many filters, a throwaway child has been made safely.
 const SECCOMP: &str = "SIGPROF_SECCOMP";
@@ -122,6 +124,11 @@ pub fn claim_address(address: &Address) -> bool {
 /// So that the next program, after `exec`, does not warn again.
 pub fn give_up_address(address: &Address) {
     set_variable(LISTENER, format!("0:{address}").as_bytes());
+}
+
+/// Whether it is for this program to say that it cannot write the folder. Those that it starts then say nothing.
+pub fn is_first_shut_out(folder: &[u8]) -> bool {
+    claim(SHUT_OUT, folder).is_none()
 }
 
 /// Whether this process is the first to be told to write to `name`. Its descendants are then not, and write beside it.

@@ -2,10 +2,10 @@
 
 use super::environment::{self, claim_address, claim_name, disk_may_hang, give_up_address, token, variable};
 use super::lease::{self, Recording};
-use super::{boundary, gperftools_variables, late_start, own_allocator, setup, toggle};
+use super::{boundary, gperftools_variables, late_start, own_allocator, setup, shut_out, toggle};
 use crate::base::arch;
 use crate::endpoint;
-use crate::error::Error;
+use crate::error::{Error, Quoted};
 use crate::loader::{self, Loaded};
 use crate::options::{FileName, Options};
 use crate::profile::recording::REFUSAL_FILE;
@@ -164,6 +164,19 @@ fn start_like_gperftools(base_name: &[u8], is_taken: bool, base: StartOptions) -
 
 /// A parent that rebuilds the environment can hide that we are a descendant, but its lock on the file shows it.
 fn start(options: &Options, start_options: StartOptions) -> Result<(), Error> {
+    if start_options.role == FileRole::Descendant
+        && start_options.lease.is_none()
+        && options.file != Some(FileName::Memory)
+        && !environment::is_disk_remote()
+        && let Some(folder) = shut_out::closed_folder(&options.pattern()?.bytes)
+    {
+        let message = format!("this user cannot write in {}; choose a folder that it can", Quoted(folder));
+        return if environment::is_first_shut_out(folder) {
+            Err(Error::new(libc::EACCES, message))
+        } else {
+            Ok(())
+        };
+    }
     let is_before_main = is_before_main();
     setup::prepare_for(options, is_before_main)?;
     let start_options =

@@ -22,6 +22,7 @@ mod preload;
 mod program;
 pub mod rust;
 mod setup;
+mod shut_out;
 mod stack_trace;
 mod toggle;
 mod wrap;

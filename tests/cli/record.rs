@@ -66,6 +66,26 @@ fn threads_that_lose_their_ids_are_told_of() {
 }
 
 #[test]
+fn a_program_that_is_started_as_another_user_is_recorded() {
+    if !nix::unistd::geteuid().is_root() {
+        return crate::support::skip("recording another user's program", "it needs root");
+    }
+    let workspace = with_program("family");
+    let launchers = [
+        "setpriv --reuid=65534 --regid=65534 --clear-groups",
+        "su nobody -s /bin/sh -c",
+        "runuser -u nobody --",
+    ];
+    for launcher in launchers {
+        shell(&workspace, &format!(r#""$0" record -- {launcher} ./family"#)).success();
+        assert_seconds(seconds_in(&workspace.folded(PROFILE), "main;in_main"), 0.1);
+    }
+    let said =
+        shell(&workspace, r#"mkdir -m 700 closed; TMPDIR=$PWD/closed "$0" record true"#).success().stderr;
+    assert!(said.contains("other users are not recorded"), "{said}");
+}
+
+#[test]
 fn the_rate_and_the_format_are_as_asked() {
     let workspace = with_program("family");
     for (flags, period) in [(&[][..], 1_000_000), (&["-F", "500"], 2_000_000), (&["-i", "250us"], 250_000)] {

@@ -38,6 +38,17 @@ fn is_profile(entry: &fs::DirEntry) -> bool {
     [REFUSAL_FILE, LEASE_FILE, TALLY_FILE].iter().all(|name| entry.file_name() != *name)
 }
 
+/// A process that cannot reach the folder takes the recording to be over, and says nothing.
+fn warn_if_closed(folder: &Path) {
+    let is_closed = |above: &&Path| above.metadata().is_ok_and(|it| it.permissions().mode() & 0o001 == 0);
+    if let Some(closed) = folder.ancestors().find(is_closed) {
+        warn(format_args!(
+            "programs that run as other users are not recorded, because they cannot enter {}; set TMPDIR to a folder that they can",
+            closed.display()
+        ));
+    }
+}
+
 impl Folder {
     pub fn create() -> Result<Self> {
         let create = || -> std::io::Result<Self> {
@@ -47,6 +58,7 @@ impl Folder {
             if geteuid().is_root() {
                 fs::set_permissions(&outer, Permissions::from_mode(0o711))?;
                 fs::set_permissions(&inner, Permissions::from_mode(0o1733))?;
+                warn_if_closed(&outer.path().canonicalize()?);
             }
             Ok(Self { outer, inner })
         };
