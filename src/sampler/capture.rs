@@ -9,6 +9,7 @@ use super::unwind::{self, Style};
 use super::{lease, scratch};
 use crate::base::arch::Context;
 use crate::base::event::Weight;
+use crate::base::format::MAX_DEPTH;
 use crate::base::os::process;
 
 /// What a source knows of a sample.
@@ -75,6 +76,25 @@ fn try_record(
         hint,
     );
     Some(walk.was_slow)
+}
+
+/// For a thread that seems to be in our own work. Only its stack shows whether the host has jumped out of that.
+#[cold]
+#[inline(never)]
+pub fn check_guard(current: &mut Current, context: &Context) {
+    let mut guard = scratch::take_any(&mut current.own.scratch);
+    let Some(Some(scratch)) = guard.as_deref_mut() else { return };
+    let mut stack = current.own.stack.reaching(context.sp());
+    let frames = Frames::new(&mut scratch.frames, MAX_DEPTH, |frames| {
+        unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
+    });
+    if let Some(mut frames) = frames
+        && frames.walk.is_whole
+        && !frames.walk.has_guesses
+        && !current.thread.is_own_work(frames.as_mut_slice())
+    {
+        current.thread.clear_stale_guard();
+    }
 }
 
 /// The words for a trace. Asking the kernel takes a system call, so it is done only if the name has a use.

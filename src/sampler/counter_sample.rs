@@ -70,7 +70,9 @@ fn sample_all(
         Record::Sample { registers, kernel_frames }
             if thread.is_hosts_event(&registers, Some(context.sp())) =>
         {
-            has_hosts = true;
+            if !core::mem::replace(&mut has_hosts, true) && !thread.is_counted() {
+                capture::check_guard(current, context);
+            }
             let own = current.counter(event).filter(|_| is_own);
             if thread.is_counted()
                 && own.is_none_or(|(_, own)| own.completes_period(counter.attributes.period))

@@ -165,3 +165,12 @@ fn hardware_counters_see_the_hot_loop() {
         }
     }
 }
+
+#[test]
+fn events_count_after_a_handler_has_jumped_out_of_our_work() {
+    let workspace = with_program("jumps_out.c", &[]);
+    if has_event(&workspace, "events_count_after_a_jump", "page-faults") {
+        let stacks = stacks(&workspace, "event=page-faults,interval=1", &["./jumps_out"]);
+        assert_eq!(total_in(&stacks, "main;touch_pages"), 1000);
+    }
+}
