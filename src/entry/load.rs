@@ -13,6 +13,7 @@ use crate::sampler::output::FileRole;
 use crate::sampler::signals::actions;
 use crate::session::stderr::Stderr;
 use crate::session::{self, StartOptions, other_copy};
+use once_cell::race::OnceBool;
 use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -105,7 +106,8 @@ extern "C" fn finish(_: *mut c_void) {
 
 /// Otherwise we came by `dlopen`, and the program has been running.
 fn is_before_main() -> bool {
-    Loaded::ours().is_some_and(|ours| ours.is_permanent)
+    static ANSWER: OnceBool = OnceBool::new();
+    ANSWER.get_or_init(|| Loaded::ours().is_some_and(|ours| ours.is_permanent))
 }
 
 fn start_from_options(text: &[u8], base: StartOptions) -> Result<(), Error> {

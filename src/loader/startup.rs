@@ -23,18 +23,25 @@ pub fn are_imports_ready(caller: usize, sp: usize) -> bool {
         return false;
     }
     let answer = |ours: &Object| {
-        let (mut wrappers, mut is_callers) = (0, false);
-        objects::find(|object| {
-            let is_wrapper = wraps_an_import(object, ours);
-            wrappers += usize::from(is_wrapper);
-            is_callers |= is_wrapper && object.segment_at(caller).is_some();
-            None::<()>
-        });
-        let waiting = WAITING.load(Relaxed).min(wrappers);
-        WAITING.store(waiting.saturating_sub(is_callers.into()), Relaxed);
+        let waiting = Some(WAITING.load(Relaxed))
+            .filter(|&count| count != UNKNOWN)
+            .unwrap_or_else(|| count_wrappers(ours));
+        let is_callers = waiting != 0
+            && objects::find(|object| object.segment_at(caller).map(|_| wraps_an_import(object, ours)))
+                == Some(true);
+        WAITING.store(waiting - usize::from(is_callers), Relaxed);
         waiting == 0
     };
     objects::find(|ours| ours.is_ours().then(|| is_our_own_file(ours.name) && answer(ours))) == Some(true)
+}
+
+fn count_wrappers(ours: &Object) -> usize {
+    let mut count = 0;
+    objects::find(|object| {
+        count += usize::from(wraps_an_import(object, ours));
+        None::<()>
+    });
+    count
 }
 
 /// The program's constructors always run after ours. Names with an underscore are the loader's and the unwinder's.

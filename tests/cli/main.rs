@@ -15,6 +15,7 @@ mod jvm;
 mod labels;
 mod library_proto;
 mod outside;
+mod proto;
 mod record;
 mod remote;
 mod report;

@@ -51,9 +51,11 @@ fn changing<T>(signal: c_int, change: impl FnOnce() -> T) -> T {
     }
     trap_signal::begin_change();
     wait_until(|| trap_signal::is_unused().then_some(()));
-    let result = change();
+    let (was_wanted, result) = (trap_signal::is_wanted(), change());
     trap_signal::end_change();
-    host_handlers::fit_all();
+    if trap_signal::is_wanted() != was_wanted {
+        host_handlers::fit_all();
+    }
     result
 }
 
@@ -90,9 +92,9 @@ hooks! {
                 new
             });
             let status = match &new {
- Some(new) => changing(signal, || real(signal, new, old)),
- None => real(signal, std::ptr::null(), old),
- };
+                Some(new) => changing(signal, || real(signal, new, old)),
+                None => real(signal, std::ptr::null(), old),
+            };
             if let (0, Some(old)) = (status, old.as_mut()) {
                 write_to_libc(&host_handlers::to_hosts(signal, &from_libc(*old)), old);
             }

@@ -84,7 +84,11 @@ pub fn claim_if_default(signal: i32) -> bool {
     unsafe {
         match ours(libc::SA_RESTART).install(signal) {
             Ok(old) if old.handler == libc::SIG_DFL || is_ours(&old) => true,
-            old => old.and_then(|old| old.install(signal)).is_ok_and(|_| false),
+            Ok(old) => {
+                let _ = old.install(signal);
+                false
+            }
+            Err(_) => false,
         }
     }
 }

@@ -2,64 +2,11 @@
 //!
 //! The rules are those of Parca's `pkg/normalizer` and Pyroscope's `pkg/validation`. Their limits on size are settings.
 
+use crate::proto::Profile;
 use flate2::read::MultiGzDecoder;
 use prost::Message;
 use std::collections::HashSet;
 use std::io::Read;
-
-#[derive(Message)]
-struct Profile {
-    #[prost(message, repeated, tag = 1)]
-    sample_types: Vec<ValueType>,
-    #[prost(message, repeated, tag = 2)]
-    samples: Vec<Sample>,
-    #[prost(message, repeated, tag = 3)]
-    mappings: Vec<Mapping>,
-    #[prost(message, repeated, tag = 4)]
-    locations: Vec<Location>,
-    #[prost(message, repeated, tag = 5)]
-    functions: Vec<Function>,
-    /// Decoding fails unless each is UTF-8.
-    #[prost(string, repeated, tag = 6)]
-    strings: Vec<String>,
-    #[prost(message, required, tag = 11)]
-    period_type: ValueType,
-}
-
-macro_rules! messages_of_numbers {
-    ($($name:ident { $($field:ident = $tag:tt),* })*) => {$(
-        #[derive(Message)]
-        struct $name { $(#[prost(uint64, tag = $tag)] $field: u64,)* }
-    )*};
-}
-
-messages_of_numbers! {
-    ValueType { name = 1, unit = 2 }
-    Label { key = 1, text = 2, unit = 4 }
-    Mapping { id = 1, path = 5, build_id = 6 }
-    Function { id = 1, name = 2, symbol = 3, file = 4 }
-    Line { function = 1 }
-}
-
-#[derive(Message)]
-struct Sample {
-    #[prost(uint64, repeated, tag = 1)]
-    locations: Vec<u64>,
-    #[prost(int64, repeated, tag = 2)]
-    values: Vec<i64>,
-    #[prost(message, repeated, tag = 3)]
-    labels: Vec<Label>,
-}
-
-#[derive(Message)]
-struct Location {
-    #[prost(uint64, tag = 1)]
-    id: u64,
-    #[prost(uint64, tag = 2)]
-    mapping: u64,
-    #[prost(message, repeated, tag = 4)]
-    lines: Vec<Line>,
-}
 
 /// Returns the names of the sample types.
 #[track_caller]

@@ -1,5 +1,6 @@
 //! Single samples as `perf script` prints them, and as `sigprof convert` writes them.
 
+use crate::proto::{Location, Profile};
 use crate::support::Workspace;
 use prost::Message;
 use prost::encoding::decode_varint;
@@ -12,56 +13,6 @@ struct Single {
     thread: String,
 }
 
-#[derive(Message)]
-struct Profile {
-    #[prost(message, repeated, tag = 2)]
-    samples: Vec<Sample>,
-    #[prost(message, repeated, tag = 3)]
-    mappings: Vec<Mapping>,
-    #[prost(message, repeated, tag = 4)]
-    locations: Vec<Location>,
-    #[prost(string, repeated, tag = 6)]
-    strings: Vec<String>,
-}
-
-#[derive(Message)]
-struct Sample {
-    #[prost(uint64, repeated, tag = 1)]
-    locations: Vec<u64>,
-    #[prost(uint64, repeated, tag = 2)]
-    values: Vec<u64>,
-    #[prost(message, repeated, tag = 3)]
-    labels: Vec<Label>,
-    #[prost(bytes = "vec", tag = 2045)]
-    moments: Vec<u8>,
-}
-
-#[derive(Message)]
-struct Label {
-    #[prost(uint32, tag = 1)]
-    key: u32,
-    #[prost(uint32, tag = 2)]
-    text: u32,
-    #[prost(int64, tag = 3)]
-    number: i64,
-}
-
-#[derive(Message)]
-struct Mapping {
-    #[prost(uint64, tag = 2)]
-    start: u64,
-    #[prost(uint64, tag = 4)]
-    file_offset: u64,
-}
-
-#[derive(Message)]
-struct Location {
-    #[prost(uint32, tag = 2)]
-    mapping: u32,
-    #[prost(uint64, tag = 3)]
-    address: u64,
-}
-
 /// Each frame's address and its offset in its file, for perf prints either.
 type Addresses = Vec<[u64; 2]>;
 
@@ -70,7 +21,7 @@ fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Addresses)>, u64) {
     workspace.sigprof(&["convert", file, "-o", "singles.pb"]).success();
     let profile = Profile::decode(&std::fs::read(workspace.path("singles.pb")).unwrap()[..]).unwrap();
     let frame = |&id: &u64| {
-        let Location { mapping, address } = profile.locations[id as usize - 1];
+        let Location { mapping, address, .. } = profile.locations[id as usize - 1];
         let mapping = mapping.checked_sub(1).map(|index| &profile.mappings[index as usize]);
         let offset = mapping.map_or(address, |mapping| address - mapping.start + mapping.file_offset);
         (address != 0).then_some([address, offset])
@@ -84,7 +35,8 @@ fn ours(workspace: &Workspace, file: &str) -> (Vec<(Single, Addresses)>, u64) {
             let [_recording, step, _cpu] = [(); 3].map(|()| decode_varint(&mut bytes).unwrap());
             time_ns += step;
             let thread = profile.strings[label("thread").text as usize].clone();
-            let single = Single { time_ns, tid: label("tid").number, pid: label("pid").number, thread };
+            let [tid, pid] = ["tid", "pid"].map(|key| label(key).number as i64);
+            let single = Single { time_ns, tid, pid, thread };
             singles.push((single, sample.locations.iter().filter_map(frame).collect()));
         }
         total += sample.values[1];
