@@ -18,8 +18,31 @@ pub enum Kind {
     Release,
 }
 
-/// The names of two sample types, a count and a value, and the value's unit.
-pub type Pair = [&'static str; 3];
+/// Two sample types: a count and its amount, as Go names them.
+#[derive(PartialEq)]
+pub struct Pair {
+    pub count: &'static str,
+    pub amount: &'static str,
+    /// Of the amount.
+    pub unit: &'static str,
+    /// What is counted: one, and many.
+    #[allow(dead_code, reason = "only the program shows them")]
+    pub nouns: [&'static str; 2],
+}
+
+const fn of_heap(count: &'static str, amount: &'static str) -> Pair {
+    Pair { count, amount, unit: "bytes", nouns: ["object", "objects"] }
+}
+
+const fn of_locks(count: &'static str, amount: &'static str) -> Pair {
+    Pair { count, amount, unit: "nanoseconds", nouns: ["contention", "contentions"] }
+}
+
+pub const ALLOC: Pair = of_heap("alloc_objects", "alloc_space");
+pub const INUSE: Pair = of_heap("inuse_objects", "inuse_space");
+pub const PEAK: Pair = of_heap("peak_objects", "peak_space");
+pub const DELAY: Pair = of_locks("contentions", "delay");
+pub const CAUSED_DELAY: Pair = of_locks("caused_contentions", "caused_delay");
 
 impl Kind {
     pub const ALL: [Self; 3] = [Self::Allocation, Self::Wait, Self::Release];
@@ -27,13 +50,9 @@ impl Kind {
     /// In the order of a profile's values.
     pub fn pairs(self) -> &'static [Pair] {
         match self {
-            Self::Allocation => &[
-                ["alloc_objects", "alloc_space", "bytes"],
-                ["inuse_objects", "inuse_space", "bytes"],
-                ["peak_objects", "peak_space", "bytes"],
-            ],
-            Self::Wait => &[["contentions", "delay", "nanoseconds"]],
-            Self::Release => &[["caused_contentions", "caused_delay", "nanoseconds"]],
+            Self::Allocation => &[ALLOC, INUSE, PEAK],
+            Self::Wait => &[DELAY],
+            Self::Release => &[CAUSED_DELAY],
         }
     }
 }

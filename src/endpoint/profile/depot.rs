@@ -18,9 +18,8 @@ pub fn symbolized(sums: &Sums) -> Profile {
         ),
         Kind::Wait | Kind::Release => (Kind::Wait.pairs(), Metric::new("contentions", "count"), 1),
     };
-    let list = pairs
-        .iter()
-        .flat_map(|&[count, value, unit]| [Metric::new(count, "count"), Metric::new(value, unit)]);
+    let list =
+        pairs.iter().flat_map(|pair| [Metric::new(pair.count, "count"), Metric::new(pair.amount, pair.unit)]);
     let header = Profile {
         types: SampleTypes { list: list.collect(), default: sums.view.default, period_type, period },
         started_ns: sums.started.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as u64),

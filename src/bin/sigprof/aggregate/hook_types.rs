@@ -2,30 +2,7 @@
 
 use crate::profile::{Metric, SampleTypes};
 
-/// A count and its amount, as Go names them.
-#[derive(PartialEq)]
-pub struct Pair {
-    pub count: &'static str,
-    pub amount: &'static str,
-    /// Of the amount.
-    pub unit: &'static str,
-    /// What is counted: one, and many.
-    pub nouns: [&'static str; 2],
-}
-
-const fn of_heap(count: &'static str, amount: &'static str) -> Pair {
-    Pair { count, amount, unit: "bytes", nouns: ["object", "objects"] }
-}
-
-const fn of_locks(count: &'static str, amount: &'static str) -> Pair {
-    Pair { count, amount, unit: "nanoseconds", nouns: ["contention", "contentions"] }
-}
-
-pub const ALLOC: Pair = of_heap("alloc_objects", "alloc_space");
-pub const INUSE: Pair = of_heap("inuse_objects", "inuse_space");
-pub const PEAK: Pair = of_heap("peak_objects", "peak_space");
-pub const DELAY: Pair = of_locks("contentions", "delay");
-pub const CAUSED_DELAY: Pair = of_locks("caused_contentions", "caused_delay");
+pub use crate::base::hooks::{ALLOC, CAUSED_DELAY, DELAY, INUSE, PEAK, Pair};
 
 const PAIRS: [&Pair; 5] = [&ALLOC, &INUSE, &PEAK, &DELAY, &CAUSED_DELAY];
 

@@ -71,7 +71,10 @@ impl Writer<'_> {
             // Go's pprof would show the last.
             self.room_for(0).number(profile::DEFAULT_SAMPLE_TYPE, FIRST_EVENT);
             metadata.events().skip(1).for_each(|(event, _)| self.add_further_event(event));
-            metadata.hooks.pairs().for_each(|(_, pair)| self.add_pair(pair.map(str::as_bytes)));
+            metadata
+                .hooks
+                .pairs()
+                .for_each(|(_, pair)| self.add_pair([pair.count, pair.amount, pair.unit].map(str::as_bytes)));
         }
         if let Some(interval) = metadata.hooks.heap {
             let comment =

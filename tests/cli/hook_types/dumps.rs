@@ -4,7 +4,7 @@ use super::*;
 use std::fs;
 
 const MIB: u64 = 1 << 20;
-const PROGRAM: &str = "tests/cli/hooks/programs/hoard.cpp";
+const PROGRAM: &str = "tests/programs/hooked/hoard.cpp";
 
 /// Runs `hoard` over an allocator.
 fn with_dumps(library: &str, variable: &str, value: &str) -> Workspace {

@@ -10,9 +10,7 @@ use std::process::Stdio;
 fn each_type_comes_from_its_page() {
     let workspace = Workspace::new();
     let mut go = workspace.command("go");
-    go.env("CGO_ENABLED", "0")
-        .args(["build", "-o", "served"])
-        .arg(source("tests/cli/hooks/programs/served.go"));
+    go.env("CGO_ENABLED", "0").args(["build", "-o", "served"]).arg(source("tests/programs/hooked/served.go"));
     workspace.run(&mut go).success();
     // It ends when its stdin does.
     let mut host =
