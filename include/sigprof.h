@@ -150,6 +150,14 @@ int profiler_guest_flush(struct profiler_guest *guest);
 // While a thread is inside, it fails with -EBUSY and changes nothing.
 int profiler_guest_destroy(struct profiler_guest *guest);
 
+// Tells heap profiles of a new block, for an allocator that malloc does not reach. A NULL block is ignored.
+// Both calls are cheap enough for every block, never allocate or wait, and may come from a signal handler.
+void profiler_heap_allocated(const void *block,
+                             size_t size);
+
+// Call it before the block can be handed out again. To resize a block, make both calls.
+void profiler_heap_freed(const void *block);
+
 // Names `size` bytes of generated code, in this profile and in later ones. Call it before the code runs.
 // It replaces any range that it overlaps. Samples keep the name that their address had at the time.
 int profiler_code_add(const void *start,

@@ -45,7 +45,7 @@ pub fn prepare_for(options: &Options, is_before_main: bool) -> Result<(), Error>
         trap_signal::want();
         wrappers::hide(wrap::blocking::code());
         // Without them, time that is in step with the tick counts as lost.
-        let _ = interpose::install(&wrap::BLOCKING_HOOKS, is_before_main);
+        wrap::clock::connect().map(|()| interpose::install(&wrap::BLOCKING_HOOKS, is_before_main));
     }
     Ok(())
 }
@@ -55,11 +55,12 @@ fn install_hooks(hooks: Hooks, is_before_main: bool) -> Result<(), Errno> {
         wrappers::hide(wrap::blocking::code());
     }
     if hooks.heap.is_some() {
+        arch::detect_vector_registers();
         interpose::install(&wrap::HEAP_HOOKS, is_before_main)?;
         interpose::forward(endpoint::ALLOCATOR_WRAPPERS, &wrap::HEAP_HOOKS);
     }
     if hooks.has_locks {
-        wrap::mutexes::connect().ok_or(Errno(libc::ENOSYS))?;
+        wrap::clock::connect().and_then(|()| wrap::mutexes::connect()).ok_or(Errno(libc::ENOSYS))?;
         interpose::install(&wrap::LOCK_HOOKS, is_before_main)?;
     }
     Ok(())

@@ -109,8 +109,10 @@ pub fn install(set: &HookSet, is_before_main: bool) -> Result<()> {
     if wrappers.is_empty() {
         return Err(Errno(libc::ENOSYS));
     }
-    objects::find(|object| replace_known_addresses(object, &hooks, &wrappers, is_before_main).err())
-        .map_or(Ok(()), Err)?;
+    objects::find(|object| {
+        replace_known_addresses(object, &hooks, &wrappers, set.provider, is_before_main).err()
+    })
+    .map_or(Ok(()), Err)?;
     set.is_done.store(true, Release);
     Ok(())
 }
@@ -168,6 +170,7 @@ fn replace_known_addresses(
     object: &Object,
     hooks: &[&Hook],
     wrappers: &[(usize, *const ())],
+    provider: Provider,
     is_before_main: bool,
 ) -> Result<()> {
     let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
@@ -188,7 +191,12 @@ fn replace_known_addresses(
     }
     let mut names = hooks.iter().flat_map(|hook| hook.names);
     let is_wrapper = names.any(|name| dynamic.definitions(name.as_bytes()).next().is_some());
-    let constants_end = object.segments(libc::PT_GNU_RELRO).next().map_or(0, |(range, _)| range.end);
+    // The loader keeps the allocator's addresses among its constants, with no relocation for them.
+    // SAFETY: the call reads the auxiliary vector.
+    let is_loader = object.bias != 0 && object.bias == unsafe { libc::getauxval(libc::AT_BASE) } as usize;
+    let constants =
+        object.segments(libc::PT_GNU_RELRO).next().filter(|_| !is_loader || provider == Provider::Libc);
+    let constants_end = constants.map_or(0, |(range, _)| range.end);
     let data = object.segments(libc::PT_LOAD).filter(|(_, flags)| flags & libc::PF_W != 0);
     let words = data
         .flat_map(|(range, _)| (range.start.max(constants_end).next_multiple_of(8)..range.end).step_by(8));

@@ -5,6 +5,7 @@ use crate::base::os::owner;
 use crate::base::os::process;
 use crate::base::os::signal;
 use crate::error::Error;
+use crate::sampler::hooks::locks;
 use crate::sampler::signals::actions;
 use crate::sampler::threads::{Current, GuestState, Launch, Thread, registry, uncounted};
 use crate::sampler::unwind::KnownStack;
@@ -157,6 +158,7 @@ extern "C" fn goodbye(value: *mut c_void) {
     if value as usize & LAST_ROUND == 0 {
         return uncounted(|| remember(value as usize | LAST_ROUND));
     }
+    locks::abandon_wait();
     let Some(thread) = registry::current() else { return };
     quietly_on(None, |mask| {
         let Some(mut current) = thread.enter() else { return };

@@ -2,7 +2,7 @@
 //!
 //! They are wrapped only in a process that has no perf events. Their code has a section of its own, to be left out of stacks.
 
-use crate::base::os::clock::{nanoseconds, timespec};
+use super::clock::now_ns;
 use crate::loader::interpose::hooks;
 use crate::sampler::lockstep;
 use crate::session::thread_life;
@@ -17,15 +17,6 @@ pub fn code() -> Range<usize> {
         static __stop_sigprof_wrappers: u8;
     }
     &raw const __start_sigprof_wrappers as usize..&raw const __stop_sigprof_wrappers as usize
-}
-
-/// libc's function needs no system call.
-#[inline(always)]
-pub(super) fn now_ns() -> u64 {
-    let mut time = timespec(0);
-    // SAFETY: it writes one time, and cannot fail.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    nanoseconds(time)
 }
 
 /// # Safety

@@ -1,7 +1,7 @@
 //! From inside a hook to its caller's stack in the depot.
 
 use super::{DEPTH, profile};
-use crate::base::arch::{Context, Registers};
+use crate::base::arch::{self, Context, Registers, keeping_vector_registers};
 use crate::base::hooks::Kind;
 use crate::base::os::{call_dispatch, gate};
 use crate::sampler::depot::{self, StackId};
@@ -17,14 +17,17 @@ use core::sync::atomic::Ordering::SeqCst;
 #[unsafe(link_section = "sigprof_wrappers")]
 pub fn with_stack(kind: Kind, record: &mut dyn FnMut(StackId)) {
     let registers = Registers::here();
-    quietly(|thread| {
+    quietly(&mut |thread| {
         if let Some(_pass) = gate::DEPOT.pass()
             && super::running().has(kind)
             && let Some(id) = capture(kind, &registers, thread)
         {
             record(id);
         }
-        thread.inspect(|_| profile::save_if_due());
+        // A waiter now has the lock, and would hold up the others.
+        if thread.is_some() && kind != Kind::Wait {
+            profile::save_if_due();
+        }
     });
 }
 
@@ -32,22 +35,26 @@ pub fn with_stack(kind: Kind, record: &mut dyn FnMut(StackId)) {
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
 pub fn save() {
-    quietly(|thread| _ = thread.inspect(|_| profile::save_if_due()));
+    quietly(&mut |thread| _ = thread.inspect(|_| profile::save_if_due()));
 }
 
-/// Runs `work` with all signals blocked. It gets the thread's record if it may use that, and then runs on our own stack.
+/// Runs `work` with all signals blocked, on a stack of ours. It gets the thread's record if it may use that.
 /// A child of `vfork` or `_Fork` has none, so it never writes its parent's file.
 #[inline(always)]
-fn quietly(work: impl FnOnce(Option<&'static Thread>)) {
+fn quietly(work: &mut dyn FnMut(Option<&'static Thread>)) {
     match registry::of_tid(call_dispatch::tid()) {
         Some(thread) if thread.is_service() => {}
         // Otherwise our handler has called a function of the host's, and the guard must stay lifted.
         Some(thread) if !thread.is_guarded() || thread.is_guard_in_force() => {
-            thread.with_guard_lifted(0, |_| work(Some(thread)))
+            thread.with_guard_lifted(0, |_| keeping_vector_registers(&mut || work(Some(thread))))
         }
         _ => {
             let mask = call_dispatch::set_mask(u64::MAX, 0);
-            work(None);
+            let borrowed = registry::claim();
+            let top = borrowed.and_then(|record| record.stack_to_leave_for(0));
+            // SAFETY: no thread has that record, so its stack is unused.
+            unsafe { arch::on_stack(top, || keeping_vector_registers(&mut || work(None))) };
+            borrowed.into_iter().for_each(registry::unclaim);
             call_dispatch::set_mask(mask, 0);
         }
     }

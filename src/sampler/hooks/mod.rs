@@ -23,7 +23,7 @@ static DEPTH: AtomicUsize = AtomicUsize::new(0);
 static IS_SERVED: AtomicBool = AtomicBool::new(false);
 
 reset_in_child! {
-    running().has_locks.then(locks::forget_waiters);
+    running().has_locks.then(locks::after_fork);
     profile::set(None);
     // The parent's profile has its blocks, and would otherwise share them with each child's.
     turn_off(|| {});
@@ -38,7 +38,7 @@ pub fn turn_on(hooks: Hooks, depth: usize) {
     DEPTH.fetch_max(depth, SeqCst);
     HAS_LOCKS.fetch_or(hooks.has_locks, SeqCst);
     let _ = INTERVAL.compare_exchange(0, hooks.heap.unwrap_or(0), SeqCst, SeqCst);
-    heap::redraw();
+    heap::seed();
 }
 
 /// Forgets all that they have measured. `shut` shuts the depot's gate, if other threads may be passing.

@@ -39,6 +39,7 @@ extern "C" fn probe_setup() {
         lockstep::trap_signal::begin_change as _,
         lockstep::trap_signal::want as _,
         lockstep::trap_signal::is_wanted as _,
+        crate::base::arch::detect_vector_registers as _,
         hooks::turn_on as _,
         (|| hooks::turn_off(|| _ = gate::DEPOT.try_shut())) as fn() as _,
         hooks::set_served as _,

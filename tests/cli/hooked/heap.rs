@@ -51,11 +51,7 @@ fn sampled_sums_are_true_on_each_allocator_and_after_a_kill() {
 #[test]
 fn each_function_counts_once_however_the_library_came() {
     let workspace = Workspace::new();
-    let program = workspace.compile(
-        "tests/programs/hooked/heap_cases.cpp",
-        "cases",
-        &["-Wl,--unresolved-symbols=ignore-all"],
-    );
+    let program = workspace.compile("tests/programs/hooked/heap_cases.cpp", "cases", &["-DUNLINKED"]);
     for library in [workspace.library(), workspace.late_loader()] {
         for allocator in ALLOCATORS {
             let mut command = workspace.preloaded(&program, "out.pb.gz,heap=1");
@@ -137,6 +133,31 @@ fn labels_pauses_and_a_second_profile() {
     assert_eq!(stacks(&workspace, "alloc_space").under("passing"), 0.0);
     // They are freed through a pointer from before the start.
     assert!(live.under("through_pointer") <= KB);
+}
+
+#[test]
+fn a_thread_drops_the_gap_of_an_earlier_profile() {
+    let workspace = Workspace::new();
+    let program = compile_cases(&workspace);
+    for (earlier, later, bytes) in [("1g", "1", 64.0), ("8", "1g", 0.0)] {
+        let options = [format!("earlier.pb.gz,heap={earlier}"), format!("out.pb.gz,heap={later}")];
+        workspace.run(workspace.unprivileged(&program).arg("intervals").args(options)).success();
+        assert_eq!(stacks(&workspace, "inuse_space").under("small"), bytes);
+    }
+}
+
+#[test]
+fn the_loaders_blocks_count() {
+    let workspace = Workspace::new();
+    let plugin = workspace.compile(
+        "tests/programs/hooked/heap_cases.cpp",
+        "plugin.so",
+        &["-DPLUGIN", "-shared", "-fPIC"],
+    );
+    workspace
+        .run(workspace.preloaded(compile_cases(&workspace), "out.pb.gz,heap=1").arg("plugin").arg(plugin))
+        .success();
+    assert_within(stacks(&workspace, "inuse_space").under("touches_tls"), 8.0 * MB, 16.0 * KB, "live");
 }
 
 #[test]

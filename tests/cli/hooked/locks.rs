@@ -17,7 +17,7 @@ fn check(truth: &str, pairs: usize, waiters: &Stacks, holders: &Stacks) {
         assert!(holders.under(holder) > 0.5 * ns, "{holder}");
     }
     assert!(waiters.under("idles") + holders.under("gives_work") < 10e6);
-    assert_eq!(waiters.under("misuses"), 0.0);
+    assert_eq!(waiters.under("misuses") + holders.under("outlives_waiter"), 0.0);
     assert_within(holders.total(), waiters.total(), 0.1 * waiters.total(), "all");
 }
 
@@ -41,6 +41,14 @@ fn each_kind_of_libcs() {
             "waits",
         );
     }
+}
+
+#[test]
+fn a_clock_that_takes_a_lock() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/hooked/locked_clock.c", "clock", &[]);
+    workspace.run(&mut workspace.preloaded(program, "out.pb.gz,locks=on,engine=timer")).success();
+    assert!(Stacks::of(&workspace, "out.pb.gz", "caused_delay").under("clock_gettime") > 0.0);
 }
 
 #[test]

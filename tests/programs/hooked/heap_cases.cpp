@@ -1,5 +1,8 @@
 // heap_cases SCENARIO: allocates in ways whose true sums the test knows.
 // flags: -std=c++17
+#ifdef PLUGIN
+__thread char large[8 << 20];
+#else
 #include "host.h"
 #include <dlfcn.h>
 #include <fenv.h>
@@ -57,6 +60,8 @@ PART in_child() { keep(malloc(5 * KB)); }
 PART first() { keep(malloc(MB)); }
 PART second() { keep(malloc(2 * MB)); }
 PART passing() { free(keep(malloc(8 * MB))); __asm__ volatile(""); }
+PART small() { keep(malloc(64)); }
+PART touches_tls(const char *plugin) { keep(dlsym(keep(dlopen(plugin, RTLD_NOW)), "large")); }
 PART hoards() { for (int i = 0; i < 1024; i++) keep(malloc(MB)); }
 PART through_pointer(void (**release)(void *)) { for (int i = 0; i < 1000; i++) (*release)(keep(malloc(KB))); }
 
@@ -94,6 +99,25 @@ int main(int, char **argv) {
         branches(19);
     } else if (scenario == "windows") {
         first(), passing(), usleep(1500000), second();
+    } else if (scenario == "served") {
+        first(), passing(), ok();
+        CHECK(getchar() == '\n');
+        second(), ok(), getchar();
+        return 0;
+    } else if (scenario == "plugin") {
+        touches_tls(argv[2]);
+#ifndef UNLINKED
+    } else if (scenario == "intervals") {
+        static pthread_barrier_t step;
+        pthread_barrier_init(&step, nullptr, 2);
+        CHECK(profiler_start(argv[2]) == 0);
+        pthread_t thread = start_thread([](void *) -> void * {
+            free(keep(malloc(1))), pthread_barrier_wait(&step), pthread_barrier_wait(&step), small();
+            return nullptr;
+        }, nullptr);
+        pthread_barrier_wait(&step);
+        CHECK(profiler_stop() == 0 && profiler_start(argv[3]) == 0);
+        pthread_barrier_wait(&step), join_thread(thread);
     } else if (scenario == "calls") {
         auto release = new (void (*)(void *))(free);
         CHECK(profiler_start("earlier.pb.gz,heap=1") == 0);
@@ -112,11 +136,8 @@ int main(int, char **argv) {
         CHECK(profiler_start("out.pb.gz,heap=1") == 0);
         for (pthread_t thread : threads) join_thread(thread);
         first();
-    } else if (scenario == "served") {
-        first(), passing(), ok();
-        CHECK(getchar() == '\n');
-        second(), ok(), getchar();
-        return 0;
+#endif
     }
     return ok();
 }
+#endif

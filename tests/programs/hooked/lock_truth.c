@@ -95,11 +95,25 @@ static void outlive_owner(void) {
     CHECK(pthread_mutex_lock(&lock) == ENOTRECOVERABLE && join_thread(start_thread(die_with, &lock)) == (void *)ENOTRECOVERABLE);
 }
 
+static void *wait_for_ever(void *lock) {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    return die_with(lock);
+}
+
+// Nobody waits for this holder.
+__attribute__((noipa)) void outlives_waiter(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    pthread_t thread = start_thread(wait_for_ever, &lock);
+    usleep(50000), pthread_cancel(thread), join_thread(thread), usleep(50000), pthread_mutex_unlock(&lock);
+    __asm__ volatile("");
+}
+
 int main(int argc, char **argv) {
     sem_init(&held, 0, 0), mtx_init(&c11, mtx_plain);
     set_up(&robust, pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST);
     set_up(&inheriting, pthread_mutexattr_setprotocol, PTHREAD_PRIO_INHERIT);
-    misuses(), start_thread(idles, argv), misuses(), outlive_owner();
+    misuses(), start_thread(idles, argv), misuses(), outlive_owner(), outlives_waiter();
     CONTEND(waits_for_mutex, holds_mutex), CONTEND(waits_for_robust, holds_robust), CONTEND(waits_for_inheriting, holds_inheriting);
     CONTEND(waits_for_c11, holds_c11), CONTEND(waits_to_read, writes), CONTEND(waits_to_write, reads);
     contend(waits_for_waiter, lets_go, "waits_for_waiter holds_until_wait");

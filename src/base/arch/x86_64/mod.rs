@@ -10,6 +10,7 @@ mod rule;
 mod sampled;
 mod syscall;
 mod thread_words;
+mod vectors;
 
 pub use cache::prefetch;
 pub use code::{
@@ -31,6 +32,7 @@ pub use rule::Rule;
 pub use sampled::{ARGUMENT_REGISTERS, SampledRegisters};
 pub use syscall::{is_under_valgrind, raise_trap, raw_syscall, start_thread, thread_pointer};
 pub use thread_words::ThreadWord;
+pub use vectors::{detect_vector_registers, keeping_vector_registers};
 
 /// The smallest unit of memory protection.
 pub const PAGE: usize = 4096;

@@ -1,4 +1,4 @@
-//! Two words for each thread, in initial-exec TLS. Rust's `thread_local!` would call `__tls_get_addr`, which may allocate.
+//! Four words for each thread, in initial-exec TLS. Rust's `thread_local!` would call `__tls_get_addr`, which may allocate.
 
 use core::arch::{asm, global_asm};
 
@@ -8,8 +8,8 @@ global_asm!(
     ".hidden profiler_thread_words",
     ".type profiler_thread_words, @tls_object",
     ".balign 8",
-    "profiler_thread_words: .zero 16",
-    ".size profiler_thread_words, 16",
+    "profiler_thread_words: .zero 32",
+    ".size profiler_thread_words, 32",
     ".popsection",
 );
 
@@ -27,7 +27,7 @@ fn offset() -> usize {
 }
 
 impl<const NUMBER: usize> ThreadWord<NUMBER> {
-    const AT: usize = 8 * [0, 1][NUMBER];
+    const AT: usize = 8 * [0, 1, 2, 3][NUMBER];
 
     #[inline(always)]
     pub fn get(self) -> usize {

@@ -15,17 +15,20 @@ use crate::base::os::clock::Clock;
 use crate::base::os::{call_dispatch, gate};
 use crate::sampler::depot::{Amount, StackId};
 use blocks::Block;
-use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// 0 if the thread has drawn no gap.
+/// The bytes that are left, on top of `RUN`. So a count from an earlier run reads as none.
 const COUNTDOWN: ThreadWord<0> = ThreadWord;
 /// It changes with each of the thread's samples.
 const SAMPLES: ThreadWord<1> = ThreadWord;
 
-/// Anyone may touch these. `RUN` changes whenever the blocks are forgotten.
+/// More than any gap.
+const RUN_STEP: usize = 1 << 36;
+
+/// Anyone may touch these. `RUN` grows whenever the blocks are forgotten.
 static DRAWS: AtomicU64 = AtomicU64::new(0);
-static RUN: AtomicU64 = AtomicU64::new(0);
+static RUN: AtomicUsize = AtomicUsize::new(0);
 
 #[inline(always)]
 pub fn is_on() -> bool {
@@ -35,13 +38,13 @@ pub fn is_on() -> bool {
 /// `call` returns the address of a new block of `size` bytes, or 0.
 #[inline(always)]
 pub fn allocate(size: usize, call: impl Fn() -> usize) -> usize {
-    let left = COUNTDOWN.get();
-    if size >= left {
+    let (left, is_past) = COUNTDOWN.get().overflowing_sub(size);
+    if is_past || left <= RUN.load(Relaxed) {
         let (ticket, block) = (before_sample(size), call());
         return after_sample(ticket, block, size);
     }
     let block = call();
-    COUNTDOWN.set(left - size);
+    COUNTDOWN.set(left);
     // An address that comes again has been freed, be it through a pointer to the allocator that we could not replace.
     if blocks::may_hold(block) { end_life(block) } else { block }
 }
@@ -77,27 +80,27 @@ fn draw(interval: u64) -> usize {
     }
 }
 
-/// For the calling thread, when the hooks are turned on.
-pub(super) fn redraw() {
+/// Each process has its own gaps.
+pub(super) fn seed() {
     DRAWS.store(murmur_hash_64a(&[Clock::MONOTONIC.now_ns()], 0), Relaxed);
-    COUNTDOWN.set(0);
 }
 
 /// None if the block is not to be sampled after all.
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
 fn before_sample(size: usize) -> Option<usize> {
+    let run = RUN.load(SeqCst);
     let interval = Some(INTERVAL.load(Relaxed)).filter(|&interval| interval != 0)?;
-    if COUNTDOWN.get() == 0 {
-        COUNTDOWN.set(draw(interval));
+    if COUNTDOWN.get() <= run {
+        COUNTDOWN.set(run + draw(interval));
     }
-    (size >= COUNTDOWN.get()).then(|| SAMPLES.get())
+    (size >= COUNTDOWN.get().wrapping_sub(run)).then(|| SAMPLES.get())
 }
 
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
 fn after_sample(ticket: Option<usize>, address: usize, size: usize) -> usize {
-    let interval = INTERVAL.load(Relaxed);
+    let (run, interval) = (RUN.load(SeqCst), INTERVAL.load(Relaxed));
     if ticket.is_some_and(|samples| samples != SAMPLES.get()) || interval == 0 {
         return address;
     }
@@ -107,7 +110,7 @@ fn after_sample(ticket: Option<usize>, address: usize, size: usize) -> usize {
         return address;
     }
     SAMPLES.set(SAMPLES.get().wrapping_add(1));
-    COUNTDOWN.set(draw(interval));
+    COUNTDOWN.set(run + draw(interval));
     if address != 0 && !super::is_paused() {
         capture::with_stack(Kind::Allocation, &mut |stack| begin_life(address, Block::new(stack, size)));
     }
@@ -147,7 +150,7 @@ fn end_life(address: usize) -> usize {
 /// With the run that it belongs to.
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
-fn take(address: usize) -> Option<(Block, u64)> {
+fn take(address: usize) -> Option<(Block, usize)> {
     let set = blocks::find(address)?;
     let _pass = gate::DEPOT.pass()?;
     Some((set.remove(address)?, RUN.load(SeqCst)))
@@ -155,7 +158,7 @@ fn take(address: usize) -> Option<(Block, u64)> {
 
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
-fn settle(address: usize, (block, run): (Block, u64), stays: bool) {
+fn settle(address: usize, (block, run): (Block, usize), stays: bool) {
     if let Some(_pass) = gate::DEPOT.pass()
         && run == RUN.load(SeqCst)
         && !(stays && blocks::insert(address, block).is_some())
@@ -168,6 +171,6 @@ fn settle(address: usize, (block, run): (Block, u64), stays: bool) {
 }
 
 pub(super) fn forget_blocks() {
-    RUN.fetch_add(1, SeqCst);
+    RUN.fetch_add(RUN_STEP, SeqCst);
     blocks::clear();
 }

@@ -45,7 +45,7 @@ mod tests {
     #[test]
     fn agrees_with_floating_point() {
         for (number, mean) in (0..2000).zip([2, 100, 8192, 512 << 10, 1 << 30].into_iter().cycle()) {
-            let random = murmur_hash_64a(&[number], 0) >> (number % 40);
+            let random = murmur_hash_64a(&[number], 0) >> (number % 40) | 1;
             let expected = -(random as f64 / 2_f64.powi(64)).ln() * mean as f64;
             assert!(
                 (gap(mean, random) as f64 - 0.5 - expected).abs() <= 0.5 + mean as f64 / 1e6,

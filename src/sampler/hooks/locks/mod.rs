@@ -6,6 +6,7 @@
 mod waiters;
 
 use super::{HAS_LOCKS, capture, profile};
+use crate::base::arch::ThreadWord;
 use crate::base::hooks::Kind;
 use crate::base::murmur::murmur_hash_64a;
 use crate::base::os::gate;
@@ -13,12 +14,16 @@ use crate::sampler::depot::{Amount, StackId};
 use core::sync::atomic::Ordering::Relaxed;
 use waiters::{Releaser, Slot};
 
+pub(super) use waiters::forget_releases;
 pub use waiters::has_waiters;
-pub(super) use waiters::{forget_releases, forget_waiters};
 
 /// Waits of over half of this are all taken.
 const SURE_NS: u64 = 64_000;
 const MOST_STRIDE: u64 = 16;
+
+/// The key and the start of the thread's wait, for as long as that is in a slot. Otherwise the key is 0.
+const WAIT_KEY: ThreadWord<2> = ThreadWord;
+const WAIT_BEGAN_NS: ThreadWord<3> = ThreadWord;
 
 /// How many it counts for, or 0 if it is not taken.
 #[inline(always)]
@@ -49,25 +54,29 @@ pub enum Outcome {
 pub struct Wait {
     key: usize,
     began_ns: u64,
-    /// None if another lock has it.
-    slot: Option<&'static Slot>,
 }
 
 impl Wait {
     #[inline(never)]
     #[unsafe(link_section = "sigprof_wrappers")]
     pub fn begin(key: usize, now_ns: u64) -> Self {
-        Self { key, began_ns: now_ns, slot: waiters::join(key, true).inspect(|slot| slot.begin_wait(now_ns)) }
+        abandon_wait();
+        if let Some(slot) = waiters::join(key, true) {
+            slot.begin_wait(now_ns);
+            WAIT_BEGAN_NS.set(now_ns as usize);
+            WAIT_KEY.set(key);
+        }
+        Self { key, began_ns: now_ns }
     }
 
     #[inline(never)]
     #[unsafe(link_section = "sigprof_wrappers")]
     pub fn end(self, now_ns: u64, outcome: Outcome) {
         let ns = if outcome == Outcome::NoContention { 0 } else { now_ns.saturating_sub(self.began_ns) };
-        match self.slot {
-            Some(slot) => {
-                slot.end_wait(self.began_ns + ns);
-                leave(slot, self.key, now_ns, outcome == Outcome::Acquired);
+        match take_wait() {
+            Some((slot, key)) => {
+                slot.end_wait(WAIT_BEGAN_NS.get() as u64 + ns);
+                leave(slot, key, now_ns, outcome == Outcome::Acquired);
             }
             None if ns != 0 && is_on() => charge(StackId::lost(Kind::Release), Amount::times(1, ns)),
             None => {}
@@ -78,6 +87,30 @@ impl Wait {
             capture::with_stack(Kind::Wait, &mut |id| charge(id, Amount::times(times, ns)));
         }
     }
+}
+
+/// None if another lock had the slot, or the wait has been abandoned.
+#[inline(always)]
+fn take_wait() -> Option<(&'static Slot, usize)> {
+    let key = Some(WAIT_KEY.get()).filter(|&key| key != 0)?;
+    WAIT_KEY.set(0);
+    Some((waiters::slot_of(key), key))
+}
+
+/// A thread that was cancelled in a wait, or jumped out of it, would seem to wait for ever.
+/// It says otherwise when it ends, or next meets a lock that has waiters.
+#[inline(always)]
+pub fn abandon_wait() {
+    if let Some((slot, key)) = take_wait() {
+        let began_ns = WAIT_BEGAN_NS.get() as u64;
+        slot.end_wait(began_ns);
+        leave(slot, key, began_ns, false);
+    }
+}
+
+pub(super) fn after_fork() {
+    WAIT_KEY.set(0);
+    waiters::forget_waiters();
 }
 
 /// The last to leave a lock charges what is still owed, which is the time that waking up took.
@@ -106,6 +139,7 @@ impl Release {
     #[inline(never)]
     #[unsafe(link_section = "sigprof_wrappers")]
     pub fn begin(key: usize, now_ns: u64) -> Option<Self> {
+        abandon_wait();
         waiters::join(key, false).map(|slot| Self { key, now_ns, owed_ns: slot.take_debt(now_ns), slot })
     }
 

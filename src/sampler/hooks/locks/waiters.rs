@@ -39,7 +39,7 @@ pub fn forget_waiters() {
 }
 
 #[inline(always)]
-fn slot_of(key: usize) -> &'static Slot {
+pub(super) fn slot_of(key: usize) -> &'static Slot {
     &SLOTS[key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - SLOT_BITS)]
 }
 
