@@ -1,17 +1,19 @@
 //! What every way in does before anything is sampled.
 
 use super::{environment, preload, wrap};
-use crate::base::arch;
 use crate::base::event::Engine;
 use crate::base::hooks::Hooks;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::base::os::memory::{self, own};
 use crate::base::os::perf::PerfEvent;
 use crate::base::os::{Errno, file};
+use crate::base::{arch, glibc};
 use crate::endpoint;
 use crate::error::Error;
-use crate::loader::{self, Loaded, imports, interpose};
+use crate::loader::interpose::{self, HookSet};
+use crate::loader::{self, Loaded, imports};
 use crate::options::Options;
+use crate::sampler::hooks::heap;
 use crate::sampler::lockstep::trap_signal;
 use crate::sampler::runtime::wrappers;
 use crate::session::quiet::quietly;
@@ -43,27 +45,40 @@ pub fn prepare_for(options: &Options, is_before_main: bool) -> Result<(), Error>
         || quietly(|_| engine.check_perf().and_then(|()| PerfEvent::user_clock(NANOS_PER_SECOND)).is_ok());
     if engine != Engine::Perf && !wrap::BLOCKING_HOOKS.is_installed() && !has_perf() {
         trap_signal::want();
-        wrappers::hide(wrap::blocking::code());
         // Without them, time that is in step with the tick counts as lost.
-        wrap::clock::connect().map(|()| interpose::install(&wrap::BLOCKING_HOOKS, is_before_main));
+        let _ = install_hidden(&wrap::BLOCKING_HOOKS, is_before_main);
     }
     Ok(())
 }
 
 fn install_hooks(hooks: Hooks, is_before_main: bool) -> Result<(), Errno> {
-    if hooks.any() {
-        wrappers::hide(wrap::blocking::code());
-    }
-    if hooks.heap.is_some() {
+    if hooks.heap.is_some() && !wrap::HEAP_HOOKS.is_installed() {
         arch::detect_vector_registers();
-        interpose::install(&wrap::HEAP_HOOKS, is_before_main)?;
+        (is_before_main && is_known_allocator()).then(heap::allow_tail_calls);
+        install_hidden(&wrap::HEAP_HOOKS, is_before_main)?;
         interpose::forward(endpoint::ALLOCATOR_WRAPPERS, &wrap::HEAP_HOOKS);
     }
     if hooks.has_locks {
-        wrap::clock::connect().and_then(|()| wrap::mutexes::connect()).ok_or(Errno(libc::ENOSYS))?;
-        interpose::install(&wrap::LOCK_HOOKS, is_before_main)?;
+        wrap::mutexes::connect().ok_or(Errno(libc::ENOSYS))?;
+        install_hidden(&wrap::LOCK_HOOKS, is_before_main)?;
     }
     Ok(())
+}
+
+/// For wrappers that read the clock, and whose frames are left out of stacks.
+fn install_hidden(set: &HookSet, is_before_main: bool) -> Result<(), Errno> {
+    let get_time = loader::libc_function("clock_gettime").ok_or(Errno(libc::ENOSYS))?;
+    // SAFETY: it is that function.
+    unsafe { glibc::clock::connect(get_time) };
+    wrappers::hide(wrap::blocking::code());
+    interpose::install(set, is_before_main)
+}
+
+/// Whether the first `malloc` is that of glibc, jemalloc or tcmalloc, and so calls no other function that we wrap.
+fn is_known_allocator() -> bool {
+    let marks = [c"gnu_get_libc_version", c"mallctl", c"tc_version"];
+    let place = loader::first_definition(c"malloc");
+    place.is_some_and(|place| marks.iter().any(|mark| loader::definition(place, mark).is_some()))
 }
 
 fn cannot_wrap(Errno(cause): Errno) -> Error {

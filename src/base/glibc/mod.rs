@@ -1,5 +1,6 @@
 //! What is particular to glibc: its loader's interfaces, and how it lays out stacks.
 
+pub mod clock;
 pub mod loader;
 pub mod locks;
 pub mod stacks;

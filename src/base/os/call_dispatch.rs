@@ -1,7 +1,7 @@
 //! Linux's syscall user dispatch: while a byte in memory says so, a thread's system calls raise SIGSYS and are not made.
 
 use super::signal::Info;
-use super::{Result, checked, clock};
+use super::{Result, checked};
 use crate::base::arch;
 use core::sync::atomic::AtomicU8;
 
@@ -52,21 +52,4 @@ pub fn set_mask(mask: u64, note: usize) -> u64 {
 pub fn tid() -> i32 {
     // SAFETY: no memory is involved.
     checked(unsafe { arch::exempt_syscall(libc::SYS_gettid, 0, 0, 0, 0) }).unwrap_or(0) as i32
-}
-
-/// On the monotonic clock.
-#[inline(always)]
-pub fn now_ns() -> u64 {
-    let mut time = clock::timespec(0);
-    // SAFETY: the kernel writes one time.
-    unsafe {
-        arch::exempt_syscall(
-            libc::SYS_clock_gettime,
-            libc::CLOCK_MONOTONIC as usize,
-            &raw mut time as _,
-            0,
-            0,
-        )
-    };
-    clock::nanoseconds(time)
 }

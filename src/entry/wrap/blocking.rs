@@ -2,7 +2,7 @@
 //!
 //! They are wrapped only in a process that has no perf events. Their code has a section of its own, to be left out of stacks.
 
-use super::clock::now_ns;
+use crate::base::glibc::clock::now_ns;
 use crate::loader::interpose::hooks;
 use crate::sampler::lockstep;
 use crate::session::thread_life;

@@ -1,6 +1,6 @@
 //! What the wrappers of all kinds of lock have in common. They are installed once locks are asked for.
 
-use super::clock::now_ns;
+use crate::base::glibc::clock::now_ns;
 use crate::sampler::hooks::locks::{self, Outcome, Release, Wait};
 
 /// For a lock that is taken. `judge` says what the result of `wait` means.

@@ -6,6 +6,24 @@ use crate::loader::interpose::hooks;
 use crate::sampler::hooks::heap;
 use std::ffi::c_int;
 
+/// Apart from its wrapper, so that that saves no registers.
+///
+/// # Safety
+/// The function is `malloc`.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+unsafe extern "C-unwind" fn malloc_in_full(
+    size: usize,
+    real: unsafe extern "C-unwind" fn(usize) -> usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    heap::allocate(
+        size,
+        #[inline(always)]
+        || unsafe { real(size) },
+    )
+}
+
 /// For functions whose first argument is the size, and for those whose first is a block to free.
 macro_rules! families {
     (allocating: $($($new:ident)|+),*; freeing: $($($delete:ident)|+),*; $($others:tt)*) => {
@@ -42,7 +60,7 @@ families! {
     #[unsafe(link_section = "sigprof_wrappers")]
     fn malloc | __libc_malloc | tc_malloc | mi_malloc(real, size: usize) -> usize {
         // SAFETY: the host's argument.
-        heap::allocate(size, #[inline(always)] || unsafe { real(size) })
+        unsafe { if heap::may_tail_call(size) { real(size) } else { malloc_in_full(size, real) } }
     }
 
     #[unsafe(link_section = "sigprof_wrappers")]

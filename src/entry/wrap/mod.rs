@@ -7,7 +7,6 @@
 mod actions;
 mod alternate_stack;
 pub mod blocking;
-pub mod clock;
 mod contention;
 mod descriptors;
 mod endings;

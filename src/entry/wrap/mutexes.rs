@@ -32,38 +32,80 @@ fn judge(status: c_int) -> Outcome {
     }
 }
 
-/// Trying first tells for sure whether `lock` will wait. But in a process with one thread that costs more than locking, and
+/// It takes a lock, and then at most two integers or pointers.
+type Lock = unsafe extern "C-unwind" fn(usize, usize, usize) -> c_int;
+
+/// Trying first tells for sure whether `real` will wait. But in a process with one thread that costs more than locking, and
 /// glibc's try leaves a robust mutex locked if that is beyond recovery. So there a look has to do.
 ///
 /// # Safety
-/// `lock` locks the mutex at that address.
+/// The arguments are the host's for `real`, which locks a mutex.
 #[inline(always)]
-unsafe fn locking(mutex: usize, lock: impl Fn() -> c_int) -> c_int {
-    // SAFETY: the caller's promise. The flag is libc's or ours, and the function is libc's.
-    let is_busy = unsafe {
-        let (is_plain, try_lock) = (
-            locks::is_plain(mutex),
-            std::mem::transmute::<usize, unsafe extern "C" fn(usize) -> c_int>(TRY_LOCK.load(Relaxed)),
-        );
-        if is_plain && ((*IS_ALONE.load(Relaxed)).load(Relaxed) == 0 || locks::is_locked(mutex)) {
-            match try_lock(mutex) {
-                0 => return 0,
-                status => status == libc::EBUSY,
-            }
+unsafe fn lock_mutex(mutex: usize, b: usize, c: usize, real: Lock) -> c_int {
+    // SAFETY: the caller's promise. The flag is libc's or ours.
+    unsafe {
+        if (*IS_ALONE.load(Relaxed)).load(Relaxed) == 0 && locks::is_plain(mutex) {
+            try_first(mutex, b, c, real)
+        } else if locks::is_locked(mutex) {
+            wait_unless_owner(mutex, b, c, real)
         } else {
-            locks::is_locked(mutex) && locks::owner(mutex) != call_dispatch::tid()
+            real(mutex, b, c)
         }
-    };
-    if is_busy { waiting(mutex, lock, judge) } else { lock() }
+    }
 }
 
-/// These are only looked at, because glibc's tries have had bugs of their own, and scale worse.
-#[inline(always)]
-fn locking_if(is_busy: bool, rwlock: usize, lock: impl Fn() -> c_int) -> c_int {
-    if is_busy { waiting(rwlock, lock, judge) } else { lock() }
+/// These three are apart from the wrappers, so that those save no registers.
+///
+/// # Safety
+/// As for `lock_mutex`.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+unsafe extern "C-unwind" fn try_first(mutex: usize, b: usize, c: usize, real: Lock) -> c_int {
+    // SAFETY: the caller's promise, and `connect` has stored libc's function.
+    unsafe {
+        match std::mem::transmute::<usize, unsafe extern "C-unwind" fn(usize) -> c_int>(
+            TRY_LOCK.load(Relaxed),
+        )(mutex)
+        {
+            0 => 0,
+            libc::EBUSY => wait(mutex, b, c, real),
+            _ => real(mutex, b, c),
+        }
+    }
 }
 
-/// Each of a kind takes the lock and then at most two integers or pointers, but for a wait, which takes its condition first.
+/// # Safety
+/// As for `lock_mutex`.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+unsafe extern "C-unwind" fn wait_unless_owner(mutex: usize, b: usize, c: usize, real: Lock) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if locks::is_plain(mutex) {
+            try_first(mutex, b, c, real)
+        } else if locks::owner(mutex) == call_dispatch::tid() {
+            real(mutex, b, c)
+        } else {
+            wait(mutex, b, c, real)
+        }
+    }
+}
+
+/// # Safety
+/// The arguments are the host's for `real`.
+#[inline(never)]
+#[unsafe(link_section = "sigprof_wrappers")]
+unsafe extern "C-unwind" fn wait(lock: usize, b: usize, c: usize, real: Lock) -> c_int {
+    // SAFETY: the caller's promise.
+    waiting(
+        lock,
+        #[inline(always)]
+        || unsafe { real(lock, b, c) },
+        judge,
+    )
+}
+
+/// Read-write locks are only looked at, because glibc's tries have had bugs of their own, and scale worse.
 macro_rules! wrapped {
     (
         mutex: $($lock:ident)*;
@@ -74,17 +116,17 @@ macro_rules! wrapped {
         hooks! {
             $(
                 #[unsafe(link_section = "sigprof_wrappers")]
-                fn $lock(real, mutex: usize, deadline: usize) -> c_int {
+                fn $lock(real, mutex: usize, b: usize, c: usize) -> c_int {
                     // SAFETY: the host's arguments.
-                    unsafe { locking(mutex, #[inline(always)] || real(mutex, deadline)) }
+                    unsafe { lock_mutex(mutex, b, c, real) }
                 }
             )*
             #[unsafe(link_section = "sigprof_wrappers")]
-            fn pthread_mutex_clocklock(real, mutex: usize, clock: clockid_t, deadline: usize) -> c_int {
+            fn pthread_mutex_clocklock(real, mutex: usize, clock: usize, deadline: usize) -> c_int {
                 // SAFETY: the host's arguments. Another clock is refused even if the mutex is free.
                 unsafe {
-                    match clock {
-                        libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC => locking(mutex, #[inline(always)] || real(mutex, clock, deadline)),
+                    match clock as clockid_t {
+                        libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC => lock_mutex(mutex, clock, deadline, real),
                         _ => real(mutex, clock, deadline),
                     }
                 }
@@ -93,7 +135,7 @@ macro_rules! wrapped {
                 #[unsafe(link_section = "sigprof_wrappers")]
                 fn $rwlock(real, rwlock: usize, b: usize, c: usize) -> c_int {
                     // SAFETY: the host's arguments.
-                    unsafe { locking_if(locks::$blocks(rwlock), rwlock, #[inline(always)] || real(rwlock, b, c)) }
+                    unsafe { if locks::$blocks(rwlock) { wait(rwlock, b, c, real) } else { real(rwlock, b, c) } }
                 }
             )*
             $(

@@ -38,26 +38,24 @@ pub fn save() {
     quietly(&mut |thread| _ = thread.inspect(|_| profile::save_if_due()));
 }
 
-/// Runs `work` with all signals blocked, on a stack of ours. It gets the thread's record if it may use that.
+/// Runs `work` with all signals blocked, on a stack of ours. It gets the thread's record, if that has one.
 /// A child of `vfork` or `_Fork` has none, so it never writes its parent's file.
 #[inline(always)]
 fn quietly(work: &mut dyn FnMut(Option<&'static Thread>)) {
-    match registry::of_tid(call_dispatch::tid()) {
-        Some(thread) if thread.is_service() => {}
-        // Otherwise our handler has called a function of the host's, and the guard must stay lifted.
-        Some(thread) if !thread.is_guarded() || thread.is_guard_in_force() => {
-            thread.with_guard_lifted(0, |_| keeping_vector_registers(&mut || work(Some(thread))))
-        }
-        _ => {
-            let mask = call_dispatch::set_mask(u64::MAX, 0);
-            let borrowed = registry::claim();
-            let top = borrowed.and_then(|record| record.stack_to_leave_for(0));
-            // SAFETY: no thread has that record, so its stack is unused.
-            unsafe { arch::on_stack(top, || keeping_vector_registers(&mut || work(None))) };
-            borrowed.into_iter().for_each(registry::unclaim);
-            call_dispatch::set_mask(mask, 0);
-        }
+    let mask = call_dispatch::set_mask(u64::MAX, 0);
+    let thread = registry::of_tid(call_dispatch::tid());
+    if !thread.is_some_and(Thread::is_service) {
+        // If our handler has called a function of the host's, the guard is lifted already and must stay so.
+        let guarded =
+            thread.filter(|thread| thread.is_guard_in_force()).inspect(|thread| thread.lift_guard());
+        let borrowed = thread.is_none().then(registry::claim).flatten();
+        let top = thread.or(borrowed).and_then(|record| record.stack_to_leave_for(&raw const mask as usize));
+        // SAFETY: nothing is on a record's stack while its thread, if any, runs elsewhere with its signals blocked.
+        unsafe { arch::on_stack(top, || keeping_vector_registers(&mut || work(thread))) };
+        borrowed.into_iter().for_each(registry::unclaim);
+        guarded.inspect(|thread| thread.lower_guard());
     }
+    call_dispatch::set_mask(mask, 0);
 }
 
 /// None if the call is ours.

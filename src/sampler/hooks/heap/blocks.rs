@@ -14,6 +14,8 @@ const FIRST_SET_BITS: usize = 8;
 /// Together they take 171 MB, and hold about five million blocks.
 const TABLES: usize = 7;
 const FILTER_BITS: usize = FIRST_SET_BITS + 2 * (TABLES - 1);
+/// A flag is for 128 bytes. So the flags of a megabyte take 2 KB, and stay in the first cache.
+const GRAIN_BITS: usize = 7;
 const STACK_BITS: u32 = MAX_STACKS.ilog2();
 /// The upper half of a word of the filter counts the additions to it.
 const FLAGS_PER_WORD: usize = 32;
@@ -59,7 +61,7 @@ impl Block {
 /// Neighbours share a cache line of the filter, and blocks that are aligned to pages still differ.
 #[inline(always)]
 fn flag_of(address: usize) -> usize {
-    (address >> 5 ^ address >> (5 + FILTER_BITS)) % (1 << FILTER_BITS)
+    (address >> GRAIN_BITS ^ address >> (GRAIN_BITS + FILTER_BITS)) % (1 << FILTER_BITS)
 }
 
 #[inline(always)]

@@ -9,10 +9,10 @@ mod poisson;
 
 use super::{INTERVAL, capture, profile};
 use crate::base::arch::ThreadWord;
+use crate::base::glibc::clock;
 use crate::base::hooks::Kind;
 use crate::base::murmur::murmur_hash_64a;
-use crate::base::os::clock::Clock;
-use crate::base::os::{call_dispatch, gate};
+use crate::base::os::gate;
 use crate::sampler::depot::{Amount, StackId};
 use blocks::Block;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -29,10 +29,29 @@ const RUN_STEP: usize = 1 << 36;
 /// Anyone may touch these. `RUN` grows whenever the blocks are forgotten.
 static DRAWS: AtomicU64 = AtomicU64::new(0);
 static RUN: AtomicUsize = AtomicUsize::new(0);
+/// `RUN`, if tail calls are allowed.
+static TAIL_CALL_FLOOR: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 #[inline(always)]
 pub fn is_on() -> bool {
     INTERVAL.load(Relaxed) != 0
+}
+
+/// For a `malloc` that calls no other wrapped function, in a program that has stored no address of the real `free`.
+/// Call it before the hooks are first turned on.
+pub fn allow_tail_calls() {
+    TAIL_CALL_FLOOR.store(RUN.load(SeqCst), SeqCst);
+}
+
+/// If true, the block has been counted, and `malloc` needs no `allocate` around it.
+#[inline(always)]
+pub fn may_tail_call(size: usize) -> bool {
+    let (left, is_past) = COUNTDOWN.get().overflowing_sub(size);
+    if is_past || left <= TAIL_CALL_FLOOR.load(Relaxed) {
+        return false;
+    }
+    COUNTDOWN.set(left);
+    true
 }
 
 /// `call` returns the address of a new block of `size` bytes, or 0.
@@ -82,7 +101,7 @@ fn draw(interval: u64) -> usize {
 
 /// Each process has its own gaps.
 pub(super) fn seed() {
-    DRAWS.store(murmur_hash_64a(&[Clock::MONOTONIC.now_ns()], 0), Relaxed);
+    DRAWS.store(murmur_hash_64a(&[clock::now_ns()], 0), Relaxed);
 }
 
 /// None if the block is not to be sampled after all.
@@ -165,12 +184,13 @@ fn settle(address: usize, (block, run): (Block, usize), stays: bool) {
     {
         hold(block.stack(), amount_of(block).negated());
     }
-    if profile::is_save_due(call_dispatch::now_ns()) {
+    if profile::is_save_due(clock::now_ns()) {
         capture::save();
     }
 }
 
 pub(super) fn forget_blocks() {
-    RUN.fetch_add(RUN_STEP, SeqCst);
+    let run = RUN.fetch_add(RUN_STEP, SeqCst);
+    TAIL_CALL_FLOOR.fetch_max(run.wrapping_add(RUN_STEP), SeqCst);
     blocks::clear();
 }

@@ -52,7 +52,6 @@ pub enum Outcome {
 
 #[derive(Clone, Copy)]
 pub struct Wait {
-    key: usize,
     began_ns: u64,
 }
 
@@ -66,7 +65,7 @@ impl Wait {
             WAIT_BEGAN_NS.set(now_ns as usize);
             WAIT_KEY.set(key);
         }
-        Self { key, began_ns: now_ns }
+        Self { began_ns: now_ns }
     }
 
     #[inline(never)]
