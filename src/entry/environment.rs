@@ -5,6 +5,7 @@ use crate::base::os::file::File;
 use crate::base::text::parse_number;
 use crate::error::Error;
 use crate::options::{Address, Options, Pattern};
+use crate::profile::recording::SECCOMP;
 use crate::sampler::output::{FileRole, proto};
 use crate::session::disk;
 use std::ffi::{CStr, CString, OsStr, c_char};
@@ -22,8 +23,6 @@ const LISTENER: &str = "SIGPROF_LISTENER";
 const SHUT_OUT: &str = "SIGPROF_SHUT_OUT";
 /// Set by the first process if the file's disk may hang. Its descendants would hang in finding out.
 const REMOTE: &str = "SIGPROF_REMOTE";
-/// Set when the host installs a seccomp filter: under this many filters, a throwaway child has been made safely.
-const SECCOMP: &str = "SIGPROF_SECCOMP";
 /// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
 const LAUNCHER_MICROSECONDS: u64 = 10_000;
 const LAUNCHER_FILE_BYTES: u64 = 1 << 20;

@@ -192,8 +192,7 @@ fn replace_known_addresses(
     let mut names = hooks.iter().flat_map(|hook| hook.names);
     let is_wrapper = names.any(|name| dynamic.definitions(name.as_bytes()).next().is_some());
     // The loader keeps the allocator's addresses among its constants, with no relocation for them.
-    // SAFETY: the call reads the auxiliary vector.
-    let is_loader = object.bias != 0 && object.bias == unsafe { libc::getauxval(libc::AT_BASE) } as usize;
+    let is_loader = dynamic.definitions(b"_rtld_global").next().is_some();
     let constants =
         object.segments(libc::PT_GNU_RELRO).next().filter(|_| !is_loader || provider == Provider::Libc);
     let constants_end = constants.map_or(0, |(range, _)| range.end);

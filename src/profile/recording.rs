@@ -8,3 +8,5 @@ pub const LEASE_FILE: &str = "lease";
 pub const TALLY_FILE: &str = "tally";
 /// Beside the profiles: where a process that lacks the event's symbol leaves its message.
 pub const REFUSAL_FILE: &str = "refusal";
+/// Under this many seccomp filters, a child has been made safely. 0 says that none may be made.
+pub const SECCOMP: &str = "SIGPROF_SECCOMP";

@@ -35,9 +35,9 @@ fn open_in_proc(pid: u64, name: &[u8]) -> Option<File> {
     File::open(Text::<32>::new().push(b"/proc/").decimal(pid).push(name).as_c_str()?, libc::O_RDONLY).ok()
 }
 
-/// Whether another program has started ours from under the same filters.
+/// Whether two other programs in a row have started ours from under as many filters.
 ///
-/// Copies of one program prove nothing about each other: a supervisor and its workers often each install a filter after
+/// One proves nothing, and nor do its copies: a supervisor and its worker often each install a filter after
 /// the fork. The runtime of a container is outside it, and the filter that it sets lets any program fork.
 fn are_inherited(filters: u64, is_in_container: impl FnOnce() -> bool) -> Option<bool> {
     let (mut pid, mut programs, mut text) = (process::pid() as u64, 0, [0; 256]);
@@ -49,8 +49,8 @@ fn are_inherited(filters: u64, is_in_container: impl FnOnce() -> bool) -> Option
             u32::from(parse_number::<10>(process::stat_field(&text[..length], 9)?)? & HAS_NOT_EXECUTED == 0);
         match parent {
             _ if own != filters => break,
-            _ if programs == 2 => return Some(true),
-            0 => return Some(programs == 1 && filters == 1 && is_in_container()),
+            _ if programs == 3 => return Some(true),
+            0 => return Some(programs != 0 && filters == 1 && is_in_container()),
             _ => pid = parent,
         }
     }

@@ -360,3 +360,21 @@ fn a_parallel_build_shows_its_compilers() {
     let stacks = workspace.folded(PROFILE);
     assert!(seconds_in(&stacks, "toplev::main") > 0.3 * seconds_in(&stacks, ""), "{stacks:?}");
 }
+
+#[test]
+fn a_filter_of_records_own_that_allows_perf_events_gets_them() {
+    let workspace = Workspace::new();
+    let launcher = workspace.compile("tests/programs/sandboxed.c", "sandboxed", &[]);
+    let record =
+        ["record", "-o", "out.pb.gz", "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done"];
+    let engine_of = |summary: String| summary.contains("engine perf");
+    let mut command = workspace.command(launcher);
+    command
+        .args(["allow", "exec", crate::common::SIGPROF])
+        .args(record)
+        .env("XDG_CACHE_HOME", workspace.path("cache"));
+    assert_eq!(
+        engine_of(workspace.run(&mut command).success().stderr),
+        engine_of(workspace.sigprof(&record).success().stderr)
+    );
+}

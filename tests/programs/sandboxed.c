@@ -1,6 +1,6 @@
 // sandboxed FILTER HOW PROGRAM...: runs a program under a seccomp filter, with PRELOAD as its LD_PRELOAD.
 // The filter will `allow` all, `deny` perf events, `kill` for them, or kill for any `clone`.
-// With `fork` the program is a child, as in a container's shell. With `exec` it is this process.
+// With `fork` the program is a grandchild, as in a container's script. With `child` it is a child, and with `exec` this process.
 // With `apart`, a supervisor and the program each install the filter after the fork, as in bubblewrap.
 #include "seccomp.h"
 #include <fcntl.h>
@@ -17,16 +17,19 @@ int main(int argc, char **argv) {
     unsigned verdict = !strcmp(filter, "allow") ? SECCOMP_RET_ALLOW
                      : !strcmp(filter, "deny")  ? SECCOMP_RET_ERRNO | EPERM
                                                 : SECCOMP_RET_KILL_PROCESS;
-    CHECK(!getenv("PRELOAD") || setenv("LD_PRELOAD", getenv("PRELOAD"), 1) == 0);
+    int has_relay = !strcmp(argv[2], "fork");
+    CHECK(has_relay || !getenv("PRELOAD") || setenv("LD_PRELOAD", getenv("PRELOAD"), 1) == 0);
     int is_apart = !strcmp(argv[2], "apart"), ready[2];
     pid_t supervisor = is_apart ? fork() : 0;
     if (supervisor) return wait_for(supervisor);
     CHECK(pipe2(ready, O_CLOEXEC) == 0);
     pid_t child = is_apart ? fork() : 0;
-    filter_system_call(strcmp(filter, "clone") ? SYS_perf_event_open : SYS_clone, verdict);
+    if (strcmp(filter, "none")) filter_system_call(strcmp(filter, "clone") ? SYS_perf_event_open : SYS_clone, verdict);
     close(ready[1]);
     CHECK(read(ready[0], ready, 1) == 0);
-    if (!strcmp(argv[2], "fork")) child = fork();
-    CHECK(child != 0 || execv(argv[3], argv + 3) == 0);
+    if (has_relay || !strcmp(argv[2], "child")) child = fork();
+    if (has_relay) argv[1] = "none", argv[2] = "child";
+    char **next = has_relay ? argv : argv + 3;
+    CHECK(child != 0 || execv(next[0], next) == 0);
     return wait_for(child);
 }

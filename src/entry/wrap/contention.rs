@@ -24,7 +24,17 @@ pub fn releasing<T>(key: usize, release: impl Fn() -> T, is_lock: impl Fn() -> b
     }
     let (begun, result) = (Release::begin(key, now_ns()), release());
     if let Some(begun) = begun {
-        begun.end(&is_lock);
+        begun.end(true, &is_lock);
     }
     result
+}
+
+/// For a lock that the caller is about to release inside libc.
+#[inline(always)]
+pub fn before_release(key: usize) {
+    if locks::has_waiters(key)
+        && let Some(begun) = Release::begin(key, now_ns())
+    {
+        begun.end(false, &|| true);
+    }
 }

@@ -1,6 +1,6 @@
 //! libc's mutexes and read-write locks. A wait for a condition, a semaphore or a barrier is not contention.
 
-use super::contention::{releasing, waiting};
+use super::contention::{before_release, releasing, waiting};
 use crate::base::glibc::locks;
 use crate::base::os::call_dispatch;
 use crate::loader::first_definition;
@@ -146,10 +146,9 @@ macro_rules! wrapped {
                 }
             )*
             $(
-                /// It releases the mutex inside libc.
                 #[unsafe(link_section = "sigprof_wrappers")]
                 fn $wait(real, condition: usize, mutex: usize, c: usize, d: usize) -> c_int {
-                    releasing(mutex, || (), || true);
+                    before_release(mutex);
                     // SAFETY: the host's arguments.
                     unsafe { real(condition, mutex, c, d) }
                 }

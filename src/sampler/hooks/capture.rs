@@ -13,9 +13,10 @@ use crate::sampler::unwind::{self, KnownStack, Style};
 use core::sync::atomic::Ordering::SeqCst;
 
 /// Calls `record` with the caller's stack and all signals blocked, unless the call is ours or the hooks are off.
+/// A thread that holds a contended lock may not save, since that would hold up the others.
 #[inline(never)]
 #[unsafe(link_section = "sigprof_wrappers")]
-pub fn with_stack(kind: Kind, record: &mut dyn FnMut(StackId)) {
+pub fn with_stack(kind: Kind, may_save: bool, record: &mut dyn FnMut(StackId)) {
     let registers = Registers::here();
     quietly(&mut |thread| {
         if let Some(_pass) = gate::DEPOT.pass()
@@ -24,8 +25,7 @@ pub fn with_stack(kind: Kind, record: &mut dyn FnMut(StackId)) {
         {
             record(id);
         }
-        // A waiter now has the lock, and would hold up the others.
-        if thread.is_some() && kind != Kind::Wait {
+        if thread.is_some() && may_save {
             profile::save_if_due();
         }
     });

@@ -18,12 +18,14 @@ use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 /// The heap's interval, or 0. It stays for as long as blocks that were weighed by it are remembered.
 static INTERVAL: AtomicU64 = AtomicU64::new(0);
 static HAS_LOCKS: AtomicBool = AtomicBool::new(false);
+/// A wait can outlast the hooks.
+static HAS_HAD_LOCKS: AtomicBool = AtomicBool::new(false);
 static DEPTH: AtomicUsize = AtomicUsize::new(0);
 /// The endpoint wants samples, even while the profile is paused.
 static IS_SERVED: AtomicBool = AtomicBool::new(false);
 
 reset_in_child! {
-    running().has_locks.then(locks::after_fork);
+    HAS_HAD_LOCKS.load(Relaxed).then(locks::after_fork);
     profile::set(None);
     // The parent's profile has its blocks, and would otherwise share them with each child's.
     turn_off(|| {});
@@ -36,6 +38,7 @@ pub fn running() -> Hooks {
 /// Those that are on already stay as they are.
 pub fn turn_on(hooks: Hooks, depth: usize) {
     DEPTH.fetch_max(depth, SeqCst);
+    HAS_HAD_LOCKS.fetch_or(hooks.has_locks, SeqCst);
     HAS_LOCKS.fetch_or(hooks.has_locks, SeqCst);
     let _ = INTERVAL.compare_exchange(0, hooks.heap.unwrap_or(0), SeqCst, SeqCst);
     heap::seed();

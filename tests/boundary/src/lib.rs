@@ -48,6 +48,6 @@ extern "C" fn probe_hooks(
     let outcome = if is_acquired { locks::Outcome::Acquired } else { locks::Outcome::NoContention };
     locks::Wait::begin(address, now_ns).end(call() as u64, outcome);
     if let Some(release) = locks::Release::begin(address, now_ns).filter(|_| locks::has_waiters(address)) {
-        release.end(&|| base::os::memory::read_checked::<u8>(address as u64).is_some());
+        release.end(is_acquired, &|| base::os::memory::read_checked::<u8>(address as u64).is_some());
     }
 }

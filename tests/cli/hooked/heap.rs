@@ -147,6 +147,17 @@ fn a_thread_drops_the_gap_of_an_earlier_profile() {
 }
 
 #[test]
+fn frees_through_an_address_from_before_the_start_do_not_pile_up() {
+    let (workspace, file) = (Workspace::new(), "tests/programs/hooked/stored_free.c");
+    workspace.compile(file, "libstored.so", &["-DPLUGIN", "-shared", "-fPIC"]);
+    let program = workspace.compile(file, "stored", &["-L.", "-lstored", "-Wl,-rpath,$ORIGIN"]);
+    let preload = format!("{} {}", workspace.library().display(), ALLOCATORS[1]);
+    workspace.run(workspace.preloaded(program, "out.pb.gz,heap=on").env("LD_PRELOAD", preload)).success();
+    let [allocated, live] = ["alloc_space", "inuse_space"].map(|name| stacks(&workspace, name).total());
+    assert!(allocated > 1500.0 * MB && live < 100.0 * MB, "{live} of {allocated}");
+}
+
+#[test]
 fn the_loaders_blocks_count() {
     let workspace = Workspace::new();
     let plugin = workspace.compile(

@@ -46,6 +46,7 @@ fn auto_has_perf_under_a_filter_that_is_known_to_allow_it() {
     // The filter, whether the launcher forks, and whether the library sees the filter being installed.
     let cases = [
         ("allow", "fork", false, perf),
+        ("allow", "child", false, timer),
         ("allow", "exec", true, perf),
         ("allow", "exec", false, timer),
         ("deny", "fork", false, timer),

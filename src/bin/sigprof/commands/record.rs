@@ -177,6 +177,10 @@ impl Arguments {
         let mut terms = OsString::from(format!("{deadline_ns}:"));
         terms.push(folder.path());
         command.env(recording::VARIABLE, terms);
+        // Starting the command shows that our own filters allow a child.
+        if let Ok([filters @ 1..]) = crate::base::os::seccomp::own_status([b"Seccomp_filters:"]) {
+            command.env(recording::SECCOMP, filters.to_string());
+        }
         // A program that was linked with it refuses to run behind any other library, unless told.
         let mut sanitizer = OsString::from("verify_asan_link_order=0:");
         sanitizer.extend(std::env::var_os("ASAN_OPTIONS"));

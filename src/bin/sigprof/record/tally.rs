@@ -1,5 +1,6 @@
 //! Counts the samples that processes have taken and not saved. One that sleeps when `-d` is up cannot save.
 
+use crate::aggregate::hook_types::Pair;
 use crate::base::event::MAX_EVENTS;
 use crate::profile::recording::TALLY_FILE;
 use crate::profile::{Function, LOST_SAMPLES, Labels, Line, Location, Profile, Sample};
@@ -31,7 +32,10 @@ impl Tally {
     /// Adds the samples that the sum of the processes' files lacks, as lost ones of their event's mean value.
     pub fn add_missing(&self, sum: &mut Profile) -> Result<()> {
         let totals = sum.samples.totals().to_vec();
-        for (event, (&[count, value], &taken)) in totals.as_chunks().0.iter().zip(&self.0).enumerate() {
+        let events = sum.types.list.iter().take_while(|metric| Pair::of(metric).is_none()).count() / 2;
+        for (event, (&[count, value], &taken)) in
+            totals.as_chunks().0.iter().zip(&self.0).enumerate().take(events)
+        {
             let missing = u32::from_ne_bytes(taken).wrapping_sub(count as u32) as i32;
             let Ok(missing @ 1..) = u64::try_from(missing) else { continue };
             let (mut values, mean) = (vec![0; totals.len()], value.checked_div(count).unwrap_or(1));

@@ -14,8 +14,8 @@ const FIRST_SET_BITS: usize = 8;
 /// Together they take 171 MB, and hold about five million blocks.
 const TABLES: usize = 7;
 const FILTER_BITS: usize = FIRST_SET_BITS + 2 * (TABLES - 1);
-/// A flag is for 128 bytes. So the flags of a megabyte take 2 KB, and stay in the first cache.
-const GRAIN_BITS: usize = 7;
+/// A flag is for 64 bytes. So the flags of a megabyte take 4 KB of the cache, and one flag's blocks fit one set.
+const GRAIN_BITS: usize = 6;
 const STACK_BITS: u32 = MAX_STACKS.ilog2();
 /// The upper half of a word of the filter counts the additions to it.
 const FLAGS_PER_WORD: usize = 32;

@@ -37,7 +37,7 @@ pub fn is_on() -> bool {
     INTERVAL.load(Relaxed) != 0
 }
 
-/// For a `malloc` that calls no other wrapped function, in a program that has stored no address of the real `free`.
+/// For a `malloc` that calls no other wrapped function, in a program that is unlikely to have stored the address of the real `free`.
 /// Call it before the hooks are first turned on.
 pub fn allow_tail_calls() {
     TAIL_CALL_FLOOR.store(RUN.load(SeqCst), SeqCst);
@@ -123,7 +123,11 @@ fn after_sample(ticket: Option<usize>, address: usize, size: usize) -> usize {
     if ticket.is_some_and(|samples| samples != SAMPLES.get()) || interval == 0 {
         return address;
     }
-    free(address);
+    if let Some(taken) = take(address) {
+        // It was freed behind our back, so each new address must be looked at from now on.
+        TAIL_CALL_FLOOR.store(usize::MAX, SeqCst);
+        settle(address, taken, false);
+    }
     if ticket.is_none() {
         COUNTDOWN.set(COUNTDOWN.get().saturating_sub(size));
         return address;
@@ -131,7 +135,9 @@ fn after_sample(ticket: Option<usize>, address: usize, size: usize) -> usize {
     SAMPLES.set(SAMPLES.get().wrapping_add(1));
     COUNTDOWN.set(run + draw(interval));
     if address != 0 && !super::is_paused() {
-        capture::with_stack(Kind::Allocation, &mut |stack| begin_life(address, Block::new(stack, size)));
+        capture::with_stack(Kind::Allocation, true, &mut |stack| {
+            begin_life(address, Block::new(stack, size))
+        });
     }
     address
 }

@@ -83,7 +83,7 @@ impl Wait {
         if let times @ 1.. = draw(ns, now_ns)
             && ns != 0
         {
-            capture::with_stack(Kind::Wait, &mut |id| charge(id, Amount::times(times, ns)));
+            capture::with_stack(Kind::Wait, false, &mut |id| charge(id, Amount::times(times, ns)));
         }
     }
 }
@@ -119,7 +119,9 @@ fn leave(slot: &Slot, key: usize, now_ns: u64, follows_release: bool) {
         if let Some(_pass) = gate::DEPOT.pass().filter(|_| is_on()) {
             let unknown = Releaser { stack: StackId::lost(Kind::Release), times: 1 };
             let releaser = slot.releaser(key).filter(|_| follows_release).unwrap_or(unknown);
-            charge(releaser.stack, Amount { count: 0, value: releaser.times * ns });
+            // A long one is too rare to leave to chance.
+            let times = if ns > SURE_NS / 2 { 1 } else { releaser.times };
+            charge(releaser.stack, Amount { count: 0, value: times * ns });
         }
     });
 }
@@ -145,12 +147,13 @@ impl Release {
     /// `is_lock` is asked with all signals blocked.
     #[inline(never)]
     #[unsafe(link_section = "sigprof_wrappers")]
-    pub fn end(self, is_lock: &dyn Fn() -> bool) {
-        let mut releaser = Releaser { stack: StackId::lost(Kind::Release), times: 0 };
+    pub fn end(self, is_released: bool, is_lock: &dyn Fn() -> bool) {
+        let earlier = self.slot.releaser(self.key).map(|earlier| earlier.stack);
+        let mut releaser = Releaser { stack: earlier.unwrap_or(StackId::lost(Kind::Release)), times: 0 };
         if let times @ 1.. = draw(self.owed_ns, self.now_ns)
             && is_on()
         {
-            capture::with_stack(Kind::Release, &mut |stack| {
+            capture::with_stack(Kind::Release, is_released, &mut |stack| {
                 if is_lock() {
                     charge(stack, Amount::times(times, self.owed_ns));
                     releaser = Releaser { stack, times };
