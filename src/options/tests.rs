@@ -107,3 +107,22 @@ fn only_loopback_and_unix_sockets_are_local() {
         assert_eq!((&*address.to_string(), address.is_local()), (shown, is_local));
     }
 }
+
+#[test]
+fn the_heap_and_locks_as_users_type_them() {
+    let hooks = |text: &str| Options::parse(text.as_bytes()).map(|it| (it.heap, it.has_locks));
+    for (text, interval) in [
+        ("ON", 512 << 10),
+        ("1", 1),
+        ("64k", 64 << 10),
+        (" 1.5 MiB", 3 << 19),
+        ("2KB", 2048),
+        ("1g", 1 << 30),
+    ] {
+        assert_eq!(hooks(&format!("heap={text}")), Ok((Some(interval), false)));
+    }
+    assert_eq!(hooks("heap=on,locks=1,heap=off"), Ok((None, true)));
+    for text in ["heap=", "heap=-1", "heap=0.5", "heap=2g", "heap=10ms", "locks=2"] {
+        assert!(hooks(text).unwrap_err().to_string().contains("give on"), "{text}");
+    }
+}

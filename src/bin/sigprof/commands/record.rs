@@ -3,6 +3,7 @@
 mod outside;
 
 use crate::aggregate::hook_types::{ALLOC, Pair};
+use crate::base::os::seccomp;
 use crate::event::table::is_time;
 use crate::library::{self, probe};
 use crate::options::{Options, split_events};
@@ -178,7 +179,7 @@ impl Arguments {
         terms.push(folder.path());
         command.env(recording::VARIABLE, terms);
         // Starting the command shows that our own filters allow a child.
-        if let Ok([filters @ 1..]) = crate::base::os::seccomp::own_status([b"Seccomp_filters:"]) {
+        if let Ok([filters @ (1..)]) = seccomp::own_status([b"Seccomp_filters:"]) {
             command.env(recording::SECCOMP, filters.to_string());
         }
         // A program that was linked with it refuses to run behind any other library, unless told.
