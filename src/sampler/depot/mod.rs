@@ -132,6 +132,11 @@ fn store_frames(frames: &[u64]) -> Option<usize> {
     Some(start)
 }
 
+/// Maps its first memory, which is all that most programs need. The host may limit its address space later.
+pub fn reserve() {
+    let _ = (HEADS.reach(0), STACKS.reach(0), FRAMES.reach(0));
+}
+
 pub fn count() -> usize {
     (KINDS + ADDED_STACKS.load(SeqCst)).min(MAX_STACKS)
 }

@@ -37,11 +37,12 @@ pub fn running() -> Hooks {
 
 /// Those that are on already stay as they are.
 pub fn turn_on(hooks: Hooks, depth: usize) {
+    depot::reserve();
+    hooks.heap.is_some().then(heap::make_ready);
     DEPTH.fetch_max(depth, SeqCst);
     HAS_HAD_LOCKS.fetch_or(hooks.has_locks, SeqCst);
     HAS_LOCKS.fetch_or(hooks.has_locks, SeqCst);
     let _ = INTERVAL.compare_exchange(0, hooks.heap.unwrap_or(0), SeqCst, SeqCst);
-    heap::seed();
 }
 
 /// Forgets all that they have measured. `shut` shuts the depot's gate, if other threads may be passing.

@@ -91,7 +91,7 @@ impl DepotRecords {
         outcome
     }
 
-    fn map(&mut self) -> Result<()> {
+    pub fn map(&mut self) -> Result<()> {
         if self.trace.is_none() {
             // SAFETY: the mapping is new, zeroed and never unmapped.
             self.trace = Some(unsafe { &mut *(memory::map(size_of::<[u64; TRACE_WORDS]>())? as *mut _) });

@@ -106,6 +106,8 @@ impl ProfileFile {
     pub fn set_hooks(&mut self, hooks: Hooks) {
         self.metadata.hooks = hooks;
         if hooks.any() {
+            // If this fails, each save tries again.
+            let _ = self.depot_records.map();
             DepotRecords::begin_window(true);
             DepotRecords::forget();
         }

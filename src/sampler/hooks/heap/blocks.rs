@@ -129,6 +129,10 @@ impl Set {
     }
 }
 
+pub fn reserve() {
+    SETS.reach(0);
+}
+
 pub fn clear() {
     if TABLES_IN_USE.swap(0, SeqCst) != 0 {
         // SAFETY: it is whole pages of atomics, which began as zeros.

@@ -99,8 +99,9 @@ fn draw(interval: u64) -> usize {
     }
 }
 
-/// Each process has its own gaps.
-pub(super) fn seed() {
+pub(super) fn make_ready() {
+    blocks::reserve();
+    // Each process has its own gaps.
     DRAWS.store(murmur_hash_64a(&[clock::now_ns()], 0), Relaxed);
 }
 
