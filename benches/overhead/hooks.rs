@@ -4,7 +4,7 @@ use crate::bench::{Bench, printed};
 use crate::sections::words;
 use crate::support::skip;
 
-const PAIRS: usize = 21;
+const PAIRS: usize = 41;
 
 /// The medians of the nanoseconds without the profiler, of the ratio and of the difference, in paired runs.
 fn compare(bench: &Bench, prefixes: [&str; 2], program: &str, pairs: usize) -> [f64; 3] {
@@ -40,7 +40,7 @@ pub fn heap(bench: &Bench) {
     println!("\n### A loop of `malloc` and `free`, against the same allocator alone\n");
     println!("| Profiler | One thread | Two threads |\n|---|---|---|");
     for (name, bare, with, pairs) in rows {
-        let works = bench.command(&words(&with), &words("true")).output();
+        let works = bench.command(&words(&with), &words("/bin/true")).output();
         if !works
             .is_ok_and(|it| it.status.success() && !String::from_utf8_lossy(&it.stderr).contains("ERROR"))
         {
