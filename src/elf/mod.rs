@@ -159,6 +159,17 @@ impl Elf {
         })
     }
 
+    pub fn is_cpython(&self) -> bool {
+        self.section(".PyRuntime").is_some()
+    }
+
+    /// Whether the image at that address, which stays loaded meanwhile, has this file's segments.
+    pub fn is_loaded_at(&self, start: usize) -> bool {
+        crate::sampler::modules::Image::at(start as u64).is_some_and(|image| {
+            crate::base::os::memory::as_bytes(image.header_words()) == object::bytes_of_slice(&self.segments)
+        })
+    }
+
     pub fn is_go(&self) -> bool {
         self.section(".go.buildinfo").is_some()
     }

@@ -83,7 +83,9 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
         stderr: Stderr::now(),
         signal_mask: signal::with_all_blocked(|mask| *mask),
     };
-    let (number, has_runtime_to_await) = (OPENED.fetch_add(1, Relaxed) + 1, runtime::join_now());
+    crate::session::prepare()?;
+    let (number, has_runtime_to_await) =
+        (OPENED.fetch_add(1, Relaxed) + 1, runtime::join_now(options.wants_python));
     begin(number, owner, Arc::new(site), None)?;
     if has_runtime_to_await {
         runtime::join_later();
@@ -93,7 +95,6 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
 
 fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Ticket>) -> Result<(), Error> {
     static FORK_HANDLER: OnceCell<i32> = OnceCell::new();
-    crate::session::prepare()?;
     // SAFETY: the library is never unloaded now, and the function is fit for a new child.
     FORK_HANDLER.get_or_init(|| unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
     let mut slot = wait_for(&ENDPOINT).ok_or_else(|| Failure::Stuck.into_error(b""))?;
@@ -103,7 +104,9 @@ fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Tick
     }
     // An address that is taken leaves the host's signals as they were.
     let threads = Threads::start(site.clone(), ticket)?;
-    if let Err(error) = requests::expect(site.defaults.hooks(), site.defaults.depth) {
+    if let Err(error) =
+        requests::expect(site.defaults.hooks(), site.defaults.depth, site.defaults.wants_python)
+    {
         threads.stop(None);
         return Err(error);
     }

@@ -21,6 +21,8 @@ const FOLDER: &str = "SIGPROF_FOLDER";
 const LISTENER: &str = "SIGPROF_LISTENER";
 /// `PID:FOLDER`: the process that has said that it cannot write there.
 const SHUT_OUT: &str = "SIGPROF_SHUT_OUT";
+/// `PID:TOPIC`: the process that has given a notice.
+const TOLD: &str = "SIGPROF_TOLD";
 /// Set by the first process if the file's disk may hang. Its descendants would hang in finding out.
 const REMOTE: &str = "SIGPROF_REMOTE";
 /// A program that used no more than this before `exec` was only a launcher, like `env` or `nice`.
@@ -128,6 +130,11 @@ pub fn give_up_address(address: &Address) {
 /// Whether it is for this program to say that it cannot write the folder. Those that it starts then say nothing.
 pub fn is_first_shut_out(folder: &[u8]) -> bool {
     claim(SHUT_OUT, folder).is_none()
+}
+
+/// Whether it is for this program to give a notice. Those that it starts then say nothing.
+pub fn is_first_to_tell(topic: &str) -> bool {
+    claim(TOLD, topic.as_bytes()).is_none()
 }
 
 /// Whether this process is the first to be told to write to `name`. Its descendants are then not, and write beside it.

@@ -12,7 +12,7 @@ use std::ffi::CStr;
 
 /// Everything but the file. Also chooses the sampling signal, if no profile has run yet.
 pub fn options() -> Result<Options, Error> {
-    let mut options = Options::default();
+    let mut options = Options { wants_python: false, ..Options::default() };
     if variable("CPUPROFILE_REALTIME").is_some() {
         options.event = "wall".into();
     }

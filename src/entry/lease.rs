@@ -2,10 +2,10 @@
 
 use super::environment::{is_disk_remote, variable};
 use crate::base::os::file::File;
-use crate::profile::recording::{LEASE_FILE, TALLY_FILE, VARIABLE};
+use crate::profile::recording::{LEASE_FILE, NOTICE_FILE, TALLY_FILE, VARIABLE};
 use crate::sampler::lease::Lease;
 use crate::session::disk;
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
@@ -28,6 +28,13 @@ pub fn recording(folder: &Path) -> Recording {
     let tally = || deadline_ns.and_then(|_| map_tally(folder)).unwrap_or(0);
     let lease = map(folder).map(|mutex| Lease { deadline_ns, mutex, tally: tally() });
     lease.filter(|lease| !lease.is_over()).map_or(Recording::Over, Recording::Running)
+}
+
+/// For `record` to print. False if this process is not under that.
+pub fn leave_notice(topic: &str, text: &str) -> bool {
+    let value = variable(VARIABLE).unwrap_or_default();
+    let folder = value.splitn(2, |&byte| byte == b':').nth(1).map(|it| Path::new(OsStr::from_bytes(it)));
+    folder.inspect(|folder| _ = std::fs::write(folder.join([NOTICE_FILE, topic].concat()), text)).is_some()
 }
 
 /// The mapping keeps a shared lock on the file, which shows that this process or a child of its has not ended.

@@ -12,7 +12,7 @@ use crate::profile::recording::REFUSAL_FILE;
 use crate::sampler::output::FileRole;
 use crate::sampler::signals::actions;
 use crate::session::stderr::Stderr;
-use crate::session::{self, StartOptions, other_copy};
+use crate::session::{self, StartOptions, notice, other_copy};
 use once_cell::race::OnceBool;
 use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -41,8 +41,11 @@ arch::weak_jump_with_caller!("__gmon_start__", before_constructors);
 static EXPORTS_THE_HOOK: u8 = 0;
 
 extern "C" fn before_constructors(caller: usize, sp: usize) {
+    if HAS_LOADED.load(Relaxed) {
+        return setup::on_library(caller);
+    }
     // libc sets the environment when its own turn comes. gperftools must have had its turn, to be stopped.
-    if HAS_LOADED.load(Relaxed) || !environment::asks_for_profile() || arch::is_under_valgrind() {
+    if !environment::asks_for_profile() || arch::is_under_valgrind() {
         return;
     }
     if loader::are_imports_ready(caller, sp)
@@ -112,6 +115,7 @@ fn is_before_main() -> bool {
 
 fn start_from_options(text: &[u8], base: StartOptions) -> Result<(), Error> {
     let options = Options::parse(text)?;
+    notice::relay_to(|topic, text| !lease::leave_notice(topic, text) && environment::is_first_to_tell(topic));
     if options.listen.is_some() {
         setup::prepare_for(&options, is_before_main())?;
     }

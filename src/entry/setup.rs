@@ -1,6 +1,6 @@
 //! What every way in does before anything is sampled.
 
-use super::{environment, preload, wrap};
+use super::{boundary, environment, preload, wrap};
 use crate::base::event::Engine;
 use crate::base::hooks::Hooks;
 use crate::base::os::clock::NANOS_PER_SECOND;
@@ -17,6 +17,7 @@ use crate::sampler::hooks::heap;
 use crate::sampler::lockstep::trap_signal;
 use crate::sampler::runtime::wrappers;
 use crate::session::quiet::quietly;
+use crate::session::runtime::python;
 use crate::session::{self, sandbox};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -51,12 +52,32 @@ pub fn prepare_for(options: &Options, is_before_main: bool) -> Result<(), Error>
     Ok(())
 }
 
+/// For each library that is loaded after us, just before its constructors. `address` is in its code.
+pub fn on_library(address: usize) {
+    let has_heap = wrap::HEAP_HOOKS.is_installed();
+    if (has_heap || python::is_wanted()) && python::Library::is_at(address) {
+        let _ = boundary::guarded(|| {
+            let mut all = python::Library::all().into_iter().enumerate();
+            if let Some((index, library)) = all.find(|(_, library)| library.loaded.range.contains(&address)) {
+                python::is_wanted().then(|| python::join_library(&library));
+                // SAFETY: no earlier one is loaded, and this one has not run, so nothing hides our wrappers in it.
+                (has_heap && index == 0).then(|| unsafe { wrap::python_heap::install(&library) });
+            }
+            Ok(())
+        });
+    }
+}
+
 fn install_hooks(hooks: Hooks, is_before_main: bool) -> Result<(), Errno> {
     if hooks.heap.is_some() && !wrap::HEAP_HOOKS.is_installed() {
         arch::detect_vector_registers();
         (is_before_main && is_known_allocator()).then(heap::allow_tail_calls);
         install_hidden(&wrap::HEAP_HOOKS, is_before_main)?;
         interpose::forward(endpoint::ALLOCATOR_WRAPPERS, &wrap::HEAP_HOOKS);
+        if let Some(library) = python::Library::all().first() {
+            // SAFETY: this is the first time, and any other library is loaded later.
+            unsafe { wrap::python_heap::install(library) };
+        }
     }
     if hooks.has_locks {
         wrap::mutexes::connect().ok_or(Errno(libc::ENOSYS))?;

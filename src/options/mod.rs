@@ -44,6 +44,8 @@ pub struct Options {
     /// The mean number of bytes between two sampled allocations. None is off.
     pub heap: Option<u64>,
     pub has_locks: bool,
+    /// Python's frames in the place of its interpreter's.
+    pub wants_python: bool,
     pub schedule: Schedule,
     pub listen: Option<Address>,
     pub token_file: Option<Vec<u8>>,
@@ -88,6 +90,7 @@ impl Default for Options {
             argument: None,
             heap: None,
             has_locks: false,
+            wants_python: true,
             schedule: Schedule::NONE,
             listen: None,
             token_file: None,

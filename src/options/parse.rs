@@ -8,7 +8,7 @@ use crate::base::format::MAX_GUEST_TRACES;
 use crate::error::{Error, Quoted};
 
 const MAX_BYTES: usize = 16 << 10;
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "file",
     "event",
     "freq",
@@ -19,6 +19,7 @@ const KEYS: [&str; 16] = [
     "arg",
     "heap",
     "locks",
+    "python",
     "delay",
     "duration",
     "rotate",
@@ -102,6 +103,8 @@ impl Options {
             ns.map(|ns| ns.round() as u64)
                 .ok_or_else(|| expected("a time of up to a year, such as 30s, 5m or 1h"))
         };
+        let on_or_off =
+            || switch(&text).or((text == "1").then_some(true)).ok_or_else(|| expected("on or off"));
         match key {
             "file" => self.file = Some(FileName::of_users(value)),
             "freq" => {
@@ -139,10 +142,8 @@ impl Options {
                     None => Some(bytes(&text).ok_or_else(|| expected(sizes))?),
                 };
             }
-            "locks" => {
-                self.has_locks =
-                    switch(&text).or((text == "1").then_some(true)).ok_or_else(|| expected("on or off"))?;
-            }
+            "locks" => self.has_locks = on_or_off()?,
+            "python" => self.wants_python = on_or_off()?,
             "delay" => self.schedule.delay_ns = span_ns()?,
             "duration" => self.schedule.duration_ns = Some(span_ns()?),
             "rotate" => self.schedule.rotation_ns = Some(span_ns()?),

@@ -8,5 +8,7 @@ pub const LEASE_FILE: &str = "lease";
 pub const TALLY_FILE: &str = "tally";
 /// Beside the profiles: where a process that lacks the event's symbol leaves its message.
 pub const REFUSAL_FILE: &str = "refusal";
+/// Beside the profiles, and followed by a topic: where a process says what its profile lacks.
+pub const NOTICE_FILE: &str = "notice-";
 /// Under this many seccomp filters, a child has been made safely. 0 says that none may be made.
 pub const SECCOMP: &str = "SIGPROF_SECCOMP";

@@ -1,11 +1,11 @@
 //! From the interrupted registers to a trace, and on to the recorders that subscribe to its event.
 
-use super::events::ActiveEvent;
+use super::events::{ActiveEvent, Audience};
 use super::output::{State, with_tag};
 use super::recorder::{Recorder, Sample};
-use super::runtime::{self, Frames, Interrupted};
+use super::runtime::python::Interpreter;
+use super::runtime::{self, Interrupted};
 use super::threads::Current;
-use super::unwind::{self, Style};
 use super::{lease, scratch};
 use crate::base::arch::Context;
 use crate::base::event::Weight;
@@ -23,37 +23,44 @@ pub struct Capture<'a> {
 /// Records the interrupted stack. Returns whether that may have taken longer than a short period.
 #[inline]
 pub fn record(current: &mut Current, event: &ActiveEvent, context: &Context, capture: &Capture) -> bool {
-    try_record(current, event, context, capture).unwrap_or(false)
+    let audiences = Audience::of(Interpreter::exists());
+    let mut was_slow = false;
+    for &audience in audiences.iter().filter(|it| event.recorders().any(|recorder| it.includes(recorder))) {
+        was_slow |= try_record(current, event, audience, context, capture).unwrap_or(false);
+    }
+    was_slow
 }
 
 #[inline]
 fn try_record(
     current: &mut Current,
     event: &ActiveEvent,
+    audience: Audience,
     context: &Context,
     capture: &Capture,
 ) -> Option<bool> {
+    let recorders = || event.recorders().filter(|recorder| audience.includes(recorder));
     let (thread, column, weight) = (current.thread, event.column(), capture.weight);
     (!lease::has_ended_for(event)).then_some(())?;
     let Some(mut guard) = scratch::take_any(&mut current.own.scratch) else {
-        event.count_missed(weight.samples);
+        recorders().for_each(|recorder| recorder.count_missed(column, weight.samples));
         return None;
     };
     // Stopping ends the event and then takes each scratch, so nothing is added behind its back.
     let (scratch, hint) =
         (guard.as_deref_mut().filter(|_| thread.is_sampled_for(event))?, current.own.scratch);
-    if !event.recorders().any(Recorder::is_recording) || !event.passes_filter() {
-        event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
+    if !recorders().any(Recorder::is_recording) || !event.passes_filter() {
+        recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
         return None;
     }
-    event.recorders().for_each(|recorder| recorder.prefetch(column, hint));
+    recorders().for_each(|recorder| recorder.prefetch(column, hint));
 
     let (mut stack, kernel_depth) = (current.own.stack.reaching(context.sp()), capture.kernel_frames.len());
-    let mut frames = Frames::new(scratch.frames.get_mut(kernel_depth..)?, event.depth(), |frames| {
-        unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
-    })?;
+    let room = (scratch.frames.get_mut(kernel_depth..)?, event.depth());
+    let python = (audience == Audience::WithPython).then(|| (thread.tid(), &mut scratch.python));
+    let mut frames = runtime::walk(&context.registers(), &mut stack, room, &mut scratch.shortcuts, python)?;
     if thread.is_own_work(frames.as_mut_slice()) {
-        event.recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
+        recorders().for_each(|recorder| recorder.count_filtered(column, weight.samples));
         return None;
     }
     if frames.walk.is_whole && !frames.walk.has_guesses {
@@ -73,6 +80,7 @@ fn try_record(
         with_tag(&mut scratch.frames, kernel_depth + walk.depth, thread.tag(column, capture.state), name)?;
     event.publish(
         &Sample { trace, column, weight, is_cut: !walk.is_whole, has_guesses: walk.has_guesses },
+        audience,
         hint,
     );
     Some(walk.was_slow)
@@ -85,9 +93,8 @@ pub fn check_guard(current: &mut Current, context: &Context) {
     let mut guard = scratch::take_any(&mut current.own.scratch);
     let Some(Some(scratch)) = guard.as_deref_mut() else { return };
     let mut stack = current.own.stack.reaching(context.sp());
-    let frames = Frames::new(&mut scratch.frames, MAX_DEPTH, |frames| {
-        unwind::walk(&context.registers(), &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
-    });
+    let room = (&mut scratch.frames[..], MAX_DEPTH);
+    let frames = runtime::walk(&context.registers(), &mut stack, room, &mut scratch.shortcuts, None);
     if let Some(mut frames) = frames
         && frames.walk.is_whole
         && !frames.walk.has_guesses

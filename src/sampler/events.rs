@@ -49,6 +49,27 @@ impl Columns {
     }
 }
 
+/// Which of an event's recorders a trace is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    All,
+    WithPython,
+    WithoutPython,
+}
+
+impl Audience {
+    /// Between them, these have each recorder once.
+    #[inline]
+    pub fn of(has_python: bool) -> &'static [Self] {
+        if has_python { &[Self::WithoutPython, Self::WithPython] } else { &[Self::All] }
+    }
+
+    #[inline]
+    pub fn includes(self, recorder: &Recorder) -> bool {
+        self == Self::All || recorder.wants_python() == (self == Self::WithPython)
+    }
+}
+
 /// Anyone may read it. Only the holder of the session's lock starts it or subscribes, and that or the holder of the
 /// discovery lock stops it. The settings are written while it is stopped, so a reader checks the epoch afterwards.
 #[repr(C, align(64))]
@@ -225,10 +246,10 @@ impl ActiveEvent {
         self.recorders().next().map(|owner| owner.totals(self.column()))
     }
 
-    /// Gives the sample to each subscriber. `hint` is for `Recorder::record`.
+    /// Gives the sample to those of the subscribers. `hint` is for `Recorder::record`.
     #[inline]
-    pub fn publish(&self, sample: &Sample, hint: usize) {
-        for recorder in self.recorders().filter(|recorder| !recorder.record(sample, hint)) {
+    pub fn publish(&self, sample: &Sample, audience: Audience, hint: usize) {
+        for recorder in self.recorders().filter(|it| audience.includes(it) && !it.record(sample, hint)) {
             recorder.count_missed(sample.column, sample.weight.samples);
         }
     }

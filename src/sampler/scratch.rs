@@ -25,6 +25,7 @@ pub struct Scratch {
     pub shortcuts: Shortcuts,
     pub frames: [u64; TRACE_WORDS],
     pub runtimes: runtime::Scratch,
+    pub python: runtime::python::Scratch,
 }
 
 /// Apart from the scratch, whose pages are given back between profiles.

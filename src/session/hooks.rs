@@ -2,7 +2,7 @@
 
 use super::failure::Failure;
 use super::quiet::wait_briefly;
-use super::recorders::{self, PROFILE};
+use super::recorders::{self, PROFILE, REQUESTS};
 use crate::base::hooks::Hooks;
 use crate::base::os::gate;
 use crate::sampler::{hooks, scratch};
@@ -24,7 +24,7 @@ pub(super) fn granted(wanted: Hooks) -> Hooks {
 pub(super) fn begin_profile(wanted: Hooks, depth: usize) {
     hooks::profile::set(wanted.any().then_some(&PROFILE));
     if wanted.any() {
-        hooks::turn_on(wanted, depth);
+        hooks::turn_on(wanted, depth, PROFILE.wants_python());
     }
 }
 
@@ -35,7 +35,7 @@ pub(super) fn end_profile() {
 
 pub(super) fn serve(wanted: Hooks, depth: usize) {
     hooks::set_served(wanted.any());
-    if wanted.any() { hooks::turn_on(wanted, depth) } else { turn_off_if_unused() }
+    if wanted.any() { hooks::turn_on(wanted, depth, REQUESTS.wants_python()) } else { turn_off_if_unused() }
 }
 
 fn turn_off_if_unused() {

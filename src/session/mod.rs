@@ -12,6 +12,8 @@ pub mod quiet;
 pub mod stderr;
 mod symbols;
 
+pub mod notice;
+
 mod helper_thread;
 pub mod plan;
 mod recorders;

@@ -18,6 +18,7 @@ pub struct Settings {
     pub hooks: Hooks,
     pub depth: usize,
     pub format: Format,
+    pub wants_python: bool,
 }
 
 /// What a front end adds to the user's options.
@@ -65,6 +66,7 @@ impl Settings {
             hooks: options.hooks(),
             depth: options.checked_depth()?,
             format: file.format(),
+            wants_python: options.wants_python && !file.format().is_legacy(),
         })
     }
 }

@@ -27,7 +27,7 @@ pub fn start(options: &Options, start_options: StartOptions) -> Result<u32, Erro
     if settings.events.iter().any(|event| event.counter.has_kernel_frames()) {
         prepare::add_kernel();
     }
-    let has_runtime_to_await = runtime::join_now();
+    let has_runtime_to_await = runtime::join_now(settings.wants_python);
     let plan = Plan {
         settings: &settings,
         pattern: &[&pattern.bytes],

@@ -128,6 +128,7 @@ impl Session {
         self.group = Group { columns, depth: settings.depth, filter: options.filter, ..self.group };
         options.lease.inspect(|lease| lease.begin(&PROFILE));
         PROFILE.set_paused(false);
+        PROFILE.set_wants_python(settings.wants_python);
         PROFILE.set_delayed(self.windows.has_delay());
         PROFILE.open();
         delivery::look_for_go();

@@ -20,6 +20,7 @@ mod masks;
 pub mod mutexes;
 mod namespaces;
 mod privileges;
+pub mod python_heap;
 mod spawn;
 mod threads;
 mod timers;

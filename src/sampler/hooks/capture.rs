@@ -1,15 +1,16 @@
 //! From inside a hook to its caller's stack in the depot.
 
-use super::{DEPTH, profile};
+use super::{DEPTH, WANTS_PYTHON, profile};
 use crate::base::arch::{self, Context, Registers, keeping_vector_registers};
 use crate::base::hooks::Kind;
 use crate::base::os::{call_dispatch, gate};
 use crate::sampler::depot::{self, StackId};
 use crate::sampler::names::{LabelSet, NameId};
-use crate::sampler::runtime::{self, Frames, Interrupted};
+use crate::sampler::runtime::python::Interpreter;
+use crate::sampler::runtime::{self, Interrupted};
 use crate::sampler::scratch;
 use crate::sampler::threads::{Thread, has_own_work, registry};
-use crate::sampler::unwind::{self, KnownStack, Style};
+use crate::sampler::unwind::KnownStack;
 use core::sync::atomic::Ordering::SeqCst;
 
 /// Calls `record` with the caller's stack and all signals blocked, unless the call is ours or the hooks are off.
@@ -70,9 +71,10 @@ fn capture(kind: Kind, registers: &Registers, thread: Option<&'static Thread>) -
     let Some(Some(scratch)) = guard.as_deref_mut() else { return Some(StackId::lost(kind)) };
     let mut stack = known.reaching(registers.sp());
     let depth = DEPTH.load(SeqCst);
-    let mut frames = Frames::new(&mut scratch.frames, depth + runtime::wrappers::MOST_FRAMES, |frames| {
-        unwind::walk(registers, &mut stack, frames, Style::Profile(&mut scratch.shortcuts))
-    })?;
+    let room = (&mut scratch.frames[..], depth + runtime::wrappers::MOST_FRAMES);
+    let python = (Interpreter::exists() && WANTS_PYTHON.load(SeqCst))
+        .then(|| (thread.map_or_else(call_dispatch::tid, Thread::tid), &mut scratch.python));
+    let mut frames = runtime::walk(registers, &mut stack, room, &mut scratch.shortcuts, python)?;
     if has_own_work(frames.as_mut_slice())
         || !frames.walk.is_whole && thread.is_some_and(|it| !it.is_counted())
     {

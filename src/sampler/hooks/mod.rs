@@ -21,6 +21,7 @@ static HAS_LOCKS: AtomicBool = AtomicBool::new(false);
 /// A wait can outlast the hooks.
 static HAS_HAD_LOCKS: AtomicBool = AtomicBool::new(false);
 static DEPTH: AtomicUsize = AtomicUsize::new(0);
+static WANTS_PYTHON: AtomicBool = AtomicBool::new(false);
 /// The endpoint wants samples, even while the profile is paused.
 static IS_SERVED: AtomicBool = AtomicBool::new(false);
 
@@ -36,7 +37,8 @@ pub fn running() -> Hooks {
 }
 
 /// Those that are on already stay as they are.
-pub fn turn_on(hooks: Hooks, depth: usize) {
+pub fn turn_on(hooks: Hooks, depth: usize, wants_python: bool) {
+    WANTS_PYTHON.store(wants_python, SeqCst);
     depot::reserve();
     hooks.heap.is_some().then(heap::make_ready);
     DEPTH.fetch_max(depth, SeqCst);

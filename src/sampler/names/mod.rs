@@ -19,6 +19,8 @@ const FIRST_FRAME: u64 = 0x2000_0000_f000_0000;
 /// A frame is in the middle of its bytes, so it can be moved by one either way.
 const FRAME_BYTES: u64 = 8;
 const PER_SEGMENT: usize = 1 << 16;
+/// No function's name begins with it.
+const LINE_MARK: u32 = u32::from_ne_bytes(*b"\0at\0");
 
 /// An array with a place for each name.
 pub type PerName<T> = Sparse<T, PER_SEGMENT, { MAX_NAMES / PER_SEGMENT }>;
@@ -104,11 +106,24 @@ fn set(id: NameId, name: Name) -> Option<()> {
 /// A defined name with no file or line. The same text always gives the same one.
 pub fn of_function(function: &[u8]) -> Option<NameId> {
     let function = strings::intern(function)?;
-    let note = function.note()?;
+    once(function, Name { function, file: None, line: 0 })
+}
+
+/// The same for a line of a function. `file` may be empty.
+pub fn of_line(function: &[u8], file: &[u8], line: u32) -> Option<NameId> {
+    let file = if file.is_empty() { None } else { Some(strings::intern(file)?) };
+    let function = strings::intern(function)?;
+    let key = [LINE_MARK, function.number(), file.map_or(0, StringId::number), line].map(u32::to_ne_bytes);
+    once(strings::intern(key.as_flattened())?, Name { function, file, line })
+}
+
+/// The name that the key's note has, which is defined now if there is none.
+fn once(key: StringId, name: Name) -> Option<NameId> {
+    let note = key.note()?;
     let mut noted = note.load(Acquire);
     if noted == 0 {
         let id = reserve()?;
-        set(id, Name { function, file: None, line: 0 })?;
+        set(id, name)?;
         noted = note.compare_exchange(0, id.0 + 1, AcqRel, Acquire).err().unwrap_or(id.0 + 1);
     }
     Some(NameId(noted - 1))

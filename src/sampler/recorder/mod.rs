@@ -48,6 +48,7 @@ pub struct Recorder {
     is_paused: AtomicBool,
     is_delayed: AtomicBool,
     is_legacy: AtomicBool,
+    wants_python: AtomicBool,
     outlet: Outlet,
     /// There are more in use than CPUs, and any that is free will do, so no handler ever waits.
     shards: &'static [ShardLock],
@@ -67,6 +68,7 @@ impl Recorder {
             is_paused: AtomicBool::new(false),
             is_delayed: AtomicBool::new(false),
             is_legacy: AtomicBool::new(false),
+            wants_python: AtomicBool::new(false),
             outlet,
             shards,
             shard_count: AtomicUsize::new(0),
@@ -213,6 +215,15 @@ impl Recorder {
     #[inline]
     pub fn keeps_thread_names(&self) -> bool {
         !self.is_legacy.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn wants_python(&self) -> bool {
+        self.wants_python.load(Relaxed)
+    }
+
+    pub fn set_wants_python(&self, wants_python: bool) {
+        self.wants_python.store(wants_python, Relaxed);
     }
 
     #[inline]

@@ -52,6 +52,11 @@ impl<'a> Frames<'a> {
         }
     }
 
+    /// Puts `new` in the place of them all.
+    pub fn replace(&mut self, new: &[u64]) {
+        self.walk.depth = self.words.iter_mut().zip(new).map(|(slot, &frame)| *slot = frame).count();
+    }
+
     /// Puts `callers` in the place of the marker that ends a stack which is not whole.
     pub fn continue_with(&mut self, callers: impl Iterator<Item = u64>, reach_root: bool) {
         self.walk.is_whole = reach_root;

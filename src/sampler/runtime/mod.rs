@@ -6,12 +6,14 @@
 mod frames;
 pub mod java;
 pub mod jit;
+pub mod python;
 pub mod wrappers;
 
 pub use frames::Frames;
 
-use super::unwind::Stack;
-use crate::base::arch::Context;
+use super::unwind::{self, Shortcuts, Stack, Style};
+use crate::base::arch::{Context, Registers};
+use crate::base::format::MAX_DEPTH;
 
 /// In the order in which they see a stack. They are called statically, so the boundary test sees all their code.
 type All = (wrappers::Wrappers, (java::Java, jit::Jit));
@@ -64,6 +66,27 @@ impl<First: Runtime, Rest: Runtime> Runtime for (First, Rest) {
     fn thread_name(tid: i32) -> Option<[u64; 2]> {
         First::thread_name(tid).or_else(|| Rest::thread_name(tid))
     }
+}
+
+/// The calling thread's stack. `python` has its id, and room to work in, if its Python frames are wanted.
+#[inline(always)]
+pub fn walk<'a>(
+    start: &Registers,
+    stack: &mut Stack,
+    (words, depth): (&'a mut [u64], usize),
+    shortcuts: &mut Shortcuts,
+    python: Option<(i32, &mut python::Scratch)>,
+) -> Option<Frames<'a>> {
+    let Some((tid, scratch)) = python else {
+        return Frames::new(words, depth, |frames| {
+            unwind::walk(start, stack, frames, Style::Profile(shortcuts))
+        });
+    };
+    let mut frames =
+        Frames::new(words, MAX_DEPTH, |words| python::walk(start, stack, words, shortcuts, scratch))?;
+    python::add_frames(&mut frames, depth, tid, stack, scratch);
+    frames.cut_to(depth);
+    Some(frames)
 }
 
 #[inline]

@@ -37,6 +37,11 @@ impl Runtime for Wrappers {
 }
 
 #[inline]
+pub fn has(frame: u64) -> bool {
+    (CODE[0].load(Relaxed)..CODE[1].load(Relaxed)).contains(&(frame as usize))
+}
+
+#[inline]
 pub fn remove(frames: &mut Frames) {
     if let end @ 1.. = CODE[1].load(Relaxed) {
         let (wrappers, exempt) = (CODE[0].load(Relaxed)..end, arch::exempt_call_code());

@@ -32,3 +32,7 @@ markers! {
     /// The whole stack of CPU time that could not be recorded.
     lost_samples => profiler_lost_samples,
 }
+
+pub fn is_marker(frame: u64) -> bool {
+    frame == cut_stack() || frame == guessed_callers()
+}

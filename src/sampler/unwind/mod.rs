@@ -18,4 +18,4 @@ pub use foreign::{is_foreign_code, set_foreign_code};
 pub use learn::add_root;
 pub use shortcuts::Shortcuts;
 pub use stack::{KnownStack, Stack};
-pub use walk::{Position, Style, Walk, walk};
+pub use walk::{Position, Style, Walk, walk, walk_noting};

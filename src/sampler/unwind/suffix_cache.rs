@@ -71,6 +71,12 @@ impl SuffixCache {
         }
     }
 
+    /// Those of the frames that `copy_rest` has just given.
+    pub fn copy_stack_pointers(&self, room: &mut [u64]) {
+        let steps = self.steps.get(..self.ahead).unwrap_or_default();
+        room.iter_mut().zip(steps.iter().rev()).for_each(|(slot, step)| *slot = step.frame.sp);
+    }
+
     /// Notes a frame of this walk. If it cannot be cached, neither can its callees.
     #[inline(always)]
     pub fn note(&mut self, frame: Frame, rule: Rule, can_keep: bool) {

@@ -52,6 +52,18 @@ pub struct Walk {
 /// Call it with all signals blocked.
 #[inline]
 pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], style: Style<'a>) -> Walk {
+    walk_noting(start, stack, frames, &mut [], style)
+}
+
+/// Also notes the stack pointer of each frame of a profile. A marker has that of the frame before it.
+#[inline]
+pub fn walk_noting<'a>(
+    start: &Registers,
+    stack: &'a mut Stack,
+    frames: &'a mut [u64],
+    stack_pointers: &'a mut [u64],
+    style: Style<'a>,
+) -> Walk {
     let limit = (frames.len() + style.skipped()).saturating_sub((!style.is_plain()).into());
     let (tracked_depth, module) = match &style {
         Style::Profile(shortcuts) => {
@@ -66,6 +78,7 @@ pub fn walk<'a>(start: &Registers, stack: &'a mut Stack, frames: &'a mut [u64], 
     let mut walker = Walker {
         stack,
         frames,
+        stack_pointers,
         limit,
         style,
         depth: 0,
@@ -126,6 +139,8 @@ struct Found {
 struct Walker<'a> {
     stack: &'a mut Stack,
     frames: &'a mut [u64],
+    /// Empty unless they are wanted.
+    stack_pointers: &'a mut [u64],
     limit: usize,
     style: Style<'a>,
     depth: usize,
@@ -230,6 +245,10 @@ impl Walker<'_> {
         let (mut frame, mut previous, mut depth) = (here.frame, here.frame, self.depth);
         while let Some(room @ [_, ..]) = self.frames.get_mut(depth..self.limit) {
             if let Some(length) = suffix.copy_rest(frame, room) {
+                self.stack_pointers
+                    .get_mut(depth..)
+                    .into_iter()
+                    .for_each(|room| suffix.copy_stack_pointers(room));
                 suffix.finish(true);
                 (*last_lookups, self.depth) = (depth, depth + length);
                 return true;
@@ -239,6 +258,7 @@ impl Walker<'_> {
             let Some(caller) = rule.caller(frame, |address| self.stack.read(address)) else { break };
             suffix.note(frame, rule, is_permanent);
             room[0] = frame.pc;
+            self.stack_pointers.get_mut(depth).into_iter().for_each(|slot| *slot = frame.sp);
             (previous, frame, depth) = (frame, caller, depth + 1);
         }
         if depth > self.depth {
@@ -361,11 +381,15 @@ impl Walker<'_> {
         // Readers subtract 1 from every caller's address. These two kinds made no call, so add it first.
         let made_no_call = self.depth > 0 && (here.was_interrupted || rule == Rule::SIGNAL_FRAME);
         let adjustment = if self.style.is_plain() { 0 } else { alias + u64::from(made_no_call) };
+        self.stack_pointers.get_mut(self.depth).into_iter().for_each(|slot| *slot = here.frame.sp);
         self.push_word(here.frame.pc.wrapping_add(adjustment))
     }
 
     fn push_marker(&mut self, marker: u64) {
         if !self.style.is_plain() {
+            if let Some([before, slot, ..]) = self.stack_pointers.get_mut(self.depth.wrapping_sub(1)..) {
+                *slot = *before;
+            }
             self.push_word(marker);
         }
     }

@@ -25,7 +25,7 @@ use subscription::Subscription;
 
 /// Has threads and handlers set up from now on, as during a profile. An event can then start at any moment,
 /// with no signal of ours on a stack of the host's. `sampler::set_expects_requests` ends that.
-pub fn expect(wanted: Hooks, depth: usize) -> Result<(), Error> {
+pub fn expect(wanted: Hooks, depth: usize, wants_python: bool) -> Result<(), Error> {
     let host = prepare()?;
     let outcome = locked(|session, mask| {
         session.sampling.stand_by(host)?;
@@ -33,6 +33,7 @@ pub fn expect(wanted: Hooks, depth: usize) -> Result<(), Error> {
         sampler::set_expects_requests(true);
         thread_life::attach_caller(mask);
         host_handlers::fit_all();
+        REQUESTS.set_wants_python(wants_python);
         hooks::serve(wanted, depth);
         Ok(())
     });

@@ -2,12 +2,14 @@
 
 pub mod code_ranges;
 pub mod jvm;
+pub mod python;
 
 use crate::sampler::runtime::Frames;
 use crate::sampler::runtime::jit::perf_map;
 
 /// Joins those that the process has, if the calling thread can. Returns whether any is left to `join_later`.
-pub fn join_now() -> bool {
+pub fn join_now(wants_python: bool) -> bool {
+    wants_python.then(python::join);
     jvm::join_now()
 }
 

@@ -7,15 +7,17 @@
 use super::wakeups::{Departure, Site, Wakeups};
 use crate::base::arch::Registers;
 use crate::base::event::Trigger;
+use crate::base::format::MAX_DEPTH;
 use crate::base::murmur::murmur_hash_64a;
 use crate::base::os::clock::Clock;
 use crate::base::os::file::File;
 use crate::base::os::memory::Plain;
 use crate::base::os::process;
-use crate::sampler::events::ActiveEvent;
+use crate::sampler::events::{ActiveEvent, Audience};
 use crate::sampler::names::LabelSet;
 use crate::sampler::output::{State, ThreadTag, with_tag};
 use crate::sampler::recorder::{Recorder, Sample};
+use crate::sampler::runtime::python::{self, Interpreter};
 use crate::sampler::runtime::{self, Frames};
 use crate::sampler::scratch::TRACE_WORDS;
 use crate::sampler::sources::random_up_to;
@@ -37,7 +39,7 @@ enum Seen {
     NotYet = 0,
     Running,
     Preempted,
-    /// With the stack in `trace`.
+    /// With the stack in `traces`.
     Waiting,
     /// It is asleep in work of ours.
     InOwnWork,
@@ -61,7 +63,7 @@ pub struct Observed {
     cpu_ns: u64,
     /// In periods.
     credited_to: u64,
-    /// Time off the CPU: in the stack that is in `trace`, in a sleep whose stack is not known, in a state that is not
+    /// Time off the CPU: in the stack that is in `traces`, in a sleep whose stack is not known, in a state that is not
     /// known, and preempted. The last has not been passed to the thread's record yet.
     waited_ns: i64,
     slept_ns: i64,
@@ -71,10 +73,25 @@ pub struct Observed {
     wakeups: Wakeups,
     /// Its CPU clock at the last sleep that `wakeups` accounts for.
     slept_at_ns: u64,
+    /// Whether `traces` has a second one, with Python's frames.
+    has_python: bool,
+    traces: [Trace; 2],
+}
+
+/// All zeros is valid.
+#[repr(C)]
+struct Trace {
     is_cut: bool,
     has_guesses: bool,
     length: usize,
-    trace: [u64; TRACE_WORDS],
+    words: [u64; TRACE_WORDS],
+}
+
+/// All zeros is valid. It belongs to the list.
+#[repr(C)]
+pub struct Scratch {
+    shortcuts: Shortcuts,
+    python: python::Scratch,
 }
 
 impl Observed {
@@ -109,7 +126,7 @@ impl Observed {
     }
 
     /// None once the thread is gone.
-    pub fn visit(&mut self, event: &ActiveEvent, now: u64, shortcuts: &mut Shortcuts) -> Option<()> {
+    pub fn visit(&mut self, event: &ActiveEvent, now: u64, scratch: &mut Scratch) -> Option<()> {
         let (earlier_ns, is_first) = (replace(&mut self.cpu_ns, 0), self.seen == Seen::NotYet);
         self.cpu_ns = self.clock_ns()?;
         if take(&mut self.is_provisional)
@@ -118,7 +135,7 @@ impl Observed {
         {
             self.settle(event);
             self.seen = (0..ATTEMPTS)
-                .map(|_| self.look(event, shortcuts))
+                .map(|_| self.look(event, scratch))
                 .find(|&seen| seen != Seen::Unclear)
                 .unwrap_or(Seen::Unclear);
         }
@@ -161,15 +178,15 @@ impl Observed {
         }
     }
 
-    fn look(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
+    fn look(&mut self, event: &ActiveEvent, scratch: &mut Scratch) -> Seen {
         let mut line = [0; 200];
         let Some(line) = self.read_state(&mut line) else { return Seen::Unclear };
         match process::sleeper_in(line) {
             Some((0, _)) => Seen::Ended,
             _ if event.trigger() != Trigger::WallClock => Seen::Running,
             Some((pc, sp)) => {
-                let (walk, site) = self.walk(event, pc, sp, shortcuts);
-                let seen = self.finish_trace(event, walk);
+                let (walk, site) = self.walk(event, pc, sp, scratch);
+                let seen = self.finish_traces(event, walk, scratch);
                 if seen == Seen::Waiting && replace(&mut self.slept_at_ns, self.cpu_ns) != self.cpu_ns {
                     self.wakeups.note_sleep(site);
                 }
@@ -179,19 +196,19 @@ impl Observed {
                 self.wakeups.note_running(self.tid);
                 Seen::Running
             }
-            None => self.look_at_runnable(event, shortcuts),
+            None => self.look_at_runnable(event, scratch),
         }
     }
 
     /// A wait for a CPU after a sleep belongs to the call that slept.
-    fn look_at_runnable(&mut self, event: &ActiveEvent, shortcuts: &mut Shortcuts) -> Seen {
+    fn look_at_runnable(&mut self, event: &ActiveEvent, scratch: &mut Scratch) -> Seen {
         let is_known = self.slept_at_ns == self.cpu_ns;
         let departure = if is_known { Departure::Slept } else { self.wakeups.departure(self.tid) };
         for known in self.wakeups.sites().filter(|_| departure != Departure::Preempted) {
-            let (walk, site) = self.walk(event, known.pc, known.sp, shortcuts);
+            let (walk, site) = self.walk(event, known.pc, known.sp, scratch);
             if site == known {
                 self.slept_at_ns = self.cpu_ns;
-                return self.finish_trace(event, walk);
+                return self.finish_traces(event, walk, scratch);
             }
         }
         match departure {
@@ -201,40 +218,58 @@ impl Observed {
         }
     }
 
-    /// Leaves the native frames in `trace`.
-    fn walk(&mut self, event: &ActiveEvent, pc: u64, sp: u64, shortcuts: &mut Shortcuts) -> (Walk, Site) {
-        let (frames, mut stack) = (&mut self.trace[..=event.depth()], Stack::of_another_thread());
-        let walk =
-            unwind::walk(&Registers::of_sleeper(pc, sp), &mut stack, frames, Style::Profile(shortcuts));
-        let stack = murmur_hash_64a(&frames[..walk.depth], 0);
-        (walk, Site { pc, sp, stack })
+    /// Leaves the native frames in the first trace.
+    fn walk(&mut self, event: &ActiveEvent, pc: u64, sp: u64, scratch: &mut Scratch) -> (Walk, Site) {
+        let (start, mut stack) = (Registers::of_sleeper(pc, sp), Stack::of_another_thread());
+        let (words, shortcuts) = (&mut self.traces[0].words, &mut scratch.shortcuts);
+        self.has_python = Interpreter::exists();
+        let walk = if self.has_python {
+            python::walk(&start, &mut stack, words, shortcuts, &mut scratch.python)
+        } else {
+            unwind::walk(&start, &mut stack, &mut words[..=event.depth()], Style::Profile(shortcuts))
+        };
+        (walk, Site { pc, sp, stack: murmur_hash_64a(&words[..walk.depth], 0) })
     }
 
-    fn finish_trace(&mut self, event: &ActiveEvent, walk: Walk) -> Seen {
-        let tid = self.tid;
-        let Some(mut frames) = Frames::new(&mut self.trace, event.depth(), |_| walk) else {
-            return Seen::Unclear;
-        };
-        if registry::of_tid(tid).is_some_and(|thread| thread.is_own_work(frames.as_mut_slice())) {
+    fn finish_traces(&mut self, event: &ActiveEvent, walk: Walk, scratch: &mut Scratch) -> Seen {
+        let (tid, [native, with_python]) = (self.tid, &mut self.traces);
+        let thread = registry::of_tid(tid);
+        if thread.is_some_and(|thread| thread.is_own_work(&native.words[..walk.depth])) {
             return Seen::InOwnWork;
         }
-        self.is_provisional = !add_sleepers_frames(tid, &mut frames);
-        runtime::name_frames(&mut frames);
-        (self.is_cut, self.has_guesses) = (!frames.walk.is_whole, frames.walk.has_guesses);
-        let depth = frames.walk.depth;
+        if self.has_python {
+            with_python.words[..walk.depth].copy_from_slice(&native.words[..walk.depth]);
+        }
+        let count = 1 + usize::from(self.has_python);
+        for (index, trace) in self.traces[..count].iter_mut().enumerate() {
+            let Some(mut frames) = Frames::new(&mut trace.words, MAX_DEPTH, |_| walk) else {
+                return Seen::Unclear;
+            };
+            if index == 1 {
+                python::add_frames(
+                    &mut frames,
+                    event.depth(),
+                    tid,
+                    &mut Stack::of_another_thread(),
+                    &mut scratch.python,
+                );
+            }
+            frames.cut_to(event.depth());
+            self.is_provisional = !add_sleepers_frames(tid, &mut frames);
+            runtime::name_frames(&mut frames);
+            let walk = frames.walk;
+            (trace.is_cut, trace.has_guesses, trace.length) = (!walk.is_whole, walk.has_guesses, walk.depth);
+        }
         let now_ns = self.clock_ns().unwrap_or(self.cpu_ns);
         if replace(&mut self.cpu_ns, now_ns) != now_ns {
             return Seen::Unclear;
         }
-        let labels = registry::of_tid(tid).map_or(LabelSet::NONE, Thread::labels);
+        let labels = thread.map_or(LabelSet::NONE, Thread::labels);
+        let tag = ThreadTag { tid, column: event.column(), state: Some(State::Waiting), labels };
         let name = capture::thread_name(event, tid, || name_of(tid));
-        let trace = with_tag(
-            &mut self.trace,
-            depth,
-            ThreadTag { tid, column: event.column(), state: Some(State::Waiting), labels },
-            name,
-        );
-        self.length = trace.map_or(0, <[u64]>::len);
+        for trace in &mut self.traces[..count] {
+            trace.length = with_tag(&mut trace.words, trace.length, tag, name).map_or(0, <[u64]>::len);
+        }
         Seen::Waiting
     }
 
@@ -255,10 +290,14 @@ impl Observed {
     /// Records the wait so far.
     pub fn settle(&mut self, event: &ActiveEvent) {
         let periods = take_periods(&mut self.waited_ns, event);
-        if periods != 0 {
-            let (trace, weight) = (&self.trace[..self.length], event.weight_of(periods));
-            let (is_cut, has_guesses) = (self.is_cut, self.has_guesses);
-            event.publish(&Sample { trace, column: event.column(), weight, is_cut, has_guesses }, 0);
+        let audiences = Audience::of(self.has_python).iter().filter(|_| periods != 0);
+        for (&audience, &Trace { is_cut, has_guesses, length, ref words }) in audiences.zip(&self.traces) {
+            let (trace, weight) = (&words[..length], event.weight_of(periods));
+            event.publish(
+                &Sample { trace, column: event.column(), weight, is_cut, has_guesses },
+                audience,
+                0,
+            );
         }
     }
 

@@ -1,6 +1,6 @@
 //! The threads that the wall sampler knows.
 
-use super::observed::Observed;
+use super::observed::{Observed, Scratch};
 use crate::base::os::clock::Clock;
 use crate::base::os::{memory, process};
 use crate::base::tid_map::TidMap;
@@ -8,18 +8,13 @@ use crate::base::try_lock::TryLock;
 use crate::sampler::events::ActiveEvent;
 use crate::sampler::helper_thread;
 use crate::sampler::lease;
-use crate::sampler::unwind::Shortcuts;
 
 /// The time of further threads is reported as lost.
 const MAX_THREADS: usize = 1 << 14;
 
 /// The wall sampler holds the lock during a round, and a thread that flushes holds it in between.
-pub static THREAD_LIST: TryLock<ThreadList> = TryLock::new(ThreadList {
-    count: 0,
-    periods: 0,
-    shortcuts: None,
-    threads: [const { None }; MAX_THREADS],
-});
+pub static THREAD_LIST: TryLock<ThreadList> =
+    TryLock::new(ThreadList { count: 0, periods: 0, scratch: None, threads: [const { None }; MAX_THREADS] });
 /// The thread list's ids. Written under its lock.
 static KNOWN: TidMap = TidMap::new();
 
@@ -28,7 +23,7 @@ pub struct ThreadList {
     count: usize,
     /// The age of the event at the last round.
     periods: u64,
-    shortcuts: Option<&'static mut Shortcuts>,
+    scratch: Option<&'static mut Scratch>,
     threads: [Option<&'static mut Observed>; MAX_THREADS],
 }
 
@@ -81,9 +76,9 @@ impl ThreadList {
 
     fn visit_from(&mut self, event: &ActiveEvent, mut index: usize, now: u64) {
         // SAFETY: all zeros is empty.
-        let Some(shortcuts) = (unsafe { mapped(&mut self.shortcuts) }) else { return };
+        let Some(scratch) = (unsafe { mapped(&mut self.scratch) }) else { return };
         while let Some(Some(thread)) = self.threads.get_mut(index).filter(|_| index < self.count) {
-            if thread.visit(event, now, shortcuts).is_some() {
+            if thread.visit(event, now, scratch).is_some() {
                 index += 1;
             } else {
                 KNOWN.remove(thread.tid());
@@ -127,9 +122,9 @@ impl ThreadList {
         }
         // A fork may have caught them half written.
         (self.count, self.periods) = (0, 0);
-        if let Some(shortcuts) = &mut self.shortcuts {
+        if let Some(scratch) = &mut self.scratch {
             // SAFETY: it is a mapping of its own, and we have it exclusively.
-            unsafe { memory::discard(&raw mut **shortcuts as usize, size_of::<Shortcuts>()) };
+            unsafe { memory::discard(&raw mut **scratch as usize, size_of::<Scratch>()) };
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::base::glibc;
 use crate::base::os::{descriptors, gate, process};
 use crate::sampler::delivery::relay;
 use crate::sampler::helper_thread;
-use crate::sampler::runtime::{java, jit};
+use crate::sampler::runtime::{java, jit, python};
 use crate::sampler::signals::{self, actions};
 use crate::sampler::threads::{discovery, registry};
 use crate::sampler::{self, events, guest, hooks, lease, lockstep, modules, names, scratch, unwind};
@@ -59,6 +59,7 @@ extern "C" fn probe_setup() {
         java::methods::close as _,
         java::thread_names::set as _,
         (|| black_box(java::thread_names::take_sampled().count())) as fn() -> usize as _,
+        python::Interpreter::publish as _,
         unwind::set_foreign_code as _,
         scratch::all as _,
         scratch::allocate as _,

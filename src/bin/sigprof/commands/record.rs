@@ -73,9 +73,12 @@ pub struct Arguments {
     /// Also measure waits for locks, under the stacks that waited and those that held the lock
     #[arg(long)]
     locks: bool,
+    /// Show the C functions of Python's interpreter, and not those of the script
+    #[arg(long)]
+    no_python: bool,
     /// Run nothing, and take the next -d seconds (default 30) from the endpoint at this address or http:// URL.
     /// The event and the rate then default to the endpoint's. -e inuse_space or -e delay takes its heap or its locks
-    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg", "heap", "locks", "pid", "outside", "lbr", "frame_pointers"])]
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["command", "engine", "depth", "space", "arg", "heap", "locks", "no_python", "pid", "outside", "lbr", "frame_pointers"])]
     from: Option<String>,
     /// Holds the endpoint's token [default: the SIGPROF_TOKEN variable]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "pid"])]
@@ -154,6 +157,7 @@ impl Arguments {
             ("arg", self.arg.as_deref()),
             ("heap", self.heap.as_deref()),
             ("locks", self.locks.then_some("on")),
+            ("python", (self.no_python || formats::is_legacy(&self.output)).then_some("off")),
         ];
         items
             .into_iter()
@@ -365,6 +369,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     lease.end();
     child.forget_interruptions();
     tell_of_survivors(&lease);
+    folder.notices().for_each(|notice| warn(printable(&notice)));
 
     if let Some(refusal) = folder.refusal() {
         say(format_args!("nothing was recorded: {refusal}"));

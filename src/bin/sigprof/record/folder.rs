@@ -4,7 +4,7 @@ use super::tally::Tally;
 use crate::aggregate::{Merger, Pick};
 use crate::base::arch::PAGE;
 use crate::formats;
-use crate::profile::recording::{LEASE_FILE, REFUSAL_FILE, TALLY_FILE};
+use crate::profile::recording::{LEASE_FILE, NOTICE_FILE, REFUSAL_FILE, TALLY_FILE};
 use crate::profile::{Metric, Profile, SampleTypes};
 use crate::symbols::perf_map;
 use crate::terminal::{Progress, counted, say, warn};
@@ -35,7 +35,11 @@ pub struct Collected {
 }
 
 fn is_profile(entry: &fs::DirEntry) -> bool {
-    [REFUSAL_FILE, LEASE_FILE, TALLY_FILE].iter().all(|name| entry.file_name() != *name)
+    [REFUSAL_FILE, LEASE_FILE, TALLY_FILE].iter().all(|name| entry.file_name() != *name) && !is_notice(entry)
+}
+
+fn is_notice(entry: &fs::DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(NOTICE_FILE.as_bytes())
 }
 
 /// A process that cannot reach the folder takes the recording to be over, and says nothing.
@@ -154,6 +158,12 @@ impl Folder {
     pub fn refusal(&self) -> Option<String> {
         let has_others = fs::read_dir(&self.inner).ok()?.flatten().any(|entry| is_profile(&entry));
         fs::read_to_string(self.inner.join(REFUSAL_FILE)).ok().filter(|_| !has_others)
+    }
+
+    /// What the processes have said that their profiles lack.
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        let files = fs::read_dir(&self.inner).into_iter().flatten().flatten().filter(is_notice);
+        files.filter_map(|entry| fs::read_to_string(entry.path()).ok())
     }
 
     /// Leaves the files for good, and says so after the reason.

@@ -1,0 +1,347 @@
+//! Follows one state's frames, from the innermost outwards.
+//!
+//! A signal can come while a frame is half linked, and its pointers are then whatever was there before. So the first
+//! frames are read with care, and checked. Once two in a row are where live frames must be, those beyond are suspended
+//! callers, which are whole and keep their code alive. Those are read directly.
+
+use super::interpreter::Interpreter;
+use super::layout::{Layout, Linking};
+use super::memory::{Care, Memory};
+use super::native::Native;
+
+const PROOFS_NEEDED: u8 = 2;
+/// Values of a frame's `owner`. A shim has this one or a higher.
+const OWNED_BY_THREAD: u8 = 0;
+const OWNED_BY_GENERATOR: u8 = 1;
+const OWNED_BY_INTERPRETER: u8 = 3;
+/// Of a `_PyStackRef`.
+const TAG_BITS: u64 = 3;
+/// The fields of a `_PyStackChunk`, after the link to the one before.
+const CHUNK_SIZE: u64 = 8;
+const CHUNK_TOP: u64 = 16;
+const CHUNK_DATA: u64 = 24;
+
+/// A Python frame.
+#[derive(Clone, Copy)]
+pub struct Call {
+    /// The code object, and later the word for its line.
+    pub code: u64,
+    /// An address in the native frame that runs it.
+    pub anchor: u64,
+    /// Of its instruction, in bytes.
+    pub offset: u32,
+    /// As `Care`, for what its code object points to. All zeros is valid.
+    pub care: Care,
+}
+
+/// The part of the data stack that may hold the next frame.
+#[derive(Clone, Copy)]
+struct DataStack {
+    chunk: u64,
+    end: u64,
+    limit: u64,
+}
+
+pub struct Chain<'a, 'b> {
+    interpreter: &'a Interpreter,
+    layout: &'a Layout,
+    native: Native<'a>,
+    memory: &'a mut Memory<'b>,
+    is_steady: bool,
+    proofs: u8,
+    data: Option<DataStack>,
+    calls: &'a mut [Call],
+    count: usize,
+    /// How many of them have their anchors.
+    anchored: usize,
+}
+
+/// What a frame turned out to be.
+enum Step {
+    Call(Call),
+    Shim,
+    /// It has not begun to run, or it is one of the interpreter's own.
+    Hidden,
+}
+
+impl<'a, 'b> Chain<'a, 'b> {
+    pub fn new(
+        interpreter: &'a Interpreter,
+        native: Native<'a>,
+        memory: &'a mut Memory<'b>,
+        is_steady: bool,
+        calls: &'a mut [Call],
+    ) -> Self {
+        let layout = &interpreter.layout;
+        Self {
+            interpreter,
+            layout,
+            native,
+            memory,
+            is_steady,
+            proofs: 0,
+            data: None,
+            calls,
+            count: 0,
+            anchored: 0,
+        }
+    }
+
+    /// Returns how many calls there are, up to as many as fit. None if they do not make sense.
+    pub fn follow(mut self, state: u64) -> Option<usize> {
+        match self.layout.linking {
+            Linking::Objects { cframe, previous } => self.follow_objects(state, cframe, previous),
+            Linking::CFrames { cframe, current_frame, previous } => {
+                let top = self.field(state, cframe)?;
+                // A call of the loop is linked before it has a frame.
+                self.follow_cframes(state, top, current_frame, previous).or_else(|| {
+                    let outer = self.memory.stack.read(top.wrapping_add(previous))?;
+                    self.follow_cframes(state, outer, current_frame, previous)
+                })
+            }
+            Linking::Shims => self.follow_shims(state),
+        }?;
+        Some(self.count)
+    }
+
+    fn follow_objects(&mut self, state: u64, cframe: u64, previous: u64) -> Option<()> {
+        let (top, mut frame) = (self.field(state, cframe)?, self.field(state, self.layout.state.frame)?);
+        while frame != 0 && !self.is_full() {
+            let (outer, code) = (self.field(frame, self.layout.frame.previous)?, self.code_of(frame)?);
+            let index =
+                self.memory.int(frame.wrapping_add(self.layout.frame.instruction), self.frame_care())?;
+            self.push(Call {
+                code,
+                anchor: 0,
+                offset: (index.max(0) as u32).wrapping_mul(2),
+                care: self.code_care(),
+            });
+            (frame, self.proofs) = (outer, self.proofs.saturating_add(1));
+        }
+        // A call is linked before its frame, and unlinked before it too. So the two lists agree from the root.
+        let cframes = if frame == 0 { self.each_cframe(top, previous, |_, _| {})? } else { self.count };
+        let (extra_cframes, extra_calls) =
+            (cframes.saturating_sub(self.count), self.count.saturating_sub(cframes));
+        self.count -= extra_calls;
+        self.each_cframe(top, previous, |calls, (index, anchor)| {
+            let place = index.wrapping_sub(extra_cframes);
+            if let Some(&call) = calls.get(place.wrapping_add(extra_calls)).filter(|_| index >= extra_cframes)
+            {
+                calls.get_mut(place).into_iter().for_each(|slot| *slot = Call { anchor, ..call });
+            }
+        })?;
+        Some(())
+    }
+
+    /// Visits and counts those of the interpreter's own calls. The last is part of the state, and a greenlet adds one.
+    fn each_cframe(
+        &mut self,
+        mut cframe: u64,
+        previous: u64,
+        visit: impl Fn(&mut [Call], (usize, u64)),
+    ) -> Option<usize> {
+        let (mut count, mut holder) = (0, Some(0));
+        while count <= self.calls.len() {
+            let outer = self.field(cframe, previous)?;
+            if outer == 0 {
+                break;
+            }
+            holder = holder.and_then(|start| self.native.holder(start, cframe));
+            (holder.is_some() || !self.native.is_whole).then_some(())?;
+            if holder
+                .and_then(|index| self.native.frames.get(index))
+                .is_none_or(|&it| self.interpreter.has(it))
+            {
+                visit(self.calls, (count, cframe));
+                count += 1;
+            }
+            (cframe, holder) = (outer, holder.map(|index| index + 1));
+        }
+        Some(count)
+    }
+
+    fn follow_cframes(
+        &mut self,
+        state: u64,
+        mut cframe: u64,
+        current_frame: u64,
+        previous: u64,
+    ) -> Option<()> {
+        self.begin(state)?;
+        let mut frame = self.field(cframe, current_frame)?;
+        let mut steps = 0..3 * self.calls.len();
+        while frame != 0 && !self.is_full() {
+            steps.next()?;
+            let outer = self.field(cframe, previous)?;
+            let end = self.field(outer, current_frame)?;
+            while frame != end && !self.is_full() {
+                steps.next()?;
+                frame = self.take(frame)?.1;
+            }
+            self.anchor_run(cframe);
+            cframe = outer;
+        }
+        // Otherwise the innermost call only seems to have no frame.
+        (self.count != 0).then_some(())
+    }
+
+    fn follow_shims(&mut self, state: u64) -> Option<()> {
+        self.begin(state)?;
+        let mut frame = self.field(state, self.layout.state.frame)?;
+        let mut steps = 0..3 * self.calls.len();
+        while frame != 0 && !self.is_full() {
+            steps.next()?;
+            let (is_shim, outer) = self.take(frame)?;
+            if is_shim {
+                self.anchor_run(frame);
+            }
+            frame = outer;
+        }
+        if self.is_full() {
+            let last = self.calls.get(self.anchored.wrapping_sub(1)).map_or(0, |call| call.anchor);
+            self.anchor_run(self.native.next_eval(self.interpreter, last));
+        }
+        (self.anchored == self.count).then_some(())
+    }
+
+    fn begin(&mut self, state: u64) -> Option<()> {
+        (self.proofs, self.count, self.anchored) = (0, 0, 0);
+        let field = self.layout.state.chunk?;
+        let (chunk, end) = (self.field(state, field)?, self.field(state, field + 8)?);
+        self.data = self.chunk(chunk, |_| Some(end));
+        Some(())
+    }
+
+    /// None unless the end lies within it, as it does except while a chunk is pushed or popped.
+    fn chunk(&mut self, chunk: u64, end: impl FnOnce(&mut Self) -> Option<u64>) -> Option<DataStack> {
+        let (limit, end) = (chunk.checked_add(self.field(chunk, CHUNK_SIZE)?)?, end(self)?);
+        (chunk..=limit).contains(&end).then_some(())?;
+        if self.is_steady {
+            // SAFETY: the chunk is this thread's, and it alone frees that.
+            unsafe { self.memory.note_mapped(chunk..end) };
+        }
+        Some(DataStack { chunk, end, limit })
+    }
+
+    /// Returns whether the frame is a shim, and the one before it.
+    #[inline(always)]
+    fn take(&mut self, frame: u64) -> Option<(bool, u64)> {
+        let outer = self.field(frame, self.layout.frame.previous)?;
+        let step = self.step(frame, outer)?;
+        if let Step::Call(call) = step {
+            self.push(call);
+        }
+        Some((matches!(step, Step::Shim), outer))
+    }
+
+    #[inline(always)]
+    fn step(&mut self, frame: u64, outer: u64) -> Option<Step> {
+        let (fields, code_fields) = (&self.layout.frame, &self.layout.code);
+        let owner = self.memory.byte(frame.wrapping_add(fields.owner), self.frame_care())?;
+        if owner >= OWNED_BY_INTERPRETER {
+            return Some(Step::Shim);
+        }
+        let (code, care) = (self.code_of(frame)?, self.code_care());
+        let bytecode = self.bytecode_of(frame, code)?;
+        // Up to 3.12 it is the last instruction that has run, and so begins just before the first.
+        let offset = self.field(frame, fields.instruction)?.wrapping_sub(bytecode) as i64;
+        let length = self.memory.word(code.wrapping_add(self.layout.object.head), care)?;
+        (-1..length as i64).contains(&(offset >> 1)).then_some(())?;
+        let start = self.memory.int(code.wrapping_add(code_fields.first_traceable), care)?;
+        let has_begun = owner == OWNED_BY_GENERATOR || offset >> 1 >= start.into();
+        if self.proofs < PROOFS_NEEDED {
+            // A generator that does not run has no frame before it.
+            let is_proof =
+                if owner == OWNED_BY_THREAD { self.is_next_on_data_stack(frame, code)? } else { outer != 0 };
+            self.proofs = if is_proof { self.proofs + 1 } else { 0 };
+        }
+        // A frame is cleared only after those within it.
+        let care = if self.count != 0 && self.proofs >= PROOFS_NEEDED { self.code_care() } else { care };
+        Some(if has_begun {
+            Step::Call(Call { code, anchor: 0, offset: offset.max(0) as u32, care })
+        } else {
+            Step::Hidden
+        })
+    }
+
+    #[inline(always)]
+    fn code_of(&mut self, frame: u64) -> Option<u64> {
+        let code = self.field(frame, self.layout.frame.code)? & !TAG_BITS;
+        let kind = self.memory.word(code.wrapping_add(self.layout.object.head - 8), self.code_care())?;
+        (kind == self.interpreter.code_type).then_some(code)
+    }
+
+    #[inline(always)]
+    fn bytecode_of(&mut self, frame: u64, code: u64) -> Option<u64> {
+        let copy = match self.layout.frame.copy {
+            Some(field) => self.memory.int(frame.wrapping_add(field), self.frame_care())? as u32,
+            None => 0,
+        };
+        if copy == 0 {
+            return Some(code.wrapping_add(self.layout.code.bytecode));
+        }
+        // The array has its length first.
+        let copies = self.memory.word(code.wrapping_add(self.layout.code.copies), self.code_care())?;
+        self.field(copies, 8 + 8 * u64::from(copy))
+    }
+
+    /// Whether it ends just where the last one began. None if it has been popped.
+    fn is_next_on_data_stack(&mut self, frame: u64, code: u64) -> Option<bool> {
+        let holds = |data: &DataStack| (data.chunk..data.limit).contains(&frame);
+        let found = self
+            .data
+            .and_then(|data| Some(data).filter(holds).or_else(|| self.chunk_before(data).filter(holds)));
+        // Some compilers of Python run frames in memory of their own.
+        let Some(data) = found else { return Some(false) };
+        (frame < data.end).then_some(())?;
+        let (fields, care) = (&self.layout.code, self.code_care());
+        let mut slots =
+            |field| self.memory.int(code.wrapping_add(field), care).map(|count| u64::from(count as u32));
+        let bytes = self.layout.frame.bytes + 8 * (slots(fields.locals)? + slots(fields.stack_size)?);
+        self.data = Some(DataStack { end: frame, ..data });
+        Some(frame.wrapping_add(bytes) == data.end)
+    }
+
+    #[cold]
+    fn chunk_before(&mut self, data: DataStack) -> Option<DataStack> {
+        let chunk = self.field(data.chunk, 0)?;
+        self.chunk(chunk, |this| {
+            Some(chunk.wrapping_add(CHUNK_DATA).wrapping_add(this.field(chunk, CHUNK_TOP)?.wrapping_mul(8)))
+        })
+    }
+
+    #[inline(always)]
+    fn field(&mut self, object: u64, offset: u64) -> Option<u64> {
+        self.memory.word(object.wrapping_add(offset), self.frame_care())
+    }
+
+    #[inline(always)]
+    fn frame_care(&self) -> Care {
+        if self.is_steady { self.code_care() } else { Care::Copied }
+    }
+
+    /// When another thread frees a state at exit, it leaves the code objects of its frames.
+    #[inline(always)]
+    fn code_care(&self) -> Care {
+        match self.memory.usual_care() {
+            Care::Probed if self.proofs >= PROOFS_NEEDED => Care::Direct,
+            care => care,
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.count >= self.calls.len()
+    }
+
+    #[inline(always)]
+    fn push(&mut self, call: Call) {
+        if let Some(slot) = self.calls.get_mut(self.count) {
+            (*slot, self.count) = (call, self.count + 1);
+        }
+    }
+
+    fn anchor_run(&mut self, anchor: u64) {
+        self.calls.iter_mut().take(self.count).skip(self.anchored).for_each(|call| call.anchor = anchor);
+        self.anchored = self.count;
+    }
+}

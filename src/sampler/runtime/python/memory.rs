@@ -1,0 +1,88 @@
+//! Reads the interpreter's objects, with as much care as the moment needs.
+
+use crate::base::arch::PAGE;
+use crate::base::os::memory::is_readable;
+use crate::sampler::unwind::Stack;
+use core::ops::Range;
+
+const PROBED_PAGES: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Care {
+    /// A frame of the calling thread keeps it alive.
+    Direct,
+    /// The pointer may be stale, so each page is tried first. That takes a system call.
+    Probed,
+    /// Another thread may free it meanwhile, so the kernel copies it.
+    Copied,
+}
+
+/// It lasts for one sample.
+pub struct Memory<'a> {
+    pub stack: &'a mut Stack,
+    /// The numbers of pages that have been found readable, each plus 1.
+    probed: [u64; PROBED_PAGES],
+    mapped: Range<u64>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(stack: &'a mut Stack) -> Self {
+        Self { stack, probed: [0; PROBED_PAGES], mapped: 0..0 }
+    }
+
+    /// For what is not known to be alive.
+    pub fn usual_care(&self) -> Care {
+        if self.stack.is_anothers() { Care::Copied } else { Care::Probed }
+    }
+
+    /// # Safety
+    /// It stays mapped during this sample.
+    pub unsafe fn note_mapped(&mut self, range: Range<u64>) {
+        self.mapped = range;
+    }
+
+    /// None for an address that is not aligned.
+    #[inline(always)]
+    pub fn word(&mut self, address: u64, care: Care) -> Option<u64> {
+        if !address.is_multiple_of(8) || address < PAGE as u64 {
+            return None;
+        }
+        // SAFETY: `Care::Direct` is only for what is alive, and a page that was just probed is still there.
+        // Only a stale pointer can lead to one that another thread unmaps between the two instructions.
+        let read = || unsafe { (address as *const u64).read_volatile() };
+        match care {
+            Care::Direct => Some(read()),
+            Care::Probed => self.probe(address).then(read),
+            Care::Copied => self.stack.read(address),
+        }
+    }
+
+    #[inline(always)]
+    pub fn int(&mut self, address: u64, care: Care) -> Option<i32> {
+        self.tail(address, care).map(|bits| bits as i32)
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self, address: u64, care: Care) -> Option<u8> {
+        self.tail(address, care).map(|bits| bits as u8)
+    }
+
+    /// The bytes from this one to the end of its word.
+    #[inline(always)]
+    pub fn tail(&mut self, address: u64, care: Care) -> Option<u64> {
+        Some(self.word(address & !7, care)? >> (8 * (address & 7)))
+    }
+
+    #[inline(never)]
+    fn probe(&mut self, address: u64) -> bool {
+        let page = address / PAGE as u64 + 1;
+        let slot = &mut self.probed[page as usize % PROBED_PAGES];
+        if *slot != page && !self.mapped.contains(&address) && !self.stack.is_known(address) {
+            if !is_readable(address) {
+                return false;
+            }
+            *slot = page;
+        }
+        true
+    }
+}
