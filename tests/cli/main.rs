@@ -16,6 +16,7 @@ mod labels;
 mod library_proto;
 mod outside;
 mod proto;
+mod python;
 mod record;
 mod remote;
 mod report;

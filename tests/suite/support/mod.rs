@@ -5,5 +5,5 @@ pub mod skip;
 mod workspace;
 
 pub use profile::Profile;
-pub use skip::skip;
+pub use skip::{runtime, skip};
 pub use workspace::{Outcome, Workspace, release_dir, source};

@@ -5,11 +5,15 @@
 //! callers, which are whole and keep their code alive. Those are read directly.
 
 use super::interpreter::Interpreter;
-use super::layout::{Layout, Linking};
+use super::layout::{CFrameLayout, Layout, Linking};
 use super::memory::{Care, Memory};
 use super::native::Native;
 
 const PROOFS_NEEDED: u8 = 2;
+/// In 3.10: the size of `PyThreadState`, a frame's `f_state`, and a value of that.
+const STATE_BYTES: u64 = 280;
+const FRAME_STATE: u64 = 108;
+const EXECUTING: u8 = 0;
 /// Values of a frame's `owner`. A shim has this one or a higher.
 const OWNED_BY_THREAD: u8 = 0;
 const OWNED_BY_GENERATOR: u8 = 1;
@@ -91,15 +95,29 @@ impl<'a, 'b> Chain<'a, 'b> {
     pub fn follow(mut self, state: u64) -> Option<usize> {
         match self.layout.linking {
             Linking::Objects { cframe, previous } => self.follow_objects(state, cframe, previous),
-            Linking::CFrames { cframe, current_frame, previous } => {
-                let top = self.field(state, cframe)?;
-                // A call of the loop is linked before it has a frame.
-                self.follow_cframes(state, top, current_frame, previous).or_else(|| {
-                    let outer = self.memory.stack.read(top.wrapping_add(previous))?;
-                    self.follow_cframes(state, outer, current_frame, previous)
-                })
+            Linking::CFrames(fields) => {
+                let top = self.field(state, fields.innermost)?;
+                let from = |this: &mut Self, cframe: u64| {
+                    let frame = this.begin(state).and_then(|()| this.field(cframe, fields.current_frame))?;
+                    this.follow_cframes(cframe, frame, &fields)
+                };
+                // A call of the loop is linked before it has a frame, and a generator is unlinked before it is left.
+                from(&mut self, top)
+                    .or_else(|| {
+                        self.last_begun(state).and_then(|frame| self.follow_cframes(top, frame, &fields))
+                    })
+                    .or_else(|| {
+                        self.memory
+                            .stack
+                            .read(top.wrapping_add(fields.previous))
+                            .and_then(|it| from(&mut self, it))
+                    })
             }
-            Linking::Shims => self.follow_shims(state),
+            Linking::Shims => {
+                let frame = self.begin(state).and_then(|()| self.field(state, self.layout.state.frame))?;
+                self.follow_shims(frame)
+                    .or_else(|| self.last_begun(state).and_then(|frame| self.follow_shims(frame)))
+            }
         }?;
         Some(self.count)
     }
@@ -116,14 +134,19 @@ impl<'a, 'b> Chain<'a, 'b> {
                 offset: (index.max(0) as u32).wrapping_mul(2),
                 care: self.code_care(),
             });
+            // An exception that is thrown into a suspended generator makes that the root, and hides the true callers.
+            (outer != 0
+                || self.memory.byte(frame.wrapping_add(FRAME_STATE), self.frame_care())? == EXECUTING)
+                .then_some(())?;
             (frame, self.proofs) = (outer, self.proofs.saturating_add(1));
         }
         // A call is linked before its frame, and unlinked before it too. So the two lists agree from the root.
-        let cframes = if frame == 0 { self.each_cframe(top, previous, |_, _| {})? } else { self.count };
+        let cframes =
+            if frame == 0 { self.each_cframe(state, top, previous, |_, _| {})? } else { self.count };
         let (extra_cframes, extra_calls) =
             (cframes.saturating_sub(self.count), self.count.saturating_sub(cframes));
         self.count -= extra_calls;
-        self.each_cframe(top, previous, |calls, (index, anchor)| {
+        self.each_cframe(state, top, previous, |calls, (index, anchor)| {
             let place = index.wrapping_sub(extra_cframes);
             if let Some(&call) = calls.get(place.wrapping_add(extra_calls)).filter(|_| index >= extra_cframes)
             {
@@ -136,16 +159,13 @@ impl<'a, 'b> Chain<'a, 'b> {
     /// Visits and counts those of the interpreter's own calls. The last is part of the state, and a greenlet adds one.
     fn each_cframe(
         &mut self,
+        state: u64,
         mut cframe: u64,
         previous: u64,
         visit: impl Fn(&mut [Call], (usize, u64)),
     ) -> Option<usize> {
         let (mut count, mut holder) = (0, Some(0));
-        while count <= self.calls.len() {
-            let outer = self.field(cframe, previous)?;
-            if outer == 0 {
-                break;
-            }
+        while count <= self.calls.len() && cframe.wrapping_sub(state) >= STATE_BYTES {
             holder = holder.and_then(|start| self.native.holder(start, cframe));
             (holder.is_some() || !self.native.is_whole).then_some(())?;
             if holder
@@ -155,29 +175,22 @@ impl<'a, 'b> Chain<'a, 'b> {
                 visit(self.calls, (count, cframe));
                 count += 1;
             }
-            (cframe, holder) = (outer, holder.map(|index| index + 1));
+            (cframe, holder) = (self.field(cframe, previous)?, holder.map(|index| index + 1));
         }
         Some(count)
     }
 
-    fn follow_cframes(
-        &mut self,
-        state: u64,
-        mut cframe: u64,
-        current_frame: u64,
-        previous: u64,
-    ) -> Option<()> {
-        self.begin(state)?;
-        let mut frame = self.field(cframe, current_frame)?;
+    fn follow_cframes(&mut self, mut cframe: u64, mut frame: u64, fields: &CFrameLayout) -> Option<()> {
         let mut steps = 0..3 * self.calls.len();
         while frame != 0 && !self.is_full() {
             steps.next()?;
-            let outer = self.field(cframe, previous)?;
-            let end = self.field(outer, current_frame)?;
+            let outer = self.field(cframe, fields.previous)?;
+            let (end, mut is_closed) = (self.field(outer, fields.current_frame)?, true);
             while frame != end && !self.is_full() {
                 steps.next()?;
-                frame = self.take(frame)?.1;
+                (is_closed, frame) = self.take(frame)?;
             }
+            (is_closed || !fields.has_shims || self.is_full()).then_some(())?;
             self.anchor_run(cframe);
             cframe = outer;
         }
@@ -185,9 +198,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         (self.count != 0).then_some(())
     }
 
-    fn follow_shims(&mut self, state: u64) -> Option<()> {
-        self.begin(state)?;
-        let mut frame = self.field(state, self.layout.state.frame)?;
+    fn follow_shims(&mut self, mut frame: u64) -> Option<()> {
         let mut steps = 0..3 * self.calls.len();
         while frame != 0 && !self.is_full() {
             steps.next()?;
@@ -210,6 +221,23 @@ impl<'a, 'b> Chain<'a, 'b> {
         let (chunk, end) = (self.field(state, field)?, self.field(state, field + 8)?);
         self.data = self.chunk(chunk, |_| Some(end));
         Some(())
+    }
+
+    /// The innermost frame on the data stack that has begun to run, and so has been linked. The chain begins again.
+    #[cold]
+    fn last_begun(&mut self, state: u64) -> Option<u64> {
+        self.begin(state)?;
+        let data = self.data?;
+        // The first chunk leaves its first word empty.
+        let is_first = self.field(data.chunk, 0)? == 0;
+        let (mut frame, mut last) = (data.chunk + CHUNK_DATA + 8 * u64::from(is_first), None);
+        while frame < data.end
+            && let Some(code) = self.code_of(frame)
+        {
+            last = self.place_in(frame, code).filter(|&(_, has_begun)| has_begun).map(|_| frame).or(last);
+            frame = frame.checked_add(self.bytes_of_frame(code)?)?;
+        }
+        last
     }
 
     /// None unless the end lies within it, as it does except while a chunk is pushed or popped.
@@ -236,19 +264,12 @@ impl<'a, 'b> Chain<'a, 'b> {
 
     #[inline(always)]
     fn step(&mut self, frame: u64, outer: u64) -> Option<Step> {
-        let (fields, code_fields) = (&self.layout.frame, &self.layout.code);
-        let owner = self.memory.byte(frame.wrapping_add(fields.owner), self.frame_care())?;
+        let owner = self.memory.byte(frame.wrapping_add(self.layout.frame.owner), self.frame_care())?;
         if owner >= OWNED_BY_INTERPRETER {
             return Some(Step::Shim);
         }
         let (code, care) = (self.code_of(frame)?, self.code_care());
-        let bytecode = self.bytecode_of(frame, code)?;
-        // Up to 3.12 it is the last instruction that has run, and so begins just before the first.
-        let offset = self.field(frame, fields.instruction)?.wrapping_sub(bytecode) as i64;
-        let length = self.memory.word(code.wrapping_add(self.layout.object.head), care)?;
-        (-1..length as i64).contains(&(offset >> 1)).then_some(())?;
-        let start = self.memory.int(code.wrapping_add(code_fields.first_traceable), care)?;
-        let has_begun = owner == OWNED_BY_GENERATOR || offset >> 1 >= start.into();
+        let (offset, has_begun) = self.place_in(frame, code)?;
         if self.proofs < PROOFS_NEEDED {
             // A generator that does not run has no frame before it.
             let is_proof =
@@ -257,11 +278,21 @@ impl<'a, 'b> Chain<'a, 'b> {
         }
         // A frame is cleared only after those within it.
         let care = if self.count != 0 && self.proofs >= PROOFS_NEEDED { self.code_care() } else { care };
-        Some(if has_begun {
-            Step::Call(Call { code, anchor: 0, offset: offset.max(0) as u32, care })
-        } else {
-            Step::Hidden
-        })
+        let is_shown = has_begun || owner == OWNED_BY_GENERATOR;
+        Some(if is_shown { Step::Call(Call { code, anchor: 0, offset, care }) } else { Step::Hidden })
+    }
+
+    /// The offset of the frame's instruction, and whether that is past those which set the frame up. None if it is not in the code.
+    #[inline(always)]
+    fn place_in(&mut self, frame: u64, code: u64) -> Option<(u32, bool)> {
+        let (bytecode, care) = (self.bytecode_of(frame, code)?, self.code_care());
+        // Up to 3.12 it is the last instruction that has run, and so begins just before the first.
+        let offset = self.field(frame, self.layout.frame.instruction)?.wrapping_sub(bytecode) as i64;
+        let length = self.memory.word(code.wrapping_add(self.layout.object.head), care)?;
+        let start = self.memory.int(code.wrapping_add(self.layout.code.first_traceable), care)?;
+        (-1..length as i64)
+            .contains(&(offset >> 1))
+            .then_some((offset.max(0) as u32, offset >> 1 >= start.into()))
     }
 
     #[inline(always)]
@@ -294,12 +325,15 @@ impl<'a, 'b> Chain<'a, 'b> {
         // Some compilers of Python run frames in memory of their own.
         let Some(data) = found else { return Some(false) };
         (frame < data.end).then_some(())?;
+        self.data = Some(DataStack { end: frame, ..data });
+        Some(frame.wrapping_add(self.bytes_of_frame(code)?) == data.end)
+    }
+
+    fn bytes_of_frame(&mut self, code: u64) -> Option<u64> {
         let (fields, care) = (&self.layout.code, self.code_care());
         let mut slots =
             |field| self.memory.int(code.wrapping_add(field), care).map(|count| u64::from(count as u32));
-        let bytes = self.layout.frame.bytes + 8 * (slots(fields.locals)? + slots(fields.stack_size)?);
-        self.data = Some(DataStack { end: frame, ..data });
-        Some(frame.wrapping_add(bytes) == data.end)
+        Some(self.layout.frame.bytes + 8 * (slots(fields.locals)? + slots(fields.stack_size)?))
     }
 
     #[cold]

@@ -6,9 +6,19 @@ pub enum Linking {
     /// 3.10: each frame is an object, and has a native call and a `CFrame` of its own.
     Objects { cframe: u64, previous: u64 },
     /// 3.11 and 3.12: a `_PyCFrame` in each native call points at the innermost frame of its run.
-    CFrames { cframe: u64, current_frame: u64, previous: u64 },
+    CFrames(CFrameLayout),
     /// Since 3.13: a shim frame in each native call follows its run.
     Shims,
+}
+
+#[derive(Clone, Copy)]
+pub struct CFrameLayout {
+    /// A field of the state.
+    pub innermost: u64,
+    pub current_frame: u64,
+    pub previous: u64,
+    /// Whether each run ends in a shim frame too.
+    pub has_shims: bool,
 }
 
 /// How to tell that a thread may run bytecode, and so that no other thread frees its frames.
@@ -103,7 +113,9 @@ impl Layout {
     /// The field of a state that points into the innermost native call of the loop.
     pub fn cframe(&self) -> Option<u64> {
         match self.linking {
-            Linking::Objects { cframe, .. } | Linking::CFrames { cframe, .. } => Some(cframe),
+            Linking::Objects { cframe, .. } | Linking::CFrames(CFrameLayout { innermost: cframe, .. }) => {
+                Some(cframe)
+            }
             Linking::Shims => None,
         }
     }

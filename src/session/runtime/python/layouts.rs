@@ -2,7 +2,8 @@
 
 use crate::base::os::memory::read_if_mapped;
 use crate::sampler::runtime::python::layout::{
-    Attachment, CodeLayout, FrameLayout, Layout, Linking, ObjectLayout, RuntimeLayout, StateLayout,
+    Attachment, CFrameLayout, CodeLayout, FrameLayout, Layout, Linking, ObjectLayout, RuntimeLayout,
+    StateLayout,
 };
 
 pub const KNOWN_VERSIONS: &str = "3.10 to 3.15";
@@ -21,7 +22,12 @@ const V3_10: Layout = Layout {
 };
 
 const V3_11: Layout = Layout {
-    linking: Linking::CFrames { cframe: 56, current_frame: 8, previous: 16 },
+    linking: Linking::CFrames(CFrameLayout {
+        innermost: 56,
+        current_frame: 8,
+        previous: 16,
+        has_shims: false,
+    }),
     runtime: RuntimeLayout { finalizing: 24, first_interpreter: 40, next_interpreter: 0, first_state: 16 },
     state: StateLayout {
         next: 8,
@@ -47,7 +53,7 @@ const V3_11: Layout = Layout {
 };
 
 const V3_12: Layout = Layout {
-    linking: Linking::CFrames { cframe: 56, current_frame: 0, previous: 8 },
+    linking: Linking::CFrames(CFrameLayout { innermost: 56, current_frame: 0, previous: 8, has_shims: true }),
     runtime: RuntimeLayout { first_state: 72, ..V3_11.runtime },
     state: StateLayout {
         tid: Some(144),
