@@ -23,7 +23,8 @@ fn check(flags: &[&str]) {
     );
     assert!(inner > 0.01 && whole > 0.9 * inner, "{stacks:#?}");
     workspace.sigprof(&["convert", PROFILE, "--event", "alloc_space", "-o", "bytes.folded"]).success();
-    let bytes = 1e9 * seconds_in(&workspace.folded("bytes.folded"), "<module>;outer");
+    let bytes = workspace.folded("bytes.folded");
+    let bytes = 1e9 * (seconds_in(&bytes, "<module>;outer") - seconds_in(&bytes, "in_host"));
     assert!((16e6..32e6).contains(&bytes), "{bytes}");
 }
 
