@@ -11,6 +11,9 @@ const LINE_BYTES: usize = 256;
 const MAX_INTERPRETERS: usize = 5;
 /// A loader has few symbols, so the names of its versions are near the start of its file.
 const LOADER_HEAD_BYTES: u64 = 16 << 10;
+const DT_NEEDED: u64 = 1;
+const DT_STRTAB: u64 = 5;
+const DT_STRSZ: u64 = 10;
 const DT_FLAGS_1: u64 = 0x6fff_fffb;
 const DF_1_PIE: u64 = 1 << 27;
 const VERSION_PREFIX: &[u8] = b"GLIBC_2.";
@@ -21,6 +24,9 @@ pub enum Linkage {
     Suitable,
     /// It has no loader, so it passes `LD_PRELOAD` on and ignores it.
     Static,
+    /// It has a loader, but needs no library or is Go without cgo. It sets up threads and signals by itself, so the
+    /// library would come and get no samples.
+    WithoutLibc,
     /// Its loader would fail or complain: that of another CPU, another libc or an older glibc.
     Foreign,
 }
@@ -29,6 +35,16 @@ pub enum Linkage {
 pub fn newest_glibc_in(bytes: &[u8]) -> Option<u64> {
     let names = bytes.split(|&byte| byte == 0);
     names.filter_map(|name| parse_number::<10>(name.strip_prefix(VERSION_PREFIX)?)).max()
+}
+
+/// Whether Go's build id is among these notes.
+pub fn has_go_note(notes: &[u8]) -> bool {
+    notes.windows(8).any(|kind_and_name| kind_and_name == b"\x04\0\0\0Go\0\0")
+}
+
+/// Whether these names of symbols are those of Go with cgo, which leaves its threads to libc.
+pub fn has_cgo_import(names: &[u8]) -> bool {
+    names.split(|&byte| byte == 0).any(|name| name.ends_with(b"pthread_create"))
 }
 
 /// What a program's loader must be like.
@@ -60,23 +76,19 @@ impl Needs {
         if header.e_ident[libc::EI_CLASS] != libc::ELFCLASS64 || header.e_machine != ELF_MACHINE {
             return Some(Linkage::Foreign);
         }
-        let segment = |kind: u32| {
-            let offset =
-                |index: u16| header.e_phoff.wrapping_add(u64::from(index) * size_of::<Elf64_Phdr>() as u64);
-            (0..header.e_phnum)
-                .map_while(|index| file.read_value::<Elf64_Phdr>(offset(index)))
-                .find(|it| it.p_type == kind)
-        };
+        let offset =
+            |index: u16| header.e_phoff.wrapping_add(u64::from(index) * size_of::<Elf64_Phdr>() as u64);
+        let segments = || (0..header.e_phnum).map_while(|index| file.read_value::<Elf64_Phdr>(offset(index)));
+        let segment = |kind: u32| segments().find(|it| it.p_type == kind);
         if let Some(interpreter) = segment(libc::PT_INTERP) {
             let mut path = [0; LINE_BYTES];
             file.read_at(&mut path, interpreter.p_offset).ok()?;
             let path = CStr::from_bytes_until_nul(&path).ok()?;
             let is_ours = Some(Identity::of(&file::path_status(path).ok()?)) == self.loader;
-            return Some(if is_ours {
-                Linkage::Suitable
-            } else {
-                self.of_loader(&open(libc::AT_FDCWD, path)?)
-            });
+            let linkage =
+                if is_ours { Linkage::Suitable } else { self.of_loader(&open(libc::AT_FDCWD, path)?) };
+            let is_bare = linkage == Linkage::Suitable && is_without_libc(file, segments()) == Some(true);
+            return Some(if is_bare { Linkage::WithoutLibc } else { linkage });
         }
         // A loader can be run as a program. Unlike a static one, it is a library.
         let is_library =
@@ -104,9 +116,37 @@ fn open(directory: i32, path: &CStr) -> Option<File> {
     File::open_ungated(directory, path, libc::O_RDONLY).ok()
 }
 
-fn is_pie(file: &File, dynamic: &Elf64_Phdr) -> bool {
+fn entries(file: &File, dynamic: &Elf64_Phdr) -> impl Iterator<Item = [u64; 2]> {
     let offsets =
         (0..dynamic.p_filesz.min(4096)).step_by(16).map(|offset| dynamic.p_offset.wrapping_add(offset));
-    let mut entries = offsets.map_while(|offset| file.read_value::<[u64; 2]>(offset));
-    entries.any(|[tag, value]| tag == DT_FLAGS_1 && value & DF_1_PIE != 0)
+    offsets.map_while(|offset| file.read_value(offset))
+}
+
+fn is_without_libc(file: &File, segments: impl Iterator<Item = Elf64_Phdr>) -> Option<bool> {
+    let (mut piece, mut is_go, mut dynamic, mut first_load) = ([0; 1024], false, None, None);
+    for segment in segments {
+        match segment.p_type {
+            libc::PT_DYNAMIC => dynamic = Some(segment),
+            libc::PT_LOAD => first_load = first_load.or(Some(segment)),
+            libc::PT_NOTE => {
+                let length = file.read_at(&mut piece, segment.p_offset).ok()?;
+                is_go |= has_go_note(piece.get(..length.min(segment.p_filesz as usize))?);
+            }
+            _ => {}
+        }
+    }
+    let (dynamic, load) = (dynamic?, first_load?);
+    let value = |wanted: u64| entries(file, &dynamic).find(|&[tag, _]| tag == wanted).map(|[_, value]| value);
+    if value(DT_NEEDED).is_none() {
+        return Some(true);
+    }
+    is_go.then_some(())?;
+    // Without cgo there are few names, and they are in the first segment.
+    let offset = value(DT_STRTAB)?.checked_sub(load.p_vaddr).filter(|&offset| offset < load.p_filesz)?;
+    let names = piece.get_mut(..value(DT_STRSZ)? as usize)?;
+    Some(file.read_at(names, load.p_offset.wrapping_add(offset)) == Ok(names.len()) && !has_cgo_import(names))
+}
+
+fn is_pie(file: &File, dynamic: &Elf64_Phdr) -> bool {
+    entries(file, dynamic).any(|[tag, value]| tag == DT_FLAGS_1 && value & DF_1_PIE != 0)
 }

@@ -152,6 +152,11 @@ pub fn claim_name(name: &[u8], options: &mut Options) -> Result<FileRole, Error>
     })
 }
 
+/// Whether a process before this one has been told to write a profile.
+pub fn has_owner() -> bool {
+    is_set(&[OWNER])
+}
+
 /// As far as the first process has found.
 pub fn is_disk_remote() -> bool {
     variable(REMOTE).is_some()

@@ -73,6 +73,7 @@ extern "C" fn on_load() {
                 own_allocator::connect();
                 Ok(())
             }
+            _ if loader::is_program_without_libc() => decline_without_libc(),
             (Some(text), _) => start_from_options(&text, base),
             (None, Some((name, is_taken))) => start_like_gperftools(&name, is_taken, base),
         }
@@ -111,6 +112,12 @@ extern "C" fn finish(_: *mut c_void) {
 fn is_before_main() -> bool {
     static ANSWER: OnceBool = OnceBool::new();
     ANSWER.get_or_init(|| Loaded::ours().is_some_and(|ours| ours.is_permanent))
+}
+
+/// A descendant says nothing, like a static one.
+fn decline_without_libc() -> Result<(), Error> {
+    let message = "this program does not use libc; run it with `sigprof record`";
+    if environment::has_owner() { Ok(()) } else { Err(Error::new(libc::ENOTSUP, message)) }
 }
 
 fn start_from_options(text: &[u8], base: StartOptions) -> Result<(), Error> {

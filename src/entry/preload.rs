@@ -78,7 +78,7 @@ impl Library {
         match linkage {
             Some(Linkage::Foreign) => true,
             // After a change of user or root, the loader may not find us.
-            Some(Linkage::Suitable) => file::is_out_of_reach(here, &self.path),
+            Some(Linkage::Suitable | Linkage::WithoutLibc) => file::is_out_of_reach(here, &self.path),
             Some(Linkage::Static) | None => false,
         }
     }

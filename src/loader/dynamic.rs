@@ -3,8 +3,8 @@
 use super::objects::Object;
 use libc::{Elf64_Rela, Elf64_Sym};
 use object::elf::{
-    DT_GNU_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SONAME, DT_STRSZ,
-    DT_STRTAB, DT_SYMTAB, DT_VERSYM, DynamicTag, SHN_UNDEF, gnu_hash,
+    DT_GNU_HASH, DT_JMPREL, DT_NEEDED, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELACOUNT, DT_RELASZ, DT_SONAME,
+    DT_STRSZ, DT_STRTAB, DT_SYMTAB, DT_VERSYM, DynamicTag, SHN_UNDEF, gnu_hash,
 };
 
 /// A table that is missing, or is not within the object, is empty.
@@ -67,6 +67,15 @@ impl<'a> Dynamic<'a> {
         let parts = ["libc.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1"];
         self.value(DT_SONAME)
             .is_some_and(|name| parts.iter().any(|part| self.string_is(name, part.as_bytes())))
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &'a [u8]> {
+        let segments = self.object.segments(libc::PT_NOTE);
+        segments.filter_map(|(range, _)| self.items_at(range.start).get(..range.len()))
+    }
+
+    pub fn needs_a_library(&self) -> bool {
+        self.value(DT_NEEDED).is_some()
     }
 
     /// One for each version of the name.

@@ -1,8 +1,8 @@
-//! What another program's loader must be like to take this library.
+//! What a program and its loader must be like to take this library.
 
 use super::dynamic::Dynamic;
-use super::objects;
-use crate::base::linkage::{Needs, newest_glibc_in};
+use super::objects::{self, Object};
+use crate::base::linkage::{Needs, has_cgo_import, has_go_note, newest_glibc_in};
 use crate::base::os::file::{self, Identity};
 
 /// It takes the loader's lock.
@@ -14,4 +14,16 @@ pub fn needs() -> Needs {
     let glibc =
         objects::find(|object| object.is_ours().then(|| newest_glibc_in(Dynamic::of(object).strings)));
     Needs { loader, glibc: glibc.flatten().unwrap_or(0) }
+}
+
+/// See `Linkage::WithoutLibc`. It takes the loader's lock.
+pub fn is_program_without_libc() -> bool {
+    let is_without_libc = |program: &Object| {
+        let dynamic = Dynamic::of(program);
+        let is_go = || dynamic.notes().any(has_go_note);
+        Some(
+            !program.is_ours() && (!dynamic.needs_a_library() || is_go() && !has_cgo_import(dynamic.strings)),
+        )
+    };
+    objects::find(is_without_libc) == Some(true)
 }

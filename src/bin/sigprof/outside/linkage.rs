@@ -25,6 +25,7 @@ pub fn unfit_program(command: &OsStr) -> Option<(PathBuf, &'static str)> {
     let reason = match needs.linkage(libc::AT_FDCWD, &CString::new(program.as_os_str().as_bytes()).ok()?)? {
         Linkage::Suitable => return None,
         Linkage::Static => "is statically linked",
+        Linkage::WithoutLibc => "does not use libc",
         Linkage::Foreign => "is for another CPU, another libc or an older glibc",
     };
     Some((program, reason))
