@@ -9,10 +9,14 @@ pub mod event;
 pub mod fork;
 pub mod format;
 pub mod glibc;
+#[allow(dead_code, unused_imports, reason = "the program uses the rest")]
+pub mod go;
+pub mod guess;
 pub mod hooks;
 pub mod inflate;
 pub mod linkage;
 pub mod maps;
+pub mod memo;
 pub mod murmur;
 pub mod os;
 pub mod pprof;

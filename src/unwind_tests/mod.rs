@@ -2,6 +2,7 @@
 
 mod agreement;
 mod damaged_tables;
+mod flow;
 mod inflate;
 mod single_step;
 mod stepper;

@@ -142,7 +142,7 @@ impl Loading {
 
 fn copy_section(file: ElfFile, room: usize) -> os::Result<Buffer> {
     const UNUSABLE: Errno = Errno(libc::ENOEXEC);
-    // Go's tables lose track where its runtime switches stacks, and its frame pointers do not.
+    // Go's section loses track where its runtime switches stacks, and has none of the program's C code.
     let section = file
         .section(b".debug_frame\0")
         .filter(|_| file.section(b".go.buildinfo\0").is_none())

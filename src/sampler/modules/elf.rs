@@ -92,13 +92,28 @@ impl Image {
     }
 
     /// The bytes from `address` to the end of its readable segment.
-    fn bytes_from(&self, address: u64) -> Option<Bytes<'static>> {
+    pub fn bytes_from(&self, address: u64) -> Option<Bytes<'static>> {
         let readable = self.of_type(libc::PT_LOAD).filter(|segment| segment.p_flags & libc::PF_R != 0);
         let span = readable.map(|segment| self.span(segment)).find(|span| span.contains(&address))?;
         // SAFETY: the loader mapped the segment.
         Some(Bytes(unsafe {
             core::slice::from_raw_parts(address as *const u8, (span.end - address) as usize)
         }))
+    }
+
+    /// Where it has initialised variables that stay writable.
+    pub fn variables(&self) -> impl Iterator<Item = Range<u64>> {
+        let constants_end =
+            self.of_type(libc::PT_GNU_RELRO).next().map_or(0, |segment| self.span(segment).end);
+        self.of_type(libc::PT_LOAD).filter(|segment| segment.p_flags & libc::PF_W != 0).map(move |segment| {
+            let start = self.span(segment).start;
+            start.max(constants_end)..start.wrapping_add(segment.p_filesz)
+        })
+    }
+
+    /// False outside the image. The kernel does the copying, because a host may protect its own variables.
+    pub fn copy(&self, address: u64, buffer: &mut [u8]) -> bool {
+        self.range().contains(&address) && memory::Reader::new().copy(address, buffer)
     }
 
     fn contents(&self, segment: &Elf64_Phdr) -> Option<Bytes<'static>> {

@@ -7,12 +7,14 @@ pub mod contention;
 pub mod debug_frame;
 mod elf;
 mod elf_file;
+mod go_table;
 pub mod loader;
 pub mod maps_text;
 
 use crate::base::arch::{KERNEL_START, PAGE};
 use crate::base::cfi::Tables;
 use crate::base::fork::reset_in_child;
+use crate::base::go;
 use crate::base::murmur::murmur_hash_64a;
 use crate::base::os::gate::{Pass, UNLOADS};
 use crate::base::os::memory;
@@ -25,6 +27,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
 use debug_frame::DebugFrame;
 pub use elf::Image;
+use go_table::GoTable;
 use loader::Object;
 
 /// Code in further modules has no name and no unwind tables.
@@ -43,6 +46,7 @@ pub struct Module {
     pub entry_point: u64,
     pub eh_frame: Tables<'static>,
     debug_frame: DebugFrame,
+    go_table: GoTable,
     /// Where its lines begin in `maps_text`.
     maps_offset: usize,
     /// Added to its addresses in the profile, so that an earlier library at the same place keeps its own.
@@ -79,6 +83,11 @@ impl Module {
             let entry = maps_text::entry_at(maps_text::text(), self.maps_offset);
             self.debug_frame.load(self.range.start, entry.map_or(b"", |(entry, _)| entry.path), need)
         })
+    }
+
+    /// None unless it holds Go. The caller keeps it from being unloaded.
+    pub fn go_table(&self) -> Option<go::Table<'static>> {
+        self.go_table.get(self.range.start)
     }
 
     /// The section that the rule for `address` came from.
@@ -203,6 +212,7 @@ pub fn add(object: &Object) -> Option<&'static Module> {
             .eh_frame(path.as_c_str())
             .map_or_else(Tables::default, |[frames, header]| Tables::new(frames, header)),
         debug_frame: DebugFrame::default(),
+        go_table: GoTable::default(),
         maps_offset,
         alias,
         permanent: AtomicBool::new(false),

@@ -1,13 +1,14 @@
-//! Finds the likely caller of a frame that has no usable unwind table.
+//! Gives `base::guess` its view of this process, for a frame that has no usable unwind table.
 
-use super::Stack;
-use crate::base::arch::{CALL_BYTES, Frame, ends_with_call};
+use super::{Stack, learn};
+use crate::base::arch::{ADDRESS_BITS, CALL_BYTES, Frame, SIGRETURN_CODE, ends_with_call};
+use crate::base::guess::{Guess, Memory, Process, is_frame_above, slots_from};
+use crate::base::memo::Memo;
 use crate::base::os::gate::Pass;
 use crate::sampler::modules::{self, Module};
 use crate::sampler::runtime::jit::{self, ranges};
 
-const MAX_FRAME_BYTES: u64 = 1 << 20;
-const MAX_SCANNED_WORDS: u64 = 512;
+static MEMO: Memo = Memo::new();
 
 /// Whether `address` can be a return address. One in a named range of generated code is taken on trust,
 /// which saves reading the code through the kernel.
@@ -45,56 +46,73 @@ impl Trust {
 }
 
 #[cold]
-pub fn caller(frame: Frame, was_interrupted: bool, stack: &mut Stack) -> Option<(Frame, Trust)> {
-    // Only an interrupted function can be without a frame of its own.
-    let frameless = if was_interrupted { at_top(frame, stack) } else { None };
-    let likely = frameless.or_else(|| by_frame_pointer(frame, stack)).map(|frame| (frame, Trust::Likely));
-    likely.or_else(|| {
-        Some((by_frame_record(frame, stack).or_else(|| by_scanning(frame, stack))?, Trust::Scanned))
-    })
-}
-
-fn at_top(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    let caller = frame.caller_if_frameless(|address| stack.read(address))?;
-    (!stack.is_known(caller.pc) && has_call_before(caller.pc, stack)).then_some(caller)
-}
-
-fn is_frame_above(fp: u64, sp: u64) -> bool {
-    fp.is_multiple_of(8) && fp.wrapping_sub(sp) < MAX_FRAME_BYTES
-}
-
-fn by_frame_pointer(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    is_frame_above(frame.fp, frame.sp).then_some(())?;
-    let caller @ Frame { pc, sp, fp } = Frame::from_record(frame.fp, |address| stack.read(address))?;
-    // A chain that goes on is proof enough, and saves reading generated code through the kernel.
-    let is_likely = pc != 0 && !stack.is_known(pc) && (is_frame_above(fp, sp) || follows_call(pc, stack));
-    is_likely.then_some(caller)
+pub fn caller(
+    frame: Frame,
+    was_interrupted: bool,
+    stack: &mut Stack,
+    pass: &mut Option<Pass>,
+) -> Option<(Frame, Trust)> {
+    let process = &mut ThisProcess { stack, pass };
+    let mut guess = Guess::new(frame, was_interrupted, process, &MEMO);
+    if let Some(caller) = guess.caller() {
+        return Some((caller, Trust::Likely));
+    }
+    Some((guess.caller_by_scanning().or_else(|| by_frame_record(frame, process))?, Trust::Scanned))
 }
 
 /// For generated code in a sleeping thread, whose frame pointer the kernel does not tell.
-/// Takes the first words on the stack that look like a frame record.
-fn by_frame_record(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    (stack.is_anothers() && frame.fp == 0 && jit::is_declared(frame.pc.wrapping_sub(1))).then_some(())?;
-    for record in words_from(frame.sp) {
-        let caller @ Frame { pc, sp, fp } = Frame::from_record(record, |address| stack.read(address))?;
-        if (is_frame_above(fp, sp) || is_in_code(pc)) && has_call_before(pc, stack) {
+/// Takes the first words on the stack that look like its frame record.
+fn by_frame_record(frame: Frame, process: &mut ThisProcess) -> Option<Frame> {
+    (process.stack.is_anothers() && frame.fp == 0 && jit::is_declared(frame.pc.wrapping_sub(1)))
+        .then_some(())?;
+    for record in slots_from(frame.sp) {
+        let caller @ Frame { pc, sp, fp } = Frame::from_record(record, |address| process.word(address))?;
+        if (is_frame_above(fp, sp) || is_in_code(pc))
+            && Guess::new(frame, false, process, &MEMO).can_return_to(pc)
+        {
             return Some(caller);
         }
     }
     None
 }
 
-/// Stays on the thread's own stack: past the end of any other lies unrelated memory.
-fn by_scanning(frame: Frame, stack: &mut Stack) -> Option<Frame> {
-    for slot in words_from(frame.sp) {
-        let caller @ Frame { pc, .. } = frame.caller_by_slot(slot, |address| stack.read_known(address))?;
-        if !stack.is_known(pc) && is_in_code(pc) && has_call_before(pc, stack) {
-            return Some(caller);
-        }
-    }
-    None
+struct ThisProcess<'a> {
+    stack: &'a mut Stack,
+    pass: &'a mut Option<Pass>,
 }
 
-fn words_from(sp: u64) -> impl Iterator<Item = u64> {
-    (0..MAX_SCANNED_WORDS).map(move |word| (sp & !7).wrapping_add(8 * word))
+impl Memory for ThisProcess<'_> {
+    fn word(&mut self, address: u64) -> Option<u64> {
+        self.stack.word(address)
+    }
+
+    fn copy(&mut self, address: u64, buffer: &mut [u8]) -> bool {
+        self.stack.copy(address, buffer)
+    }
+}
+
+impl Process for ThisProcess<'_> {
+    fn is_stack(&self, address: u64) -> bool {
+        self.stack.is_known(address)
+    }
+
+    fn code_id(&mut self, address: u64) -> Option<u64> {
+        let module = Trust::Likely.find(address, self.pass).filter(|module| module.is_recognisable())?;
+        Some((module.id as u64) << ADDRESS_BITS ^ address)
+    }
+
+    fn is_planted(&mut self, pc: u64) -> bool {
+        learn::is_coroutine_root(pc) || self.stack.memory.read(pc) == Some(SIGRETURN_CODE)
+    }
+
+    fn is_named(&self, address: u64) -> bool {
+        ranges::contains(address)
+    }
+
+    /// Stays on the thread's own stack: past the end of any other lies unrelated memory.
+    fn scan(&mut self, slot: u64) -> Option<Option<u64>> {
+        Some(
+            Some(self.stack.read_known(slot)?).filter(|&word| !self.stack.is_known(word) && is_in_code(word)),
+        )
+    }
 }

@@ -3,6 +3,7 @@
 use super::{framehop_rules, rule_cache};
 use crate::base::arch::{Rule, SIGRETURN_CODE, SIGRETURN_STOPS};
 use crate::base::cfi::{Entry, Tables};
+use crate::base::go::Site;
 use crate::base::os::memory::read_if_mapped;
 use crate::sampler::modules::Module;
 use crate::sampler::modules::debug_frame::Need;
@@ -18,6 +19,10 @@ static COROUTINE_ROOT: AtomicU64 = AtomicU64::new(0);
 /// Names the address that `makecontext` gives a coroutine to return to.
 pub fn add_root(return_address: u64) {
     COROUTINE_ROOT.store(return_address, Relaxed);
+}
+
+pub fn is_coroutine_root(pc: u64) -> bool {
+    pc == COROUTINE_ROOT.load(Relaxed)
 }
 
 /// `address` is `pc` for an interrupted frame, and the byte before it for one that made a call.
@@ -49,20 +54,25 @@ pub fn from_tables(
         tables.row(entry, address).map_or(alone(Rule::NO_TABLE), |(row, span)| (row.rule(), span))
     };
     alone(match module.eh_frame.entry(address) {
-        _ if pc != address && pc == COROUTINE_ROOT.load(Relaxed) => Rule::ROOT,
+        _ if pc != address && is_coroutine_root(pc) => Rule::ROOT,
         Some(entry) if !entry.is_signal_frame() => return from_row(&module.eh_frame, &entry),
         _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
-        None => match module.debug_frame(need).map(|tables| (tables, tables.entry(address))) {
-            None => Rule::TRY_LATER,
-            Some((_, Some(entry))) if entry.is_signal_frame() => Rule::READ_TABLE,
-            Some((tables, Some(entry))) => {
-                return framehop(&entry, address).unwrap_or_else(|| from_row(tables, &entry));
+        None => {
+            if let Some((site, span)) = module.go_table().and_then(|table| Site::at(&table, pc, address)) {
+                return (site.rule(), span);
             }
-            Some((_, None)) if is_entry_code(module, address) => Rule::ROOT,
-            Some((_, None)) => Rule::NO_TABLE,
-        },
+            match module.debug_frame(need).map(|tables| (tables, tables.entry(address))) {
+                None => Rule::TRY_LATER,
+                Some((_, Some(entry))) if entry.is_signal_frame() => Rule::READ_TABLE,
+                Some((tables, Some(entry))) => {
+                    return framehop(&entry, address).unwrap_or_else(|| from_row(tables, &entry));
+                }
+                Some((_, None)) if is_entry_code(module, address) => Rule::ROOT,
+                Some((_, None)) => Rule::NO_TABLE,
+            }
+        }
     })
 }
 

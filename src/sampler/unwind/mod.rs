@@ -4,6 +4,7 @@ mod call_sites;
 mod foreign;
 mod frame_base;
 pub mod framehop_rules;
+mod go;
 mod guess;
 mod learn;
 pub mod marker;

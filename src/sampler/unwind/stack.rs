@@ -2,6 +2,7 @@
 
 use crate::base::arch::PAGE;
 use crate::base::glibc::stacks;
+use crate::base::guess::Memory;
 use crate::base::os::memory::{self, Reader};
 use crate::base::os::process;
 use core::mem::MaybeUninit;
@@ -145,5 +146,15 @@ impl Stack {
         }
         // SAFETY: the window is filled whenever it has an address.
         Some(unsafe { self.window.assume_init_ref() }[(address / 8) as usize % WINDOW_WORDS])
+    }
+}
+
+impl Memory for Stack {
+    fn word(&mut self, address: u64) -> Option<u64> {
+        self.read(address)
+    }
+
+    fn copy(&mut self, address: u64, buffer: &mut [u8]) -> bool {
+        self.memory.copy(address, buffer)
     }
 }

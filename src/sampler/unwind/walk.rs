@@ -4,9 +4,10 @@
 //! of those needs a register that the quick steps dropped, the walk starts over and tracks them all.
 
 use super::guess::{self, Trust};
-use super::{Shortcuts, Stack, frame_base, is_foreign_code, learn, marker, rule_cache};
+use super::{Shortcuts, Stack, frame_base, go, is_foreign_code, learn, marker, rule_cache};
 use crate::base::arch::{Context, Frame, Registers, Rule};
 use crate::base::cfi::Stuck;
+use crate::base::go::{Next, Switches};
 use crate::base::os::gate::Pass;
 use crate::sampler::modules::Module;
 use crate::sampler::modules::debug_frame::Need;
@@ -185,6 +186,7 @@ impl Walker<'_> {
         let mut here = Position::of(start, true);
         // The frame that a table has just led out of.
         let mut callee: Option<Position> = None;
+        let mut switches = None;
         loop {
             let Found { rule, alias, is_permanent } = self.rule_at(here);
             if rule == Rule::NO_MODULE && is_foreign_code(here.frame.pc) && !self.style.is_plain() {
@@ -219,9 +221,17 @@ impl Walker<'_> {
             (here, callee) = match next {
                 Ok(caller) => (caller, Some(here)),
                 Err(Stuck::UnknownRegister) if self.depth > self.tracked_depth => return End::NeedsRegisters,
-                Err(_) => match self.guess(here, rule, &mut registers) {
-                    Some(caller) => (caller, None),
-                    None => return End::Cut,
+                Err(_) => match self.leave_go(here, rule, start, &mut switches) {
+                    Some(Next::Caller { frame, was_interrupted }) => {
+                        registers.reset(frame.pc, frame.sp, frame.fp);
+                        (Position { frame, was_interrupted }, Some(here))
+                    }
+                    Some(Next::Root) => return End::Root,
+                    Some(Next::Lost) => return End::Cut,
+                    None => match self.guess(here, rule, &mut registers) {
+                        Some(caller) => (caller, None),
+                        None => return End::Cut,
+                    },
                 },
             };
             let may_use_caches = self.depth >= self.tracked_depth && !here.was_interrupted;
@@ -342,13 +352,26 @@ impl Walker<'_> {
         Ok(Position::of(registers, entry.is_signal_frame()))
     }
 
+    /// None if the frame is not Go's.
+    #[cold]
+    fn leave_go(
+        &mut self,
+        here: Position,
+        rule: Rule,
+        start: &Registers,
+        switches: &mut Option<Switches>,
+    ) -> Option<Next> {
+        (rule.is_simple() || rule == Rule::READ_TABLE).then_some(())?;
+        go::leave(self.module_at(here.address())?, here, start, switches, self.stack)
+    }
+
     /// Guesses the caller. Consecutive guesses share one marker.
     #[cold]
     fn guess(&mut self, here: Position, rule: Rule, registers: &mut Registers) -> Option<Position> {
         self.has_generated_code |= rule == Rule::NO_MODULE;
         let (frame, trust) = match self.without_frame_pointer(here, rule) {
             Some(found) => found,
-            None => guess::caller(here.frame, here.was_interrupted, self.stack)?,
+            None => guess::caller(here.frame, here.was_interrupted, self.stack, &mut self.pass)?,
         };
         self.trust = self.trust.min(trust);
         if let Style::Profile(shortcuts) = &mut self.style {

@@ -15,7 +15,7 @@ static const unsigned char machine_code[] = {
     0x48, 0x89, 0xd6, // mov rsi, rdx
     0x31, 0xd2,       // xor edx, edx
     0xff, 0xd0,       // call rax
-    0x5d, 0xc3,       // pop rbp; ret
+    0xc9, 0xc3,       // leave; ret, which tells nothing of the frame's size
     0x48, 0xff, 0xcf, // count: dec rdi
     0x75, 0xfb,       // jnz count
     0x5d, 0xc3,       // pop rbp; ret

@@ -38,9 +38,15 @@ pub fn callee(code: &[u8; CALL_BYTES], end: u64) -> Option<Callee> {
 
 /// What the call before the return address `pc` called, past any PLT stub.
 pub fn callee_before(pc: u64, mut copy: impl FnMut(u64, &mut [u8]) -> bool) -> Option<Callee> {
-    let callee = callee(&read(pc.wrapping_sub(CALL_BYTES as u64), &mut copy)?, pc)?;
+    let code = read(pc.wrapping_sub(CALL_BYTES as u64), &mut copy)?;
+    let callee = callee(&code, pc)?;
     let Callee::At(target) = callee else { return Some(callee) };
-    let slot = plt_slot(&read(target, &mut copy)?, target);
+    let Some(head) = read(target, &mut copy) else {
+        // The opcode of a direct call may have been the end of the instruction before a shorter call.
+        let [.., a, b, c, d] = code;
+        return ends_with_call(&[0, 0, 0, a, b, c, d]).then_some(Callee::Unknown);
+    };
+    let slot = plt_slot(&head, target);
     Some(Callee::At(slot.and_then(|slot| read(slot, &mut copy)).map_or(target, u64::from_le_bytes)))
 }
 

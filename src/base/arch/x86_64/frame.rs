@@ -34,6 +34,11 @@ impl Frame {
         self.caller_by_slot(self.sp.checked_add(if has_pushed_fp { 8 } else { 0 })?, read)
     }
 
+    /// Whether the stack pointer is as the ABI wants it at a call.
+    pub fn is_aligned_for_call(self) -> bool {
+        self.sp.is_multiple_of(16)
+    }
+
     /// Where the frame record is, in a function that has no locals and saves registers down to `depth` bytes below the CFA.
     pub fn record_without_locals(self, depth: u64) -> u64 {
         self.sp.wrapping_add(depth.saturating_sub(RECORD_BYTES))

@@ -1,9 +1,11 @@
 mod cache;
 mod code;
 mod context;
+mod flow;
 mod frame;
 mod framehop_probe;
 pub mod hotspot;
+mod instruction;
 mod jump;
 mod registers;
 mod rule;
@@ -18,8 +20,11 @@ pub use code::{
     ends_with_call, has_fixed_frame,
 };
 pub use context::Context;
+pub use flow::{Exit, depth_at, find_exit, may_reach};
 pub use frame::Frame;
 pub use framehop_probe::{FramehopCache, FramehopUnwinder, framehop_rule};
+#[cfg(test)]
+pub use instruction::{Effect, decode};
 pub use jump::{
     STUB_BYTES, STUBS, enter_handler, exempt_call_code, exempt_code, exempt_syscall, on_stack, resolve_ifunc,
     signal_restorer,
@@ -44,5 +49,8 @@ pub const KERNEL_START: u64 = 0xffff_8000_0000_0000;
 /// Holds the kernel's signal frame with AVX-512, and our handler until it changes stacks.
 /// For larger frames the kernel checks alternate stacks itself.
 pub const SIGNAL_FRAME_BYTES: usize = 4096;
+/// Go keeps the running goroutine in r14, and a program also has it this far below the thread pointer.
+pub const GO_G_REGISTER: usize = 14;
+pub const GO_G_BELOW_TLS: u64 = 8;
 /// The bytes below the stack pointer that a function may use.
 pub const RED_ZONE: usize = 128;

@@ -2,7 +2,7 @@
 
 use super::files::Files;
 use super::procfs::{self, Area};
-use crate::perf::record::{Head, Mmap, Mode, Task};
+use crate::perf::record::{Head, Mmap, Mode, Task, context};
 use crate::perf::{Assembler, Layout, Record};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -94,7 +94,8 @@ impl Intake {
                 }
                 self.add_existing_process(pid)?;
                 // Unless kernel stacks were asked for, time there goes to the user stack that caused it.
-                if sample.callchain.0.is_empty() && sample.user_registers.is_some() {
+                if sample.callchain.words().next() != Some(context::KERNEL) && sample.user_registers.is_some()
+                {
                     sample.mode = Mode::User;
                 }
             }

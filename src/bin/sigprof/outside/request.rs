@@ -76,8 +76,8 @@ impl Request {
         match stacks {
             _ if options.space == Space::Kernel => attributes.flags |= EXCLUDE_USER_CALLERS,
             Stacks::Unwound => {
-                attributes.flags |= EXCLUDE_USER_CALLERS;
-                attributes.sample_type |= SAMPLE_USER_REGISTERS | SAMPLE_USER_STACK;
+                // The frame pointers lead from Go's system stack to the goroutine's, which the copy lacks.
+                attributes.sample_type |= SAMPLE_CALLERS | SAMPLE_USER_REGISTERS | SAMPLE_USER_STACK;
                 attributes.user_registers = PERF_REGISTERS.iter().map(|number| 1 << number).sum();
             }
             Stacks::FramePointers => attributes.sample_type |= SAMPLE_CALLERS,

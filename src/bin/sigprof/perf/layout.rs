@@ -168,7 +168,8 @@ impl Layout {
             let values = body.take_words(mask.count_ones().into())?;
             sample.user_registers = Some(Registers { is_64_bit: abi == 2, mask, values });
         }
-        if self.has(STACK_USER)
+        sample.has_user_stack = self.has(STACK_USER);
+        if sample.has_user_stack
             && let room @ 1.. = body.u64()?
         {
             let (mut copy, filled) = (body.take(room)?, body.u64()?);

@@ -160,6 +160,8 @@ pub struct Sample<'a> {
     pub user_registers: Option<Registers<'a>>,
     /// From the stack pointer up.
     pub user_stack: &'a [u8],
+    /// The event asks for that copy, which may be empty all the same.
+    pub has_user_stack: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -16,6 +16,8 @@ pub struct Stack {
     /// The index of the first frame that was found without a table.
     pub guessed_from: Option<usize>,
     pub is_cut: bool,
+    /// The return addresses in the user's part of the callchain.
+    chain: Vec<u64>,
     unwinder: Unwinder,
 }
 
@@ -25,7 +27,7 @@ impl Stack {
         self.read_callchain(sample);
         if sample.branches.is_call_stack {
             self.add_branches(sample);
-        } else if !sample.user_stack.is_empty() || self.user_start() == self.frames.len() {
+        } else if sample.has_user_stack || self.user_start() == self.frames.len() {
             self.add_unwound(sample, space);
         }
         if self.frames.is_empty() {
@@ -75,7 +77,9 @@ impl Stack {
             Some(Code { path: region.readable_path.as_ref().unwrap_or(path), build_id, start, file_offset })
         };
         let (start, stack) = (self.user_start(), if registers.is_64_bit { sample.user_stack } else { &[] });
-        let walk = self.unwinder.unwind(|number| registers.get(number), stack, find);
+        self.chain.clear();
+        self.chain.extend(self.frames.iter().skip(start + 1).map(|&(_, address)| address.wrapping_add(1)));
+        let walk = self.unwinder.unwind(|number| registers.get(number), stack, &self.chain, find);
         if walk.frames.is_empty() {
             return;
         }

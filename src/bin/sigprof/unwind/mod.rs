@@ -8,7 +8,9 @@ mod module;
 
 mod modules;
 
-mod guess;
+mod process;
+
+mod go;
 
 mod walk;
 

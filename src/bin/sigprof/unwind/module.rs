@@ -3,8 +3,9 @@
 use super::arch::MACHINE;
 use crate::base::arch::{CALL_BYTES, Callee, SIGRETURN_CODE, SIGRETURN_STOPS, callee};
 use crate::base::cfi::{Bytes, Row, Tables};
+use crate::base::go;
 use crate::symbols::elf::{Elf, Store};
-use crate::symbols::{eh_frame, open_binary};
+use crate::symbols::{GoModule, eh_frame, open_binary};
 use object::elf::PT_GNU_EH_FRAME;
 use std::fs::File;
 use std::ops::Range;
@@ -16,6 +17,7 @@ const ENTRY_CODE_BYTES: u64 = 80;
 const ENTRY_POINT_OFFSET: usize = 24;
 /// The largest browsers have a tenth of this.
 const MAX_TABLE_BYTES: usize = 512 << 20;
+const MAX_FUNCTION_BYTES: u64 = 64 << 10;
 
 /// How to leave the frame at one address.
 #[derive(Clone)]
@@ -27,8 +29,7 @@ pub enum Step {
     /// The stack pointer is at a signal's context.
     SignalReturn,
     Root,
-    /// Go has no `.eh_frame`, but always keeps the frame pointer.
-    Go,
+    Go(go::Site),
     NoTable,
 }
 
@@ -43,7 +44,8 @@ pub struct Module {
     /// For code that has no entry in the other tables. Its addresses are the file's.
     debug_frame: Tables<'static>,
     entry_point: Option<u64>,
-    is_go: bool,
+    /// Its addresses are the file's.
+    go_table: Option<go::Table<'static>>,
 }
 
 impl Module {
@@ -70,7 +72,7 @@ impl Module {
             shift,
             debug_frame,
             entry_point,
-            is_go: elf.is_go(),
+            go_table: copy_go_table(&elf),
         })
     }
 
@@ -90,6 +92,11 @@ impl Module {
                 return Step::Root;
             }
         }
+        if let Some((site, _)) =
+            self.go_table.and_then(|it| go::Site::at(&it, address.wrapping_add(before), address))
+        {
+            return Step::Go(site);
+        }
         let row_in = |tables: &Tables<'static>, address: u64| {
             tables
                 .entry(address)
@@ -97,7 +104,6 @@ impl Module {
         };
         match row_in(&self.tables, shifted).or_else(|| row_in(&self.debug_frame, address)) {
             Some((row, is_signal_frame)) => Step::Row { row: Box::new(row), is_signal_frame },
-            None if self.is_go => Step::Go,
             None if self.entry_point.is_some_and(|at| address.wrapping_sub(at) < ENTRY_CODE_BYTES) => {
                 Step::Root
             }
@@ -105,9 +111,22 @@ impl Module {
         }
     }
 
-    /// What the instruction that ends at `pc` calls, if it is a call.
-    pub fn callee(&self, pc: u64) -> Option<Callee> {
-        callee(&self.code_before(pc)?, pc)
+    /// Where the Go function that starts at `function` calls `target`. Its start stands for one of several calls.
+    pub fn go_call(&self, function: u64, target: u64) -> Option<u64> {
+        let code = self.go_table?.function_at(self.address(function)?)?.code;
+        let bytes = self.read(function, (code.end - code.start).min(MAX_FUNCTION_BYTES))?;
+        let windows = bytes.array_windows().zip(function + CALL_BYTES as u64..);
+        let mut calls = windows.filter(|&(code, end)| callee(code, end) == Some(Callee::At(target)));
+        let (_, end) = calls.next()?;
+        Some(if calls.next().is_none() { end - 1 } else { function })
+    }
+
+    /// The start of the Go function that made the closure at `offset`. Go names that `parent.funcN`.
+    pub fn go_parent(&self, offset: u64) -> Option<u64> {
+        let (table, address) = (self.go_table?, self.address(offset)?);
+        let (name, _) = str::from_utf8(table.function_at(address)?.name).ok()?.rsplit_once(".func")?;
+        let parent = table.functions().find(|function| function.name == name.as_bytes())?;
+        Some(parent.code.start.wrapping_sub(address).wrapping_add(offset))
     }
 
     fn address(&self, offset: u64) -> Option<u64> {
@@ -119,16 +138,32 @@ impl Module {
         self.code(pc.checked_sub(CALL_BYTES as u64)?)
     }
 
-    /// Few addresses need this, so no descriptor is kept for it.
     fn code<const LENGTH: usize>(&self, offset: u64) -> Option<[u8; LENGTH]> {
-        (self.address(offset).is_some() && self.path.is_file()).then_some(())?;
+        self.has_code_at(offset).then(|| self.read(offset, LENGTH as u64))??.try_into().ok()
+    }
+
+    pub fn has_code_at(&self, offset: u64) -> bool {
+        self.address(offset).is_some()
+    }
+
+    /// The result is shorter at the file's end. Few addresses need this, so no descriptor is kept for it.
+    pub fn read(&self, offset: u64, length: u64) -> Option<Vec<u8>> {
+        self.path.is_file().then_some(())?;
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path).ok()?;
-        let mut bytes = [0; LENGTH];
-        file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+        let mut bytes = vec![0; length as usize];
+        let filled = file.read_at(&mut bytes, offset).ok()?;
+        bytes.truncate(filled);
+        Some(bytes)
     }
 }
 
-/// The copy is never freed. Go's tables lose track where its runtime switches stacks, and its frame pointers do not.
+/// The copy is never freed.
+fn copy_go_table(elf: &Elf) -> Option<go::Table<'static>> {
+    let module = GoModule::find(elf).filter(|module| module.table.len() <= MAX_TABLE_BYTES)?;
+    go::Table::new(module.table.to_vec().leak(), module.text)
+}
+
+/// The copy is never freed. Go's section loses track where its runtime switches stacks.
 fn copy_debug_frame<'a>(store: &'a Store, elf: &Elf<'a>) -> Option<Tables<'static>> {
     let section = (!elf.is_go()).then(|| elf.debug_section(store, ".debug_frame").ok())??;
     (1..=MAX_TABLE_BYTES).contains(&section.len()).then_some(())?;

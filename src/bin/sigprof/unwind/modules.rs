@@ -1,15 +1,18 @@
 //! The files that walks have met, and what has been learnt of their addresses.
 
 use super::module::{Module, Step};
-use crate::base::arch::Callee;
+use crate::base::arch::PAGE;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};
 use std::ffi::{OsStr, OsString};
+use std::hash::Hash;
 use std::path::Path;
 
 /// About 30 MB of rules. A cache that is full starts again.
 const MAX_CACHED: usize = 1 << 17;
+/// Of code, for guesses and for Go's calls.
+const MAX_PAGES: usize = 1 << 12;
 /// An input can name one file in many ways, and each has a copy of the tables.
 const MAX_MODULES: usize = 1 << 14;
 
@@ -44,7 +47,9 @@ impl Equivalent<(OsString, String)> for Key<'_> {
 pub struct Modules {
     files: IndexMap<(OsString, String), Option<Module>, RandomState>,
     steps: HashMap<(ModuleOffset, bool), Step>,
-    callees: HashMap<ModuleOffset, Option<Callee>>,
+    pages: HashMap<ModuleOffset, Option<Vec<u8>>>,
+    go_calls: HashMap<(ModuleOffset, u64), Option<u64>>,
+    go_parents: HashMap<ModuleOffset, Option<u64>>,
 }
 
 impl Modules {
@@ -58,21 +63,57 @@ impl Modules {
         Some(ModuleOffset { module, offset: address.wrapping_sub(start).wrapping_add(file_offset) })
     }
 
+    /// None if its file cannot be used.
+    pub fn of(&self, site: ModuleOffset) -> Option<&Module> {
+        self.files[site.module].as_ref()
+    }
+
     pub fn step(&mut self, site: ModuleOffset, was_interrupted: bool) -> &Step {
-        if self.steps.len() >= MAX_CACHED {
-            self.steps.clear();
-        }
-        self.steps.entry((site, was_interrupted)).or_insert_with(|| match &self.files[site.module] {
+        cached(&mut self.steps, (site, was_interrupted), || match &self.files[site.module] {
             Some(module) => module.step(site.offset, was_interrupted),
             None => Step::NoTable,
         })
     }
 
-    /// The target of the call that would return to `site`. A direct one is given as an offset in the same file.
-    pub fn callee(&mut self, site: ModuleOffset) -> Option<Callee> {
-        if self.callees.len() >= MAX_CACHED {
-            self.callees.clear();
+    /// Fills `buffer`, if the file has code there.
+    pub fn copy_code(
+        &mut self,
+        ModuleOffset { module, mut offset }: ModuleOffset,
+        mut buffer: &mut [u8],
+    ) -> Option<()> {
+        let file = self.files[module].as_ref().filter(|file| file.has_code_at(offset))?;
+        if self.pages.len() >= MAX_PAGES {
+            self.pages.clear();
         }
-        *self.callees.entry(site).or_insert_with(|| self.files[site.module].as_ref()?.callee(site.offset))
+        while !buffer.is_empty() {
+            let skipped = offset as usize % PAGE;
+            let start = ModuleOffset { module, offset: offset - skipped as u64 };
+            let page =
+                self.pages.entry(start).or_insert_with(|| file.read(start.offset, PAGE as u64)).as_ref()?;
+            let piece = buffer.split_off_mut(..buffer.len().min(PAGE - skipped))?;
+            piece.copy_from_slice(page.get(skipped..skipped + piece.len())?);
+            offset += piece.len() as u64;
+        }
+        Some(())
     }
+
+    /// `Module::go_call`, in the file of `target`.
+    pub fn go_call(&mut self, target: ModuleOffset, function: u64) -> Option<u64> {
+        let find = || self.files[target.module].as_ref()?.go_call(function, target.offset);
+        *cached(&mut self.go_calls, (target, function), find)
+    }
+
+    /// `Module::go_parent`.
+    pub fn go_parent(&mut self, closure: ModuleOffset) -> Option<u64> {
+        *cached(&mut self.go_parents, closure, || {
+            self.files[closure.module].as_ref()?.go_parent(closure.offset)
+        })
+    }
+}
+
+fn cached<K: Hash + Eq, V>(cache: &mut HashMap<K, V>, key: K, work_out: impl FnOnce() -> V) -> &V {
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
+    cache.entry(key).or_insert_with(work_out)
 }

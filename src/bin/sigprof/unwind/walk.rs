@@ -1,12 +1,16 @@
 //! The walk from the sampled instruction towards the root of its stack.
 
 use super::arch::PERF_REGISTERS;
-use super::guess::Process;
+use super::go;
 use super::module::Step;
 use super::modules::{Code, Modules};
+use super::process::Process;
 use super::stack::Stack;
-use crate::base::arch::{Context, PC, REGISTER_COUNT, Registers, SP};
+use crate::base::arch::{Context, Frame, PC, REGISTER_COUNT, Registers, SP};
 use crate::base::cfi::{Row, Saved};
+use crate::base::go::{Next, Switches};
+use crate::base::guess::Guess;
+use crate::base::memo::Memo;
 
 /// As many as fit in the largest copy of a stack. A damaged table can lead in a circle.
 const MAX_FRAMES: usize = 8192;
@@ -15,6 +19,7 @@ const MAX_FRAMES: usize = 8192;
 #[derive(Default)]
 pub struct Unwinder {
     modules: Modules,
+    memo: Box<Memo>,
     walk: Walk,
 }
 
@@ -29,11 +34,12 @@ pub struct Walk {
 
 impl Unwinder {
     /// `register` takes a number from `asm/perf_regs.h`, `stack` begins at the stack pointer, and `find` gives the
-    /// mapping that holds an address.
+    /// mapping that holds an address. `chain` has the return addresses that the kernel found by frame pointers, if any.
     pub fn unwind<'c>(
         &mut self,
         register: impl Fn(u32) -> Option<u64>,
         stack: &[u8],
+        chain: &[u64],
         find: impl Fn(u64) -> Option<Code<'c>>,
     ) -> &Walk {
         let mut registers = Registers::all([0; REGISTER_COUNT]);
@@ -44,43 +50,59 @@ impl Unwinder {
         let mut process = Process { modules: &mut self.modules, stack, find: &find };
         self.walk.frames.clear();
         self.walk.guessed_from = None;
-        self.walk.is_whole = registers.get(PC).is_some() && self.walk.run(registers, &mut process).is_some();
+        self.walk.is_whole = registers.get(PC).is_some()
+            && self.walk.run(registers, chain, &mut process, &self.memo).is_some();
         &self.walk
     }
 }
 
 impl Walk {
     /// None if it does not reach the root.
-    fn run(&mut self, mut frame: Registers, process: &mut Process) -> Option<()> {
-        let (stack, mut was_interrupted) = (process.stack, true);
+    fn run(&mut self, start: Registers, chain: &[u64], process: &mut Process, memo: &Memo) -> Option<()> {
+        let (stack, mut registers, mut was_interrupted) = (process.stack, start, true);
         while self.frames.len() < MAX_FRAMES {
-            let site = process.site(frame.pc(), was_interrupted);
-            let step = site.map_or(&Step::NoTable, |site| process.modules.step(site, was_interrupted));
+            let frame = Frame { pc: registers.pc(), sp: registers.sp(), fp: registers.fp() };
+            let step = process.step(frame.pc, was_interrupted);
             let is_signal = matches!(step, Step::SignalReturn | Step::Row { is_signal_frame: true, .. });
             let made_call = !was_interrupted && !is_signal;
-            self.frames.push(frame.pc().wrapping_sub(made_call.into()));
-            let caller = match step {
+            self.frames.push(frame.pc.wrapping_sub(made_call.into()));
+            (registers, was_interrupted) = match *step {
                 Step::Root => return Some(()),
-                Step::Row { row, .. } if row.saved[PC] == Saved::Undefined => return Some(()),
-                Step::Row { row, .. } => caller_by_row(row, &frame, stack)?,
-                Step::SignalReturn => Context::registers_at(frame.sp(), |address| stack.read(address))?,
-                Step::Go if frame.fp() == 0 && made_call => return Some(()),
-                Step::Go => (was_interrupted.then(|| process.caller_at_top(&frame, true)).flatten())
-                    .or_else(|| process.caller_by_frame_pointer(&frame, true))?,
+                Step::Row { ref row, .. } if row.saved[PC] == Saved::Undefined => return Some(()),
+                Step::Row { ref row, .. } => (caller_by_row(row, &registers, stack)?, is_signal),
+                Step::SignalReturn => (Context::registers_at(frame.sp, |address| stack.read(address))?, true),
+                // The runtime's records of the thread are not in the copy.
+                Step::Go(site) => match Switches::new([0; 2]).next(&site, frame, was_interrupted, process) {
+                    Next::Caller { frame, was_interrupted } => (registers_of(frame), was_interrupted),
+                    Next::Root => return Some(()),
+                    Next::Lost => {
+                        let chain = go::chain_from(frame.fp, start.fp(), chain, process)?;
+                        return go::add_callers(
+                            &mut self.frames,
+                            (site, frame.pc, was_interrupted),
+                            chain,
+                            process,
+                        );
+                    }
+                },
                 Step::NoTable => {
-                    let caller = (was_interrupted.then(|| process.caller_at_top(&frame, false)).flatten())
-                        .or_else(|| process.caller_by_frame_pointer(&frame, false))
-                        .or_else(|| process.caller_by_scanning(&frame))?;
+                    let mut guess = Guess::new(frame, was_interrupted, process, memo);
+                    let caller = guess.caller().or_else(|| guess.caller_by_scanning())?;
                     self.guessed_from.get_or_insert(self.frames.len());
-                    caller
+                    (registers_of(caller), false)
                 }
             };
-            let has_moved = (caller.pc(), caller.sp()) != (frame.pc(), frame.sp());
-            (has_moved && caller.pc() != 0 && caller.get(SP).is_some()).then_some(())?;
-            (frame, was_interrupted) = (caller, is_signal);
+            let has_moved = (registers.pc(), registers.sp()) != (frame.pc, frame.sp);
+            (has_moved && registers.pc() != 0 && registers.get(SP).is_some()).then_some(())?;
         }
         None
     }
+}
+
+fn registers_of(Frame { pc, sp, fp }: Frame) -> Registers {
+    let mut registers = Registers::of_sleeper(pc, sp);
+    registers.reset(pc, sp, fp);
+    registers
 }
 
 fn caller_by_row(row: &Row, frame: &Registers, stack: Stack) -> Option<Registers> {

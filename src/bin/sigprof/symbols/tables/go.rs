@@ -1,5 +1,6 @@
 //! The table by which Go's runtime names its functions. A stripped Go program has no other.
 
+use super::GoModule;
 use crate::symbols::elf::{Elf, Symbol};
 use addr2line::gimli::Reader;
 
@@ -9,7 +10,9 @@ const HEADER_BYTES: usize = 8;
 const FUNCTION_ALIGNMENT: usize = 16;
 
 pub fn functions<'a>(elf: &Elf<'a>) -> Option<Vec<Symbol<'a>>> {
-    let table = elf.section(".gopclntab").or_else(|| elf.section(".data.rel.ro.gopclntab"))?.data;
+    let module = GoModule::find(elf);
+    let section = || Some(elf.section(".gopclntab").or_else(|| elf.section(".data.rel.ro.gopclntab"))?.data);
+    let table = module.as_ref().map(|module| module.table).or_else(section)?;
     let number_at = |bytes: &'a [u8], offset: usize| elf.reader(bytes.get(offset..)?).read_u32().ok();
     number_at(table, 0).filter(|magic| MAGICS.contains(magic))?;
     let word = |index: usize| {
@@ -23,7 +26,8 @@ pub fn functions<'a>(elf: &Elf<'a>) -> Option<Vec<Symbol<'a>>> {
         let (section, length) = (elf.section(".text")?, number_at(index, 8 * count)? as usize);
         (section.data.len().checked_sub(length)? < FUNCTION_ALIGNMENT).then_some(section.address)
     };
-    let text = word(2).filter(|&text| text != 0).or_else(whole_section)?;
+    let text =
+        module.map(|module| module.text).or(word(2)).filter(|&text| text != 0).or_else(whole_section)?;
 
     // The index pairs each function's start with the offset of its record, and ends with the last one's end.
     let function = |number: usize| {

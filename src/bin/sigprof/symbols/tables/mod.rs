@@ -2,12 +2,14 @@
 
 mod aliases;
 mod go;
+mod go_module;
 mod jumps;
 mod unwind;
 
 #[cfg(feature = "intel-pt")]
 pub mod whole_file;
 
+pub use go_module::GoModule;
 pub use unwind::eh_frame;
 
 use super::elf::{Elf, Symbol};

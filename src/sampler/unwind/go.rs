@@ -1,0 +1,26 @@
+//! The Go frames that no cached rule can leave.
+
+use super::{Position, Stack};
+use crate::base::arch::{self, Registers};
+use crate::base::go::{Next, Site, Switches};
+use crate::sampler::modules::Module;
+
+/// None if the frame is not Go's. `switches` lasts for one pass over the stack, which began at `start`.
+#[cold]
+pub fn leave(
+    module: &Module,
+    here: Position,
+    start: &Registers,
+    switches: &mut Option<Switches>,
+    stack: &mut Stack,
+) -> Option<Next> {
+    let (site, _) = Site::at(&module.go_table()?, here.frame.pc, here.address())?;
+    let switches = switches.get_or_insert_with(|| {
+        // C and assembly may use the register for something else. The variable is elsewhere in a library.
+        let variable =
+            (!stack.is_anothers()).then(|| arch::thread_pointer().wrapping_sub(arch::GO_G_BELOW_TLS));
+        let hints = [start.get(arch::GO_G_REGISTER), variable.and_then(|address| stack.memory.read(address))];
+        Switches::new(hints.map(|hint| hint.unwrap_or(0)))
+    });
+    Some(switches.next(&site, here.frame, here.was_interrupted, stack))
+}
