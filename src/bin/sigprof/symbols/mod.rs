@@ -10,6 +10,7 @@ mod sources;
 mod dwarf;
 
 mod functions;
+mod go_lines;
 
 mod module;
 #[cfg(feature = "intel-pt")]

@@ -3,6 +3,7 @@
 use super::dwarf::{DebugInfo, Frame};
 use super::elf::Store;
 use super::functions::Functions;
+use super::go_lines::GoLines;
 use super::sources::{self, Changed, Found, Sources};
 use super::tables::Tables;
 use crate::profile::{Function, Line, Mapping};
@@ -61,11 +62,16 @@ impl Request {
         let files = found.files();
         let tables = Tables::read(binary, &files, &sampled);
         let mut debug_info = DebugInfo::open(&store, &found, sources, &mut warnings);
+        let go_lines = binary.filter(|_| debug_info.is_none()).and_then(GoLines::open);
         let mut functions = Functions::new(self.name(), files.iter().any(|file| file.is_go()));
         // The debug file may have the names that are missing, so their locations stay open for a later try.
         let is_incomplete = debug_info.is_none() && sources.is_interrupted();
         let mut lines_at = |address: u64| {
-            let mut frames = debug_info.as_mut().map(|info| info.frames(address)).unwrap_or_default();
+            let mut frames = debug_info
+                .as_mut()
+                .map(|info| info.frames(address))
+                .or_else(|| go_lines.as_ref()?.frames(address))
+                .unwrap_or_default();
             let outermost = frames.pop().unwrap_or_default();
             // An inlined function that has no name counts as part of its caller.
             frames.retain(|frame| frame.symbol.is_some());
