@@ -6,6 +6,8 @@ mod events;
 mod flame;
 mod fleets;
 mod formats;
+mod go;
+mod guesses;
 mod hook_types;
 mod hooked;
 mod install;
