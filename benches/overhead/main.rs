@@ -1,10 +1,12 @@
 //! Measures sigprof and its peers side by side, and prints Markdown tables.
 //!
 //! `cargo bench -- SECTION...` runs only those sections. `ASYNC_PROFILER` names a `libasyncProfiler.so` to include.
+//! `PYTHONS` names interpreters to measure besides Debian's.
 
 mod bench;
 mod hooks;
 mod outside;
+mod python;
 mod report;
 mod sections;
 #[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
@@ -21,13 +23,14 @@ use bench::Bench;
 type Section = fn(&Bench);
 
 fn main() {
-    let all: [(&str, Section); 11] = [
+    let all: [(&str, Section); 12] = [
         ("sampling", sections::sampling),
         ("growth", sections::growth),
         ("footprint", sections::footprint),
         ("wall", sections::wall),
         ("calls", sections::calls),
         ("switches", sections::switches),
+        ("python", python::python),
         ("heap", hooks::heap),
         ("locks", hooks::locks),
         ("report", report::report),
