@@ -1,6 +1,7 @@
 //! From the linker's name to the programmer's.
 
 use super::backtracking::affordable;
+use super::ocaml;
 use cpp_demangle::{DemangleOptions, Symbol};
 use std::fmt::{self, Write};
 
@@ -31,7 +32,7 @@ fn bare_name(symbol: &str) -> String {
     let symbol = without_clone_suffixes(symbol);
     // glibc calls its own functions by such names.
     let plain = || symbol.strip_prefix("__GI_").unwrap_or(symbol).into();
-    rust(symbol).or_else(|| cpp(symbol)).unwrap_or_else(plain)
+    rust(symbol).or_else(|| cpp(symbol)).or_else(|| ocaml::demangle(symbol)).unwrap_or_else(plain)
 }
 
 fn without_clone_suffixes(symbol: &str) -> &str {
@@ -101,6 +102,8 @@ mod tests {
             ("_ZN3app4work17h0123456789abcdefE.llvm.123", "app::work"),
             ("_RNvCs1234_3app4work", "app::work"),
             ("parse.constprop.0.part.1", "parse"),
+            ("camlShop__Basket__total_271", "Shop.Basket.total"),
+            ("camlShop.part_12", "Shop.part"),
             ("parse.0", "parse.0"),
             (".cold", ".cold"),
             ("_Znonsense", "_Znonsense"),

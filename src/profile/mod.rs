@@ -15,6 +15,7 @@ pub mod debug_files;
 pub mod demangle;
 pub mod jumps;
 pub mod kallsyms;
+mod ocaml;
 pub mod perf_map;
 pub mod ranges;
 
