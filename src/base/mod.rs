@@ -25,4 +25,5 @@ pub mod stubs;
 pub mod text;
 pub mod tid_map;
 pub mod try_lock;
+pub mod wasm_id;
 pub mod wrapping_array;

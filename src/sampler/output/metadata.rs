@@ -22,7 +22,7 @@ pub struct Metadata {
     /// Stands in for the usual marker of lost samples.
     pub lost_frame: Option<u64>,
     /// Stands in for the process's maps, if the addresses are a guest's.
-    pub own_maps: Text<{ libc::PATH_MAX as usize + 64 }>,
+    pub own_maps: Text<{ 2 * libc::PATH_MAX as usize }>,
 }
 
 impl Metadata {

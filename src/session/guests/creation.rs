@@ -1,11 +1,11 @@
 //! From options to a guest's profile.
 
-use super::{destroy, install, keep_forks_out};
+use super::{destroy, install, keep_forks_out, module_file};
 use crate::base::event::{Engine, Event, Trigger};
 use crate::base::format::Format;
 use crate::base::os::perf::PerfEvent;
 use crate::base::os::{Errno, process};
-use crate::error::{Error, Quoted};
+use crate::error::Error;
 use crate::event::table;
 use crate::options::{FileName, Options};
 use crate::sampler::guest::{self, Guest, Phase, Setup};
@@ -20,10 +20,7 @@ use crate::session::prepare::prepare;
 use crate::session::quiet::wait_for;
 use crate::session::state::locked;
 use crate::session::{disk, host_handlers, other_copy, recorders, trial, wall_sampler};
-use std::ffi::OsStr;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-const MAX_MODULE_PATH_BYTES: usize = libc::PATH_MAX as usize - 256;
 /// Only the blocks that are used take memory.
 const TABLE_BLOCKS: usize = 1 << 15;
 
@@ -115,19 +112,9 @@ fn plan(options: &Options) -> Result<Plan, Error> {
     Ok(Plan { event, setup, pattern, maps, traces, host: prepare()?, may_hang })
 }
 
-/// One mapping, in which an address is an offset in the module.
+/// The text that stands in for the process's maps.
 fn maps_of(module: &[u8], setup: &Setup) -> Result<Vec<u8>, Error> {
-    let absolute =
-        std::path::absolute(OsStr::from_bytes(module)).map(|path| path.into_os_string().into_vec());
-    let is_plain =
-        |path: &Vec<u8>| path.len() <= MAX_MODULE_PATH_BYTES && !path.iter().any(u8::is_ascii_control);
-    let path = absolute.ok().filter(is_plain).ok_or_else(|| {
-        Error::invalid(format!(
-            "module cannot be {}; give the path of the guest's file, on one line and in {MAX_MODULE_PATH_BYTES} bytes",
-            Quoted(module.get(..100).unwrap_or(module))
-        ))
-    })?;
-    let mut text = [b"00000000-ffffffff r-xp 00000000 00:00 0 ", &*path, b"\n"].concat();
+    let mut text = module_file::mapping_of(module)?;
     if setup.format.is_legacy() {
         let (lost, cut) = (setup.marker(marker::lost_samples()), setup.marker(marker::cut_stack()) - 1);
         text.extend(

@@ -1,6 +1,7 @@
 //! The life of a guest's profile: create, change, save and destroy, all under the session's lock.
 
 mod creation;
+mod module_file;
 pub mod visits;
 
 pub use creation::create;

@@ -58,6 +58,16 @@ fn make_guest_profile(workspace: &Workspace, file: &str, word_bytes: usize, stac
     let words = words.into_iter().flat_map(|word| word.to_le_bytes().into_iter().take(word_bytes));
     let maps = format!("00000000-ffffffff r-xp 00000000 00:00 0 {}\n", workspace.path(file).display());
     fs::write(workspace.path("guest.prof"), Vec::from_iter(words.chain(maps.bytes()))).unwrap();
+    vouch_for(workspace, file);
+}
+
+/// Gives `guest.prof` the id of the file as it is now.
+fn vouch_for(workspace: &Workspace, file: &str) {
+    let (path, mut crc) = (workspace.path(file), flate2::Crc::new());
+    crc.update(&fs::read(&path).unwrap());
+    let line = format!("# 00000000-ffffffff {} (@0) {:08x}{:08x}\n", path.display(), crc.amount(), crc.sum());
+    let profile = [fs::read(workspace.path("guest.prof")).unwrap(), line.into()].concat();
+    fs::write(workspace.path("guest.prof"), profile).unwrap();
 }
 
 /// One stack from the first function to the last, sampled at the first and the last byte of each.
@@ -130,10 +140,38 @@ fn a_torn_foreign_or_missing_file_gives_one_warning_and_no_names() {
         (&fs::read(workspace.library()).unwrap(), "not a WebAssembly file"),
     ] {
         fs::write(workspace.path("guest.wasm"), bytes).unwrap();
+        vouch_for(&workspace, "guest.wasm");
         check(cause);
     }
     fs::remove_file(workspace.path("guest.wasm")).unwrap();
     check("No such file");
+}
+
+#[test]
+fn a_rebuilt_module_gives_no_names() {
+    let (workspace, file) = (Workspace::new(), module(2, &[(1, "hot"), (2, "icy")]));
+    let host = workspace.compile_linked("tests/programs/guests/module_file.c", "host", &[]);
+    let offset = starts_of_bodies(&file)[0].to_string();
+    let record = |profile: &str| {
+        let options = format!("file={profile},freq=1000,module=a module.wasm");
+        workspace.run(workspace.command(&host).args([&options, &offset])).success();
+    };
+    let has_names = |named: &Named| {
+        assert!(!named.stacks.is_empty());
+        named.stacks.iter().any(|(stack, _)| stack.contains("hot") || stack.contains("icy"))
+    };
+    record("early.prof");
+    for profile in ["guest.prof", "guest.pb.gz"] {
+        fs::write(workspace.path("a module.wasm"), &file).unwrap();
+        record(profile);
+        let same = named(&workspace, &[profile], &[]);
+        assert!(has_names(&same) && same.warnings.is_empty(), "{same:?}");
+        fs::write(workspace.path("a module.wasm"), module(2, &[(1, "icy"), (2, "hot")])).unwrap();
+        let rebuilt = named(&workspace, &[profile], &[]);
+        rebuilt.assert_one_warning("it has changed");
+        assert!(!has_names(&rebuilt), "{rebuilt:?}");
+    }
+    named(&workspace, &["early.prof"], &[]).assert_one_warning("has no checksum");
 }
 
 #[test]
@@ -155,6 +193,7 @@ fn deep_nesting_and_random_damage_never_crash() {
         let mut bytes = whole.clone();
         bytes[random.random_range(0..whole.len())] = random.random();
         fs::write(workspace.path("guest.wasm"), bytes).unwrap();
+        vouch_for(&workspace, "guest.wasm");
         outcomes.insert(named(&workspace, &["guest.prof"], &[]).warnings.is_empty());
     }
     assert_eq!(outcomes.len(), 2, "some damage should be noticed, and some be harmless");

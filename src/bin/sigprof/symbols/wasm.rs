@@ -4,11 +4,11 @@ use super::dwarf::Frame;
 use super::elf::Store;
 use super::functions::Functions;
 use super::module::{Answer, Request, SampledAddress};
+use crate::base::wasm_id::{MAGIC, WasmId};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
 use wasmparser::{BinaryReader, ExternalKind, KnownCustom, Name, Parser, Payload, TypeRef};
 
-const MAGIC: [u8; 4] = *b"\0asm";
 const HEADER_BYTES: usize = 8;
 /// The sections of a component that hold a whole module, and a whole component.
 const NESTING_SECTIONS: [u8; 2] = [1, 4];
@@ -30,10 +30,20 @@ pub fn answer(request: &Request) -> Option<Answer> {
     };
     let mut sampled: Vec<u64> = request.addresses.iter().map(SampledAddress::file_offset).collect();
     sampled.sort_unstable();
-    let bodies = file.context("it is not a WebAssembly file").and_then(|file| bodies(file, &sampled));
+    let (path, has_id) = (request.path.display(), !request.build_id.is_empty());
+    let bodies = file.context("it is not a WebAssembly file").and_then(|file| {
+        let is_same = || WasmId::default().add(file).text().as_bytes() == request.build_id.as_bytes();
+        ensure!(!has_id || is_same(), "it has changed since the profile was made");
+        bodies(file, &sampled)
+    });
     let (bodies, warnings) = match bodies {
-        Ok(bodies) => (bodies, Vec::new()),
-        Err(error) => (Vec::new(), vec![format!("no names for {}: {error:#}", request.path.display())]),
+        Ok(bodies) if has_id => (bodies, Vec::new()),
+        Ok(bodies) => {
+            let doubt =
+                format!("the profile has no checksum of {path}, so its names are wrong if it was rebuilt");
+            (bodies, vec![doubt])
+        }
+        Err(error) => (Vec::new(), vec![format!("no names for {path}: {error:#}")]),
     };
 
     let mut functions = Functions::new(request.name(), false);
@@ -63,7 +73,6 @@ fn bodies<'a>(file: &'a [u8], sampled: &[u64]) -> Result<Vec<Body<'a>>> {
         Ok(())
     };
     for_each_module(file, &mut add).context("it is cut off or damaged")?;
-    // A module has no build id, so this is the only sign that the rest of the names would be wrong.
     ensure!(placed == sampled.len(), "it has no code where it was sampled, so it has changed");
     bodies.sort_unstable_by_key(|body| body.start);
     Ok(bodies)
