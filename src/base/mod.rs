@@ -14,6 +14,7 @@ pub mod go;
 pub mod guess;
 pub mod hooks;
 pub mod inflate;
+pub mod jitdump;
 pub mod linkage;
 pub mod maps;
 pub mod memo;

@@ -232,9 +232,9 @@ impl File {
         let _ = unsafe { syscall!(SYS_flock, self.number, libc::LOCK_UN) };
     }
 
-    /// Calls `visit` with up to 127 bytes from the start of each line.
-    pub fn for_each_line_start(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<128>::new(), 0);
+    /// Calls `visit` with fewer than `N` bytes from the start of each line.
+    pub fn for_each_line_start<const N: usize>(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<N>::new(), 0);
         while let length @ 1.. = self.read_at(&mut buffer, offset)? {
             offset += length as u64;
             for &byte in buffer.iter().take(length) {

@@ -137,7 +137,7 @@ pub fn numbers_in<const RADIX: u32, const N: usize>(status: &File, keys: [&[u8];
             *number = word.and_then(parse_number::<RADIX>).or(*number);
         }
     };
-    status.for_each_line_start(visit).ok()?;
+    status.for_each_line_start::<128>(visit).ok()?;
     numbers.iter().all(Option::is_some).then(|| numbers.map(Option::unwrap_or_default))
 }
 

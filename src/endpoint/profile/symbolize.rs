@@ -27,7 +27,7 @@ pub struct Frame {
     pub mapping: Option<usize>,
     /// Within the instruction, or 0 for a frame that came with its name.
     pub address: u64,
-    /// Of the perf map, for generated code.
+    /// Of the perf map or jitdump, for generated code.
     pub stamp: u64,
     pub symbol: Option<Symbol>,
     pub line: u32,
@@ -64,17 +64,17 @@ pub fn symbolize(frames: &mut [Frame], entries: &[Entry], started_ns: u64) {
     for (mapping, mut frames) in by_mapping {
         frames.sort_unstable_by_key(|frame| frame.address);
         contained(|| match mapping.map(|index| &entries[index]) {
-            None => in_generated_code(&mut frames, started_ns),
+            None => in_generated_code(&mut frames, entries, started_ns),
             Some(entry) if entry.path == kallsyms::PATH.as_bytes() => in_kernel(&mut frames),
             Some(entry) => in_module(&mut frames, entry),
         });
     }
 }
 
-fn in_generated_code(frames: &mut [&mut Frame], started_ns: u64) -> Option<()> {
+fn in_generated_code(frames: &mut [&mut Frame], entries: &[Entry], started_ns: u64) -> Option<()> {
     let asked: Vec<_> = frames.iter().map(|frame| (frame.stamp, frame.address)).collect();
-    for (index, name) in generated::names(&asked, started_ns)? {
-        frames[index].symbol = Some(Symbol::called(name));
+    for (frame, name) in frames.iter_mut().zip(generated::names(&asked, entries, started_ns)) {
+        frame.symbol = name.map(Symbol::called);
     }
     Some(())
 }

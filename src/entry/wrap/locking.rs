@@ -17,7 +17,7 @@ fn for_each_of_hosts(mut visit: impl FnMut(Range<usize>)) -> Option<()> {
     let open = || Some(File::open(c"/proc/thread-self/maps", libc::O_RDONLY));
     let file =
         wait_until(|| open().filter(|it| !matches!(it, Err(error) if error.0 == libc::EAGAIN)))?.ok()?;
-    file.for_each_line_start(|line| {
+    file.for_each_line_start::<128>(|line| {
         let Some(maps::Line { addresses, .. }) = maps::parse(line) else { return };
         let (mut start, end) = (addresses.start as usize, addresses.end as usize);
         // The kernel may have joined one of ours to its neighbour.

@@ -4,11 +4,12 @@
 
 use super::history::Listing;
 use crate::base::crc;
+use crate::profile::jit_file::{self, EXIT_NS, Links, refuse};
 use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
@@ -18,8 +19,6 @@ const LENGTH_BITS: u32 = 36;
 const CHECKED_BYTES: u64 = 256;
 /// File times come from a clock that lags by a kernel tick at most.
 const LAG_NS: u64 = 10_000_000;
-/// `exit` flushes the JIT's streams after the library's last save.
-const EXIT_NS: u64 = 100_000_000;
 
 /// The length of the map at some moment, with a checksum of its last bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,10 +59,6 @@ pub struct Map {
     status: Metadata,
 }
 
-fn refuse<T>(reason: impl Into<String>) -> io::Result<T> {
-    Err(io::Error::other(reason.into()))
-}
-
 pub struct Trust {
     /// The part that the process wrote.
     pub bytes: Range<u64>,
@@ -77,29 +72,8 @@ pub struct Trust {
 impl Map {
     /// None if there is none. It must belong to root, to this user or to `owner`, who made the profile.
     pub fn open(origin: &Origin, owner: Option<u32>, max_bytes: u64) -> io::Result<Option<Self>> {
-        let regular =
-            |status: Metadata| if status.is_file() { Ok(status) } else { refuse("it is not a regular file") };
-        match fs::symlink_metadata(origin.path()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            status => regular(status?)?,
-        };
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
-        let file = File::options().read(true).custom_flags(flags).open(origin.path())?;
-        let status = regular(file.metadata()?)?;
-        // SAFETY: no memory is involved.
-        let (user, uid) = (unsafe { libc::geteuid() }, status.uid());
-        if ![Some(0), Some(user), owner].contains(&Some(uid)) {
-            return refuse(format!(
-                "it belongs to user {uid}, and neither to you nor to the profile's owner"
-            ));
-        }
-        if status.len() > max_bytes {
-            return refuse(format!(
-                "it is over the size limit of {} GiB",
-                max_bytes as f64 / f64::from(1 << 30)
-            ));
-        }
-        Ok(Some(Self { file, status }).filter(|map| map.status.len() != 0))
+        let opened = jit_file::open(&origin.path(), Links::Refuse, owner, max_bytes)?;
+        Ok(opened.filter(|(_, status)| status.len() != 0).map(|(file, status)| Self { file, status }))
     }
 
     /// Whether it still has the bytes that it had then. None if the stamp cannot tell.
@@ -119,8 +93,7 @@ impl Map {
         let vouched = || fits.iter().filter(|&(_, &fits)| fits == Some(true)).map(|(stamp, _)| length(stamp));
         let is_partial = fits.values().any(|&fits| fits == Some(false));
 
-        let written = self.status.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
-        let written_ns = u64::try_from(written.as_nanos()).unwrap_or(u64::MAX);
+        let written_ns = jit_file::written_ns(&self.status)?;
         let is_early = written_ns < origin.time_ns.start.saturating_sub(LAG_NS);
         let is_late = written_ns > origin.time_ns.end.saturating_add(EXIT_NS);
         let end = match vouched().max() {

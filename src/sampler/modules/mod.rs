@@ -232,6 +232,13 @@ pub fn add_kernel(boot_id: &[u8]) -> Option<()> {
     Some(())
 }
 
+/// Lists a file that is mapped only so that profilers find it. None while another thread is adding a module.
+pub fn add_marker(addresses: Range<u64>, path: &[u8]) -> Option<()> {
+    let _adding = ADDING.try_lock()?;
+    maps_text::append([(addresses, 0)].into_iter(), path, None);
+    Some(())
+}
+
 fn signature(image: &Image, object: &Object) -> Signature {
     let in_first_page = image.build_id().filter(|id| id.len() >= 8).and_then(|id| {
         let offset =

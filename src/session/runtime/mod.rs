@@ -5,7 +5,7 @@ pub mod jvm;
 pub mod python;
 
 use crate::sampler::runtime::Frames;
-use crate::sampler::runtime::jit::perf_map;
+use crate::sampler::runtime::jit::{jitdump, perf_map};
 
 /// Joins those that the process has, if the calling thread can. Returns whether any is left to `join_later`.
 pub fn join_now(wants_python: bool) -> bool {
@@ -21,6 +21,7 @@ pub fn join_later() {
 /// Call it before a profile's first sample, with all signals blocked.
 pub fn begin_profile() {
     perf_map::begin();
+    jitdump::begin();
 }
 
 /// For a profile that began with the program or with `fork`: what runtimes left on disk is another process's.

@@ -51,6 +51,7 @@ extern "C" fn probe_setup() {
         guest::Guest::add_to_list as _,
         guest::Guest::set_phase as _,
         guest::any_in_use as _,
+        jit::jitdump::begin as _,
         jit::perf_map::begin as _,
         jit::perf_map::disown as _,
         jit::ranges::turn_phase as _,

@@ -1,5 +1,6 @@
-//! Generated code gets its names from the C calls, or from a perf map.
+//! Generated code gets its names from the C calls, a perf map or a jitdump.
 
+mod jitdump;
 mod named_code;
 mod node;
 mod perf_map;

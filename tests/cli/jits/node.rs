@@ -1,4 +1,4 @@
-//! `node --perf-basic-prof`, on a known split of time.
+//! Node.js with a perf map, a jitdump or neither, on a known split of time.
 
 use super::MapFile;
 use crate::common::{assert_seconds, seconds_in};
@@ -44,4 +44,27 @@ fn a_legacy_file_of_the_preloaded_library_leads_to_the_map() {
         .arg(source("tests/programs/jit/split.js"));
     let (_map, seconds) = truth(&workspace.run(&mut node).success());
     assert_split(workspace.folded("out.prof"), ["light /", "heavy /", "squeeze /"], &seconds);
+}
+
+#[test]
+fn a_jitdump_gives_names_and_no_false_paths() {
+    let (workspace, script) = (Workspace::new(), source("tests/programs/jit/split.js"));
+    let mut record =
+        workspace.sigprof_command(&["record", "--", "node", "--perf-prof", "--no-turbo-inlining"]);
+    let outcome = workspace.run(record.arg(script)).success();
+    assert!(!outcome.stderr.contains("no names"), "{}", outcome.stderr);
+    let (_map, seconds) = truth(&outcome);
+    assert_split(workspace.folded("profile.pb.gz"), ["light /", "heavy /", "ZlibContext"], &seconds);
+    let lines =
+        workspace.sigprof(&["report", "--format", "lines", "-n", "0", "profile.pb.gz"]).success().stdout;
+    assert!(!lines.contains('\u{fffd}') && !lines.contains("\\u{"), "{lines}");
+}
+
+#[test]
+fn with_neither_file_one_line_gives_the_flag() {
+    let workspace = Workspace::new();
+    let script =
+        "for (let x = 0; process.cpuUsage().user < 3e5; ) for (let i = 0; i < 1e6; i++) x = x * 31 + i | 0";
+    let said = workspace.sigprof(&["record", "--", "node", "-e", script]).success().stderr;
+    assert_eq!(said.matches("no names; run node with --perf-basic-prof").count(), 1, "{said}");
 }

@@ -49,3 +49,13 @@ fn java_frames_are_named_by_agent_or_preloading() {
         assert_eq!(host.stderr(), "");
     }
 }
+
+#[test]
+fn generated_code_is_named_from_a_jitdump() {
+    let (workspace, port) = (Workspace::new(), free_port());
+    let jit = workspace.compile("tests/programs/jit/dumped_code.c", "jit", &[]);
+    let mut host = Host::spawn(workspace.preloaded(jit, &format!("listen={port}")).arg("served"));
+    host.answer();
+    let table = top(&workspace, port, 1);
+    assert!(table.contains(" first") && table.contains(" outer"), "{table}");
+}

@@ -33,7 +33,7 @@ fn read_all(paths: &[PathBuf], pick: Pick) -> Result<Profile> {
     let progress = Progress::start("reading");
     let read = |path: &Path, pick: Pick| {
         progress.set(format!("reading {}", path.display()));
-        symbols::perf_map::add_names(formats::read(path, pick)?, path)
+        symbols::generated::add_names(formats::read(path, pick)?, path)
     };
     let (first, further) = paths.split_first().context("give a file")?;
     if further.is_empty() {

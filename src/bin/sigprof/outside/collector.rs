@@ -11,7 +11,7 @@ use crate::base::os::perf::attributes::EXCLUDE_KERNEL;
 use crate::base::pprof::LIMIT_COMMENT;
 use crate::perf::{Header, Layout, SampledEvent};
 use crate::profile::{Metric, Profile};
-use crate::symbols::perf_map;
+use crate::symbols::generated;
 use crate::terminal::{counted, percent, quantity};
 use anyhow::Result;
 use std::os::fd::RawFd;
@@ -116,7 +116,7 @@ impl Collector {
             period: it.period(),
         });
         let header = Header { events: events.collect(), started_ns: self.started_ns, ended_ns, duration_ns };
-        let mut profile = perf_map::add_names(self.intake.assembler.finish(header)?, &self.process)?;
+        let mut profile = generated::add_names(self.intake.assembler.finish(header)?, &self.process)?;
         profile.comments.extend(["engine=outside".into()].into_iter().chain(unsampled).chain(limit));
         Ok(Recording { profile, files: self.intake.files, notes })
     }

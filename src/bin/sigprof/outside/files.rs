@@ -1,6 +1,7 @@
 //! Holds mapped files open, so that they can be read after they are deleted or their mount namespace is gone.
 
 use super::procfs;
+use crate::base::jitdump;
 use crate::profile::{Mapping, Profile};
 use crate::symbols::elf::Store;
 use crate::symbols::{self, VDSO};
@@ -86,6 +87,9 @@ fn find(tid: u32, mapping: &Mapping, inode: Option<u64>) -> Option<(File, String
     let mut files: Vec<File> = paths.iter().flatten().filter_map(|path| open(path)).collect();
     // A mismatch proves nothing, because an overlay has inode numbers of its own.
     files.sort_by_key(|file| inode.is_some() && file.metadata().ok().map(|status| status.ino()) != inode);
+    if jitdump::pid_in(mapping.path.as_os_str().as_encoded_bytes()).is_some() {
+        return Some((files.into_iter().next()?, String::new()));
+    }
     let checked = |file: File| {
         let build_id = Store::default().open(&path_of(&file)).ok()?.build_id;
         // The kernel keeps only the first 20 bytes of an id.

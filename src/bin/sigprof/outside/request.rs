@@ -6,7 +6,7 @@ use crate::base::os::perf::attributes::*;
 use crate::error::Error;
 use crate::event;
 use crate::options::{Options, Space};
-use crate::perf::attributes::DUMMY;
+use crate::perf::attributes::{DUMMY, USE_CLOCK};
 use crate::profile::Metric;
 use crate::unwind::PERF_REGISTERS;
 use anyhow::{Result, ensure};
@@ -14,7 +14,6 @@ use std::path::Path;
 
 const FREQUENCY: u64 = 1 << 10;
 const EXCLUDE_KERNEL_CALLERS: u64 = 1 << 21;
-pub const USE_CLOCK: u64 = 1 << 25;
 
 /// The instruction, the thread, the time, the CPU and the event's id.
 const SAMPLE_BASICS: u64 = 1 << 0 | 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16;

@@ -1,12 +1,12 @@
 //! The perf events of one request, and the rings that they write to.
 
 use super::descriptor::Event;
-use super::request::{Request, SAMPLE_USER_STACK, USE_CLOCK};
+use super::request::{Request, SAMPLE_USER_STACK};
 use super::ring::Ring;
 use crate::base::os::perf::Attributes;
 use crate::base::os::perf::attributes::{EXCLUDE_KERNEL, TYPE_SOFTWARE};
 use crate::perf::Layout;
-use crate::perf::attributes::{BUILD_IDS, DUMMY, SAMPLE_ID_ALL};
+use crate::perf::attributes::{BUILD_IDS, DUMMY, SAMPLE_ID_ALL, USE_CLOCK};
 use crate::profile::Metric;
 use anyhow::Result;
 use nix::errno::Errno;
@@ -54,7 +54,9 @@ impl Source {
     }
 
     pub fn layout(&self) -> Layout {
-        Layout::of_attributes(self.request.attributes.to_words().map(u64::to_le_bytes).as_flattened())
+        Layout::of_attributes(
+            with_clock(&self.request.attributes).to_words().map(u64::to_le_bytes).as_flattened(),
+        )
     }
 
     pub fn map_rings(&mut self, cpus: &[i32]) -> nix::Result<Vec<Ring>> {
@@ -107,9 +109,13 @@ fn ring(source: &Attributes, cpu: i32, bytes: usize) -> nix::Result<((i32, Event
     Ok(((cpu, owner), ring))
 }
 
-fn open(attributes: &Attributes, tid: u32, cpu: i32) -> nix::Result<Event> {
+fn with_clock(attributes: &Attributes) -> Attributes {
     let mut attributes = *attributes;
     // The word holds the size of the stack's copy, and then the clock for `USE_CLOCK`.
     attributes.unused[0] |= (libc::CLOCK_MONOTONIC as u64) << 32;
-    Event::open(&attributes, tid, cpu, None)
+    attributes
+}
+
+fn open(attributes: &Attributes, tid: u32, cpu: i32) -> nix::Result<Event> {
+    Event::open(&with_clock(attributes), tid, cpu, None)
 }

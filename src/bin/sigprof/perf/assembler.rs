@@ -6,12 +6,13 @@ use super::kernel;
 use super::processes::{Identity, Processes, Region};
 use super::record::{self, Mode, Record};
 use super::stack::Stack;
+use crate::base::jitdump;
 use crate::profile::kallsyms;
 use crate::profile::{
     CUT_STACK, GUESSED_CALLERS, LOST_SAMPLES, LabelsId, LocationId, Mapping, Metric, Moment, Profile, Sample,
     SampleTypes, Samples,
 };
-use crate::symbols::perf_map::PROCESS_MAP_COMMENT;
+use crate::symbols::generated::PROCESS_MAP_COMMENT;
 use anyhow::{Context, Result};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -114,12 +115,14 @@ impl Assembler {
         self.stack.read(sample, space);
 
         self.locations.clear();
+        let mut has_generated_code = false;
         for &(mode, address) in &self.stack.frames {
             let region = match mode {
                 Mode::User => space.and_then(|space| space.find(address)),
                 Mode::Kernel => Some(&self.kernel).filter(|kernel| kernel.mapping.start <= address),
                 Mode::Foreign => None,
             };
+            has_generated_code |= mode == Mode::User && region.is_none();
             let address = region.map_or(CodeAddress::Unmapped(address), |Region { mapping, id, .. }| {
                 CodeAddress::Mapped(*id.get_or_init(|| self.code.mapping(mapping)), address - mapping.start)
             });
@@ -132,7 +135,12 @@ impl Assembler {
             self.locations.push(self.code.location(CodeAddress::Marker(CUT_STACK)));
         }
 
-        let labels = self.identities.insert_full(self.processes.identity(sample.task)).0 as LabelsId;
+        let mut identity = self.processes.identity(sample.task);
+        if has_generated_code && sample.has_monotonic_time && process.is_some_and(|it| it.jitdump.is_some()) {
+            identity.stamp =
+                sample.time_ns.map(|now| jitdump::stamp(now, self.times_ns.map_or(now, |it| it.0)));
+        }
+        let labels = self.identities.insert_full(identity).0 as LabelsId;
         let moment = sample.time_ns.map(|time_ns| Moment::new(time_ns, sample.cpu));
         if let Some(time) = sample.time_ns {
             let (first, last) = self.times_ns.unwrap_or((time, time));
@@ -160,7 +168,7 @@ impl Assembler {
         }
     }
 
-    /// `symbols::perf_map::add_names` names its generated code, and `symbols::add_names` the rest.
+    /// `symbols::generated::add_names` names its generated code, and `symbols::add_names` the rest.
     pub fn finish(mut self, header: Header) -> Result<Profile> {
         let comments = self.map_comments(&header);
         let (first, further) = header.events.split_first().context("it has no events")?;
@@ -201,13 +209,15 @@ impl Assembler {
         Ok(all)
     }
 
-    /// For each process that may have written a perf map, the time in which it can have done so.
+    /// For each process that may have written a perf map, the time in which it can have done so, and its jitdump.
     fn map_comments(&self, header: &Header) -> Vec<String> {
         let comment = |pid: u32| {
-            let process = self.processes.get(pid).filter(|process| process.has_generated_code)?;
+            let process =
+                self.processes.get(pid).filter(|it| it.has_generated_code || it.jitdump.is_some())?;
             let start = if process.has_started { header.started_ns } else { 0 };
             let end = if process.has_ended && header.ended_ns != 0 { header.ended_ns } else { u64::MAX };
-            Some(format!("{PROCESS_MAP_COMMENT}{pid:x} 0 {start:x} {end:x}"))
+            let dump = process.jitdump.as_ref().map_or(String::new(), |path| format!("\t{}", path.display()));
+            Some(format!("{PROCESS_MAP_COMMENT}{pid:x} 0 {start:x} {end:x}{dump}"))
         };
         let pids: BTreeSet<u32> = self.identities.iter().filter_map(Identity::pid).collect();
         pids.into_iter().filter_map(comment).collect()

@@ -5,6 +5,7 @@ pub const DUMMY: u64 = 9;
 
 /// Among the flags.
 pub const SAMPLE_ID_ALL: u64 = 1 << 18;
+pub const USE_CLOCK: u64 = 1 << 25;
 pub const BUILD_IDS: u64 = 1 << 34;
 /// mmap, comm, task, mmap2 and comm_exec.
 pub const PROCESS_RECORDS: u64 = 1 << 8 | 1 << 9 | 1 << 13 | 1 << 23 | 1 << 24;

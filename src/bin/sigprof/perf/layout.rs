@@ -1,7 +1,7 @@
 //! Parses records. Which fields they have depends on their event's attributes.
 
 use super::Bytes;
-use super::attributes::SAMPLE_ID_ALL;
+use super::attributes::{SAMPLE_ID_ALL, USE_CLOCK};
 use super::record::{Branches, Head, MISC_BUILD_ID, MISC_FLAG, Mmap, Record, Registers, Sample, Task, kind};
 use crate::profile::Mapping;
 use std::ffi::OsStr;
@@ -41,6 +41,8 @@ pub struct Layout {
     pub branch_sample_type: u64,
     pub sample_regs_user: u64,
     pub sample_id_all: bool,
+    /// Times are on the clock that jitdumps use, and not on perf's own.
+    pub has_monotonic_times: bool,
     /// 0 for the kernel's default.
     pub sample_max_stack: u16,
     /// For samples that have none of their own. 0 if it is not fixed.
@@ -60,6 +62,7 @@ impl Layout {
             branch_sample_type: word(9),
             sample_regs_user: word(10),
             sample_id_all,
+            has_monotonic_times: word(5) & USE_CLOCK != 0 && word(11) >> 32 == libc::CLOCK_MONOTONIC as u64,
             sample_max_stack: (word(13) >> 32) as u16,
             period: if is_frequency { 0 } else { word(2) },
             event: 0,
@@ -143,7 +146,7 @@ impl Layout {
         word(IDENTIFIER)?;
         sample.ip = word(IP)?;
         sample.task = word(TID)?.map(|ids| Task { pid: ids as u32, tid: (ids >> 32) as u32 });
-        sample.time_ns = word(TIME)?;
+        (sample.time_ns, sample.has_monotonic_time) = (word(TIME)?, self.has_monotonic_times);
         [ADDR, ID, STREAM_ID].into_iter().try_for_each(|field| word(field).map(drop))?;
         sample.cpu = word(CPU)?.map(|cpu| cpu as u32);
         sample.period = word(PERIOD)?.unwrap_or(self.period.max(1));

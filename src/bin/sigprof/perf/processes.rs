@@ -1,15 +1,17 @@
 //! What each process has mapped and what each thread is called, as of the latest record.
 
 use super::record::{Mmap, Record, Task};
+use crate::base::jitdump;
 use crate::profile::{
     LabelValue, Labels, Mapping, MappingId, PROCESS_ID, PROCESS_NAME, THREAD_ID, THREAD_NAME,
 };
+use crate::symbols::generated::PERF_MAP_STAMP;
 use foldhash::HashMap;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// What perf calls executable memory that no file is behind.
@@ -55,6 +57,8 @@ pub struct Process {
     /// A child shares its parent's until one of them maps something.
     pub space: Rc<AddressSpace>,
     pub has_generated_code: bool,
+    /// A path that opens it.
+    pub jitdump: Option<Rc<Path>>,
     /// Whether the recording saw these moments.
     pub has_started: bool,
     pub has_ended: bool,
@@ -74,6 +78,8 @@ pub struct Identity {
     task: Option<Task>,
     process_name: Option<Rc<str>>,
     thread_name: Option<Rc<str>>,
+    /// Only for generated code that a jitdump may name.
+    pub stamp: Option<u64>,
 }
 
 impl Processes {
@@ -91,6 +97,9 @@ impl Processes {
         let is_anonymous = path.is_empty() || ANONYMOUS.iter().any(|name| path.starts_with(name.as_bytes()));
         let process = self.by_pid.entry(pid).or_default();
         process.has_generated_code |= is_anonymous && !is_data;
+        if !is_data && jitdump::pid_in(path).is_some() {
+            process.jitdump = Some(readable_path.as_deref().unwrap_or(&mapping.path).into());
+        }
         if Rc::strong_count(&process.space) > 1 {
             self.copied_pieces += process.space.0.len();
         }
@@ -118,7 +127,8 @@ impl Processes {
         };
         if task.pid != parent.pid {
             let parent = self.get(parent.pid).cloned().unwrap_or_default();
-            self.by_pid.insert(task.pid, Process { has_started: true, has_ended: false, ..parent });
+            self.by_pid
+                .insert(task.pid, Process { has_started: true, has_ended: false, jitdump: None, ..parent });
         }
     }
 
@@ -141,7 +151,12 @@ impl Processes {
 
     pub fn identity(&self, task: Option<Task>) -> Identity {
         let name = |id: fn(Task) -> u32| self.names.get(&id(task?)).cloned();
-        Identity { task, process_name: name(|task| task.pid), thread_name: name(|task| task.tid) }
+        Identity {
+            task,
+            process_name: name(|task| task.pid),
+            thread_name: name(|task| task.tid),
+            stamp: None,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -163,6 +178,7 @@ impl Identity {
                 .map(|name| LabelValue::Text(name.to_owned().into()))
         };
         let sorted = [
+            (PERF_MAP_STAMP, self.stamp.map(|stamp| LabelValue::Number(stamp as i64, "".into()))),
             (PROCESS_ID, self.task.map(|task| number(task.pid))),
             (PROCESS_NAME, text(&self.process_name)),
             (THREAD_NAME, text(&self.thread_name)),

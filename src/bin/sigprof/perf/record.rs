@@ -150,6 +150,7 @@ pub struct Sample<'a> {
     pub ip: Option<u64>,
     pub task: Option<Task>,
     pub time_ns: Option<u64>,
+    pub has_monotonic_time: bool,
     pub cpu: Option<u32>,
     pub period: u64,
     /// Addresses and contexts, leaf first.

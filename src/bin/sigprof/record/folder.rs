@@ -6,7 +6,7 @@ use crate::base::arch::PAGE;
 use crate::formats;
 use crate::profile::recording::{LEASE_FILE, NOTICE_FILE, REFUSAL_FILE, TALLY_FILE};
 use crate::profile::{Metric, Profile, SampleTypes};
-use crate::symbols::perf_map;
+use crate::symbols::generated;
 use crate::terminal::{Progress, counted, say, warn};
 use anyhow::{Context, Result};
 use nix::unistd::geteuid;
@@ -106,7 +106,7 @@ impl Folder {
         for (index, file) in files.iter().enumerate() {
             progress.set(format!("collecting process {} of {}", index + 1, files.len()));
             let added = formats::salvage(file, Pick::All).and_then(|(profile, has_unread_samples)| {
-                let named = perf_map::add_names(profile, file);
+                let named = generated::add_names(profile, file);
                 named
                     .and_then(|it| merger.add(it))
                     .with_context(|| format!("cannot add {}", file.display()))?;

@@ -22,7 +22,7 @@ mod wasm;
 mod workers;
 
 pub mod entries;
-pub mod perf_map;
+pub mod generated;
 
 pub use kernel::running_kernel_build_id;
 #[cfg(feature = "intel-pt")]
@@ -45,6 +45,7 @@ pub fn add_names(profile: &mut Profile) {
 
 /// The same, but it soon stops once `is_interrupted` says yes. What is left has no lines, and can be named later.
 pub fn add_names_until(profile: &mut Profile, is_interrupted: &mut dyn FnMut() -> bool) {
+    generated::advice::for_unnamed_code(profile).iter().for_each(warn);
     let requests: Arc<[Request]> = requests(profile).into();
     if requests.is_empty() {
         return;

@@ -4,13 +4,13 @@
 //! length, with a checksum of the bytes before it that tells this map from another process's of the same id.
 //! Any thread or handler may take a stamp. The rest is for the holder of the session's lock.
 
-use crate::base::crc;
 use crate::base::fork::reset_in_child;
 use crate::base::os::clock::{Clock, NANOS_PER_SECOND};
 use crate::base::os::file::{self, File};
 use crate::base::os::owner;
 use crate::base::os::{process, signal};
 use crate::base::text::{Text, parse_number};
+use crate::base::{crc, jitdump};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -71,8 +71,9 @@ impl Map {
     }
 }
 
+/// Of a map or of a jitdump.
 pub fn is_stamp(word: u64) -> bool {
-    word >> 60 == STAMP_TAG >> 60
+    word >> 60 == STAMP_TAG >> 60 || word >> 60 == jitdump::STAMP_TAG
 }
 
 /// Whether a sample has found a map of this process's.

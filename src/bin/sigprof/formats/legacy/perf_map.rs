@@ -2,13 +2,10 @@
 
 use crate::formats::limits;
 use crate::profile::{LabelValue, Labels, LabelsId, Sample, Samples};
-use crate::symbols::perf_map::{PERF_MAP_COMMENT, PERF_MAP_STAMP};
+use crate::symbols::generated::{PERF_MAP_COMMENT, PERF_MAP_STAMP, is_stamp};
 use anyhow::Result;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-
-/// The highest four bits of a stamp.
-const STAMP_TAG: u64 = 3;
 
 /// None for any other line, and while its numbers are all 0.
 pub fn comment(line: &[u8]) -> Option<String> {
@@ -25,7 +22,7 @@ impl Stamps {
     /// `word` is the frame of a record of count 0, which follows that many samples.
     pub fn add(&mut self, samples: usize, word: u64) {
         let index = samples.checked_sub(1).filter(|&index| self.0.last().is_none_or(|last| last.0 < index));
-        self.0.extend(index.filter(|_| word >> 60 == STAMP_TAG).map(|index| (index, word)));
+        self.0.extend(index.filter(|_| is_stamp(word)).map(|index| (index, word)));
     }
 
     pub fn label(self, samples: Samples) -> Result<(Vec<Labels>, Samples)> {
