@@ -23,7 +23,7 @@ pub struct Notes {
     /// Where the server then sends its holdings.
     pub forward_to: Option<Ticket>,
     /// The server sets it, and the keeper clears it when that is done.
-    pub wants_catch_up: bool,
+    pub errand: Option<fn()>,
     pub has_server_ended: bool,
     /// What the main thread ended with, if the host's threads are all gone.
     pub exit_code: Option<i32>,

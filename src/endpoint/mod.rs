@@ -83,11 +83,9 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
         stderr: Stderr::now(),
         signal_mask: signal::with_all_blocked(|mask| *mask),
     };
-    crate::session::prepare()?;
-    let (number, has_runtime_to_await) =
-        (OPENED.fetch_add(1, Relaxed) + 1, runtime::join_now(options.wants_python));
+    let number = OPENED.fetch_add(1, Relaxed) + 1;
     begin(number, owner, Arc::new(site), None)?;
-    if has_runtime_to_await {
+    if runtime::join_for_endpoint(options.wants_python) {
         runtime::join_later();
     }
     Ok(number)
@@ -95,6 +93,7 @@ pub fn open(options: &Options, token: Option<Vec<u8>>, owner: Option<Owner>) -> 
 
 fn begin(number: u32, owner: Option<Owner>, site: Arc<Site>, ticket: Option<Ticket>) -> Result<(), Error> {
     static FORK_HANDLER: OnceCell<i32> = OnceCell::new();
+    crate::session::prepare()?;
     // SAFETY: the library is never unloaded now, and the function is fit for a new child.
     FORK_HANDLER.get_or_init(|| unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) });
     let mut slot = wait_for(&ENDPOINT).ok_or_else(|| Failure::Stuck.into_error(b""))?;

@@ -13,6 +13,7 @@ use crate::base::os::process;
 use crate::error::Error;
 use crate::sampler::events;
 use crate::session::requests::Requests;
+use crate::session::{control, runtime};
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsRawFd;
@@ -180,6 +181,9 @@ impl<'a> Server<'a> {
         }
         match order {
             Order::Samples(events, duration, form) => {
+                if runtime::note_request() {
+                    self.ask_keeper(runtime::join_for_request);
+                }
                 self.catch_up();
                 match self.requests.open(&events) {
                     Ok(id) => self.connections[index].enter(Stage::Sampling(id, form), Some(duration)),
@@ -194,12 +198,16 @@ impl<'a> Server<'a> {
         }
     }
 
-    /// Has the keeper do it, which can reach the profile's file.
     fn catch_up(&self) {
         if events::wall().is_some() {
-            self.mailbox.tell(|notes| notes.wants_catch_up = true);
-            self.mailbox.wait_for(|notes| (!notes.wants_catch_up).then_some(()));
+            self.ask_keeper(control::catch_up);
         }
+    }
+
+    /// For work that needs the host's descriptors, such as the profile's file.
+    fn ask_keeper(&self, errand: fn()) {
+        self.mailbox.tell(|notes| notes.errand = Some(errand));
+        self.mailbox.wait_for(|notes| notes.errand.is_none().then_some(()));
     }
 
     fn hand_over(&mut self, index: usize, findings: Result<Findings, Error>) {

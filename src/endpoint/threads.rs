@@ -15,8 +15,8 @@ use super::server::Server;
 use crate::base::os::clock::NANOS_PER_SECOND;
 use crate::base::os::{descriptors, process, signal, thread};
 use crate::error::Error;
+use crate::session::runtime;
 use crate::session::service::{self, Service};
-use crate::session::{control, runtime};
 use std::fs::File;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -91,11 +91,11 @@ fn keep(site: Arc<Site>, mailbox: Arc<Mailbox>, ticket: Option<Ticket>) {
         Ok(server) => server,
         Err(error) => return mailbox.tell(|notes| notes.start = Some(Err(error))),
     };
-    while mailbox
-        .wait_for(|notes| (notes.wants_catch_up || notes.has_server_ended).then_some(notes.wants_catch_up))
+    while let Some(errand) =
+        mailbox.wait_for(|notes| (notes.errand.is_some() || notes.has_server_ended).then_some(notes.errand))
     {
-        control::catch_up();
-        mailbox.tell(|notes| notes.wants_catch_up = false);
+        errand();
+        mailbox.tell(|notes| notes.errand = None);
     }
     server.join(None);
     let Some(exit_code) = mailbox.notes().exit_code else { return };

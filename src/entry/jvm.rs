@@ -46,11 +46,20 @@ pub unsafe extern "C" fn profiler_private_agent(vm: Vm, options: *const c_char, 
     };
     let outcome = guarded(|| match Command::parse(text, is_from_jcmd)? {
         Command::Start(options) => {
-            // SAFETY: the machine is calling an agent.
-            prepare()
-                .and_then(|_| unsafe { jvm::join(vm) })
-                .unwrap_or_else(|error| Stderr::now().warn(error));
-            program::start(&options).map(drop)
+            let is_idle = options.listen.is_some() && !options.wants_profile();
+            let join = || {
+                // SAFETY: the machine is calling an agent.
+                let outcome = prepare().and_then(|_| unsafe { jvm::join(vm) });
+                outcome.unwrap_or_else(|error| Stderr::now().warn(error));
+            };
+            if !is_idle {
+                join();
+            }
+            program::start(&options)?;
+            if is_idle && !jvm::postpone(vm) {
+                join();
+            }
+            Ok(())
         }
         Command::Flush => explained(control::flush(None)),
         Command::Stop => explained(program::stop_latest()),
@@ -104,8 +113,12 @@ impl Command {
 pub unsafe extern "C" fn JVM_FindClassFromBootLoader(jni: Jni, name: *const c_char) -> usize {
     static REAL: AtomicUsize = AtomicUsize::new(0);
     if (events::any_running() || endpoint::is_open()) && !jvm::is_joined() {
-        // SAFETY: a thread of the machine is calling from native code. The program's stderr is not for our errors.
-        let _ = guarded(|| jni.vm().map_or(Ok(()), |vm| unsafe { jvm::join(vm) }));
+        // The program's stderr is not for our errors.
+        let _ = guarded(|| {
+            let vm = jni.vm().filter(|&vm| !jvm::postpone(vm));
+            // SAFETY: a thread of the machine is calling from native code.
+            vm.map_or(Ok(()), |vm| unsafe { jvm::join(vm) })
+        });
     }
     if REAL.load(Relaxed) == 0 {
         REAL.store(real_find_class(), Relaxed);

@@ -13,6 +13,21 @@ pub fn join_now(wants_python: bool) -> bool {
     jvm::join_now()
 }
 
+/// The same for an endpoint that has opened. One that joining would slow is left to the first request.
+pub fn join_for_endpoint(wants_python: bool) -> bool {
+    wants_python.then(python::join);
+    jvm::join_now_or_postpone()
+}
+
+/// Call it before each request for samples. If it returns true, call `join_for_request` on a thread with the host's descriptors.
+pub fn note_request() -> bool {
+    jvm::note_request()
+}
+
+pub fn join_for_request() {
+    jvm::join_postponed();
+}
+
 /// Waits for them in a thread of ours.
 pub fn join_later() {
     jvm::join_later();

@@ -51,3 +51,18 @@ fn jcmd_starts_flushes_and_stops() {
         errors.lines().filter(|line| !line.contains("agent") && !line.contains("serviceability")).collect();
     assert!(matches!(errors[..], [cut, _] if cut.contains("two kinds of quotes")), "{errors:?}");
 }
+
+#[test]
+fn from_outside_one_line_gives_the_command_for_names() {
+    let workspace = Workspace::new();
+    let mut java = workspace.java(&["-XX:-UsePerfData", "Served"]).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(java.stdout.take().unwrap()).lines().next();
+    let outcome = workspace.sigprof(&["record", "-p", &java.id().to_string(), "-d", "0.5"]);
+    java.kill().and_then(|()| java.wait()).unwrap();
+    let said = outcome.success().stderr;
+    assert_eq!(
+        said.matches(&format!("no names; run `jcmd {} Compiler.perfmap`", java.id())).count(),
+        1,
+        "{said}"
+    );
+}

@@ -1,9 +1,12 @@
 //! Profiles of a real JVM.
 
 mod attach;
+mod jdk_8;
 mod loading;
+mod redefinition;
 mod soak;
 mod stacks;
+mod virtual_threads;
 
 use crate::support::{Workspace, source};
 use std::fs;
@@ -20,6 +23,12 @@ fn classes() -> &'static Path {
         workspace.run(workspace.command("javac").arg("-d").arg(&dir).args(files)).success();
         dir
     })
+}
+
+/// The number of the first line with this text, in a file of `tests/programs`.
+fn line_with(file: &str, text: &str) -> usize {
+    let code = fs::read_to_string(source("tests/programs").join(file)).unwrap();
+    1 + code.lines().position(|line| line.contains(text)).unwrap()
 }
 
 impl Workspace {

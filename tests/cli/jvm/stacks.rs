@@ -1,7 +1,8 @@
 //! What a profile of a JVM holds.
 
+use super::line_with;
 use crate::common::{assert_seconds, seconds_in};
-use crate::support::{Workspace, source};
+use crate::support::Workspace;
 
 #[test]
 fn java_and_zlib_share_one_stack_and_split_the_time_as_they_did() {
@@ -36,8 +37,7 @@ fn java_and_zlib_share_one_stack_and_split_the_time_as_they_did() {
     );
     assert!(seconds_in(&workspace.folded("cpu.pb.gz"), "CompileBroker::compiler_thread_loop") > 0.0);
 
-    let text = std::fs::read_to_string(source("tests/programs/java/Main.java")).unwrap();
-    let line = 1 + text.lines().position(|line| line.ends_with("// the hot line")).unwrap();
+    let line = line_with("java/Main.java", "// the hot line");
     let top = workspace.go_pprof(&["-top", "-lines", "-symbolize=none", "cpu.pb.gz"]);
     assert!(top.contains(&format!("Main.mix Main.java:{line}")), "{top}");
 }
@@ -60,8 +60,7 @@ fn the_interpreter_gives_the_line_that_is_running() {
         seconds_in(&workspace.folded("cpu.pb.gz"), "Stages.main;Stages.run;Stages.first;Stages.spin"),
         0.2,
     );
-    let text = std::fs::read_to_string(source("tests/programs/java/Stages.java")).unwrap();
-    let line = 1 + text.lines().position(|line| line.contains("sink * 31")).unwrap();
+    let line = line_with("java/Stages.java", "sink * 31");
     let top = workspace.go_pprof(&["-top", "-lines", "-symbolize=none", "cpu.pb.gz"]);
     assert!(top.contains(&format!("Stages.spin Stages.java:{line}")), "{top}");
 }

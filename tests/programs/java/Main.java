@@ -79,9 +79,14 @@ public class Main {
                 while (spent[part] < Long.parseLong(arguments[0]) * 1000 * percent[part] * round) {
                     for (int i = 0; i < 4; i++) {
                         switch (part) {
-                            case 0 -> squeeze(deflater);
-                            case 1 -> compute();
-                            default -> dispatch();
+                            case 0:
+                                squeeze(deflater);
+                                break;
+                            case 1:
+                                compute();
+                                break;
+                            default:
+                                dispatch();
                         }
                     }
                     spent[part] = CLOCK.getCurrentThreadCpuTime() - start;

@@ -1,7 +1,7 @@
 //! Real programs, read by `go tool pprof` from their addresses.
 
 use super::common::*;
-use crate::support::{Workspace, source};
+use crate::support::{Jdk, Workspace, source};
 
 fn top(workspace: &Workspace, port: u16, seconds: u32) -> String {
     let url = format!("http://127.0.0.1:{port}/debug/pprof/profile?seconds={seconds}");
@@ -46,6 +46,29 @@ fn java_frames_are_named_by_agent_or_preloading() {
         host.answer();
         let table = top(&workspace, port, 1);
         assert!(table.contains("Served.crunch"), "{table}");
+        assert_eq!(host.stderr(), "");
+    }
+}
+
+/// Our Java thread is there once we have asked for JVMTI, which slows virtual threads.
+#[test]
+fn a_jvm_with_virtual_threads_is_left_alone_until_the_first_request() {
+    let Some(jdk) = Jdk::of_version(21, "an idle endpoint in a JVM") else { return };
+    let workspace = Workspace::new();
+    jdk.compile(&workspace, "java21/Virtual.java");
+    for is_agent in [true, false] {
+        let (port, mut java) = (free_port(), jdk.java(&workspace));
+        if is_agent {
+            java.arg(format!("-agentpath:{}=listen={port}", workspace.library().display()));
+        } else {
+            java.env("LD_PRELOAD", workspace.library()).env("SIGPROF", format!("listen={port}"));
+        }
+        let mut host = Host::spawn(java.args(["Virtual", "60000"]));
+        host.answer();
+        let has_our_thread = || host.thread_names().contains(&"sigprof".into());
+        eventually("no thread of ours waits to join", || !has_our_thread());
+        let table = top(&workspace, port, 1);
+        assert!(table.contains("Virtual.controller") && has_our_thread(), "{table}");
         assert_eq!(host.stderr(), "");
     }
 }

@@ -1,9 +1,11 @@
 //! Building programs, running them and reading their profiles.
 
+mod jdk;
 mod profile;
 pub mod skip;
 mod workspace;
 
+pub use jdk::Jdk;
 pub use profile::Profile;
 pub use skip::{runtime, skip};
 pub use workspace::{Outcome, Workspace, release_dir, source};

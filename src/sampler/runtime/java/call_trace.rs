@@ -1,7 +1,7 @@
 //! The call of `AsyncGetCallTrace`, and the reasons that it gives for failing.
 
-use super::hotspot::{JavaThread, field};
-use super::{code, methods, placeholder};
+use super::hotspot::{JavaThread, Layout, field};
+use super::{code, method_ids, methods, placeholder};
 use crate::base::arch::Context;
 use crate::base::format::MAX_DEPTH;
 use crate::base::os::signal::{self, bit};
@@ -20,7 +20,7 @@ pub struct Trace {
 }
 
 /// One Java frame.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct Call {
     /// Negative if it is not known, or the method is native.
@@ -36,8 +36,14 @@ impl Call {
         Self { bytecode_index: 0, method }
     }
 
-    pub fn frame(self) -> u64 {
-        methods::frame_of(self).unwrap_or_else(|| placeholder(methods::UNKNOWN))
+    /// # Safety
+    /// The method's class stays loaded meanwhile, as it does if the calling thread is within the method.
+    pub unsafe fn frame(self, layout: &Layout) -> u64 {
+        // SAFETY: the caller's promise.
+        let version = (self.method != 0).then(|| unsafe { method_ids::version(layout, self.method) });
+        version
+            .and_then(|version| methods::frame_of(self, version))
+            .unwrap_or_else(|| placeholder(methods::UNKNOWN))
     }
 
     /// Does nothing if the result would be outside any method.

@@ -1,6 +1,7 @@
 //! What lies at an address in HotSpot's generated code.
 
 use super::hotspot::{Layout, field};
+use super::method_ids;
 use crate::base::os::memory::read_checked;
 use crate::base::sparse::Sparse;
 use crate::sampler::names::NameId;
@@ -20,8 +21,10 @@ static METHOD_MARKS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 /// One piece of the code cache: a compiled method, or one stub or many.
 #[derive(Clone, Copy)]
 pub(super) struct Blob {
-    start: u64,
+    pub start: u64,
     end: u64,
+    /// Its first instruction.
+    pub code: u64,
     pub is_method: bool,
     /// With the return address. 0 if it is not fixed.
     pub frame_bytes: u64,
@@ -46,14 +49,11 @@ impl Blob {
     /// # Safety
     /// It is a method that the calling thread is running, which keeps its class loaded.
     pub unsafe fn method_id(&self, layout: &Layout) -> u64 {
-        // SAFETY: each pointer leads to the next part of that class. The array of ids starts with its length.
-        unsafe {
-            let constant_part = field(field(self.start, layout.blob_method), layout.method_constant_part);
-            let class = field(field(constant_part, layout.constant_part_pool), layout.pool_class);
-            let ids: u64 = field(class, layout.class_method_ids);
-            let number = u64::from(field::<u16>(constant_part, layout.constant_part_number));
-            if ids != 0 && number < field(ids, 0) { field(ids, 8 * (number + 1)) } else { 0 }
-        }
+        // SAFETY: each pointer leads to the next part of that class.
+        let read = |address| Some(unsafe { field(address, 0) });
+        read(self.start + layout.blob_method)
+            .and_then(|method| method_ids::of_method(layout, method, read))
+            .unwrap_or(0)
     }
 }
 
@@ -61,9 +61,11 @@ impl Blob {
 pub(super) fn blob_at(layout: &Layout, address: u64) -> Option<Blob> {
     // SAFETY: the heaps are made at start-up. Between its bounds, a heap and its map are readable for good.
     unsafe {
-        let array = field(layout.heaps, 0);
-        let heaps = (0..field::<u32>(array, layout.array_length))
-            .map(|index| field::<u64>(field(array, layout.array_data), 8 * u64::from(index)));
+        let root = field(layout.heaps, 0);
+        let (count, list) = layout
+            .heap_array
+            .map_or((1, layout.heaps), |(length, data)| (field::<u32>(root, length), field(root, data)));
+        let heaps = (0..count).map(|index| field::<u64>(list, 8 * u64::from(index)));
         let (heap, low, high) = heaps
             .map(|heap| (heap, field::<u64>(heap, layout.heap_low), field::<u64>(heap, layout.heap_high)))
             .find(|&(_, low, high)| (low..high).contains(&address))?;
@@ -86,6 +88,7 @@ pub(super) fn blob_at(layout: &Layout, address: u64) -> Option<Blob> {
         };
         let blob = Blob {
             start,
+            code,
             end: high.min(start + u64::from(field::<u32>(start, layout.blob_size))),
             is_method: marks_method(field(start, layout.blob_name)),
             frame_bytes: 8 * field::<i32>(start, layout.blob_frame_words).max(0) as u64,

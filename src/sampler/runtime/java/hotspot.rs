@@ -1,6 +1,7 @@
 //! What the handler knows of the virtual machine, and of the calling thread in it.
 
 use super::call_trace::AsyncGetCallTrace;
+use super::frozen::Continuations;
 use crate::base::os::memory::read_checked;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
@@ -11,8 +12,8 @@ use core::sync::atomic::Ordering::{Acquire, Release};
 pub struct Layout {
     /// The address of the pointer to the array of code heaps.
     pub heaps: u64,
-    pub array_length: u64,
-    pub array_data: u64,
+    /// Of its length and its data. None in JDK 8, where `heaps` leads to the only heap.
+    pub heap_array: Option<(u64, u64)>,
     pub heap_low: u64,
     pub heap_high: u64,
     pub heap_segment_map: u64,
@@ -23,7 +24,7 @@ pub struct Layout {
     pub blob_frame_words: u64,
     pub blob_frame_complete: u64,
     pub blob_code: u64,
-    /// Since JDK 23 `blob_code` holds an offset, and before that an address.
+    /// From JDK 9 to 22 `blob_code` holds an address, and otherwise an offset.
     pub blob_code_is_offset: bool,
     pub blob_method: u64,
     /// The address of the pointer to the interpreter's code queue.
@@ -33,8 +34,15 @@ pub struct Layout {
     pub method_constant_part: u64,
     pub constant_part_pool: u64,
     pub constant_part_number: u64,
+    pub constant_part_words: u64,
+    pub constant_part_code: u64,
+    pub constant_part_code_bytes: u64,
     pub pool_class: u64,
     pub class_method_ids: u64,
+    /// Whether a method's id is the address of a pointer to its record.
+    pub ids_are_pointers: bool,
+    /// In an interpreted frame.
+    pub saved_bytecode_below_fp: u64,
     pub thread_state: u64,
     pub thread_last_sp: u64,
     pub thread_last_pc: u64,
@@ -56,6 +64,7 @@ pub struct ThreadAccess {
 pub struct Hotspot {
     pub layout: Layout,
     pub threads: ThreadAccess,
+    pub continuations: Option<Continuations>,
     pub call_trace: AsyncGetCallTrace,
 }
 
@@ -66,7 +75,17 @@ pub struct JavaThread {
     pub record: u64,
     pub env: u64,
     pub layout: &'static Layout,
+    pub continuations: Option<&'static Continuations>,
     pub call_trace: AsyncGetCallTrace,
+}
+
+impl JavaThread {
+    /// Whether it is running Java's code, and so holds off any safepoint.
+    pub(super) fn is_in_java(&self) -> bool {
+        const THREAD_IN_JAVA: i32 = 8;
+        // SAFETY: it is a field of the calling thread's record.
+        unsafe { field::<i32>(self.record, self.layout.thread_state) == THREAD_IN_JAVA }
+    }
 }
 
 impl Hotspot {
@@ -89,7 +108,13 @@ impl Hotspot {
         let env = record.wrapping_add(self.threads.env_offset);
         let is_java =
             record != 0 && (has_java_frames || read_checked(env) == Some(self.threads.jni_functions));
-        is_java.then_some(JavaThread { record, env, layout: &self.layout, call_trace: self.call_trace })
+        is_java.then_some(JavaThread {
+            record,
+            env,
+            layout: &self.layout,
+            continuations: self.continuations.as_ref(),
+            call_trace: self.call_trace,
+        })
     }
 }
 

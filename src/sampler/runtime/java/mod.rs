@@ -5,7 +5,9 @@
 
 mod call_trace;
 pub mod code;
+pub mod frozen;
 mod hotspot;
+pub mod method_ids;
 pub mod methods;
 pub mod thread_names;
 mod top_frame;
@@ -47,7 +49,8 @@ fn complete(frames: &mut Frames, Interrupted { context, stack }: &mut Interrupte
     let foreign = frames.walk.foreign;
     // Native code with no unwind tables can lose the walk before it reaches Java.
     let Some(thread) = hotspot.current_thread(foreign.is_some()) else { return };
-    let Some(calls) = calls.get_mut(..frames.room() + 1) else { return };
+    let (all_calls, room) = (calls, frames.room() + 1);
+    let Some(calls) = all_calls.get_mut(..room) else { return };
     let (leaf, outcome) = match foreign {
         Some(top) => from_generated_code(&thread, top, context, stack, calls),
         None => (None, call_trace::of_thread(&thread, None, stack, calls)),
@@ -55,8 +58,14 @@ fn complete(frames: &mut Frames, Interrupted { context, stack }: &mut Interrupte
     let gap = foreign.is_none().then(marker::cut_stack);
     match outcome {
         Ok(count) => {
-            let callers = calls.iter().take(count).map(|call| call.frame());
-            frames.continue_with(gap.into_iter().chain(leaf).chain(callers), true)
+            let Some((calls, spare)) = all_calls.split_at_mut_checked(count) else { return };
+            let spare_room = spare.len().min(room);
+            let frozen::Mended { parts, is_whole } =
+                frozen::mend(&thread, calls, spare.get_mut(..spare_room).unwrap_or_default());
+            // SAFETY: this thread is within each of them.
+            let callers = parts.into_iter().flatten().map(|call| unsafe { call.frame(thread.layout) });
+            let end = (!is_whole).then(marker::cut_stack);
+            frames.continue_with(gap.into_iter().chain(leaf).chain(callers).chain(end), is_whole)
         }
         Err(_) if gap.is_some() => {}
         Err(failure) => frames.continue_with(leaf.into_iter().chain([failure.frame()]), false),
@@ -89,14 +98,14 @@ fn from_generated_code(
         }
         if let Some(leaf) = calls.first_mut().filter(|_| context.sp() == top.frame.sp) {
             // HotSpot reads the position that the frame saved at its last call.
-            let saved = stack.read_known(top.frame.fp.wrapping_sub(cpu::SAVED_BYTECODE_BELOW_FP));
+            let saved = stack.read_known(top.frame.fp.wrapping_sub(layout.saved_bytecode_below_fp));
             let present = context.registers().get(cpu::BYTECODE_REGISTER);
             leaf.advance(saved.zip(present).map_or(0, |(saved, present)| present.wrapping_sub(saved) as i64));
         }
     }
     let left_out = blob.filter(|blob| blob.is_method && (caller.is_some() || outcome.is_err()));
     // SAFETY: the thread was running this method's code.
-    let method = left_out.map(|blob| Call::at_entry(unsafe { blob.method_id(layout) }).frame());
+    let method = left_out.map(|blob| unsafe { Call::at_entry(blob.method_id(layout)).frame(layout) });
     (stub.or(method), outcome)
 }
 

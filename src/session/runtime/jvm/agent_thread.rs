@@ -1,11 +1,12 @@
 //! Our Java thread. It names what the handler has met, before its class can be unloaded.
 
 use super::interface::{Jni, Jvmti};
-use super::{Machine, method_names, shielded, sleepers, threads};
+use super::{Machine, continuations, method_names, shielded, sleepers, threads, unmounted};
 use crate::base::os::clock::Clock;
+use crate::base::os::memory::read_checked;
 use crate::base::os::{process, signal};
 use crate::sampler::events;
-use crate::sampler::runtime::java::{Hotspot, ThreadAccess, methods};
+use crate::sampler::runtime::java::{Hotspot, Layout, ThreadAccess, method_ids, methods};
 use crate::session::thread_life;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -24,9 +25,8 @@ static SYMBOLIZING: Mutex<()> = Mutex::new(());
 /// The process in which the thread is at work, or 0. It does not follow a fork.
 static PID: AtomicI32 = AtomicI32::new(0);
 
-/// An agent's thread is in none of the lists that a program can ask for.
 pub fn start(jvmti: Jvmti, jni: Jni) -> Option<()> {
-    jvmti.run_agent_thread(jni.new_thread(jvmti.system_group()?, c"sigprof")?, run)
+    jvmti.start_thread(jni, run)
 }
 
 extern "C" fn run(_: Jvmti, jni: Jni) {
@@ -34,13 +34,18 @@ extern "C" fn run(_: Jvmti, jni: Jni) {
         signal::with_all_blocked(|_| thread_life::become_service());
         let Some(threads) = jni.with_frame(|| thread_access(machine, jni)) else { return };
         PID.store(process::pid(), Relaxed);
-        let (layout, call_trace) = (machine.library.layout, machine.library.call_trace);
+        let library = &machine.library;
+        let ids_are_pointers = jni.with_frame(|| check_ids(&library.layout, jni)).is_some();
+        let (layout, call_trace) = (Layout { ids_are_pointers, ..library.layout }, library.call_trace);
+        let describe = || jni.with_frame(|| continuations::describe(&library.tables, jni));
+        let continuations = library.has_virtual_threads().then(describe).flatten();
         // SAFETY: the machine is running this thread, and `Library` keeps it loaded.
-        unsafe { Box::leak(Box::new(Hotspot { layout, threads, call_trace })).publish() };
+        unsafe { Box::leak(Box::new(Hotspot { layout, threads, continuations, call_trace })).publish() };
         while PID.load(Relaxed) != 0 {
             let pause_ns = if events::any_running() { ROUND_NS } else { IDLE_ROUND_NS };
             name_new_places(machine, jni);
             threads::refresh(machine, jni);
+            unmounted::start_if_needed(machine, jni);
             let end_ns = Clock::MONOTONIC.now_ns() + pause_ns;
             while let Some(left_ns) = end_ns.checked_sub(Clock::MONOTONIC.now_ns()) {
                 sleepers::serve(machine, jni, left_ns);
@@ -56,10 +61,17 @@ fn thread_access(machine: &Machine, jni: Jni) -> Option<ThreadAccess> {
     Some(ThreadAccess { key, env_offset: jni.address().checked_sub(record)?, jni_functions: jni.table() })
 }
 
+/// None unless a method's id leads to its record.
+fn check_ids(layout: &Layout, jni: Jni) -> Option<()> {
+    let id = jni.method(jni.class(c"java/lang/Thread")?, c"run", c"()V")?;
+    let again = signal::with_all_blocked(|_| method_ids::of_method(layout, read_checked(id)?, read_checked));
+    (again == Some(id)).then_some(())
+}
+
 fn name_new_places(machine: &Machine, jni: Jni) {
     let _turn = SYMBOLIZING.lock();
-    while let Some((call, id)) = methods::place(NAMED.load(Relaxed)) {
-        method_names::define(machine.jvmti, jni, call, id);
+    while let Some((call, version, id)) = methods::place(NAMED.load(Relaxed)) {
+        method_names::define(machine.jvmti, jni, call, version, id);
         NAMED.fetch_add(1, Release);
     }
 }

@@ -1,7 +1,7 @@
 //! The JVMTI events that we take.
 
 use super::interface::{Jni, Jvmti, Object};
-use super::{Machine, agent_thread, go_live, shielded, threads};
+use super::{Machine, agent_thread, go_live, shielded, threads, virtual_threads};
 use crate::sampler::runtime::java::code;
 use crate::sampler::{names, unwind};
 use crate::session::stderr::Stderr;
@@ -71,7 +71,11 @@ extern "C" fn on_thread_end() {
 
 /// A method has no id until somebody asks for it, and the handler cannot.
 extern "C" fn on_class(_: Jvmti, _: Jni, _thread: Object, class: Object) {
-    shielded(|machine| drop(machine.jvmti.methods_of(class)));
+    shielded(|machine| {
+        if !machine.jvmti.methods_of(class).is_empty() {
+            virtual_threads::note_class(machine, class);
+        }
+    });
 }
 
 extern "C" fn on_stub(_: Jvmti, name: *const c_char, start: u64, length: i32) {

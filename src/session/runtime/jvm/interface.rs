@@ -47,6 +47,23 @@ pub struct Jvmti(usize);
 pub struct Object(usize);
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Field(usize);
+
+/// One of HotSpot's extensions.
+#[derive(Clone, Copy)]
+pub struct VirtualThreadOf(unsafe extern "C" fn(Jvmti, ...) -> i32);
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Extension {
+    function: unsafe extern "C" fn(Jvmti, ...) -> i32,
+    name: *mut c_char,
+    /// Its description, parameters and errors.
+    rest: [usize; 5],
+}
+
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Line {
     pub first_index: i64,
@@ -154,29 +171,92 @@ impl Jni {
         objects.into_iter().for_each(visit);
     }
 
-    fn thread_class(self) -> Option<usize> {
-        self.checked(call!(self, 6, (c"java/lang/Thread".as_ptr() => *const c_char) -> usize))
+    pub fn class(self, name: &CStr) -> Option<Object> {
+        self.checked(call!(self, 6, (name.as_ptr() => *const c_char) -> usize)).map(Object)
     }
 
-    /// It inherits no thread-local values, as that would run the program's code.
-    pub fn new_thread(self, group: Object, name: &CStr) -> Option<Object> {
-        let signature = c"(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;Ljava/lang/String;JZ)V".as_ptr();
-        let (class, init) = (self.thread_class()?, c"<init>".as_ptr());
+    fn member(self, entry: usize, class: Object, name: &CStr, signature: &CStr) -> Option<usize> {
+        let (name, signature) = (name.as_ptr(), signature.as_ptr());
+        self.checked(
+            call!(self, entry, (class => Object, name => *const c_char, signature => *const c_char) -> usize),
+        )
+    }
+
+    pub fn method(self, class: Object, name: &CStr, signature: &CStr) -> Option<u64> {
+        self.member(33, class, name, signature).map(|id| id as u64)
+    }
+
+    pub fn static_method(self, class: Object, name: &CStr, signature: &CStr) -> Option<u64> {
+        self.member(113, class, name, signature).map(|id| id as u64)
+    }
+
+    pub fn field(self, class: Object, name: &CStr, signature: &CStr) -> Option<Field> {
+        self.member(94, class, name, signature).map(Field)
+    }
+
+    /// `arguments` must be those of the method's signature. None for a result of 0.
+    fn invoke(self, entry: usize, receiver: Object, method: u64, arguments: &[usize]) -> Option<usize> {
+        self.checked(call!(self, entry, (receiver => Object, method => u64, arguments.as_ptr() => *const usize) -> usize))
+    }
+
+    /// For a method that takes nothing, and returns an object.
+    pub fn call(self, receiver: Object, method: u64) -> Option<Object> {
+        self.invoke(36, receiver, method, &[]).map(Object)
+    }
+
+    /// The same for a static method.
+    pub fn call_static(self, class: Object, method: u64) -> Option<Object> {
+        self.invoke(116, class, method, &[]).map(Object)
+    }
+
+    /// For a method that takes two objects. None for a result of 0.
+    pub fn call_long(self, receiver: Object, method: u64, arguments: &[Object; 2]) -> Option<u64> {
+        self.invoke(54, receiver, method, &arguments.map(|object| object.0)).map(|result| result as u64)
+    }
+
+    /// The same for one that takes an object and an offset.
+    pub fn read_long(self, receiver: Object, method: u64, object: Object, offset: u64) -> Option<u64> {
+        self.invoke(54, receiver, method, &[object.0, offset as usize]).map(|result| result as u64)
+    }
+
+    pub fn string(self, text: &CStr) -> Option<Object> {
+        self.checked(call!(self, 167, (text.as_ptr() => *const c_char) -> usize)).map(Object)
+    }
+
+    pub fn is_instance(self, object: Object, class: Object) -> bool {
+        let answer = call!(self, 32, (object => Object, class => Object) -> u8);
+        answer != 0
+    }
+
+    pub fn object_in(self, object: Object, field: Field) -> Option<Object> {
+        self.checked(call!(self, 95, (object => Object, field => Field) -> usize)).map(Object)
+    }
+
+    pub fn length(self, array: Object) -> usize {
+        let length = call!(self, 171, (array => Object) -> i32);
+        length as usize
+    }
+
+    pub fn element(self, array: Object, index: usize) -> Option<Object> {
+        self.checked(call!(self, 173, (array => Object, index as i32 => i32) -> usize)).map(Object)
+    }
+
+    /// It inherits no thread-local values, as that would run the program's code. JDK 8 has no way to say so.
+    fn new_thread(self, group: Object, name: &CStr) -> Option<Object> {
+        let signatures = [
+            c"(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;Ljava/lang/String;JZ)V",
+            c"(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;Ljava/lang/String;J)V",
+        ];
+        let class = self.class(c"java/lang/Thread")?;
         let constructor =
-            call!(self, 33, (class => usize, init => *const c_char, signature => *const c_char) -> usize);
-        let constructor = self.checked(constructor)?;
-        let name = self.checked(call!(self, 167, (name.as_ptr() => *const c_char) -> usize))?;
-        let arguments = [group.0, 0, name, 0, 0];
-        let thread = call!(self, 30, (class => usize, constructor => usize, arguments.as_ptr() => *const usize) -> usize);
-        self.checked(thread).map(Object)
+            signatures.into_iter().find_map(|signature| self.method(class, c"<init>", signature))?;
+        self.invoke(30, class, constructor, &[group.0, 0, self.string(name)?.0, 0, 0]).map(Object)
     }
 
     /// The address of HotSpot's own record of a thread. None if it is not running.
     pub fn record_of(self, thread: Object) -> Option<u64> {
-        let (class, name, kind) = (self.thread_class()?, c"eetop".as_ptr(), c"J".as_ptr());
-        let field = call!(self, 94, (class => usize, name => *const c_char, kind => *const c_char) -> usize);
-        let field = self.checked(field)?;
-        Some(call!(self, 101, (thread => Object, field => usize) -> u64)).filter(|&record| record != 0)
+        let field = self.field(self.class(c"java/lang/Thread")?, c"eetop", c"J")?;
+        Some(call!(self, 101, (thread => Object, field => Field) -> u64)).filter(|&record| record != 0)
     }
 }
 
@@ -291,14 +371,28 @@ impl Jvmti {
         frames.into_iter().map(|[method, index]| Call { bytecode_index: index as i32, method }).collect()
     }
 
-    pub fn system_group(self) -> Option<Object> {
-        self.list(|count, items| jvmti!(self, 13, count => *mut i32, items => *mut *mut Object))
-            .first()
-            .copied()
+    /// Call it once, since the machine's descriptions of its extensions are not freed.
+    pub fn find_virtual_thread_of(self) -> Option<VirtualThreadOf> {
+        let all =
+            self.list(|count, items| jvmti!(self, 124, count => *mut i32, items => *mut *mut Extension));
+        let is_it = |it: &Extension| {
+            self.take_text(it.name).is_some_and(|name| name == b"com.sun.hotspot.functions.GetVirtualThread")
+        };
+        all.into_iter().find(is_it).map(|extension| VirtualThreadOf(extension.function))
     }
 
-    pub fn run_agent_thread(self, thread: Object, body: extern "C" fn(Jvmti, Jni)) -> Option<()> {
+    pub fn virtual_thread_of(self, function: VirtualThreadOf, carrier: Object) -> Option<Object> {
+        let mut thread = 0_usize;
+        // SAFETY: it takes a thread, and a place for another.
+        let error = unsafe { function.0(self, carrier.0, &raw mut thread) };
+        (error == 0 && thread != 0).then_some(Object(thread))
+    }
+
+    /// An agent's thread is in none of the lists that a program can ask for.
+    pub fn start_thread(self, jni: Jni, body: extern "C" fn(Jvmti, Jni)) -> Option<()> {
         const NORMAL_PRIORITY: i32 = 5;
+        let groups = self.list(|count, items| jvmti!(self, 13, count => *mut i32, items => *mut *mut Object));
+        let thread = jni.new_thread(*groups.first()?, c"sigprof")?;
         jvmti!(self, 12, thread => Object, body as *const () => *const (), null() => *const (), NORMAL_PRIORITY => i32)
     }
 }

@@ -1,66 +1,57 @@
-//! What `libjvm.so` exports: `AsyncGetCallTrace`, and the table of fields that debuggers read.
+//! What `libjvm.so` exports: `AsyncGetCallTrace`, and where its tables say that things are.
 
 use super::Vm;
-use crate::base::os::memory::{Reader, read_if_mapped};
+use super::tables::{Tables, int_variable, variable};
+use crate::base::arch::hotspot as cpu;
+use crate::base::os::memory::Reader;
 use crate::base::os::signal::with_all_blocked;
 use crate::loader::{object_of, symbol_in};
 use crate::sampler::runtime::java::{AsyncGetCallTrace, Layout};
-use std::collections::HashMap;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::c_void;
 use std::ops::Range;
 
 pub struct Library {
     pub call_trace: AsyncGetCallTrace,
+    pub tables: Tables,
     pub layout: Layout,
     /// The addresses of these variables.
     code_bounds: [u64; 2],
     heap: u64,
+    thread_count: u64,
     /// The offsets that lead from a thread's record to its id.
     thread_system_part: u64,
     system_part_tid: u64,
 }
 
-/// By `Type::field`: a field's offset, or a static one's address.
-struct Fields(HashMap<String, u64>);
-
-/// One of the library's, or 0.
-fn variable(address: u64) -> Option<u64> {
-    // SAFETY: the library is never unloaded.
-    unsafe { read_if_mapped(address) }
-}
-
-impl Fields {
-    fn read(handle: *mut c_void) -> Option<Self> {
-        let word = |name: &str| {
-            variable(symbol_in(handle, &CString::new(format!("gHotSpotVMStruct{name}")).ok()?) as u64)
-        };
-        let parts = ["TypeName", "FieldName", "IsStatic", "Offset", "Address"];
-        let [kind, field, is_static, offset, address] = parts.map(|part| word(&format!("Entry{part}Offset")));
-        let (mut entry, stride, mut fields) = (word("s")?, word("EntryArrayStride")?, HashMap::new());
-        // SAFETY: those variables describe the table's entries, whose last has no type.
-        unsafe {
-            let text = |place: u64| Some(CStr::from_ptr((place as *const *const c_char).read().as_ref()?));
-            while let Some(kind) = text(entry + kind?) {
-                let value = if ((entry + is_static?) as *const i32).read() != 0 { address? } else { offset? };
-                let name = format!("{}::{}", kind.to_string_lossy(), text(entry + field?)?.to_string_lossy());
-                fields.insert(name, ((entry + value) as *const u64).read());
-                entry += stride;
-            }
-        }
-        Some(Self(fields))
+impl Tables {
+    fn is_of_jdk_8(&self) -> bool {
+        self.has("CodeCache::_heap")
     }
 
-    /// `names` has its name in each version, with spaces between.
-    fn get(&self, names: &'static str) -> Result<u64, &'static str> {
-        names.split(' ').find_map(|name| self.0.get(name).copied()).ok_or(names)
+    fn code_bounds(&self) -> Result<[u64; 2], &'static str> {
+        if !self.is_of_jdk_8() {
+            return Ok([self.get("CodeCache::_low_bound")?, self.get("CodeCache::_high_bound")?]);
+        }
+        // The library's constructors make that heap.
+        let heap = variable(self.get("CodeCache::_heap")?).filter(|&heap| heap != 0).ok_or("code heap")?;
+        let memory = heap + self.get("CodeHeap::_memory")?;
+        Ok([
+            memory + self.get("VirtualSpace::_low_boundary")?,
+            memory + self.get("VirtualSpace::_high_boundary")?,
+        ])
     }
 
     fn layout(&self) -> Result<Layout, &'static str> {
         let (memory, anchor) = (self.get("CodeHeap::_memory")?, self.get("JavaThread::_anchor")?);
+        let (heap_array, saved_bytecode_below_fp) = if self.is_of_jdk_8() {
+            (None, cpu::SAVED_BYTECODE_BELOW_FP_IN_JDK_8)
+        } else {
+            let length = self.get("GrowableArrayBase::_len GenericGrowableArray::_len")?;
+            (Some((length, self.get("GrowableArray<int>::_data")?)), cpu::SAVED_BYTECODE_BELOW_FP)
+        };
         Ok(Layout {
-            heaps: self.get("CodeCache::_heaps")?,
-            array_length: self.get("GrowableArrayBase::_len GenericGrowableArray::_len")?,
-            array_data: self.get("GrowableArray<int>::_data")?,
+            heaps: self.get("CodeCache::_heaps CodeCache::_heap")?,
+            heap_array,
             heap_low: memory + self.get("VirtualSpace::_low")?,
             heap_high: memory + self.get("VirtualSpace::_high")?,
             heap_segment_map: self.get("CodeHeap::_segmap")? + self.get("VirtualSpace::_low")?,
@@ -79,8 +70,14 @@ impl Fields {
             method_constant_part: self.get("Method::_constMethod")?,
             constant_part_pool: self.get("ConstMethod::_constants")?,
             constant_part_number: self.get("ConstMethod::_method_idnum")?,
+            constant_part_words: self.get("ConstMethod::_constMethod_size")?,
+            constant_part_code: self.get("ConstMethod")?,
+            constant_part_code_bytes: self.get("ConstMethod::_code_size")?,
             pool_class: self.get("ConstantPool::_pool_holder")?,
             class_method_ids: self.get("InstanceKlass::_methods_jmethod_ids")?,
+            // The agent's thread finds that out.
+            ids_are_pointers: false,
+            saved_bytecode_below_fp,
             thread_state: self.get("JavaThread::_thread_state")?,
             thread_last_sp: anchor + self.get("JavaFrameAnchor::_last_Java_sp")?,
             thread_last_pc: anchor + self.get("JavaFrameAnchor::_last_Java_pc")?,
@@ -103,15 +100,39 @@ impl Library {
             ))
         };
         let call_trace = call_trace.ok_or("AsyncGetCallTrace")?;
-        let fields = Fields::read(handle).ok_or("gHotSpotVMStructs")?;
+        let tables = Tables::read(handle).ok_or("gHotSpotVMStructs")?;
         Ok(Self {
             call_trace,
-            layout: fields.layout()?,
-            code_bounds: [fields.get("CodeCache::_low_bound")?, fields.get("CodeCache::_high_bound")?],
-            heap: fields.get("Universe::_collectedHeap")?,
-            thread_system_part: fields.get("JavaThread::_osthread Thread::_osthread")?,
-            system_part_tid: fields.get("OSThread::_thread_id")?,
+            layout: tables.layout()?,
+            code_bounds: tables.code_bounds()?,
+            heap: tables.get("Universe::_collectedHeap")?,
+            thread_count: tables.get("Threads::_number_of_threads")?,
+            thread_system_part: tables.get("JavaThread::_osthread Thread::_osthread")?,
+            system_part_tid: tables.get("OSThread::_thread_id")?,
+            tables,
         })
+    }
+
+    pub fn has_virtual_threads(&self) -> bool {
+        self.tables.has("JavaThread::_vthread")
+    }
+
+    /// Whether the kernel learns the start of each thread's name.
+    pub fn names_threads(&self) -> bool {
+        !self.tables.is_of_jdk_8()
+    }
+
+    /// HotSpot starts three threads of its own as it becomes ready for others.
+    pub fn takes_threads(&self) -> bool {
+        int_variable(self.thread_count) > Some(3)
+    }
+
+    /// Has the compilers note the line of every instruction, as they do for a JVMTI agent that asks.
+    pub fn keep_all_lines(&self) {
+        if let Some(flag) = self.tables.flag("DebugNonSafepoints") {
+            // SAFETY: each compilation reads it once, as it begins.
+            unsafe { flag.turn_on_by_default() };
+        }
     }
 
     /// All the room for generated code. It is empty until the machine has made that.

@@ -1,17 +1,31 @@
 //! From a place in a method to its name, file and line.
 
-use super::interface::{Jni, Jvmti};
+use super::Machine;
+use super::interface::{Jni, Jvmti, Object};
 use crate::sampler::names::{self, NameId};
-use crate::sampler::runtime::java::Call;
+use crate::sampler::runtime::java::{Call, Hotspot, method_ids};
 
-pub fn define(jvmti: Jvmti, jni: Jni, call: Call, id: NameId) {
+/// The frames of another thread, leaf first. They are defined later, like the handler's.
+pub fn frames_of(machine: &Machine, jni: Jni, thread: Object, most: usize) -> Vec<u64> {
+    let Some(Hotspot { layout, .. }) = Hotspot::get() else { return Vec::new() };
+    // SAFETY: the reference keeps the class loaded. Without one there is no method.
+    unsafe {
+        let frame = |call: Call| {
+            let frame = jni.with_frame(|| machine.jvmti.class_of(call.method).map(|_| call.frame(layout)));
+            frame.unwrap_or_else(|| Call { method: 0, ..call }.frame(layout))
+        };
+        machine.jvmti.calls_of(thread, most).into_iter().map(frame).collect()
+    }
+}
+
+pub fn define(jvmti: Jvmti, jni: Jni, call: Call, version: u64, id: NameId) {
     let (function, file, line) = jni
-        .with_frame(|| describe(jvmti, call))
+        .with_frame(|| describe(jvmti, call, version))
         .unwrap_or_else(|| ("[Java: unloaded method]".into(), String::new(), 0));
     names::define(id, function.as_bytes(), file.as_bytes(), line);
 }
 
-fn describe(jvmti: Jvmti, call: Call) -> Option<(String, String, u32)> {
+fn describe(jvmti: Jvmti, call: Call, version: u64) -> Option<(String, String, u32)> {
     // This reference keeps the class loaded for the other calls.
     let class = jvmti.class_of(call.method)?;
     let path = class_path(&decode(&jvmti.class_signature(class)?));
@@ -22,13 +36,19 @@ fn describe(jvmti: Jvmti, call: Call) -> Option<(String, String, u32)> {
     let lines = jvmti.lines_of(call.method).into_iter();
     let earlier = lines.filter(|line| line.first_index <= call.bytecode_index.max(0).into());
     let line = earlier.max_by_key(|line| line.first_index).map_or(0, |line| line.number as u32);
-    Some((function, file.unwrap_or_default(), line))
+    // If the class has been redefined since the sample, those are the lines of other code.
+    // SAFETY: the class is still loaded.
+    let is_current = unsafe { method_ids::version(&Hotspot::get()?.layout, call.method) } == version;
+    Some((function, file.unwrap_or_default(), if is_current { line } else { 0 }))
 }
 
 /// `Lpack/Name;` gives `pack/Name`. A hidden class, such as a lambda's, loses the address that differs in each run.
 fn class_path(signature: &str) -> String {
     let name = signature.strip_prefix('L').and_then(|name| name.strip_suffix(';')).unwrap_or(signature);
-    name.split_once(".0x").map_or(name, |(name, _)| name).into()
+    // Before JDK 15 that is a last part of digits.
+    let numbered =
+        || name.rsplit_once('/').filter(|(_, last)| last.starts_with(|it: char| it.is_ascii_digit()));
+    name.split_once(".0x").or_else(numbered).map_or(name, |(name, _)| name).into()
 }
 
 /// The machine's UTF-8 spells each half of a surrogate pair, and NUL, as a character of its own.

@@ -3,17 +3,24 @@
 //! A process has one machine, and we join it once and for good. Nothing here runs in a process without one.
 
 mod agent_thread;
+mod containers;
+mod continuations;
 mod events;
 mod finder;
 mod interface;
 mod library;
 mod method_names;
+mod postponed;
 mod sleepers;
+mod tables;
 mod threads;
+mod unmounted;
+mod virtual_threads;
 
 pub use agent_thread::settle;
-pub use finder::{join_later, join_now};
+pub use finder::{join_later, join_now, join_now_or_postpone, join_postponed};
 pub use interface::{Jni, Vm};
+pub use postponed::{note_request, postpone};
 pub use sleepers::complete_sleeper;
 
 use crate::error::Error;
@@ -57,9 +64,7 @@ pub unsafe fn join(vm: Vm) -> Result<(), Error> {
     let library = Library::of(vm).map_err(|missing| {
         Error::new(
             libc::ENOTSUP,
-            format!(
-                "this JVM has no {missing}, so its Java frames are not named; use HotSpot from JDK 11 on"
-            ),
+            format!("this JVM has no {missing}, so its Java frames are not named; use HotSpot from JDK 8 on"),
         )
     })?;
     let machine = MACHINE.get_or_init(|| Machine { library, jvmti });

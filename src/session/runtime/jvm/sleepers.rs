@@ -2,7 +2,7 @@
 //!
 //! The wall sampler is no Java thread, so it asks the agent's. The buffer is the agent's while `REQUEST` holds a thread's id.
 
-use super::{Jni, Machine, threads};
+use super::{Jni, Machine, method_names, threads, virtual_threads};
 use crate::base::format::MAX_DEPTH;
 use crate::base::os::thread::{wait_while, wake};
 use crate::sampler::events::{self, ActiveEvent};
@@ -52,11 +52,15 @@ pub fn serve(machine: &Machine, jni: Jni, ns: u64) {
     let tid = REQUEST.load(Acquire);
     if tid != 0 {
         let depth = events::wall().map_or(0, ActiveEvent::depth);
-        let calls =
-            threads::look_up(machine, jni, tid).map(|thread| machine.jvmti.calls_of(thread, depth + 1));
-        let calls = calls.unwrap_or_default();
-        FRAMES.iter().zip(&calls).for_each(|(frame, call)| frame.store(call.frame(), Relaxed));
-        DEPTH.store(calls.len(), Relaxed);
+        let frames = jni.with_frame(|| {
+            // A carrier's own stack leaves out the virtual thread that is blocked on it.
+            let thread = threads::look_up(machine, jni, tid)?;
+            let both = virtual_threads::mounted_on(machine, thread).into_iter().chain([thread]);
+            Some(both.flat_map(|thread| method_names::frames_of(machine, jni, thread, depth + 1)).collect())
+        });
+        let frames: Vec<u64> = frames.unwrap_or_default();
+        FRAMES.iter().zip(&frames).for_each(|(slot, &frame)| slot.store(frame, Relaxed));
+        DEPTH.store(frames.len(), Relaxed);
         REQUEST.store(0, Release);
         wake(&REQUEST);
     }

@@ -76,7 +76,7 @@ pub fn on_start(machine: &Machine, jni: Jni, thread: Object) {
         java_threads().add(
             process::tid(),
             kept,
-            name.as_deref().filter(|name| name.len() > KERNEL_NAME_BYTES),
+            name.as_deref().filter(|name| name.len() > KERNEL_NAME_BYTES || !machine.library.names_threads()),
         );
     }
 }
