@@ -21,14 +21,17 @@ pub fn python(bench: &Bench) {
     prefixes.extend(has_peer.then(|| peer.to_vec()));
 
     println!("\n### 30 Python frames at 1000 Hz\n");
-    println!("| Python | Handler, µs | With python=off, µs | Slowdown | py-spy --native |\n|---|---|---|---|---|");
+    println!(
+        "| Python | Handler, µs | With python=off, µs | Slowdown | py-spy --native |\n|---|---|---|---|---|"
+    );
     let others = std::env::var("PYTHONS").unwrap_or_default();
     for python in ["/usr/bin/python3"].into_iter().chain(others.split_whitespace()) {
         let program = [python.into(), source("benches/programs/python_depth.py").display().to_string()];
         let runs = bench.in_turns(&prefixes, &program, ROUNDS);
         let handler_us = |runs: &Runs| runs.printed("mean_ns").unwrap() / 1e3;
         let slowdown = |index: usize| {
-            let ratio = runs.get(index).and_then(|it| Some(it.printed("elapsed")? / runs[0].printed("elapsed")?));
+            let ratio =
+                runs.get(index).and_then(|it| Some(it.printed("elapsed")? / runs[0].printed("elapsed")?));
             ratio.map_or("-".into(), |ratio| format!("{ratio:.2}x"))
         };
         let (with, without) = (handler_us(&runs[1]), handler_us(&runs[2]));

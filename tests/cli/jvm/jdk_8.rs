@@ -6,7 +6,7 @@ use crate::support::{Jdk, Workspace};
 
 #[test]
 fn it_has_whole_stacks_and_lines_by_agent_or_preloading() {
-    let Some(jdk) = Jdk::of_version(8, "JDK 8") else { return };
+    let Some(jdk) = Jdk::of_version(8) else { return };
     let workspace = Workspace::new();
     jdk.compile(&workspace, "java/Main.java");
     for is_preloaded in [false, true] {

@@ -13,7 +13,7 @@ fn profile(jdk: &Jdk, workspace: &Workspace, options: &str, arguments: &[&str]) 
 
 #[test]
 fn after_a_wait_a_stack_has_all_its_callers_or_is_marked_as_cut() {
-    let Some(jdk) = Jdk::of_version(21, "virtual threads' callers") else { return };
+    let Some(jdk) = Jdk::of_version(21) else { return };
     let workspace = Workspace::new();
     jdk.compile(&workspace, "java21/Virtual.java");
     let descent = format!(
@@ -51,7 +51,7 @@ fn after_a_wait_a_stack_has_all_its_callers_or_is_marked_as_cut() {
 
 #[test]
 fn wall_time_says_where_they_wait_with_or_without_a_carrier() {
-    let Some(jdk) = Jdk::of_version(21, "virtual threads' waits") else { return };
+    let Some(jdk) = Jdk::of_version(21) else { return };
     let workspace = Workspace::new();
     jdk.compile(&workspace, "java21/Virtual.java");
     let mut stacks = profile(&jdk, &workspace, "out.pb.gz,event=wall", &["-Xcheck:jni", "Virtual", "waits"]);

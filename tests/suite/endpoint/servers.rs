@@ -53,7 +53,7 @@ fn java_frames_are_named_by_agent_or_preloading() {
 /// Our Java thread is there once we have asked for JVMTI, which slows virtual threads.
 #[test]
 fn a_jvm_with_virtual_threads_is_left_alone_until_the_first_request() {
-    let Some(jdk) = Jdk::of_version(21, "an idle endpoint in a JVM") else { return };
+    let Some(jdk) = Jdk::of_version(21) else { return };
     let workspace = Workspace::new();
     jdk.compile(&workspace, "java21/Virtual.java");
     for is_agent in [true, false] {

@@ -1,21 +1,16 @@
 //! JDKs of other versions than the one on the path.
 
-use super::{Workspace, skip, source};
+use super::{Workspace, runtime, source};
 use std::path::PathBuf;
 use std::process::Command;
 
 pub struct Jdk(PathBuf);
 
 impl Jdk {
-    /// The one in `SIGPROF_TEST_JDK<version>`. None, with the test skipped, if that is not set.
+    /// None if the test is skipped.
     #[track_caller]
-    pub fn of_version(version: u32, test: &str) -> Option<Self> {
-        let variable = format!("SIGPROF_TEST_JDK{version}");
-        let prefix = std::env::var_os(&variable);
-        if prefix.is_none() {
-            skip(test, &format!("{variable} is not set"));
-        }
-        prefix.map(|prefix| Self(PathBuf::from(prefix).join("bin")))
+    pub fn of_version(version: u32) -> Option<Self> {
+        Some(Self(runtime(&format!("jdk{version}"))?.join("bin")))
     }
 
     /// Compiles a file of `tests/programs` into the workspace.
