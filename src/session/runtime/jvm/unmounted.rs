@@ -7,7 +7,7 @@ use super::interface::{Jni, Jvmti};
 use super::{Machine, method_names, shielded, virtual_threads};
 use crate::base::os::clock::Clock;
 use crate::base::os::{process, signal};
-use crate::sampler::events::{self, ActiveEvent};
+use crate::sampler::events::{self, ActiveEvent, Audience};
 use crate::sampler::names::{self, LabelSet};
 use crate::sampler::output::{State, TAG_WORDS, ThreadTag, with_tag};
 use crate::sampler::recorder::Sample;
@@ -87,6 +87,7 @@ fn record(event: &ActiveEvent, epoch: u32, mut trace: Vec<u64>, periods: u64) {
         if guard.is_some() && event.epoch() == Some(epoch) && !lease::has_ended_for(event) {
             event.publish(
                 &Sample { trace, column, weight: event.weight_of(periods), is_cut, has_guesses: false },
+                Audience::All,
                 0,
             );
         }

@@ -57,7 +57,8 @@ impl Library {
             Some(PathBuf::from(self.path()))
         };
         let name = path.as_deref().and_then(Path::file_name).unwrap_or_default().as_bytes();
-        name.strip_prefix(b"lib").unwrap_or(name).starts_with(b"python")
+        let rest = name.strip_prefix(b"lib").unwrap_or(name).strip_prefix(b"python");
+        matches!(rest, Some([] | [b'.' | b'0'..=b'9', ..]))
     }
 
     /// Those of the file's fullest table, each with its address in memory.
