@@ -347,7 +347,7 @@ fn an_unprivileged_user_finds_the_hot_spot_of_python() {
         .env_remove("DEBUGINFOD_URLS")
         .env("TMPDIR", workspace.path(""));
     let summary = workspace.run(&mut command).success().stderr;
-    assert!(summary.lines().nth(1).unwrap().ends_with("_PyEval_EvalFrameDefault"), "{summary}");
+    assert!(summary.lines().skip(1).take(2).any(|line| line.ends_with(" fibonacci")), "{summary}");
 }
 
 #[test]
