@@ -60,7 +60,7 @@ pub fn on_library(address: usize) {
             let mut all = python::Library::all().into_iter().enumerate();
             if let Some((index, library)) = all.find(|(_, library)| library.loaded.range.contains(&address)) {
                 python::is_wanted().then(|| python::join_library(&library));
-                // SAFETY: no earlier one is loaded, and this one has not run, so nothing hides our wrappers in it.
+                // SAFETY: no earlier one is loaded.
                 (has_heap && index == 0).then(|| unsafe { wrap::python_heap::install(&library) });
             }
             Ok(())

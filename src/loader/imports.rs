@@ -1,4 +1,4 @@
-//! Changes where the calls of our own object go. If that is a program or a plug-in that linked us, its calls go there too.
+//! Changes where the calls of one object go, mostly our own. If that is a program or a plug-in that linked us, its calls go there too.
 
 use super::dynamic::Dynamic;
 use super::interpose::Hook;
@@ -41,6 +41,25 @@ pub unsafe fn rebind(name: &str, choose: impl Fn(usize) -> usize) -> Result<()> 
                 }
             })
         })
+    });
+    outcome.unwrap_or(Ok(()))
+}
+
+/// Sends another object's calls of a function to a wrapper, which calls `real`. `place` is in that object.
+///
+/// # Safety
+/// The wrapper has the function's type and does the same.
+pub unsafe fn redirect(place: usize, name: &str, real: usize, wrapper: usize) -> Result<()> {
+    let outcome = objects::find(|object| {
+        // The wrapper's own call would come back to it.
+        object.segment_at(place).filter(|_| !object.is_ours() && object.segment_at(real).is_none())?;
+        let (dynamic, mut patcher) = (Dynamic::of(object), Patcher::new(object));
+        Some(dynamic.slots().filter(|slot| slot.name() == Some(name.as_bytes())).try_for_each(|slot| {
+            // SAFETY: the caller's promise.
+            patcher
+                .read(slot.address)
+                .map_or(Ok(()), |old| unsafe { patcher.replace(slot.address, old, wrapper) })
+        }))
     });
     outcome.unwrap_or(Ok(()))
 }

@@ -3,9 +3,11 @@
 //! The wrappers keep the context of the functions that they replace. So a thread that sees half of each still calls
 //! a function that fits, and they can be put in at any moment, without the GIL.
 
+use crate::loader::imports;
 use crate::sampler::hooks::heap;
 use crate::session::runtime::python::Library;
-use std::ffi::c_int;
+use libc::{pthread_cond_t, pthread_condattr_t};
+use std::ffi::{c_char, c_int};
 use std::mem::transmute;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -26,15 +28,51 @@ struct Allocator {
 /// Each domain's own functions. They are stored before its wrappers are put in, and anyone may read them.
 static REAL: [[AtomicUsize; 4]; 3] = [const { [const { AtomicUsize::new(0) }; 4] }; 3];
 
+/// CPython's `PyMem_GetAllocator`, `PyMem_SetAllocator` and `_PyMem_GetCurrentAllocatorName`. Anyone may read them.
+static API: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+
 /// # Safety
-/// No other library that is still loaded has the wrappers, and no other wrappers stand in front of them in this one.
+/// No other library that is still loaded has been given.
 pub unsafe fn install(library: &Library) {
-    // Before 3.5, the structure had no `calloc`.
-    if let [Some(get), Some(set), Some(_)] =
-        library.symbols([c"PyMem_GetAllocator", c"PyMem_SetAllocator", c"PyMem_Calloc"])
-    {
-        // SAFETY: they are those functions, which may be called before Python has started.
+    let names = [c"PyMem_GetAllocator", c"PyMem_SetAllocator", c"_PyMem_GetCurrentAllocatorName"];
+    if let [Some(get), Some(set), Some(name)] = library.symbols(names) {
+        API.iter().zip([get, set, name]).for_each(|(slot, function)| slot.store(function, Release));
+        let (real, wrapper) = (libc::pthread_cond_init as *const (), make_condition as *const ());
+        // SAFETY: the library is loaded, and the wrapper has the function's type.
         unsafe {
+            wrap_if_standard();
+            // Without it, small objects are missed only if Python replaces its allocator.
+            let _ = imports::redirect(
+                library.loaded.range.start,
+                "pthread_cond_init",
+                real as usize,
+                wrapper as usize,
+            );
+        }
+    }
+}
+
+/// Python makes its GIL each time that it starts, just after it has chosen its allocator. Only its own calls come here.
+unsafe extern "C" fn make_condition(
+    condition: *mut pthread_cond_t,
+    attributes: *const pthread_condattr_t,
+) -> c_int {
+    // SAFETY: the library is loaded, since it calls us. The arguments are its own.
+    unsafe {
+        wrap_if_standard();
+        libc::pthread_cond_init(condition, attributes)
+    }
+}
+
+/// An allocator with no name may have ours behind it, or may take ours out when it goes, as `tracemalloc` does.
+///
+/// # Safety
+/// The library in `API` is loaded.
+unsafe fn wrap_if_standard() {
+    let [get, set, name] = API.each_ref().map(|function| function.load(Acquire));
+    // SAFETY: they are those functions, which may be called before Python has started.
+    unsafe {
+        if !transmute::<usize, unsafe extern "C" fn() -> *const c_char>(name)().is_null() {
             let [get, set] = [get, set].map(|address| transmute::<usize, Access>(address));
             wrap::<MEMORY>(get, set);
             wrap::<OBJECTS>(get, set);
@@ -45,16 +83,18 @@ pub unsafe fn install(library: &Library) {
 type Access = unsafe extern "C" fn(domain: c_int, allocator: *mut Allocator);
 
 /// # Safety
-/// As for `install`, with its functions.
+/// They are the functions in `API`.
 unsafe fn wrap<const DOMAIN: usize>(get: Access, set: Access) {
     let mut allocator = Allocator::default();
     let wrappers =
         [malloc::<DOMAIN> as *const (), calloc::<DOMAIN> as _, realloc::<DOMAIN> as _, free::<DOMAIN> as _];
+    let wrappers = wrappers.map(|wrapper| wrapper as usize);
     // SAFETY: the structure is the one that they take.
     unsafe { get(DOMAIN as c_int, &mut allocator) };
-    if allocator.functions[0] != wrappers[0] as usize && !allocator.functions.contains(&0) {
+    // Another thread may be putting them in.
+    if allocator.functions.iter().zip(wrappers).all(|(&function, wrapper)| function != wrapper) {
         REAL[DOMAIN].iter().zip(allocator.functions).for_each(|(slot, real)| slot.store(real, Release));
-        allocator.functions = wrappers.map(|wrapper| wrapper as usize);
+        allocator.functions = wrappers;
         // SAFETY: as above.
         unsafe { set(DOMAIN as c_int, &mut allocator) };
     }

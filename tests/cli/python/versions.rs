@@ -107,13 +107,30 @@ fn python_may_end_under_busy_daemon_threads() {
 fn a_subinterpreters_frames_are_within_those_that_entered_it() {
     let (workspace, Some(python)) = (Workspace::new(), interpreter("3.15")) else { return };
     record(&workspace, &[], python, &["subinterpreter.py"]);
-    let mut stacks = workspace.folded(PROFILE);
-    stacks.retain(|(stack, _)| stack.ends_with("<module>;inside"));
-    assert!(!stacks.is_empty());
-    assert!(
-        stacks.iter().all(|(stack, _)| stack.contains("<module>;enters;Interpreter.exec;")),
-        "{stacks:#?}"
-    );
+    let stacks = workspace.folded(PROFILE);
+    for number in 0..8 {
+        let inside =
+            Vec::from_iter(stacks.iter().filter(|it| it.0.ends_with(&format!("<module>;inside_{number}"))));
+        assert!(!inside.is_empty(), "{number}: {stacks:#?}");
+        assert!(inside.iter().all(|it| it.0.contains("<module>;enters;Interpreter.exec;")), "{inside:#?}");
+    }
+}
+
+#[test]
+fn greenlets_may_switch_under_the_handler() {
+    let workspace = Workspace::new();
+    for python in ["3.10", "3.13"].into_iter().filter_map(interpreter) {
+        record(&workspace, &["-F", "10000"], python, &["switches.py"]);
+        assert!(seconds_in(&workspace.folded(PROFILE), "nests;switches") > 0.2);
+    }
+}
+
+#[test]
+fn small_objects_are_seen_with_the_allocator_that_python_chooses_as_it_starts() {
+    let workspace = Workspace::new();
+    let mut command = workspace.sigprof_command(&["record", "--heap=16k", "--", DEBIANS, "-X", "dev"]);
+    workspace.run(command.arg(script("holds.py"))).success();
+    assert!((14e6..32e6).contains(&on_line(&workspace, "inuse_space", "holds.py", "small objects")));
 }
 
 #[test]

@@ -1,12 +1,13 @@
-"""Runs code in a second interpreter, in the same thread. It needs Python 3.14."""
+"""Runs code in other interpreters, in the same thread. Each gets the addresses of the last. It needs Python 3.14."""
 
 import importlib
 
 
-def enters() -> None:
+def enters(number: int) -> None:
     other = importlib.import_module("concurrent.interpreters").create()
-    other.exec("def inside():\n    for _ in range(5_000_000): pass\ninside()")
+    other.exec(f"def inside_{number}():\n    for _ in range(1_000_000): pass\ninside_{number}()")
     other.close()
 
 
-enters()
+for number in range(8):
+    enters(number)

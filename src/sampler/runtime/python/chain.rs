@@ -53,6 +53,8 @@ pub struct Chain<'a, 'b> {
     memory: &'a mut Memory<'b>,
     is_steady: bool,
     proofs: u8,
+    /// Whether the last frame, other than a shim, became a call.
+    was_shown: bool,
     data: Option<DataStack>,
     calls: &'a mut [Call],
     count: usize,
@@ -84,6 +86,7 @@ impl<'a, 'b> Chain<'a, 'b> {
             memory,
             is_steady,
             proofs: 0,
+            was_shown: false,
             data: None,
             calls,
             count: 0,
@@ -175,7 +178,7 @@ impl<'a, 'b> Chain<'a, 'b> {
                 visit(self.calls, (count, cframe));
                 count += 1;
             }
-            (cframe, holder) = (self.field(cframe, previous)?, holder.map(|index| index + 1));
+            (cframe, holder) = (self.on_stack(cframe, previous)?, holder.map(|index| index + 1));
         }
         Some(count)
     }
@@ -184,8 +187,8 @@ impl<'a, 'b> Chain<'a, 'b> {
         let mut steps = 0..3 * self.calls.len();
         while frame != 0 && !self.is_full() {
             steps.next()?;
-            let outer = self.field(cframe, fields.previous)?;
-            let (end, mut is_closed) = (self.field(outer, fields.current_frame)?, true);
+            let outer = self.on_stack(cframe, fields.previous)?;
+            let (end, mut is_closed) = (self.on_stack(outer, fields.current_frame)?, true);
             while frame != end && !self.is_full() {
                 steps.next()?;
                 (is_closed, frame) = self.take(frame)?;
@@ -266,20 +269,31 @@ impl<'a, 'b> Chain<'a, 'b> {
     fn step(&mut self, frame: u64, outer: u64) -> Option<Step> {
         let owner = self.memory.byte(frame.wrapping_add(self.layout.frame.owner), self.frame_care())?;
         if owner >= OWNED_BY_INTERPRETER {
+            // A shim is on the C stack too.
+            if !self.data.is_some_and(|data| (data.chunk..data.end).contains(&outer)) {
+                self.proofs = 0;
+            }
             return Some(Step::Shim);
         }
-        let (code, care) = (self.code_of(frame)?, self.code_care());
+        let (code, mut care) = (self.code_of(frame)?, self.code_care());
         let (offset, has_begun) = self.place_in(frame, code)?;
         if self.proofs < PROOFS_NEEDED {
             // A generator that does not run has no frame before it.
             let is_proof =
                 if owner == OWNED_BY_THREAD { self.is_next_on_data_stack(frame, code)? } else { outer != 0 };
             self.proofs = if is_proof { self.proofs + 1 } else { 0 };
+            if self.proofs == PROOFS_NEEDED {
+                care = self.code_care();
+                // The first proof holds now too.
+                let first = self.calls.get_mut(self.count.wrapping_sub(1)).filter(|_| self.was_shown);
+                first
+                    .filter(|_| !self.layout.clears_linked_frames)
+                    .into_iter()
+                    .for_each(|call| call.care = care);
+            }
         }
-        // A frame is cleared only after those within it.
-        let care = if self.count != 0 && self.proofs >= PROOFS_NEEDED { self.code_care() } else { care };
-        let is_shown = has_begun || owner == OWNED_BY_GENERATOR;
-        Some(if is_shown { Step::Call(Call { code, anchor: 0, offset, care }) } else { Step::Hidden })
+        self.was_shown = has_begun || owner == OWNED_BY_GENERATOR;
+        Some(if self.was_shown { Step::Call(Call { code, anchor: 0, offset, care }) } else { Step::Hidden })
     }
 
     /// The offset of the frame's instruction, and whether that is past those which set the frame up. None if it is not in the code.
@@ -347,6 +361,12 @@ impl<'a, 'b> Chain<'a, 'b> {
     #[inline(always)]
     fn field(&mut self, object: u64, offset: u64) -> Option<u64> {
         self.memory.word(object.wrapping_add(offset), self.frame_care())
+    }
+
+    /// Nothing proves what is on the C stack, since a greenlet's switch overwrites that first.
+    fn on_stack(&mut self, cframe: u64, offset: u64) -> Option<u64> {
+        self.memory
+            .word(cframe.wrapping_add(offset), if self.is_steady { Care::Probed } else { Care::Copied })
     }
 
     #[inline(always)]

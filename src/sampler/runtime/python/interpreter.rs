@@ -13,6 +13,8 @@ pub struct Interpreter {
     pub module: &'static Module,
     /// `_PyRuntime`.
     pub runtime: u64,
+    /// The rest of the segment that has that, where the main thread's state is too.
+    pub variables: Range<u64>,
     /// `PyCode_Type`.
     pub code_type: u64,
     /// `_PyEval_EvalFrameDefault`, without its cold part.

@@ -75,8 +75,6 @@ pub struct CodeLayout {
     pub first_line: u64,
     pub locals: u64,
     pub stack_size: u64,
-    /// A number that no other code object of the interpreter has had.
-    pub version: Option<u64>,
     pub first_traceable: u64,
     /// The array of the threads' copies of the bytecode.
     pub copies: u64,
@@ -97,6 +95,8 @@ pub struct ObjectLayout {
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub linking: Linking,
+    /// Whether the innermost frame's code may have been freed, as in 3.11.0.
+    pub clears_linked_frames: bool,
     pub runtime: RuntimeLayout,
     pub state: StateLayout,
     pub frame: FrameLayout,

@@ -22,12 +22,16 @@ pub struct Memory<'a> {
     pub stack: &'a mut Stack,
     /// The numbers of pages that have been found readable, each plus 1.
     probed: [u64; PROBED_PAGES],
+    /// The interpreter's own variables, and the part of the data stack that is in use.
+    variables: Range<u64>,
     mapped: Range<u64>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(stack: &'a mut Stack) -> Self {
-        Self { stack, probed: [0; PROBED_PAGES], mapped: 0..0 }
+    /// # Safety
+    /// The variables stay mapped during this sample, if it is the calling thread's.
+    pub unsafe fn new(stack: &'a mut Stack, variables: Range<u64>) -> Self {
+        Self { stack, probed: [0; PROBED_PAGES], variables, mapped: 0..0 }
     }
 
     /// For what is not known to be alive.
@@ -77,7 +81,8 @@ impl<'a> Memory<'a> {
     fn probe(&mut self, address: u64) -> bool {
         let page = address / PAGE as u64 + 1;
         let slot = &mut self.probed[page as usize % PROBED_PAGES];
-        if *slot != page && !self.mapped.contains(&address) && !self.stack.is_known(address) {
+        let is_known = self.variables.contains(&address) || self.mapped.contains(&address);
+        if *slot != page && !is_known && !self.stack.is_known(address) {
             if !is_readable(address) {
                 return false;
             }

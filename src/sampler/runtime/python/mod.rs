@@ -27,6 +27,7 @@ use crate::base::format::MAX_DEPTH;
 use crate::sampler::unwind::{self, Shortcuts, Stack, Style, Walk};
 use chain::{Call, Chain};
 use memory::Memory;
+use naming::Namer;
 use native::Native;
 use states::{Finder, States};
 
@@ -64,12 +65,15 @@ pub fn add_frames(frames: &mut Frames, depth: usize, tid: i32, stack: &mut Stack
     let stack_pointers = stack_pointers.get(..walk.depth).unwrap_or_default();
     let native = Native { frames: frames.as_mut_slice(), stack_pointers, is_whole: walk.is_whole };
     let count = find(native).and_then(|(interpreter, is_seen)| {
-        let (finder, mut memory) = (Finder { interpreter, native, tid }, Memory::new(stack));
+        let finder = Finder { interpreter, native, tid };
+        // SAFETY: a library stays while the thread is in it, and any other that is found is permanent.
+        let mut memory = unsafe { Memory::new(stack, interpreter.variables.clone()) };
         let calls = calls.get_mut(..=depth.min(MAX_DEPTH))?;
         let count = collect(&finder, is_seen, &mut memory, calls, &mut walk.was_slow);
         let (calls, mut new_names) = (calls.get_mut(..count)?, 0);
+        let mut namer = Namer::new(&interpreter.layout, &mut memory, texts);
         for call in calls.iter_mut() {
-            let (id, was_known) = naming::name_of(call, &interpreter.layout, &mut memory, texts)?;
+            let (id, was_known) = namer.name_of(call)?;
             (call.code, new_names) = (id.frame(), new_names + usize::from(!was_known));
         }
         walk.was_slow |= count > QUICK_CALLS || new_names > QUICK_NAMES;

@@ -1,12 +1,12 @@
 //! From a code object and an instruction to the word for its function, file and line.
 //!
 //! The text is copied at once, since the object may be freed. Its address may then come again, and those of its
-//! strings too. So the cache goes by the object's version, or by its contents where it has none.
+//! strings too. So the cache goes by the contents.
 
 use super::chain::Call;
 use super::layout::Layout;
 use super::line_table;
-use super::memory::Memory;
+use super::memory::{Care, Memory};
 use super::text::Units;
 use crate::base::text::Text;
 use crate::sampler::names::{self, MAX_NAMES, MAX_STRING_BYTES, NameId};
@@ -42,91 +42,88 @@ impl Key {
     }
 }
 
-/// With whether it was in the cache.
-#[inline(always)]
-pub fn name_of(
-    call: &Call,
-    layout: &Layout,
-    memory: &mut Memory,
-    texts: &mut Texts,
-) -> Option<(NameId, bool)> {
-    let (fields, care) = (&layout.code, call.care);
-    let code = Code {
-        name: memory.word(call.code + fields.name, care)?,
-        file: memory.word(call.code + fields.file, care)?,
-        line_table: memory.word(call.code + fields.line_table, care)?,
-        first_line: memory.int(call.code + fields.first_line, care)?,
-    };
-    let key = key_of(call, &code, layout, memory)?;
-    let (set, tag) = (&CACHE[(key >> (u64::BITS - SETS.ilog2())) as usize], (key | 1) << NAME_BITS);
-    let entry = set.iter().map(|entry| entry.load(Acquire) ^ tag).find(|&entry| entry < MAX_NAMES as u64);
-    if let Some(entry) = entry {
-        return Some((NameId::from_index(entry as usize)?, true));
-    }
-    let id = read_name(call, &code, layout, memory, texts)?;
-    // A sleeper may have woken and freed it meanwhile.
-    (!memory.stack.is_anothers() || is_unchanged(call, &code, layout, memory, key)).then_some(())?;
-    set[1].store(set[0].swap(tag | id.index() as u64, Release), Release);
-    Some((id, false))
+/// It lasts for one sample.
+pub struct Namer<'a, 'b> {
+    layout: &'a Layout,
+    memory: &'a mut Memory<'b>,
+    texts: &'a mut Texts,
+    /// The string and its key. A caller is often in the same file.
+    last_file: (u64, u64),
 }
 
-#[inline(always)]
-fn key_of(call: &Call, code: &Code, layout: &Layout, memory: &mut Memory) -> Option<u64> {
-    let (object, care) = (&layout.object, call.care);
-    let version = layout.code.version.map_or(Some(0), |field| memory.int(call.code + field, care))?;
-    let mut key = Key(u64::from(call.offset) << 32 | u64::from(code.first_line as u32));
-    key.add(1 << 63);
-    if version != 0 {
-        // Each interpreter counts its versions from the start.
-        [call.code, version as u64, code.name, code.file, code.line_table]
-            .into_iter()
-            .for_each(|it| key.add(it));
-    } else {
-        for string in [code.name, code.file] {
-            Units::of_string(string, object, memory, care)?.each_word(
-                MAX_STRING_BYTES as u64,
-                memory,
-                care,
-                |it| key.add(it),
-            )?;
+impl<'a, 'b> Namer<'a, 'b> {
+    pub fn new(layout: &'a Layout, memory: &'a mut Memory<'b>, texts: &'a mut Texts) -> Self {
+        Self { layout, memory, texts, last_file: (0, 0) }
+    }
+
+    /// With whether it was in the cache.
+    #[inline(always)]
+    pub fn name_of(&mut self, call: &Call) -> Option<(NameId, bool)> {
+        let (code, key) = self.read_code(call)?;
+        let (set, tag) = (&CACHE[(key >> (u64::BITS - SETS.ilog2())) as usize], (key | 1) << NAME_BITS);
+        let entry = set.iter().map(|entry| entry.load(Acquire) ^ tag).find(|&entry| entry < MAX_NAMES as u64);
+        if let Some(entry) = entry {
+            return Some((NameId::from_index(entry as usize)?, true));
         }
+        let id = self.read_name(call, &code, key)?;
+        set[1].store(set[0].swap(tag | id.index() as u64, Release), Release);
+        Some((id, false))
+    }
+
+    /// With the key of the call's place in it.
+    #[inline(always)]
+    fn read_code(&mut self, call: &Call) -> Option<(Code, u64)> {
+        let (fields, care) = (&self.layout.code, call.care);
+        let code = Code {
+            name: self.memory.word(call.code + fields.name, care)?,
+            file: self.memory.word(call.code + fields.file, care)?,
+            line_table: self.memory.word(call.code + fields.line_table, care)?,
+            first_line: self.memory.int(call.code + fields.first_line, care)?,
+        };
+        if self.last_file.0 != code.file {
+            self.last_file = (code.file, self.with_string(Key(1), code.file, care)?.0);
+        }
+        let mut key = self.with_string(Key(self.last_file.1), code.name, care)?;
+        key.add(u64::from(call.offset) << 32 | u64::from(code.first_line as u32));
         // An instruction seldom takes more of the table than this.
         let compared = (3 * u64::from(call.offset) + 32).min(MAX_COMPARED_BYTES);
-        Units::of_bytes(code.line_table, object, memory, care)?
-            .each_word(compared, memory, care, |it| key.add(it))?;
+        let table = Units::of_bytes(code.line_table, &self.layout.object, self.memory, care)?;
+        table.each_word(compared, self.memory, care, |word| key.add(word))?;
+        Some((code, key.0))
     }
-    Some(key.0)
-}
 
-#[cold]
-fn is_unchanged(call: &Call, code: &Code, layout: &Layout, memory: &mut Memory, key: u64) -> bool {
-    memory.stack.forget_window();
-    key_of(call, code, layout, memory) == Some(key)
-        && memory.word(call.code + layout.code.name, call.care) == Some(code.name)
-}
+    #[inline(always)]
+    fn with_string(&mut self, mut key: Key, string: u64, care: Care) -> Option<Key> {
+        let text = Units::of_string(string, &self.layout.object, self.memory, care)?;
+        text.each_word(MAX_STRING_BYTES as u64, self.memory, care, |word| key.add(word))?;
+        Some(key)
+    }
 
-#[cold]
-fn read_name(
-    call: &Call,
-    code: &Code,
-    layout: &Layout,
-    memory: &mut Memory,
-    Texts([name, file]): &mut Texts,
-) -> Option<NameId> {
-    let (object, care) = (&layout.object, memory.usual_care());
-    Units::of_string(code.name, object, memory, care)?.copy(name, memory, care)?;
-    Units::of_string(code.file, object, memory, care)?.copy(file, memory, care)?;
-    let table = Units::of_bytes(code.line_table, object, memory, care)?;
-    let mut is_whole = true;
-    let bytes = (0..table.count).map_while(|at| {
-        let byte = memory.byte(table.address.wrapping_add(at), care);
-        is_whole &= byte.is_some();
-        byte
-    });
-    let line = if layout.has_frame_objects() {
-        line_table::line_in_pairs(bytes, code.first_line, call.offset)
-    } else {
-        line_table::line_in_locations(bytes, code.first_line, call.offset)
-    };
-    names::of_line(name.as_bytes(), file.as_bytes(), line.max(0) as u32).filter(|_| is_whole)
+    #[cold]
+    fn read_name(&mut self, call: &Call, code: &Code, key: u64) -> Option<NameId> {
+        let (object, care, Texts([name, file])) =
+            (&self.layout.object, self.memory.usual_care(), &mut *self.texts);
+        Units::of_string(code.name, object, self.memory, care)?.copy(name, self.memory, care)?;
+        Units::of_string(code.file, object, self.memory, care)?.copy(file, self.memory, care)?;
+        let table = Units::of_bytes(code.line_table, object, self.memory, care)?;
+        let mut is_whole = true;
+        let bytes = (0..table.count).map_while(|at| {
+            let byte = self.memory.byte(table.address.wrapping_add(at), care);
+            is_whole &= byte.is_some();
+            byte
+        });
+        let line = if self.layout.has_frame_objects() {
+            line_table::line_in_pairs(bytes, code.first_line, call.offset)
+        } else {
+            line_table::line_in_locations(bytes, code.first_line, call.offset)
+        };
+        // A sleeper may have woken and freed it meanwhile.
+        if self.memory.stack.is_anothers() {
+            self.memory.stack.forget_window();
+            self.last_file = (0, 0);
+            is_whole &= self.read_code(call)?.1 == key;
+        }
+        let Texts([name, file]) = &self.texts;
+        is_whole.then(|| names::of_line(name.as_bytes(), file.as_bytes(), line.max(0) as u32))?
+    }
 }

@@ -14,6 +14,7 @@ const FREE_THREADED_BYTES: u64 = 16;
 
 const V3_10: Layout = Layout {
     linking: Linking::Objects { cframe: 48, previous: 8 },
+    clears_linked_frames: false,
     runtime: RuntimeLayout { finalizing: 16, first_interpreter: 32, next_interpreter: 0, first_state: 8 },
     state: StateLayout { next: 8, frame: 24, tid: None, attachment: Attachment::NotNeeded, chunk: None },
     frame: FrameLayout { previous: 24, code: 32, instruction: 96, owner: 0, bytes: 0, copy: None },
@@ -28,6 +29,7 @@ const V3_11: Layout = Layout {
         previous: 16,
         has_shims: false,
     }),
+    clears_linked_frames: false,
     runtime: RuntimeLayout { finalizing: 24, first_interpreter: 40, next_interpreter: 0, first_state: 16 },
     state: StateLayout {
         next: 8,
@@ -44,7 +46,6 @@ const V3_11: Layout = Layout {
         first_line: 72,
         locals: 76,
         stack_size: 68,
-        version: None,
         first_traceable: 168,
         copies: 0,
         bytecode: 184,
@@ -54,6 +55,7 @@ const V3_11: Layout = Layout {
 
 const V3_12: Layout = Layout {
     linking: Linking::CFrames(CFrameLayout { innermost: 56, current_frame: 0, previous: 8, has_shims: true }),
+    clears_linked_frames: false,
     runtime: RuntimeLayout { first_state: 72, ..V3_11.runtime },
     state: StateLayout {
         tid: Some(144),
@@ -66,7 +68,6 @@ const V3_12: Layout = Layout {
         first_line: 68,
         locals: 72,
         stack_size: 64,
-        version: Some(92),
         first_traceable: 176,
         bytecode: 192,
         ..V3_11.code
@@ -92,11 +93,11 @@ const V3_15: Layout =
 
 /// `version` is as in `PY_VERSION_HEX`, and `runtime` is `_PyRuntime`, in a library that stays loaded meanwhile.
 pub fn of(version: u32, runtime: u64) -> Option<Layout> {
-    let [3, minor, _, release] = version.to_be_bytes() else { return None };
+    let [3, minor, patch, release] = version.to_be_bytes() else { return None };
     let layout = *[V3_10, V3_11, V3_12, V3_13, V3_14, V3_15].get(usize::from(minor).checked_sub(10)?)?;
     (u32::from(release >> 4) >= CANDIDATE).then_some(())?;
     if minor < 13 {
-        return Some(layout);
+        return Some(Layout { clears_linked_frames: (minor, patch) == (11, 0), ..layout });
     }
     // The start of `_Py_DebugOffsets`, which is the same in these versions. It has the private structures' fields.
     // SAFETY: the caller's promise.
@@ -121,7 +122,6 @@ fn free_threaded(layout: Layout, has_copies: bool) -> Layout {
         first_line: code.first_line + head,
         locals: code.locals + head,
         stack_size: code.stack_size + head,
-        version: code.version.map(|field| field + head),
         first_traceable: code.first_traceable + head,
         copies: code.bytecode + head,
         bytecode: code.bytecode + head + if has_copies { 8 } else { 0 },

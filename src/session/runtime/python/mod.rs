@@ -44,10 +44,21 @@ pub fn join_library(library: &Library) -> Option<()> {
         tell_unknown(version);
         return None;
     };
+    let segment = modules::Image::at(module.range.start)?.mappings().find(|it| it.range.contains(&runtime));
+    let variables = segment.map_or(0..0, |segment| runtime..segment.range.end);
     let plumbing::Plumbing { eval, ranges } = plumbing::of(library, module.code.clone());
     let (code_type, plumbing) = (code_type? as u64, ranges.leak());
-    Box::leak(Box::new(Interpreter { layout, module, runtime, code_type, eval, plumbing, earlier: None }))
-        .publish();
+    Box::leak(Box::new(Interpreter {
+        layout,
+        module,
+        runtime,
+        variables,
+        code_type,
+        eval,
+        plumbing,
+        earlier: None,
+    }))
+    .publish();
     Some(())
 }
 
