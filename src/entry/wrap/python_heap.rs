@@ -35,12 +35,15 @@ static API: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
 /// No other library that is still loaded has been given.
 pub unsafe fn install(library: &Library) {
     let names = [c"PyMem_GetAllocator", c"PyMem_SetAllocator", c"_PyMem_GetCurrentAllocatorName"];
-    if let [Some(get), Some(set), Some(name)] = library.symbols(names) {
-        API.iter().zip([get, set, name]).for_each(|(slot, function)| slot.store(function, Release));
-        let (real, wrapper) = (libc::pthread_cond_init as *const (), make_condition as *const ());
-        // SAFETY: the library is loaded, and the wrapper has the function's type.
-        unsafe {
-            wrap_if_standard();
+    let [Some(get), Some(set), Some(name)] = library.symbols(names) else { return };
+    API.iter().zip([get, set, name]).for_each(|(slot, function)| slot.store(function, Release));
+    let (real, wrapper) = (libc::pthread_cond_init as *const (), make_condition as *const ());
+    // SAFETY: the library is loaded, and the wrapper has the function's type.
+    unsafe {
+        // One that has a context may take ours out when it goes, as `tracemalloc` does.
+        wrap_if(|allocator| allocator.context == 0);
+        // In a host that has linked Python in, that call may come before Python has started.
+        if library.is_alone() {
             // Without it, small objects are missed only if Python replaces its allocator.
             let _ = imports::redirect(
                 library.loaded.range.start,
@@ -57,47 +60,48 @@ unsafe extern "C" fn make_condition(
     condition: *mut pthread_cond_t,
     attributes: *const pthread_condattr_t,
 ) -> c_int {
-    // SAFETY: the library is loaded, since it calls us. The arguments are its own.
+    // SAFETY: the library calls us, so it is loaded, and has the lock that 3.12 takes for the name. The arguments are its own.
     unsafe {
-        wrap_if_standard();
+        let name = transmute::<usize, unsafe extern "C" fn() -> *const c_char>(API[2].load(Acquire));
+        // An allocator with no name may have ours behind it.
+        wrap_if(|_| !name().is_null());
         libc::pthread_cond_init(condition, attributes)
     }
 }
 
-/// An allocator with no name may have ours behind it, or may take ours out when it goes, as `tracemalloc` does.
-///
 /// # Safety
-/// The library in `API` is loaded.
-unsafe fn wrap_if_standard() {
-    let [get, set, name] = API.each_ref().map(|function| function.load(Acquire));
+/// The library in `API` is loaded. No allocator that passes the test calls our wrappers.
+unsafe fn wrap_if(test: impl Fn(&Allocator) -> bool) {
+    type Access = unsafe extern "C" fn(domain: c_int, allocator: *mut Allocator);
     // SAFETY: they are those functions, which may be called before Python has started.
-    unsafe {
-        if !transmute::<usize, unsafe extern "C" fn() -> *const c_char>(name)().is_null() {
-            let [get, set] = [get, set].map(|address| transmute::<usize, Access>(address));
-            wrap::<MEMORY>(get, set);
-            wrap::<OBJECTS>(get, set);
+    let [get, set] =
+        [&API[0], &API[1]].map(|function| unsafe { transmute::<usize, Access>(function.load(Acquire)) });
+    let mut all =
+        [(MEMORY, wrappers::<MEMORY>()), (OBJECTS, wrappers::<OBJECTS>())].map(|(domain, wrappers)| {
+            let mut allocator = Allocator::default();
+            // SAFETY: the structure is the one that it takes.
+            unsafe { get(domain as c_int, &mut allocator) };
+            (domain, wrappers, allocator)
+        });
+    // Another thread may be putting them in.
+    let is_unwrapped =
+        |own: &[usize; 4], wrappers: &[usize; 4]| own.iter().zip(wrappers).all(|(own, ours)| own != ours);
+    if all
+        .iter()
+        .all(|(_, wrappers, allocator)| is_unwrapped(&allocator.functions, wrappers) && test(allocator))
+    {
+        for (domain, wrappers, allocator) in &mut all {
+            let own = std::mem::replace(&mut allocator.functions, *wrappers);
+            REAL[*domain].iter().zip(own).for_each(|(slot, real)| slot.store(real, Release));
+            // SAFETY: as above.
+            unsafe { set(*domain as c_int, allocator) };
         }
     }
 }
 
-type Access = unsafe extern "C" fn(domain: c_int, allocator: *mut Allocator);
-
-/// # Safety
-/// They are the functions in `API`.
-unsafe fn wrap<const DOMAIN: usize>(get: Access, set: Access) {
-    let mut allocator = Allocator::default();
-    let wrappers =
-        [malloc::<DOMAIN> as *const (), calloc::<DOMAIN> as _, realloc::<DOMAIN> as _, free::<DOMAIN> as _];
-    let wrappers = wrappers.map(|wrapper| wrapper as usize);
-    // SAFETY: the structure is the one that they take.
-    unsafe { get(DOMAIN as c_int, &mut allocator) };
-    // Another thread may be putting them in.
-    if allocator.functions.iter().zip(wrappers).all(|(&function, wrapper)| function != wrapper) {
-        REAL[DOMAIN].iter().zip(allocator.functions).for_each(|(slot, real)| slot.store(real, Release));
-        allocator.functions = wrappers;
-        // SAFETY: as above.
-        unsafe { set(DOMAIN as c_int, &mut allocator) };
-    }
+fn wrappers<const DOMAIN: usize>() -> [usize; 4] {
+    [malloc::<DOMAIN> as *const (), calloc::<DOMAIN> as _, realloc::<DOMAIN> as _, free::<DOMAIN> as _]
+        .map(|it| it as usize)
 }
 
 /// # Safety
