@@ -118,11 +118,6 @@ impl Stack {
         self.window_address.is_some()
     }
 
-    /// Has the next read see the memory as it is then.
-    pub fn forget_window(&mut self) {
-        self.window_address = None;
-    }
-
     #[inline]
     pub fn read_known(&self, address: u64) -> Option<u64> {
         // SAFETY: the word is on the running thread's own stack, in pages proved readable.

@@ -32,9 +32,12 @@ fn time_is_in_its_true_stacks(python: &Path) {
 fn waits_and_bytes_are_on_their_lines(python: &Path) {
     let workspace = Workspace::new();
     record(&workspace, &["-e", "wall", "--heap=16k"], python, &["holds.py"]);
+    // After a round that took long, the wall sampler may rest for a tenth of a second.
+    for (comment, truth) in [("short wait", 0.3e9), ("long wait", 0.6e9)] {
+        let found = on_line(&workspace, "wall", "holds.py", comment);
+        assert!((truth - 0.2e9..truth + 0.25e9).contains(&found), "{comment}: {found}, not {truth}");
+    }
     for (sample_type, comment, truth) in [
-        ("wall", "short wait", 0.1e9),
-        ("wall", "long wait", 0.3e9),
         ("inuse_space", "small objects", 20e6),
         ("inuse_space", "large block", 30e6),
         ("alloc_space", "dropped objects", 22e6),

@@ -9,8 +9,8 @@ SMALL_OBJECTS = 100_000
 
 
 def sleeps() -> None:
-    time.sleep(0.1)  # short wait
-    time.sleep(0.3)  # long wait
+    time.sleep(0.3)  # short wait
+    time.sleep(0.6)  # long wait
 
 
 def keeps() -> list[bytes]:

@@ -109,12 +109,7 @@ impl<'a, 'b> Chain<'a, 'b> {
                     .or_else(|| {
                         self.last_begun(state).and_then(|frame| self.follow_cframes(top, frame, &fields))
                     })
-                    .or_else(|| {
-                        self.memory
-                            .stack
-                            .read(top.wrapping_add(fields.previous))
-                            .and_then(|it| from(&mut self, it))
-                    })
+                    .or_else(|| self.on_stack(top, fields.previous).and_then(|it| from(&mut self, it)))
             }
             Linking::Shims => {
                 let frame = self.begin(state).and_then(|()| self.field(state, self.layout.state.frame))?;

@@ -1,11 +1,17 @@
 //! Reads the interpreter's objects, with as much care as the moment needs.
 
 use crate::base::arch::PAGE;
-use crate::base::os::memory::is_readable;
+use crate::base::os::memory::{Plain, is_readable};
 use crate::sampler::unwind::Stack;
 use core::ops::Range;
 
 const PROBED_PAGES: usize = 16;
+const WINDOWS: usize = 32;
+const WINDOW_WORDS: usize = 128;
+const WINDOW_BYTES: u64 = 8 * WINDOW_WORDS as u64;
+
+/// Room for what the kernel copies. All zeros is valid.
+pub struct Windows([[u64; WINDOW_WORDS]; WINDOWS]);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Care {
@@ -20,6 +26,9 @@ pub enum Care {
 /// It lasts for one sample.
 pub struct Memory<'a> {
     pub stack: &'a mut Stack,
+    windows: &'a mut Windows,
+    /// The address of each, or 0.
+    window_addresses: [u64; WINDOWS],
     /// The numbers of pages that have been found readable, each plus 1.
     probed: [u64; PROBED_PAGES],
     /// The interpreter's own variables, and the part of the data stack that is in use.
@@ -30,8 +39,15 @@ pub struct Memory<'a> {
 impl<'a> Memory<'a> {
     /// # Safety
     /// The variables stay mapped during this sample, if it is the calling thread's.
-    pub unsafe fn new(stack: &'a mut Stack, variables: Range<u64>) -> Self {
-        Self { stack, probed: [0; PROBED_PAGES], variables, mapped: 0..0 }
+    pub unsafe fn new(stack: &'a mut Stack, windows: &'a mut Windows, variables: Range<u64>) -> Self {
+        Self {
+            stack,
+            windows,
+            window_addresses: [0; WINDOWS],
+            probed: [0; PROBED_PAGES],
+            variables,
+            mapped: 0..0,
+        }
     }
 
     /// For what is not known to be alive.
@@ -57,7 +73,7 @@ impl<'a> Memory<'a> {
         match care {
             Care::Direct => Some(read()),
             Care::Probed => self.probe(address).then(read),
-            Care::Copied => self.stack.read(address),
+            Care::Copied => self.stack.read_known(address).or_else(|| self.copy(address)),
         }
     }
 
@@ -75,6 +91,24 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub fn tail(&mut self, address: u64, care: Care) -> Option<u64> {
         Some(self.word(address & !7, care)? >> (8 * (address & 7)))
+    }
+
+    /// Has the next reads see the memory as it is then.
+    pub fn forget_copies(&mut self) {
+        self.window_addresses = [0; WINDOWS];
+    }
+
+    #[inline(never)]
+    fn copy(&mut self, address: u64) -> Option<u64> {
+        let (start, index) =
+            (address & !(WINDOW_BYTES - 1), (address / WINDOW_BYTES % 0x1fff) as usize % WINDOWS);
+        let (held, window) = (&mut self.window_addresses[index], &mut self.windows.0[index]);
+        if *held != start {
+            *held = 0;
+            self.stack.memory.copy(start, window.bytes_mut()).then_some(())?;
+            *held = start;
+        }
+        Some(window[(address / 8) as usize % WINDOW_WORDS])
     }
 
     #[inline(never)]

@@ -39,6 +39,7 @@ const QUICK_NAMES: usize = 4;
 #[repr(C)]
 pub struct Scratch {
     texts: naming::Texts,
+    windows: memory::Windows,
     stack_pointers: [u64; MAX_DEPTH + 1],
     calls: [Call; MAX_DEPTH + 1],
     merged: [u64; MAX_DEPTH + 1],
@@ -61,13 +62,13 @@ pub fn walk(
 /// Call it with all signals blocked.
 #[inline(never)]
 pub fn add_frames(frames: &mut Frames, depth: usize, tid: i32, stack: &mut Stack, scratch: &mut Scratch) {
-    let (mut walk, Scratch { texts, stack_pointers, calls, merged }) = (frames.walk, scratch);
+    let (mut walk, Scratch { texts, windows, stack_pointers, calls, merged }) = (frames.walk, scratch);
     let stack_pointers = stack_pointers.get(..walk.depth).unwrap_or_default();
     let native = Native { frames: frames.as_mut_slice(), stack_pointers, is_whole: walk.is_whole };
     let count = find(native).and_then(|(interpreter, is_seen)| {
         let finder = Finder { interpreter, native, tid };
         // SAFETY: a library stays while the thread is in it, and any other that is found is permanent.
-        let mut memory = unsafe { Memory::new(stack, interpreter.variables.clone()) };
+        let mut memory = unsafe { Memory::new(stack, windows, interpreter.variables.clone()) };
         let calls = calls.get_mut(..=depth.min(MAX_DEPTH))?;
         let count = collect(&finder, is_seen, &mut memory, calls, &mut walk.was_slow);
         let (calls, mut new_names) = (calls.get_mut(..count)?, 0);

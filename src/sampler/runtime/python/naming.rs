@@ -119,7 +119,7 @@ impl<'a, 'b> Namer<'a, 'b> {
         };
         // A sleeper may have woken and freed it meanwhile.
         if self.memory.stack.is_anothers() {
-            self.memory.stack.forget_window();
+            self.memory.forget_copies();
             self.last_file = (0, 0);
             is_whole &= self.read_code(call)?.1 == key;
         }
