@@ -4,6 +4,7 @@
 //! frames are read with care, and checked. Once two in a row are where live frames must be, those beyond are suspended
 //! callers, which are whole and keep their code alive. Those are read directly.
 
+use super::frame::{Frame, FrameReader, OWNED_BY_GENERATOR, OWNED_BY_INTERPRETER, OWNED_BY_THREAD};
 use super::interpreter::Interpreter;
 use super::layout::{CFrameLayout, Layout, Linking};
 use super::memory::{Care, Memory};
@@ -14,12 +15,6 @@ const PROOFS_NEEDED: u8 = 2;
 const STATE_BYTES: u64 = 280;
 const FRAME_STATE: u64 = 108;
 const EXECUTING: u8 = 0;
-/// Values of a frame's `owner`. A shim has this one or a higher.
-const OWNED_BY_THREAD: u8 = 0;
-const OWNED_BY_GENERATOR: u8 = 1;
-const OWNED_BY_INTERPRETER: u8 = 3;
-/// Of a `_PyStackRef`.
-const TAG_BITS: u64 = 3;
 /// The fields of a `_PyStackChunk`, after the link to the one before.
 const CHUNK_SIZE: u64 = 8;
 const CHUNK_TOP: u64 = 16;
@@ -34,7 +29,7 @@ pub struct Call {
     pub anchor: u64,
     /// Of its instruction, in bytes.
     pub offset: u32,
-    /// As `Care`, for what its code object points to. All zeros is valid.
+    /// For its code object, and what that points to.
     pub care: Care,
 }
 
@@ -60,14 +55,6 @@ pub struct Chain<'a, 'b> {
     count: usize,
     /// How many of them have their anchors.
     anchored: usize,
-}
-
-/// What a frame turned out to be.
-enum Step {
-    Call(Call),
-    Shim,
-    /// It has not begun to run, or it is one of the interpreter's own.
-    Hidden,
 }
 
 impl<'a, 'b> Chain<'a, 'b> {
@@ -123,7 +110,8 @@ impl<'a, 'b> Chain<'a, 'b> {
     fn follow_objects(&mut self, state: u64, cframe: u64, previous: u64) -> Option<()> {
         let (top, mut frame) = (self.field(state, cframe)?, self.field(state, self.layout.state.frame)?);
         while frame != 0 && !self.is_full() {
-            let (outer, code) = (self.field(frame, self.layout.frame.previous)?, self.code_of(frame)?);
+            let (outer, code) =
+                (self.field(frame, self.layout.frame.previous)?, self.reader().code_of(frame, self.memory)?);
             let index =
                 self.memory.int(frame.wrapping_add(self.layout.frame.instruction), self.frame_care())?;
             self.push(Call {
@@ -228,12 +216,13 @@ impl<'a, 'b> Chain<'a, 'b> {
         let data = self.data?;
         // The first chunk leaves its first word empty.
         let is_first = self.field(data.chunk, 0)? == 0;
-        let (mut frame, mut last) = (data.chunk + CHUNK_DATA + 8 * u64::from(is_first), None);
-        while frame < data.end
-            && let Some(code) = self.code_of(frame)
+        let (mut address, mut last) = (data.chunk + CHUNK_DATA + 8 * u64::from(is_first), None);
+        while address < data.end
+            && let Some(frame) =
+                self.reader().read(address, self.memory).filter(|it| it.owner == OWNED_BY_THREAD)
         {
-            last = self.place_in(frame, code).filter(|&(_, has_begun)| has_begun).map(|_| frame).or(last);
-            frame = frame.checked_add(self.bytes_of_frame(code)?)?;
+            last = frame.has_begun.then_some(address).or(last);
+            address = address.checked_add(self.reader().bytes_of(frame.code, self.memory)?)?;
         }
         last
     }
@@ -251,78 +240,41 @@ impl<'a, 'b> Chain<'a, 'b> {
 
     /// Returns whether the frame is a shim, and the one before it.
     #[inline(always)]
-    fn take(&mut self, frame: u64) -> Option<(bool, u64)> {
-        let outer = self.field(frame, self.layout.frame.previous)?;
-        let step = self.step(frame, outer)?;
-        if let Step::Call(call) = step {
-            self.push(call);
-        }
-        Some((matches!(step, Step::Shim), outer))
-    }
-
-    #[inline(always)]
-    fn step(&mut self, frame: u64, outer: u64) -> Option<Step> {
-        let owner = self.memory.byte(frame.wrapping_add(self.layout.frame.owner), self.frame_care())?;
-        if owner >= OWNED_BY_INTERPRETER {
+    fn take(&mut self, address: u64) -> Option<(bool, u64)> {
+        let frame = self.reader().read(address, self.memory)?;
+        if frame.owner >= OWNED_BY_INTERPRETER {
             // A shim is on the C stack too.
-            if !self.data.is_some_and(|data| (data.chunk..data.end).contains(&outer)) {
+            if !self.data.is_some_and(|data| (data.chunk..data.end).contains(&frame.previous)) {
                 self.proofs = 0;
             }
-            return Some(Step::Shim);
+            return Some((true, frame.previous));
         }
-        let (code, mut care) = (self.code_of(frame)?, self.code_care());
-        let (offset, has_begun) = self.place_in(frame, code)?;
         if self.proofs < PROOFS_NEEDED {
+            self.weigh(address, &frame)?;
+        }
+        // Python's own tracebacks leave the others out too.
+        self.was_shown = frame.has_begun || frame.owner == OWNED_BY_GENERATOR;
+        if self.was_shown {
+            self.push(Call { code: frame.code, anchor: 0, offset: frame.offset, care: self.code_care() });
+        }
+        Some((false, frame.previous))
+    }
+
+    /// Counts the frame as a proof, if it is one. None if it has been popped.
+    #[inline(never)]
+    fn weigh(&mut self, address: u64, frame: &Frame) -> Option<()> {
+        let is_proof = match frame.owner {
+            OWNED_BY_THREAD => self.is_next_on_data_stack(address, frame.code)?,
             // A generator that does not run has no frame before it.
-            let is_proof =
-                if owner == OWNED_BY_THREAD { self.is_next_on_data_stack(frame, code)? } else { outer != 0 };
-            self.proofs = if is_proof { self.proofs + 1 } else { 0 };
-            if self.proofs == PROOFS_NEEDED {
-                care = self.code_care();
-                // The first proof holds now too.
-                let first = self.calls.get_mut(self.count.wrapping_sub(1)).filter(|_| self.was_shown);
-                first
-                    .filter(|_| !self.layout.clears_linked_frames)
-                    .into_iter()
-                    .for_each(|call| call.care = care);
-            }
-        }
-        self.was_shown = has_begun || owner == OWNED_BY_GENERATOR;
-        Some(if self.was_shown { Step::Call(Call { code, anchor: 0, offset, care }) } else { Step::Hidden })
-    }
-
-    /// The offset of the frame's instruction, and whether that is past those which set the frame up. None if it is not in the code.
-    #[inline(always)]
-    fn place_in(&mut self, frame: u64, code: u64) -> Option<(u32, bool)> {
-        let (bytecode, care) = (self.bytecode_of(frame, code)?, self.code_care());
-        // Up to 3.12 it is the last instruction that has run, and so begins just before the first.
-        let offset = self.field(frame, self.layout.frame.instruction)?.wrapping_sub(bytecode) as i64;
-        let length = self.memory.word(code.wrapping_add(self.layout.object.head), care)?;
-        let start = self.memory.int(code.wrapping_add(self.layout.code.first_traceable), care)?;
-        (-1..length as i64)
-            .contains(&(offset >> 1))
-            .then_some((offset.max(0) as u32, offset >> 1 >= start.into()))
-    }
-
-    #[inline(always)]
-    fn code_of(&mut self, frame: u64) -> Option<u64> {
-        let code = self.field(frame, self.layout.frame.code)? & !TAG_BITS;
-        let kind = self.memory.word(code.wrapping_add(self.layout.object.head - 8), self.code_care())?;
-        (kind == self.interpreter.code_type).then_some(code)
-    }
-
-    #[inline(always)]
-    fn bytecode_of(&mut self, frame: u64, code: u64) -> Option<u64> {
-        let copy = match self.layout.frame.copy {
-            Some(field) => self.memory.int(frame.wrapping_add(field), self.frame_care())? as u32,
-            None => 0,
+            _ => frame.previous != 0,
         };
-        if copy == 0 {
-            return Some(code.wrapping_add(self.layout.code.bytecode));
+        self.proofs = if is_proof { self.proofs + 1 } else { 0 };
+        if self.proofs == PROOFS_NEEDED && self.was_shown && !self.layout.clears_linked_frames {
+            // The frame that gave the first is whole too.
+            let care = self.code_care();
+            self.calls.get_mut(self.count.wrapping_sub(1)).into_iter().for_each(|call| call.care = care);
         }
-        // The array has its length first.
-        let copies = self.memory.word(code.wrapping_add(self.layout.code.copies), self.code_care())?;
-        self.field(copies, 8 + 8 * u64::from(copy))
+        Some(())
     }
 
     /// Whether it ends just where the last one began. None if it has been popped.
@@ -335,14 +287,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         let Some(data) = found else { return Some(false) };
         (frame < data.end).then_some(())?;
         self.data = Some(DataStack { end: frame, ..data });
-        Some(frame.wrapping_add(self.bytes_of_frame(code)?) == data.end)
-    }
-
-    fn bytes_of_frame(&mut self, code: u64) -> Option<u64> {
-        let (fields, care) = (&self.layout.code, self.code_care());
-        let mut slots =
-            |field| self.memory.int(code.wrapping_add(field), care).map(|count| u64::from(count as u32));
-        Some(self.layout.frame.bytes + 8 * (slots(fields.locals)? + slots(fields.stack_size)?))
+        Some(frame.wrapping_add(self.reader().bytes_of(code, self.memory)?) == data.end)
     }
 
     #[cold]
@@ -362,6 +307,15 @@ impl<'a, 'b> Chain<'a, 'b> {
     fn on_stack(&mut self, cframe: u64, offset: u64) -> Option<u64> {
         self.memory
             .word(cframe.wrapping_add(offset), if self.is_steady { Care::Probed } else { Care::Copied })
+    }
+
+    #[inline(always)]
+    fn reader(&self) -> FrameReader<'a> {
+        FrameReader {
+            interpreter: self.interpreter,
+            frame_care: self.frame_care(),
+            code_care: self.code_care(),
+        }
     }
 
     #[inline(always)]

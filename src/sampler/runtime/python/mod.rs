@@ -10,6 +10,8 @@ mod line_table;
 mod memory;
 
 mod interpreter;
+
+mod frame;
 mod native;
 mod text;
 

@@ -59,7 +59,12 @@ impl<'a, 'b> Namer<'a, 'b> {
     /// With whether it was in the cache.
     #[inline(always)]
     pub fn name_of(&mut self, call: &Call) -> Option<(NameId, bool)> {
-        let (code, key) = self.read_code(call)?;
+        // With a constant, each read is one instruction.
+        let (code, key) = if call.care == Care::Direct {
+            self.read_code(call, Care::Direct)
+        } else {
+            self.read_carefully(call)
+        }?;
         let (set, tag) = (&CACHE[(key >> (u64::BITS - SETS.ilog2())) as usize], (key | 1) << NAME_BITS);
         let entry = set.iter().map(|entry| entry.load(Acquire) ^ tag).find(|&entry| entry < MAX_NAMES as u64);
         if let Some(entry) = entry {
@@ -70,10 +75,15 @@ impl<'a, 'b> Namer<'a, 'b> {
         Some((id, false))
     }
 
+    #[inline(never)]
+    fn read_carefully(&mut self, call: &Call) -> Option<(Code, u64)> {
+        self.read_code(call, call.care)
+    }
+
     /// With the key of the call's place in it.
     #[inline(always)]
-    fn read_code(&mut self, call: &Call) -> Option<(Code, u64)> {
-        let (fields, care) = (&self.layout.code, call.care);
+    fn read_code(&mut self, call: &Call, care: Care) -> Option<(Code, u64)> {
+        let fields = &self.layout.code;
         let code = Code {
             name: self.memory.word(call.code + fields.name, care)?,
             file: self.memory.word(call.code + fields.file, care)?,
@@ -121,7 +131,7 @@ impl<'a, 'b> Namer<'a, 'b> {
         if self.memory.stack.is_anothers() {
             self.memory.forget_copies();
             self.last_file = (0, 0);
-            is_whole &= self.read_code(call)?.1 == key;
+            is_whole &= self.read_carefully(call)?.1 == key;
         }
         let Texts([name, file]) = &self.texts;
         is_whole.then(|| names::of_line(name.as_bytes(), file.as_bytes(), line.max(0) as u32))?

@@ -19,12 +19,14 @@ pub struct Units {
 }
 
 impl Units {
+    #[inline(always)]
     pub fn of_bytes(object: u64, layout: &ObjectLayout, memory: &mut Memory, care: Care) -> Option<Self> {
         let length = object.wrapping_add(layout.head);
         // The hash lies between.
         Some(Self { address: length.wrapping_add(16), count: memory.word(length, care)?, width: 1 })
     }
 
+    #[inline(always)]
     pub fn of_string(object: u64, layout: &ObjectLayout, memory: &mut Memory, care: Care) -> Option<Self> {
         let length = object.wrapping_add(layout.head);
         let state = (memory.int(length.wrapping_add(16), care)? as u32).wrapping_shr(layout.kind_shift);
