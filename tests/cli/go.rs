@@ -4,7 +4,7 @@ use crate::common::seconds_in;
 use crate::support::{Workspace, skip, source};
 
 const ROOT: &str = "runtime.goexit;runtime.main;main.main;main.repeat;";
-const STRIPPED: &str = "-ldflags=-s -w";
+const STRIPPED: &str = "-ldflags=-s -w -buildid=";
 
 type Stacks = Vec<(String, u64)>;
 
@@ -96,6 +96,25 @@ fn position_independent_and_stripped() {
 }
 
 #[test]
+fn behind_many_variables_of_c() {
+    let workspace = Workspace::new();
+    workspace.compile("tests/programs/unwind/much_data.c", "data.o", &["-c"]);
+    let flags = format!("-ldflags=-extldflags={}", workspace.path("data.o").display());
+    build(&workspace, &[&flags], Some("with_c.go"));
+    let stacks = record(&workspace, &["./program"], false).unwrap();
+    assert_under(&stacks, "main.goInner;", &[ROOT, "main.callsBack;", ";main.goOuter;"]);
+}
+
+#[test]
+fn a_program_without_go_is_not_searched_for_it() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/unwind/untouched_data.c", "program", &[]);
+    let outcome = workspace.run(&mut workspace.preloaded(program, "out.pb.gz,freq=1000")).success();
+    assert_eq!(outcome.stdout, "0\n");
+    assert!(seconds_in(&workspace.folded("out.pb.gz"), "main") > 0.0);
+}
+
+#[test]
 fn without_libc_it_is_recorded_from_outside() {
     let workspace = Workspace::new();
     build(&workspace, &["-buildmode=pie", STRIPPED], None);
@@ -121,7 +140,7 @@ fn a_link_to_libc_that_it_never_uses_changes_nothing() {
 #[test]
 fn as_a_library() {
     let workspace = Workspace::new();
-    build(&workspace, &["-buildmode=c-shared"], Some("with_c.go"));
+    build(&workspace, &["-buildmode=c-shared", "-ldflags=-buildid="], Some("with_c.go"));
     workspace.compile("tests/programs/unwind/calls_go.c", "host", &["./program"]);
     let stacks = record(&workspace, &["./host"], false).unwrap();
     assert_under(&stacks, ";c_spin", &["_start;", ";main;goLibraryWork;", ";main.repeat;main.callsC;"]);

@@ -10,7 +10,7 @@ const MAX_SEARCHED_BYTES: u64 = 16 << 20;
 /// The record begins with the addresses of the table and of its names, which come just after the header.
 const NAMES_DISTANCE: Range<u64> = 72..256;
 const TEXT_OFFSET: u64 = 22 * 8;
-const PIECE_WORDS: usize = 128;
+const PIECE_WORDS: usize = 512;
 
 type Word = [u8; 8];
 
@@ -32,6 +32,7 @@ pub fn find_table(data: Range<u64>, mut read: impl FnMut(u64, &mut [Word]) -> bo
         read(address, words).then_some(())?;
         for names in words.iter().copied().map(u64::from_le_bytes) {
             if NAMES_DISTANCE.contains(&names.wrapping_sub(header))
+                && header % 8 == 0
                 && let Some(place) = confirm(address.wrapping_sub(8), header, names, &mut read)
             {
                 return Some(place);

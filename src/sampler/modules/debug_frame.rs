@@ -1,7 +1,7 @@
 //! Copies a module's `.debug_frame` out of its file, when a walk first meets code that `.eh_frame` does not cover.
 //!
 //! So nothing is read at the start, and a library that came by `dlopen` is served like any other. Where the helper
-//! thread does the reading, callers are guessed until it is done.
+//! thread does the reading, callers are guessed until it is done. The same visit notes where Go's variables are.
 
 use super::contention;
 use super::elf::Image;
@@ -15,7 +15,7 @@ use crate::sampler::helper_thread::{self, Job, Start};
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicU8};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 /// This bounds how long one sample can take. It is enough for about 300,000 functions.
 const MAX_SECTION_BYTES: u64 = 16 << 20;
@@ -24,6 +24,7 @@ const MAX_TOTAL_BYTES: usize = 64 << 20;
 /// While descriptors or memory are short.
 const MAX_ATTEMPTS: u8 = 200;
 
+const UNUSABLE: Errno = Errno(libc::ENOEXEC);
 const SHF_COMPRESSED: u64 = 0x800;
 const ELFCOMPRESS_ZLIB: u64 = 1;
 
@@ -57,6 +58,7 @@ static LOADING: TryLock<Loading> = TryLock::new(Loading { request: None, path: P
 pub struct DebugFrame {
     is_loaded: AtomicBool,
     attempts: AtomicU8,
+    go_variables: AtomicU64,
     tables: UnsafeCell<Tables<'static>>,
 }
 
@@ -68,6 +70,11 @@ impl DebugFrame {
     pub fn get(&self) -> Option<&Tables<'static>> {
         // SAFETY: published tables never change.
         self.is_loaded.load(Acquire).then(|| unsafe { &*self.tables.get() })
+    }
+
+    /// Where the section with the record of Go's runtime begins. Ask once `get` succeeds.
+    pub(super) fn go_variables(&self) -> Option<u64> {
+        Some(self.go_variables.load(Relaxed)).filter(|&address| address != 0)
     }
 
     /// For the module at `start`, which the caller keeps from being unloaded. Call it with all signals blocked.
@@ -127,7 +134,16 @@ impl Loading {
             .as_c_str()
             .ok_or(Errno(libc::ENAMETOOLONG))
             .and_then(|path| ElfFile::open(path, &fingerprint));
-        match file.and_then(|file| copy_section(file, MAX_TOTAL_BYTES - self.total_bytes)) {
+        let copy = file.and_then(|file| {
+            if file.section(b".go.buildinfo\0").is_none() {
+                return copy_section(file, MAX_TOTAL_BYTES - self.total_bytes);
+            }
+            let variables = file.section(b".go.module\0").or_else(|| file.section(b".noptrdata\0"));
+            target.go_variables.store(variables.map_or(0, |it| bias.wrapping_add(it.sh_addr)), Relaxed);
+            // Go's section loses track where its runtime switches stacks, and has none of the program's C code.
+            Err(UNUSABLE)
+        });
+        match copy {
             Ok(copy) => {
                 self.total_bytes += copy.0.len();
                 target.publish(Tables::of_debug_frame(Bytes(copy.leak()), bias, code));
@@ -141,12 +157,7 @@ impl Loading {
 }
 
 fn copy_section(file: ElfFile, room: usize) -> os::Result<Buffer> {
-    const UNUSABLE: Errno = Errno(libc::ENOEXEC);
-    // Go's section loses track where its runtime switches stacks, and has none of the program's C code.
-    let section = file
-        .section(b".debug_frame\0")
-        .filter(|_| file.section(b".go.buildinfo\0").is_none())
-        .ok_or(UNUSABLE)?;
+    let section = file.section(b".debug_frame\0").ok_or(UNUSABLE)?;
     let buffer = |length: u64| {
         if length <= MAX_SECTION_BYTES.min(room as u64) { Buffer::new(length) } else { Err(UNUSABLE) }
     };

@@ -111,17 +111,16 @@ impl Image {
         })
     }
 
-    /// False outside the image. The kernel does the copying, because a host may protect its own variables.
-    pub fn copy(&self, address: u64, buffer: &mut [u8]) -> bool {
-        self.range().contains(&address) && memory::Reader::new().copy(address, buffer)
-    }
-
     fn contents(&self, segment: &Elf64_Phdr) -> Option<Bytes<'static>> {
         self.bytes_from(self.span(segment).start)?.take(segment.p_memsz)
     }
 
     pub fn build_id(&self) -> Option<&'static [u8]> {
         const GNU_BUILD_ID: u64 = 3;
+        self.note(b"GNU\0", GNU_BUILD_ID)
+    }
+
+    pub fn note(&self, owner: &[u8; 4], wanted: u64) -> Option<&'static [u8]> {
         self.of_type(libc::PT_NOTE).find_map(|segment| {
             let mut notes = self.contents(segment)?;
             let mask = if segment.p_align == 8 { 7 } else { 3 };
@@ -131,7 +130,7 @@ impl Image {
                 let name = notes.take(name_size)?;
                 notes.take(notes.address().wrapping_neg() & mask)?;
                 let contents = notes.take(size)?;
-                if kind == GNU_BUILD_ID && name.0 == b"GNU\0" {
+                if kind == wanted && name.0 == owner {
                     return Some(contents.0);
                 }
                 notes.take(notes.address().wrapping_neg() & mask)?;

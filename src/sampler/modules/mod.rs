@@ -85,9 +85,14 @@ impl Module {
         })
     }
 
-    /// None unless it holds Go. The caller keeps it from being unloaded.
+    /// Settles whether it holds Go, as `debug_frame` does for that section.
+    pub fn look_for_go(&'static self, need: debug_frame::Need) -> Option<()> {
+        self.go_table.look_for(self.range.start, || self.debug_frame(need).map(|_| &self.debug_frame))
+    }
+
+    /// None unless `look_for_go` has found it. The caller keeps it from being unloaded.
     pub fn go_table(&self) -> Option<go::Table<'static>> {
-        self.go_table.get(self.range.start)
+        self.go_table.get()
     }
 
     /// The section that the rule for `address` came from.
@@ -264,6 +269,7 @@ pub unsafe fn unlock_in_child() {
     unsafe {
         drop(ADDING.seize());
         debug_frame::unlock_in_child();
+        go_table::unlock_in_child();
     }
 }
 

@@ -59,6 +59,7 @@ pub fn from_tables(
         _ if is_signal_return(module, pc) => Rule::SIGNAL_FRAME,
         Some(_) => Rule::READ_TABLE,
         None if !module.code.contains(&address) => Rule::NO_MODULE,
+        None if module.look_for_go(need).is_none() => Rule::TRY_LATER,
         None => {
             if let Some((site, span)) = module.go_table().and_then(|table| Site::at(&table, pc, address)) {
                 return (site.rule(), span);
