@@ -234,18 +234,32 @@ impl File {
 
     /// Calls `visit` with fewer than `N` bytes from the start of each line.
     pub fn for_each_line_start<const N: usize>(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let visit = |line: &[u8]| {
+            visit(line);
+            None::<()>
+        };
+        self.find_in_line_starts::<N, _>(visit).map(drop)
+    }
+
+    /// The same, until `visit` gives something.
+    pub fn find_in_line_starts<const N: usize, T>(
+        &self,
+        mut visit: impl FnMut(&[u8]) -> Option<T>,
+    ) -> Result<Option<T>> {
         let (mut buffer, mut line, mut offset) = ([0; 1024], Text::<N>::new(), 0);
         while let length @ 1.. = self.read_at(&mut buffer, offset)? {
             offset += length as u64;
             for &byte in buffer.iter().take(length) {
                 line.push(&[byte]);
                 if byte == b'\n' {
-                    visit(line.as_bytes());
+                    if let Some(found) = visit(line.as_bytes()) {
+                        return Ok(Some(found));
+                    }
                     line.truncate(0);
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Calls `visit` with the name of each entry of a directory.
