@@ -24,6 +24,15 @@ fn after_a_wait_a_stack_has_all_its_callers_or_is_marked_as_cut() {
         let references = if flag == "-Xint" { "-XX:-UseCompressedOops" } else { "-Xmx1g" };
         let mut stacks =
             profile(&jdk, &workspace, "out.pb.gz,freq=1000", &[flag, references, "Virtual", "300"]);
+        for (stack, _) in &stacks {
+            let Some((callers, _)) = stack.rsplit_once(";jdk.internal.vm.Continuation.enterSpecial") else {
+                continue;
+            };
+            assert!(
+                callers.ends_with("Continuation.run") || callers.ends_with("profiler_cut_stack"),
+                "{flag}: {stack}"
+            );
+        }
         stacks.retain(|(stack, _)| stack.contains("Virtual.query;Virtual.compute"));
         let is_whole = |stack: &str| {
             stack.contains(";java.util.concurrent.ForkJoinWorkerThread.run;") && stack.contains(&descent)

@@ -13,6 +13,7 @@ pub fn describe(tables: &Tables, jni: Jni) -> Option<Continuations> {
     Some(Continuations {
         enter_special: jni.static_method(class, c"enterSpecial", c"(Ljdk/internal/vm/Continuation;ZZ)V")?,
         enter: jni.static_method(class, c"enter", c"(Ljdk/internal/vm/Continuation;Z)V")?,
+        run: jni.method(class, c"run", c"()V")?,
         do_yield: jni.static_method(class, c"doYield", c"()I")?,
         heap: jni.with_frame(|| heap(tables, jni)),
     })

@@ -6,6 +6,7 @@ pub struct Continuations {
     /// The ids of these methods of `Continuation`. Its own frames lie between `enter` and the top.
     pub enter_special: u64,
     pub enter: u64,
+    pub run: u64,
     pub do_yield: u64,
     /// None if the frames cannot be read, as under a collector that moves objects while Java runs.
     pub heap: Option<Heap>,

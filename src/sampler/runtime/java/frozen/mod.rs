@@ -22,6 +22,9 @@ pub struct Mended<'a> {
 
 /// `spare` is room for the callers.
 pub fn mend<'a>(thread: &JavaThread, calls: &'a [Call], spare: &'a mut [Call]) -> Mended<'a> {
+    if let Some(top) = thread.continuations.and_then(|it| it.top_during_thaw(calls)) {
+        return Mended { parts: [top, &[], &[]], is_whole: false };
+    }
     let Some((continuations, (inner, outer))) =
         thread.continuations.and_then(|it| Some((it, it.split_at_gap(calls)?)))
     else {
@@ -41,6 +44,13 @@ pub fn mend<'a>(thread: &JavaThread, calls: &'a [Call], spare: &'a mut [Call]) -
 }
 
 impl Continuations {
+    /// Only `run` calls `enterSpecial`. While frames are copied back, HotSpot gives some of those as its callers.
+    fn top_during_thaw<'a>(&self, calls: &'a [Call]) -> Option<&'a [Call]> {
+        let (top, callers) = calls.split_first()?;
+        (top.method == self.enter_special && callers.first().is_none_or(|it| it.method != self.run))
+            .then_some(core::slice::from_ref(top))
+    }
+
     /// `enterSpecial` calls nothing but `enter`.
     fn split_at_gap<'a>(&self, calls: &'a [Call]) -> Option<(&'a [Call], &'a [Call])> {
         let mut pairs = calls.iter().zip(calls.iter().skip(1));
