@@ -72,3 +72,16 @@ fn wall_time_says_where_they_wait_with_or_without_a_carrier() {
             / 1000.0;
     assert!((0.2..1.5).contains(&(each / pinned)), "{each} s each, beside {pinned} s: {stacks:#?}");
 }
+
+#[test]
+fn those_of_executors_and_nested_scopes_count_once_each() {
+    let Some(jdk) = Jdk::of_version(21) else { return };
+    let workspace = Workspace::new();
+    jdk.compile(&workspace, "java21/Contained.java");
+    let stacks = profile(&jdk, &workspace, "out.pb.gz,event=wall", &["--enable-preview", "Contained"]);
+    let [pooled, outer, inner] =
+        ["pooled", "outer", "inner"].map(|name| seconds_in(&stacks, &format!("Contained.{name};")));
+    for scoped in [outer, inner] {
+        assert!((0.6..1.6).contains(&(scoped / pooled)), "{scoped} s beside {pooled} s: {stacks:#?}");
+    }
+}

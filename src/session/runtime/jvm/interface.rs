@@ -194,6 +194,11 @@ impl Jni {
         self.member(94, class, name, signature).map(Field)
     }
 
+    pub fn static_object(self, class: Object, name: &CStr, signature: &CStr) -> Option<Object> {
+        let field = self.member(144, class, name, signature).map(Field)?;
+        self.checked(call!(self, 145, (class => Object, field => Field) -> usize)).map(Object)
+    }
+
     /// `arguments` must be those of the method's signature. None for a result of 0.
     fn invoke(self, entry: usize, receiver: Object, method: u64, arguments: &[usize]) -> Option<usize> {
         self.checked(call!(self, entry, (receiver => Object, method => u64, arguments.as_ptr() => *const usize) -> usize))
@@ -204,7 +209,13 @@ impl Jni {
         self.invoke(36, receiver, method, &[]).map(Object)
     }
 
-    /// The same for a static method.
+    /// The same for one that returns a boolean. False if it throws.
+    pub fn call_boolean(self, receiver: Object, method: u64) -> bool {
+        let answer = call!(self, 39, (receiver => Object, method => u64, null() => *const usize) -> u8);
+        self.checked(answer.into()).is_some()
+    }
+
+    /// For a static method that takes nothing, and returns an object.
     pub fn call_static(self, class: Object, method: u64) -> Option<Object> {
         self.invoke(116, class, method, &[]).map(Object)
     }
@@ -230,15 +241,6 @@ impl Jni {
 
     pub fn object_in(self, object: Object, field: Field) -> Option<Object> {
         self.checked(call!(self, 95, (object => Object, field => Field) -> usize)).map(Object)
-    }
-
-    pub fn length(self, array: Object) -> usize {
-        let length = call!(self, 171, (array => Object) -> i32);
-        length as usize
-    }
-
-    pub fn element(self, array: Object, index: usize) -> Option<Object> {
-        self.checked(call!(self, 173, (array => Object, index as i32 => i32) -> usize)).map(Object)
     }
 
     /// It inherits no thread-local values, as that would run the program's code. JDK 8 has no way to say so.

@@ -1,16 +1,16 @@
 //! Wall time of virtual threads that have no carrier. The kernel knows nothing of them, so a Java thread of ours samples them.
 //!
-//! There may be millions. A round looks at a share of them that begins at a random one, and scales their weights.
+//! There may be millions. A round looks at a random share of them, and scales their weights.
 
 use super::containers::Containers;
 use super::interface::{Jni, Jvmti};
 use super::{Machine, method_names, shielded, virtual_threads};
 use crate::base::os::clock::Clock;
 use crate::base::os::{process, signal};
-use crate::sampler::events::{self, ActiveEvent, Audience};
+use crate::sampler::events::{self, ActiveEvent};
 use crate::sampler::names::{self, LabelSet};
 use crate::sampler::output::{State, TAG_WORDS, ThreadTag, with_tag};
-use crate::sampler::recorder::Sample;
+use crate::sampler::recorder::{Recorder, Sample};
 use crate::sampler::sources::random_up_to;
 use crate::sampler::unwind::marker;
 use crate::sampler::{lease, scratch};
@@ -18,7 +18,7 @@ use crate::session::thread_life;
 use std::sync::Once;
 
 const THREAD_NAME: &[u8] = b"unmounted virtual threads";
-const THREADS_PER_ROUND: usize = 256;
+const THREADS_PER_ROUND: u64 = 256;
 /// It rests this many times as long as it worked.
 const REST_PER_WORK: u64 = 10;
 const IDLE_REST_NS: u64 = 100_000_000;
@@ -39,14 +39,16 @@ extern "C" fn run(_: Jvmti, jni: Jni) {
 }
 
 fn go_round(machine: &Machine, jni: Jni, containers: &Containers) {
-    let mut threads = containers.visit_some(usize::MAX, 1, |_| {});
-    let (mut credited_ns, mut work_ns) = (Clock::MONOTONIC.now_ns(), 0);
+    let (mut credited_ns, mut work_ns, mut threads) = (Clock::MONOTONIC.now_ns(), 0, 0);
+    let mut served = Demand::now();
     loop {
         // At random, so that it does not keep step with the program's timers.
         let rest_ns = |event: &ActiveEvent| {
             (event.period_ns() / 2).max(work_ns * REST_PER_WORK) + random_up_to(event.period_ns())
         };
-        process::sleep(events::wall().map_or(IDLE_REST_NS, rest_ns));
+        let earlier = served;
+        rest(events::wall().map_or(IDLE_REST_NS, rest_ns), earlier);
+        (served, work_ns) = (Demand::now(), 0);
         let Some((event, epoch)) = events::wall().and_then(|event| Some((event, event.epoch()?))) else {
             continue;
         };
@@ -56,22 +58,84 @@ fn go_round(machine: &Machine, jni: Jni, containers: &Containers) {
         if periods == 0 || !event.recorders().any(|recorder| recorder.is_recording()) {
             continue;
         }
-        let (stride, began_ns) = (threads.div_ceil(THREADS_PER_ROUND).max(1), Clock::THREAD.now_ns());
-        threads = containers.visit_some(random_up_to(stride as u64) as usize - 1, stride, |thread| {
-            let frames = containers
-                .is_unmounted(thread)
-                .then(|| method_names::frames_of(machine, jni, thread, event.depth() + 1));
-            if let Some(frames) =
-                frames.filter(|frames| !frames.is_empty() && containers.is_unmounted(thread))
-            {
-                record(event, epoch, frames, periods * stride as u64);
+        let owed_to = |recorder: &Recorder| match earlier {
+            // It has just joined, so most of the rest was before its time.
+            Some(earlier) if earlier.started_ns == event.started_ns() && !earlier.has(recorder) => {
+                periods.min((IDLE_REST_NS / event.period_ns()).max(1))
+            }
+            _ => periods,
+        };
+        let (mut share, began_ns) = (Share::of(threads), Clock::THREAD.now_ns());
+        containers.for_each_thread(|thread| {
+            let Some(stride) = share.choose().filter(|_| containers.is_unmounted(thread)) else { return };
+            let frames = method_names::frames_of(machine, jni, thread, event.depth() + 1);
+            if !frames.is_empty() && containers.is_unmounted(thread) {
+                record(event, epoch, frames, |recorder| owed_to(recorder) * stride);
             }
         });
-        work_ns = Clock::THREAD.now_ns() - began_ns;
+        (threads, work_ns) = (share.seen, Clock::THREAD.now_ns() - began_ns);
     }
 }
 
-fn record(event: &ActiveEvent, epoch: u32, mut trace: Vec<u64>, periods: u64) {
+/// Who wants wall time. It changes when a profile or a request starts or ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Demand {
+    started_ns: u64,
+    recorders: [Option<*const Recorder>; 2],
+}
+
+impl Demand {
+    fn now() -> Option<Self> {
+        let event = events::wall()?;
+        let mut recorders = event.recorders().map(std::ptr::from_ref);
+        Some(Self { started_ns: event.started_ns(), recorders: [recorders.next(), recorders.next()] })
+    }
+
+    fn has(&self, recorder: &Recorder) -> bool {
+        self.recorders.contains(&Some(recorder))
+    }
+}
+
+/// Ends early if the demand changes, since a short profile could otherwise pass with no round.
+fn rest(mut left_ns: u64, served: Option<Demand>) {
+    while left_ns > 0 {
+        let part_ns = left_ns.min(IDLE_REST_NS);
+        process::sleep(part_ns);
+        left_ns = if Demand::now() == served { left_ns - part_ns } else { 0 };
+    }
+}
+
+/// Chooses one thread at random from each run of `stride`.
+#[derive(Default)]
+struct Share {
+    stride: u64,
+    seen: u64,
+    runs: u64,
+    run_end: u64,
+    chosen: u64,
+}
+
+impl Share {
+    fn of(expected_threads: u64) -> Self {
+        Self { stride: expected_threads.div_ceil(THREADS_PER_ROUND).max(1), ..Self::default() }
+    }
+
+    /// For the next thread: how many it stands for, if it is chosen.
+    fn choose(&mut self) -> Option<u64> {
+        if self.seen == self.run_end {
+            // There are more than expected. Looking at them all could earn a rest of many seconds.
+            if self.runs > 0 && self.runs.is_multiple_of(THREADS_PER_ROUND) {
+                self.stride *= 2;
+            }
+            (self.chosen, self.run_end) = (self.seen + random_up_to(self.stride), self.seen + self.stride);
+            self.runs += 1;
+        }
+        self.seen += 1;
+        (self.seen == self.chosen).then_some(self.stride)
+    }
+}
+
+fn record(event: &ActiveEvent, epoch: u32, mut trace: Vec<u64>, periods: impl Fn(&Recorder) -> u64) {
     let (depth, column) = (trace.len(), event.column());
     let is_cut = depth > event.depth();
     if is_cut {
@@ -85,11 +149,13 @@ fn record(event: &ActiveEvent, epoch: u32, mut trace: Vec<u64>, periods: u64) {
         // Stopping ends the event and then takes each scratch, so nothing is added behind its back.
         let guard = scratch::take_any(&mut 0);
         if guard.is_some() && event.epoch() == Some(epoch) && !lease::has_ended_for(event) {
-            event.publish(
-                &Sample { trace, column, weight: event.weight_of(periods), is_cut, has_guesses: false },
-                Audience::All,
-                0,
-            );
+            for recorder in event.recorders() {
+                let weight = event.weight_of(periods(recorder));
+                let sample = Sample { trace, column, weight, is_cut, has_guesses: false };
+                if !recorder.record(&sample, 0) {
+                    recorder.count_missed(column, sample.weight.samples);
+                }
+            }
         }
     });
 }
