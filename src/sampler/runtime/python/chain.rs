@@ -5,6 +5,7 @@
 //! callers, which are whole and keep their code alive. Those are read directly.
 
 use super::frame::{Frame, FrameReader, OWNED_BY_GENERATOR, OWNED_BY_INTERPRETER, OWNED_BY_THREAD};
+use super::frame_sizes;
 use super::interpreter::Interpreter;
 use super::layout::{CFrameLayout, Layout, Linking};
 use super::memory::{Care, Memory};
@@ -89,6 +90,7 @@ impl<'a, 'b> Chain<'a, 'b> {
                 let top = self.field(state, fields.innermost)?;
                 let from = |this: &mut Self, cframe: u64| {
                     let frame = this.begin(state).and_then(|()| this.field(cframe, fields.current_frame))?;
+                    this.prove_by_sizes(frame);
                     this.follow_cframes(cframe, frame, &fields)
                 };
                 // A call of the loop is linked before it has a frame, and a generator is unlinked before it is left.
@@ -100,6 +102,7 @@ impl<'a, 'b> Chain<'a, 'b> {
             }
             Linking::Shims => {
                 let frame = self.begin(state).and_then(|()| self.field(state, self.layout.state.frame))?;
+                self.prove_by_sizes(frame);
                 self.follow_shims(frame)
                     .or_else(|| self.last_begun(state).and_then(|frame| self.follow_shims(frame)))
             }
@@ -114,6 +117,8 @@ impl<'a, 'b> Chain<'a, 'b> {
                 (self.field(frame, self.layout.frame.previous)?, self.reader().code_of(frame, self.memory)?);
             let index =
                 self.memory.int(frame.wrapping_add(self.layout.frame.instruction), self.frame_care())?;
+            // A frame object is whole before it is linked, and until it is unlinked.
+            self.proofs = PROOFS_NEEDED;
             self.push(Call {
                 code,
                 anchor: 0,
@@ -124,7 +129,7 @@ impl<'a, 'b> Chain<'a, 'b> {
             (outer != 0
                 || self.memory.byte(frame.wrapping_add(FRAME_STATE), self.frame_care())? == EXECUTING)
                 .then_some(())?;
-            (frame, self.proofs) = (outer, self.proofs.saturating_add(1));
+            frame = outer;
         }
         // A call is linked before its frame, and unlinked before it too. So the two lists agree from the root.
         let cframes =
@@ -205,7 +210,24 @@ impl<'a, 'b> Chain<'a, 'b> {
         (self.proofs, self.count, self.anchored) = (0, 0, 0);
         let field = self.layout.state.chunk?;
         let (chunk, end) = (self.field(state, field)?, self.field(state, field + 8)?);
+        if self.is_steady && self.native.is_in_eval(self.interpreter) {
+            // SAFETY: only a greenlet that ends leaves the state with a chunk that has been freed.
+            unsafe { self.memory.note_mapped(chunk..chunk.wrapping_add(CHUNK_DATA)) };
+        }
         self.data = self.chunk(chunk, |_| Some(end));
+        Some(())
+    }
+
+    /// Has both proofs with no system call, if the two innermost frames are of code that has been seen before.
+    fn prove_by_sizes(&mut self, mut frame: u64) -> Option<()> {
+        let DataStack { chunk, mut end, .. } = self.data.filter(|_| !self.layout.clears_linked_frames)?;
+        for _ in 0..PROOFS_NEEDED {
+            (chunk..end).contains(&frame).then_some(())?;
+            let bytes = frame_sizes::of(self.reader().code_pointer(frame, self.memory)?)?;
+            (frame + bytes == end).then_some(())?;
+            (end, frame) = (frame, self.field(frame, self.layout.frame.previous)?);
+        }
+        self.proofs = PROOFS_NEEDED;
         Some(())
     }
 
@@ -287,7 +309,9 @@ impl<'a, 'b> Chain<'a, 'b> {
         let Some(data) = found else { return Some(false) };
         (frame < data.end).then_some(())?;
         self.data = Some(DataStack { end: frame, ..data });
-        Some(frame.wrapping_add(self.reader().bytes_of(code, self.memory)?) == data.end)
+        let bytes = self.reader().bytes_of(code, self.memory)?;
+        frame_sizes::note(code, bytes);
+        Some(frame.wrapping_add(bytes) == data.end)
     }
 
     #[cold]

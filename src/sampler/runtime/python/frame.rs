@@ -73,10 +73,18 @@ impl FrameReader<'_> {
     /// This serves the frame objects of 3.10 too.
     #[inline(always)]
     pub fn code_of(self, address: u64, memory: &mut Memory) -> Option<u64> {
-        let layout = &self.interpreter.layout;
-        let code = memory.word(address.wrapping_add(layout.frame.code), self.frame_care)? & !TAG_BITS;
+        let (layout, code) = (&self.interpreter.layout, self.code_pointer(address, memory)?);
         let kind = memory.word(code.wrapping_add(layout.object.head - 8), self.code_care)?;
         (kind == self.interpreter.code_type).then_some(code)
+    }
+
+    /// Unchecked.
+    #[inline(always)]
+    pub fn code_pointer(self, address: u64, memory: &mut Memory) -> Option<u64> {
+        Some(
+            memory.word(address.wrapping_add(self.interpreter.layout.frame.code), self.frame_care)?
+                & !TAG_BITS,
+        )
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 //! `session::runtime::python` finds the interpreter.
 
 // Each imports only from those above it.
+mod frame_sizes;
 pub mod layout;
 mod line_table;
 mod memory;

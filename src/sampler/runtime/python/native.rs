@@ -34,6 +34,14 @@ impl<'a> Native<'a> {
             || !self.is_whole && self.stack_pointers.last().is_some_and(is_beyond)
     }
 
+    /// Whether the leaf is the interpreter's loop, or code of the interpreter's that the loop has called.
+    pub fn is_in_eval(self, interpreter: &Interpreter) -> bool {
+        self.frames
+            .iter()
+            .take_while(|&&frame| interpreter.has(frame))
+            .any(|&frame| interpreter.is_eval(frame))
+    }
+
     /// An address in the next call of the loop that lies further out than `anchor`.
     pub fn next_eval(self, interpreter: &Interpreter, anchor: u64) -> u64 {
         let outer = || self.places().filter(|&(_, sp)| sp > anchor);
