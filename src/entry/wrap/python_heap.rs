@@ -40,8 +40,7 @@ pub unsafe fn install(library: &Library) {
     let (real, wrapper) = (libc::pthread_cond_init as *const (), make_condition as *const ());
     // SAFETY: the library is loaded, and the wrapper has the function's type.
     unsafe {
-        // One that has a context may take ours out when it goes, as `tracemalloc` does.
-        wrap_if(|allocator| allocator.context == 0);
+        wrap_if(|| true);
         // In a host that has linked Python in, that call may come before Python has started.
         if library.is_alone() {
             // Without it, small objects are missed only if Python replaces its allocator.
@@ -64,14 +63,17 @@ unsafe extern "C" fn make_condition(
     unsafe {
         let name = transmute::<usize, unsafe extern "C" fn() -> *const c_char>(API[2].load(Acquire));
         // An allocator with no name may have ours behind it.
-        wrap_if(|_| !name().is_null());
+        wrap_if(|| !name().is_null());
         libc::pthread_cond_init(condition, attributes)
     }
 }
 
+/// An allocator with a context is left alone. `tracemalloc` would take ours out as it stops, and the debug hooks, if they
+/// were set up again, would call themselves through ours.
+///
 /// # Safety
 /// The library in `API` is loaded. No allocator that passes the test calls our wrappers.
-unsafe fn wrap_if(test: impl Fn(&Allocator) -> bool) {
+unsafe fn wrap_if(test: impl Fn() -> bool) {
     type Access = unsafe extern "C" fn(domain: c_int, allocator: *mut Allocator);
     // SAFETY: they are those functions, which may be called before Python has started.
     let [get, set] =
@@ -86,9 +88,9 @@ unsafe fn wrap_if(test: impl Fn(&Allocator) -> bool) {
     // Another thread may be putting them in.
     let is_unwrapped =
         |own: &[usize; 4], wrappers: &[usize; 4]| own.iter().zip(wrappers).all(|(own, ours)| own != ours);
-    if all
-        .iter()
-        .all(|(_, wrappers, allocator)| is_unwrapped(&allocator.functions, wrappers) && test(allocator))
+    if all.iter().all(|(_, wrappers, allocator)| {
+        is_unwrapped(&allocator.functions, wrappers) && allocator.context == 0
+    }) && test()
     {
         for (domain, wrappers, allocator) in &mut all {
             let own = std::mem::replace(&mut allocator.functions, *wrappers);

@@ -131,8 +131,8 @@ fn greenlets_may_switch_under_the_handler() {
 #[test]
 fn small_objects_are_seen_with_the_allocator_that_python_chooses_as_it_starts() {
     let workspace = Workspace::new();
-    let mut command = workspace.sigprof_command(&["record", "--heap=16k", "--", DEBIANS, "-X", "dev"]);
-    workspace.run(command.arg(script("holds.py"))).success();
+    let mut command = workspace.sigprof_command(&["record", "--heap=16k", "--", DEBIANS]);
+    workspace.run(command.arg(script("holds.py")).env("PYTHONMALLOC", "pymalloc")).success();
     assert!((14e6..32e6).contains(&on_line(&workspace, "inuse_space", "holds.py", "small objects")));
 }
 

@@ -210,8 +210,11 @@ impl<'a, 'b> Chain<'a, 'b> {
         (self.proofs, self.count, self.anchored) = (0, 0, 0);
         let field = self.layout.state.chunk?;
         let (chunk, end) = (self.field(state, field)?, self.field(state, field + 8)?);
-        if self.is_steady && self.native.is_in_eval(self.interpreter) {
-            // SAFETY: only a greenlet that ends leaves the state with a chunk that has been freed.
+        if self.is_steady
+            && self.interpreter.variables.contains(&state)
+            && self.native.is_in_eval(self.interpreter)
+        {
+            // SAFETY: this state is never freed, and only a greenlet that ends leaves it with a chunk that has been.
             unsafe { self.memory.note_mapped(chunk..chunk.wrapping_add(CHUNK_DATA)) };
         }
         self.data = self.chunk(chunk, |_| Some(end));
