@@ -22,7 +22,9 @@ class Order:
     def parse(line: str) -> "Order":
         fields = json.loads(line)
         count, product, price = PRODUCT.findall(fields["item"])[0]
-        return Order(date.fromisoformat(fields["day"]), product, int(count) * int(price))
+        return Order(
+            date.fromisoformat(fields["day"]), product, int(count) * int(price)
+        )
 
 
 def invent_line() -> str:

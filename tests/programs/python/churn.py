@@ -106,9 +106,11 @@ def m_async_outer_inner_leaf() -> None:
 def m_fresh(number: int) -> None:
     """The code objects are freed at once, and the next ones get their addresses."""
     name = f"m_fresh_{number % 1000:03}"
-    source = f"def {name}_in():\n for _ in range(50): pass\ndef {name}():\n {name}_in()\n"
+    source = (
+        f"def {name}_in():\n for _ in range(50): pass\ndef {name}():\n {name}_in()\n"
+    )
     scope: dict[str, object] = {}
-    exec(compile(source, name, "exec"), scope)
+    exec(compile(source, name, "exec"), scope)  # noqa: S102
     function = scope[name]
     assert callable(function)
     function()

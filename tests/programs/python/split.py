@@ -54,7 +54,7 @@ def squeezes() -> None:
     zlib.compress(os.urandom(1 << 20).hex().encode(), 9)
 
 
-def größe_大小() -> None:  # noqa: PLC2401
+def größe_大小() -> None:
     spin(1_000_000)
 
 
@@ -86,7 +86,10 @@ def measure(work: Callable[[], object], stack: str) -> None:
 
 
 def main() -> None:
-    measure(Parser().parse, f"<module>;main;measure;{'Parser.' * (sys.version_info >= (3, 11))}parse;spin")
+    measure(
+        Parser().parse,
+        f"<module>;main;measure;{'Parser.' * (sys.version_info >= (3, 11))}parse;spin",
+    )
     measure(sorts, "measure;sorts;key;spin")
     measure(consumes, "measure;consumes;produce;spin")
     measure(lambda: asyncio.run(serve()), "serve;answer;spin")
@@ -99,7 +102,9 @@ def main() -> None:
         )
         child.start()
         child.join()
-    worker = threading.Thread(target=measure, args=(squeezes, "run;measure;squeezes;deflate"))
+    worker = threading.Thread(
+        target=measure, args=(squeezes, "run;measure;squeezes;deflate")
+    )
     worker.start()
     worker.join()
 

@@ -5,7 +5,9 @@ import importlib
 
 def enters(number: int) -> None:
     other = importlib.import_module("concurrent.interpreters").create()
-    other.exec(f"def inside_{number}():\n    for _ in range(1_000_000): pass\ninside_{number}()")
+    other.exec(
+        f"def inside_{number}():\n    for _ in range(1_000_000): pass\ninside_{number}()"
+    )
     other.close()
 
 

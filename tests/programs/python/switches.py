@@ -32,7 +32,10 @@ def nests(depth: int, way: int) -> str:
     return ""
 
 
-ALL = [greenlet.greenlet(functools.partial(nests, index % 9, index % 10 + 1)) for index in range(30)]
+ALL = [
+    greenlet.greenlet(functools.partial(nests, index % 9, index % 10 + 1))
+    for index in range(30)
+]
 for each in ALL:
     each.switch()
     started.append(each)

@@ -30,7 +30,7 @@ pub fn merge(
             push(call.code);
             calls = outer;
         }
-        if index < kept || !interpreter.is_plumbing(frame, index == 0) {
+        if index < kept || index == last || !interpreter.is_plumbing(frame, index == 0) {
             push(frame);
         }
     }
