@@ -23,15 +23,30 @@ pub struct Capture<'a> {
 /// Records the interrupted stack. Returns whether that may have taken longer than a short period.
 #[inline]
 pub fn record(current: &mut Current, event: &ActiveEvent, context: &Context, capture: &Capture) -> bool {
-    let audiences = Audience::of(Interpreter::exists());
-    let mut was_slow = false;
+    if Interpreter::exists() {
+        record_with_python(current, event, context, capture)
+    } else {
+        try_record(current, event, Audience::All, context, capture).unwrap_or(false)
+    }
+}
+
+/// Apart, so that any other process runs less code.
+#[cold]
+#[inline(never)]
+fn record_with_python(
+    current: &mut Current,
+    event: &ActiveEvent,
+    context: &Context,
+    capture: &Capture,
+) -> bool {
+    let (audiences, mut was_slow) = (Audience::of(true), false);
     for &audience in audiences.iter().filter(|it| event.recorders().any(|recorder| it.includes(recorder))) {
         was_slow |= try_record(current, event, audience, context, capture).unwrap_or(false);
     }
     was_slow
 }
 
-#[inline]
+#[inline(always)]
 fn try_record(
     current: &mut Current,
     event: &ActiveEvent,
