@@ -21,8 +21,10 @@ impl Library {
     pub fn all() -> Vec<Self> {
         let all = loader::list();
         let program = all.first().map_or(0, |program| program.range.start);
+        // Asking each library goes through the loader's list again, and most programs have no Python.
+        let has_any = loader::is_defined(MARK);
         let library = |loaded: Loaded| {
-            let is_exported = loader::definition(loaded.range.start, MARK).is_some();
+            let is_exported = has_any && Self::is_at(loaded.range.start);
             let library = Self { loaded, program, is_exported };
             // A program that links CPython statically need not export it.
             let is_linked =
