@@ -82,6 +82,8 @@ pub struct TickPattern {
     /// The thread's sleeps and `count`, when it was last asked for those.
     asked: (u64, u32),
     is_sleeper: bool,
+    /// A sleeper's sleeps at its last return.
+    sleeps: u64,
 }
 
 impl TickPattern {
@@ -93,18 +95,32 @@ impl TickPattern {
         self.note(Clocks { ticks_ns, cpu_ns, wall_ns }, tick_ns(), sleeps)
     }
 
-    fn note(&mut self, now: Clocks, tick_ns: u64, sleeps: impl FnOnce() -> Option<u64>) -> bool {
+    fn note(&mut self, now: Clocks, tick_ns: u64, sleeps: impl Fn() -> Option<u64>) -> bool {
         let in_ticks = |ns: u64| (ns.saturating_add(tick_ns / 2) / tick_ns.max(1)) as u32;
         let (own_ns, cpu_ns) =
             (now.ticks_ns.wrapping_sub(self.last.ticks_ns), now.cpu_ns.wrapping_sub(self.last.cpu_ns));
         if own_ns != 0 {
             let gap = in_ticks(now.wall_ns.wrapping_sub(self.last.wall_ns));
             (self.last, self.number) = (now, self.number.wrapping_add(gap));
-            if gap > in_ticks(own_ns) {
+            if gap > in_ticks(own_ns) && !self.was_only_preempted(&sleeps) {
                 self.note_return(gap, cpu_ns.abs_diff(own_ns) > own_ns / 5, sleeps);
             }
         }
-        self.cycle.0 != 0 && self.is_sleeper && self.number.wrapping_sub(self.returns[0]) < LONG_BURST_TICKS
+        self.cycle.0 != 0 && self.is_sleeper && self.is_early_in_burst()
+    }
+
+    fn is_early_in_burst(&self) -> bool {
+        self.number.wrapping_sub(self.returns[0]) < LONG_BURST_TICKS
+    }
+
+    /// That starts no new burst, whose first ticks would be lost. Only a sleeper in a cycle has ticks to lose, and is asked.
+    fn was_only_preempted(&mut self, sleeps: impl Fn() -> Option<u64>) -> bool {
+        let sleeps = (self.cycle.0 != 0 && self.is_sleeper).then(sleeps).flatten();
+        let is_same = sleeps.is_some_and(|sleeps| core::mem::replace(&mut self.sleeps, sleeps) == sleeps);
+        if is_same && !self.is_early_in_burst() {
+            (self.is_sleeper, self.asked) = (false, (self.sleeps, self.count));
+        }
+        is_same
     }
 
     fn note_return(&mut self, gap: u32, is_misjudged: bool, sleeps: impl FnOnce() -> Option<u64>) {
@@ -127,7 +143,7 @@ impl TickPattern {
             let sleeps = sleeps();
             let has_slept = |sleeps: u64| sleeps.wrapping_sub(self.asked.0) >= u64::from(returns / 2);
             self.is_sleeper = sleeps.map_or(is_misjudged, has_slept);
-            self.asked = (sleeps.unwrap_or(0), self.count);
+            (self.asked, self.sleeps) = ((sleeps.unwrap_or(0), self.count), sleeps.unwrap_or(0));
         }
     }
 }
@@ -165,7 +181,7 @@ mod tests {
     }
 
     /// Of 1,000 ticks, each after this many ticks of wall time.
-    fn ticks_in_step(gap: impl Fn(u64) -> u64, sleeps_a_tick: u64) -> usize {
+    fn ticks_in_step(gap: impl Fn(u64) -> u64, sleeps: impl Fn(u64) -> u64) -> usize {
         let (mut pattern, mut wall_ns) = (TickPattern::default(), 0);
         let mut tick = |number| {
             wall_ns += gap(number) * TICK;
@@ -174,7 +190,7 @@ mod tests {
                 cpu_ns: number * TICK,
                 wall_ns: wall_ns + noise(number, 200_000),
             };
-            pattern.note(now, TICK, || Some(number * sleeps_a_tick))
+            pattern.note(now, TICK, || Some(sleeps(number)))
         };
         (1..=1000).filter(|&number| tick(number)).count()
     }
@@ -182,23 +198,32 @@ mod tests {
     #[test]
     fn ticks_that_keep_to_a_cycle_are_in_step() {
         for length in [2, 5, 25, 17, 250] {
-            assert!(ticks_in_step(|_| length, 1) > 980, "{length}");
+            assert!(ticks_in_step(|_| length, |number| number) > 980, "{length}");
         }
         let late_wakes = |number| 5 * (1 + noise(number, 4));
-        assert!(ticks_in_step(late_wakes, 1) > 980);
-        assert!(ticks_in_step(|number| [4, 1][number as usize % 2], 1) > 970);
+        assert!(ticks_in_step(late_wakes, |number| number) > 980);
+        assert!(ticks_in_step(|number| [4, 1][number as usize % 2], |number| number) > 970);
     }
 
     #[test]
     fn random_ticks_and_turns_on_a_cpu_are_not() {
-        assert!(ticks_in_step(|number| 2 + noise(number, 20), 1) < 20);
-        assert_eq!(ticks_in_step(|_| 5, 0), 0);
-        assert_eq!(ticks_in_step(|_| 1, 1), 0);
-        assert_eq!(ticks_in_step(|number| if number < 500 { 1 } else { 5 }, 0), 0);
+        assert!(ticks_in_step(|number| 2 + noise(number, 20), |number| number) < 20);
+        assert_eq!(ticks_in_step(|_| 5, |_| 0), 0);
+        assert_eq!(ticks_in_step(|_| 1, |number| number), 0);
+        assert_eq!(ticks_in_step(|number| if number < 500 { 1 } else { 5 }, |_| 0), 0);
     }
 
     #[test]
     fn a_loop_that_stops_sleeping_is_trusted_again() {
-        assert!(ticks_in_step(|number| if number < 500 { 5 } else { 1 }, 1).abs_diff(500) < 10);
+        assert!(ticks_in_step(|number| if number < 500 { 5 } else { 1 }, |number| number).abs_diff(500) < 10);
+    }
+
+    #[test]
+    fn being_preempted_does_not_prolong_the_distrust() {
+        let gap = |number| if number < 500 { 5 } else { 1 + u64::from(number % 4 == 0) };
+        let [without, with] = [499, 1000].map(|end| {
+            ticks_in_step(|number| if number > end { 1 } else { gap(number) }, |number| number.min(499))
+        });
+        assert!(without > 480 && with <= without, "{with} and {without}");
     }
 }
