@@ -5,6 +5,7 @@
 use crate::base::arch::Registers;
 use crate::loader::interpose::hooks;
 use crate::sampler::threads::waits::{Call, Wait};
+use crate::sampler::threads::{Thread, registry};
 use crate::session::thread_life;
 use libc::{c_int, c_long};
 use std::sync::atomic::AtomicBool;
@@ -16,6 +17,14 @@ static HOST_HAS_TIMERS: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn note_hosts_timer() {
     HOST_HAS_TIMERS.store(true, Relaxed);
+}
+
+#[inline(always)]
+fn before_jump() {
+    // Most jumps leave no wait, and need no system call.
+    if thread_life::presumed_caller().is_none_or(|thread| thread.waits.is_in_call()) {
+        registry::current().into_iter().for_each(Thread::abandon_wait);
+    }
 }
 
 /// Each takes at most seven integers or pointers.
@@ -55,6 +64,20 @@ macro_rules! waits {
                     unsafe { wait_in(std::mem::transmute::<usize, Function>(real as usize), [a, b, c, d, e, f, 0]) }
                 }
             )*
+
+            #[unsafe(link_section = "sigprof_wrappers")]
+            fn longjmp | _longjmp | siglongjmp(real, target: usize, value: c_int) {
+                before_jump();
+                // SAFETY: the host's arguments.
+                unsafe { real(target, value) }
+            }
+
+            #[unsafe(link_section = "sigprof_wrappers")]
+            fn __longjmp_chk(real, target: usize, value: c_int) {
+                before_jump();
+                // SAFETY: the host's arguments.
+                unsafe { real(target, value) }
+            }
 
             #[unsafe(link_section = "sigprof_wrappers")]
             fn syscall(real, number: usize, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize {

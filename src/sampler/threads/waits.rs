@@ -53,7 +53,11 @@ impl Waits {
         self.changes.load(SeqCst)
     }
 
-    /// It holds if `changes` is the same before and after. A call that the host has jumped out of still shows.
+    pub fn is_in_call(&self) -> bool {
+        self.phase.load(SeqCst) != OUTSIDE
+    }
+
+    /// It holds if `changes` is the same before and after. A call that an exception has left still shows.
     pub fn present_call(&self) -> Option<Call> {
         (self.phase.load(SeqCst) == INSIDE).then(|| self.last_call())
     }
@@ -82,6 +86,15 @@ impl Thread {
         if is_gvisor() {
             self.waits.phase.store(OUTSIDE, SeqCst);
             self.waits.seen_ns.store(0, Relaxed);
+        }
+    }
+
+    /// For a `longjmp`, which may leave a call that then never returns. Only the thread itself calls it.
+    pub fn abandon_wait(&'static self) {
+        if self.waits.is_in_call() {
+            // The time since then is not that call's.
+            self.waits.phase.store(ENTERING, SeqCst);
+            Wait { tid: self.tid(), thread: Some(self) }.end();
         }
     }
 
