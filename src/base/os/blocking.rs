@@ -1,9 +1,9 @@
 //! Whether a system call of the host's would block.
 
-use super::clock::timespec;
+use super::file::{ready_events, status_of_any_path};
 use crate::base::arch::WaitingCall;
 
-/// True where it cannot tell.
+/// A call that would fail does not. Locks, children and devices are not looked at, so a call that may wait for one does.
 pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
     let [first, second, ..] = arguments.map(|argument| argument as i32);
     let has = |place: usize, flags: i32| arguments.get(place).is_some_and(|&it| it as i32 & flags != 0);
@@ -29,21 +29,14 @@ pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
 }
 
 fn blocks(fd: i32, events: i16) -> bool {
-    let (mut request, mut no_wait) = (libc::pollfd { fd, events, revents: 0 }, timespec(0));
-    // SAFETY: the kernel updates only `request` and the time.
-    unsafe {
-        syscall!(SYS_fcntl, fd, libc::F_GETFL).is_ok_and(|flags| flags as i32 & libc::O_NONBLOCK == 0)
-            && syscall!(SYS_ppoll, &raw mut request, 1, &raw mut no_wait, 0, 0).is_ok_and(|ready| ready == 0)
-    }
+    // SAFETY: no memory is involved.
+    let flags = unsafe { syscall!(SYS_fcntl, fd, libc::F_GETFL) };
+    flags.is_ok_and(|flags| flags as i32 & libc::O_NONBLOCK == 0) && ready_events(fd, events) == Ok(0)
 }
 
 fn is_fifo_or_device(directory: i32, path: u64) -> bool {
-    // SAFETY: `stat` is plain integers. The kernel writes one, and answers a bad path with EFAULT.
-    unsafe {
-        let mut status: libc::stat = core::mem::zeroed();
-        syscall!(SYS_newfstatat, directory, path, &raw mut status, 0).is_ok()
-            && matches!(status.st_mode & libc::S_IFMT, libc::S_IFIFO | libc::S_IFCHR)
-    }
+    status_of_any_path(directory, path as *const libc::c_char, 0)
+        .is_ok_and(|status| matches!(status.st_mode & libc::S_IFMT, libc::S_IFIFO | libc::S_IFCHR))
 }
 
 #[cfg(test)]

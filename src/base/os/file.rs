@@ -376,10 +376,19 @@ pub fn is_regular(status: &libc::stat) -> bool {
 }
 
 pub fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
+    status_of_any_path(directory, path.as_ptr(), flags)
+}
+
+/// The kernel answers a bad pointer with EFAULT.
+pub(super) fn status_of_any_path(
+    directory: i32,
+    path: *const libc::c_char,
+    flags: i32,
+) -> Result<libc::stat> {
     // SAFETY: `stat` is plain integers, and the kernel writes one.
     unsafe {
         let mut status: libc::stat = core::mem::zeroed();
-        syscall!(SYS_newfstatat, directory, path.as_ptr(), &raw mut status, flags)?;
+        syscall!(SYS_newfstatat, directory, path, &raw mut status, flags)?;
         Ok(status)
     }
 }
@@ -438,13 +447,15 @@ pub fn write_if_ready(fd: i32, bytes: &[u8]) {
     if descriptor_status(fd).is_ok_and(is_at_limit) {
         return;
     }
-    let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
-    let no_wait = super::clock::timespec(0);
-    // SAFETY: the kernel updates `request` and reads the rest.
-    unsafe {
-        let _ = syscall!(SYS_ppoll, &raw mut request, 1, &raw const no_wait, 0, 0);
-        if request.revents == libc::POLLOUT {
-            let _ = syscall!(SYS_write, fd, bytes.as_ptr(), bytes.len());
-        }
+    if ready_events(fd, libc::POLLOUT) == Ok(libc::POLLOUT) {
+        // SAFETY: the kernel reads within `bytes`.
+        let _ = unsafe { syscall!(SYS_write, fd, bytes.as_ptr(), bytes.len()) };
     }
+}
+
+/// What `poll` finds without waiting.
+pub(super) fn ready_events(fd: i32, events: i16) -> Result<i16> {
+    let (mut request, mut no_wait) = (libc::pollfd { fd, events, revents: 0 }, super::clock::timespec(0));
+    // SAFETY: the kernel updates only `request` and the time.
+    unsafe { syscall!(SYS_ppoll, &raw mut request, 1, &raw mut no_wait, 0, 0) }.map(|_| request.revents)
 }
