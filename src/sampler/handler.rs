@@ -38,8 +38,8 @@ pub unsafe extern "C" fn handle(signal: i32, info: *mut Info, context: *mut Cont
         // Nothing here needs dropping.
         match next {
             Next::Return => {}
-            Next::Forward => forward(signal, info, context, bit(signals::spare()) & !bit(signal)),
-            Next::LeaveToHostsSignal => restart::leave_to_hosts_signal(signal, &mut *context),
+            Next::Forward => forward(signal, info, context, (*context).mask),
+            Next::LeaveToHostsSignal => restart::leave_to_hosts_signal(signal, info, context, is_chained),
         }
     }
 }

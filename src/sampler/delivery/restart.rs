@@ -3,46 +3,67 @@
 //! A trap or a CPU timer that comes due in a wait is sent when the wait ends, and the kernel delivers it first. It decides whether
 //! the call starts again, and it ends any temporary mask that the call had, which may be all that let the host's signal through.
 
+use super::forward::deliver;
 use crate::base::arch::Context;
 use crate::base::event::Trigger;
 use crate::base::os::blocking::would_wait;
 use crate::base::os::memory::read_checked;
-use crate::base::os::signal::{self, Action, bit};
+use crate::base::os::signal::{self, Action, Info, bit};
 use crate::sampler::events;
-use crate::sampler::signals::actions;
+use crate::sampler::signals::{Origin, actions};
 
-/// Call it last in the handler of `ours`, with no lock held: a handler of the host's may run, and not return.
+/// Call it last in the handler of `ours`. That `is_chained` if a handler of the host's has called it, and then it must return.
+///
+/// # Safety
+/// The pointers are the handler's own, and none of our frames needs dropping: this may not return.
 #[cold]
-pub fn leave_to_hosts_signal(ours: i32, context: &mut Context) {
+pub unsafe fn leave_to_hosts_signal(ours: i32, info: *mut Info, context: *mut Context, is_chained: bool) {
+    // SAFETY: only this thread touches it.
+    let interrupted = unsafe { &mut *context };
     let waiting = signal::pending() & !bit(ours);
-    match hosts_first_action(waiting & !context.mask) {
+    match hosts_first(waiting & !interrupted.mask) {
         // A call that need not wait goes ahead, as if the host's signal had come just before it.
-        Some(action)
+        Some((_, action))
             if !action.has_flag(libc::SA_RESTART)
-                && context.waiting_call(read_checked).is_some_and(would_wait) =>
+                && interrupted.waiting_call(read_checked).is_some_and(would_wait) =>
         {
-            context.fail_instead_of_restarting()
+            interrupted.fail_instead_of_restarting()
         }
-        // The mask is partly a guess, and a wall timer ends waits that have none.
-        None if waiting & context.mask != 0
+        // The mask can be a guess, and a wall timer ends waits that have none.
+        None if waiting & interrupted.mask != 0
             && (ours == libc::SIGTRAP
                 || events::running().all(|event| event.trigger() != Trigger::WallTimer)) =>
         {
-            let temporary = context.temporary_mask(read_checked);
-            if let Some(mask) = temporary.filter(|mask| hosts_first_action(waiting & !mask).is_some()) {
+            let Some(mask) = interrupted.temporary_mask(read_checked) else { return };
+            let Some((first, action)) = hosts_first(waiting & !mask) else { return };
+            if is_chained {
                 // Another of ours would go first again.
                 signal::let_through(mask | bit(ours));
+            } else if let Some(taken) = take_hosts(first) {
+                // SAFETY: the caller's promise.
+                unsafe { deliver(taken, &action, info, context, mask) };
             }
         }
         _ => {}
     }
 }
 
-fn hosts_first_action(signals: u64) -> Option<Action> {
+/// The first of these that the host handles.
+fn hosts_first(signals: u64) -> Option<(i32, Action)> {
     let action =
         |signal: i32| if actions::is_claimed(signal) { actions::hosts(signal) } else { Action::of(signal) };
     (1..=signal::LAST_SIGNAL)
         .filter(|&signal| signals & bit(signal) != 0)
-        .map(action)
-        .find(Action::has_handler)
+        .map(|signal| (signal, action(signal)))
+        .find(|(_, action)| action.has_handler() && !actions::is_ours(action))
+}
+
+/// None if another thread has been quicker, or if it is ours after all.
+fn take_hosts(signal: i32) -> Option<Info> {
+    let taken = signal::take_pending(signal)?;
+    if actions::is_claimed(signal) && Origin::of(&taken) != Origin::Host {
+        signal::send_again(&taken, true);
+        return None;
+    }
+    Some(taken)
 }

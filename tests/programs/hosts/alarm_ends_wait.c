@@ -49,6 +49,20 @@ static void check_no_restart(void) {
     }
 }
 
+static char alternate_stack[1 << 17];
+static char *volatile expected_stack;
+
+// It finds what the kernel would have given it.
+static void look_around(int number, siginfo_t *info, void *context) {
+    char *here = __builtin_frame_address(0);
+    sigset_t *earlier = &((ucontext_t *)context)->uc_sigmask;
+    CHECK(number == SIGALRM && info->si_signo == SIGALRM && info->si_pid == getpid());
+    CHECK(here < expected_stack && here > expected_stack - sizeof alternate_stack);
+    CHECK(is_blocked(SIGALRM) && is_blocked(SIGUSR1) && !is_blocked(SIGUSR2) && !is_blocked(SIGPROF));
+    CHECK(sigismember(earlier, SIGALRM) && sigismember(earlier, SIGUSR2) && !sigismember(earlier, SIGUSR1));
+    open_other_end(number);
+}
+
 // Only the call's own mask lets the signal through.
 static void check_handler_runs(void) {
     static struct pollfd many[1000];
@@ -58,9 +72,16 @@ static void check_handler_runs(void) {
     for (size_t i = 0; i < COUNT(many); i++)
         many[i] = (struct pollfd){ends[0], POLLIN, 0};
     change_mask(SIG_BLOCK, only(SIGALRM));
+    change_mask(SIG_BLOCK, only(SIGUSR2));
+    CHECK(sigaltstack(&(stack_t){.ss_sp = alternate_stack, .ss_size = sizeof alternate_stack}, NULL) == 0);
     for (int i = 0; i < ROUNDS; i++) {
+        int flags = SA_SIGINFO | SA_RESETHAND | (i % 2 ? SA_ONSTACK : 0);
+        struct sigaction action = {.sa_sigaction = look_around, .sa_flags = flags, .sa_mask = only(SIGUSR1)};
+        CHECK(sigaction(SIGALRM, &action, NULL) == 0);
+        expected_stack = i % 2 ? alternate_stack + sizeof alternate_stack : (char *)__builtin_frame_address(0);
         begin_round();
         CHECK(ppoll(many, COUNT(many), NULL, &none) == -1 && errno == EINTR && close(writer) == 0);
+        CHECK(action_of(SIGALRM).sa_handler == SIG_DFL && is_blocked(SIGALRM) && !is_blocked(SIGUSR1));
     }
 }
 

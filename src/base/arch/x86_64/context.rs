@@ -125,6 +125,10 @@ impl Context {
             1 | 20 | 328 | 40 | 42 | 242 => WaitingCall::Write(None),
             46 => WaitingCall::Write(Some(2)),
             44 | 307 => WaitingCall::Write(Some(3)),
+            // open and creat
+            2 | 85 => {
+                return Some((WaitingCall::OpenAt, [libc::AT_FDCWD as u64, self.register(REG_RDI), 0, 0]));
+            }
             257 | 437 => WaitingCall::OpenAt,
             275 | 276 | 278 => WaitingCall::Splice,
             16 => WaitingCall::Ioctl,
@@ -181,18 +185,26 @@ impl Context {
         (self.register(REG_RIP) as usize == exempt_call_code().end - 1).then(|| self.register(REG_R8))
     }
 
-    /// The mask of a call that has failed with EINTR. Its number is gone, but the mask's size shows which argument it is.
+    /// The mask of a call that has failed with EINTR. Its number is gone, unless the instruction before it has that.
+    /// The mask's size then shows which argument it is.
     pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
         const SIZE: u64 = 8;
         (self.register(REG_RAX) == -libc::EINTR as u64).then_some(())?;
         let [first, second, fourth, fifth, sixth] =
             [REG_RDI, REG_RSI, REG_R10, REG_R8, REG_R9].map(|index| self.register(index));
         let given = |address: u64, size: Option<u64>| read(Some(address).filter(|_| size == Some(SIZE))?);
+        // mov eax, number; syscall
+        let number = match read(self.pc().wrapping_sub(8)).map(u64::to_le_bytes) {
+            Some([_, 0xb8, low, high, 0, 0, 0x0f, 0x05]) => Some(u16::from_le_bytes([low, high])),
+            _ => None,
+        };
+        let may_be = |numbers: &[u16]| number.is_none_or(|it| numbers.contains(&it)).then_some(());
         // sigsuspend, ppoll, epoll_pwait and pselect. A call's unused registers can hold anything, so the shortest goes first.
-        given(first, Some(second))
-            .or_else(|| given(fourth, Some(fifth)))
-            .or_else(|| given(fifth, Some(sixth)))
-            .or_else(|| given(read(sixth)?, read(sixth.wrapping_add(8))))
+        may_be(&[130])
+            .and_then(|()| given(first, Some(second)))
+            .or_else(|| may_be(&[271]).and_then(|()| given(fourth, Some(fifth))))
+            .or_else(|| may_be(&[281, 441]).and_then(|()| given(fifth, Some(sixth))))
+            .or_else(|| may_be(&[270]).and_then(|()| given(read(sixth)?, read(sixth.wrapping_add(8)))))
     }
 
     /// The code that the handler of this frame returns to. `fourth` is that argument of a `handler_address!`.
