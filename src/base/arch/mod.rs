@@ -46,6 +46,7 @@ pub enum WaitingCall {
     /// Each has the place of its `MSG_` flags among the arguments.
     Read(Option<usize>),
     Write(Option<usize>),
+    Connect,
     OpenAt,
     Splice,
     Ioctl,

@@ -3,6 +3,9 @@
 use super::file::{ready_events, status_of_any_path};
 use crate::base::arch::WaitingCall;
 
+const TERMINAL_WAITS: [libc::Ioctl; 5] =
+    [libc::TCSBRK, libc::TCSBRKP, libc::TCSETSW, libc::TCSETSF, libc::TIOCMIWAIT];
+
 /// A call that would fail does not. Locks, children and devices are not looked at, so a call that may wait for one does.
 pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
     let [first, second, ..] = arguments.map(|argument| argument as i32);
@@ -15,10 +18,12 @@ pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
         }
         WaitingCall::Read(_) => blocks(first, libc::POLLIN),
         WaitingCall::Write(_) => blocks(first, libc::POLLOUT),
+        // A Unix socket that waits for room in the listener's queue polls as ready.
+        WaitingCall::Connect => is_blocking(first),
         WaitingCall::OpenAt => is_fifo_or_device(first, arguments[1]),
         WaitingCall::Splice => true,
-        // Of the requests for terminals, which include FIONREAD, `tcdrain` makes the one that waits.
-        WaitingCall::Ioctl => second >> 8 != i32::from(b'T') || second == libc::TCSBRK as i32,
+        // The requests for terminals include FIONREAD.
+        WaitingCall::Ioctl => second >> 8 != i32::from(b'T') || TERMINAL_WAITS.contains(&(second as _)),
         WaitingCall::Fcntl => matches!(second, libc::F_SETLKW | libc::F_OFD_SETLKW),
         WaitingCall::Flock => !has(1, libc::LOCK_NB | libc::LOCK_UN),
         WaitingCall::Futex => {
@@ -29,9 +34,12 @@ pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
 }
 
 fn blocks(fd: i32, events: i16) -> bool {
+    is_blocking(fd) && ready_events(fd, events) == Ok(0)
+}
+
+fn is_blocking(fd: i32) -> bool {
     // SAFETY: no memory is involved.
-    let flags = unsafe { syscall!(SYS_fcntl, fd, libc::F_GETFL) };
-    flags.is_ok_and(|flags| flags as i32 & libc::O_NONBLOCK == 0) && ready_events(fd, events) == Ok(0)
+    unsafe { syscall!(SYS_fcntl, fd, libc::F_GETFL) }.is_ok_and(|flags| flags as i32 & libc::O_NONBLOCK == 0)
 }
 
 fn is_fifo_or_device(directory: i32, path: u64) -> bool {
@@ -52,9 +60,10 @@ mod tests {
         let receive = |flags: i32| {
             would_wait((WaitingCall::Read(Some(2)), [near.as_raw_fd() as u64, 0, flags as u64, 0]))
         };
-        assert!(receive(0) && !receive(libc::MSG_DONTWAIT));
+        let connect = || would_wait((WaitingCall::Connect, [near.as_raw_fd() as u64, 0, 0, 0]));
+        assert!(receive(0) && !receive(libc::MSG_DONTWAIT) && connect());
         near.set_nonblocking(true).unwrap();
-        assert!(!receive(0));
+        assert!(!receive(0) && !connect());
         near.set_nonblocking(false).unwrap();
         far.write_all(b"x").unwrap();
         assert!(!receive(0));

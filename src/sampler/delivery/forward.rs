@@ -54,14 +54,18 @@ pub unsafe fn forward(signal: i32, info: *mut Info, context: *mut Context, mask:
 /// As for `forward`, and the kernel called our handler.
 #[cold]
 pub unsafe fn deliver(taken: Info, action: &Action, info: *mut Info, context: *mut Context, mask: u64) {
-    // SAFETY: the caller's promise. The default action runs no code.
+    // SAFETY: the caller's promise. The default action runs no code, and any other is the host's.
     unsafe {
         *info = taken;
         if actions::is_claimed(taken.signal) {
             return forward(taken.signal, info, context, mask);
         }
-        if action.has_flag(libc::SA_RESETHAND) {
-            let _ = Action { handler: libc::SIG_DFL, ..*action }.install(taken.signal);
+        if action.has_flag(libc::SA_RESETHAND)
+            && let Ok(replaced) = (Action { handler: libc::SIG_DFL, ..*action }).install(taken.signal)
+            && replaced != *action
+        {
+            // Another thread set it a moment ago.
+            let _ = replaced.install(taken.signal);
         }
         enter(
             &Action { handler: relay::behind(action.handler), ..*action },

@@ -2,6 +2,7 @@
 
 use super::frame;
 use crate::base::arch::{self, Context};
+use crate::base::os::memory::read_checked;
 use crate::base::stubs::Stubs;
 
 static HANDLERS: Stubs = Stubs::new();
@@ -30,7 +31,7 @@ unsafe extern "C" fn prepare(number: usize, context: *mut Context, is_from_kerne
     Destination { handler: HANDLERS.function(number), shift }
 }
 
-/// Returns how far the frame moved. The kernel stacks up the frames of signals that are pending together, each
+/// Readies a frame for the host's handler, and returns how far it moved. The kernel stacks up the frames of signals that are pending together, each
 /// interrupting the last one's relay before its first instruction. Those are moved first.
 ///
 /// # Safety
@@ -46,6 +47,7 @@ pub(super) unsafe fn move_for_host(context: *mut Context, wants_alternate: bool)
             let shift = move_for_host(earlier, true);
             (*context).begin_handler(behind(entry), shift);
         }
+        (*context).spend_temporary_mask(read_checked);
         frame::move_for_host(context, wants_alternate)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A trap or a CPU timer that comes due in a wait is sent when the wait ends, and the kernel delivers it first. It decides whether
 //! the call starts again, and it ends any temporary mask that the call had, which may be all that let the host's signal through.
+//! One that comes due as a handler of the host's returns finds the same registers, so that handler marks them.
 
 use super::forward::deliver;
 use crate::base::arch::Context;
@@ -34,7 +35,11 @@ pub unsafe fn leave_to_hosts_signal(ours: i32, info: *mut Info, context: *mut Co
             && (ours == libc::SIGTRAP
                 || events::running().all(|event| event.trigger() != Trigger::WallTimer)) =>
         {
-            let Some(mask) = interrupted.temporary_mask(read_checked) else { return };
+            let mask = interrupted.unspent_temporary_mask(read_checked);
+            // Otherwise ours has not ended the wait, but come after it.
+            let Some(mask) = mask.filter(|mask| mask & bit(ours) == 0 || ours == libc::SIGTRAP) else {
+                return;
+            };
             let Some((first, action)) = hosts_first(waiting & !mask) else { return };
             if is_chained {
                 // Another of ours would go first again.

@@ -85,6 +85,21 @@ static void check_handler_runs(void) {
     }
 }
 
+static volatile int handled;
+
+static void count(int unused) { (void)unused, handled++; }
+
+// Many ticks fall into the wait, and many into the handler's return.
+static void check_one_handler_a_wait(sigset_t mask) {
+    handle(SIGRTMIN, count, 0);
+    change_mask(SIG_BLOCK, only(SIGRTMIN));
+    CHECK(sigdelset(&mask, SIGRTMIN) == 0 && raise(SIGRTMIN) == 0);
+    FOR_SECONDS(0.2) {
+        handled = 0;
+        CHECK(raise(SIGRTMIN) == 0 && sigsuspend(&mask) == -1 && handled == 1);
+    }
+}
+
 int main(void) {
     CHECK(sem_init(&will_wait, 0, 0) == 0);
     handle(SIGALRM, open_other_end, 0);
@@ -92,6 +107,8 @@ int main(void) {
     check_no_restart();
     check_handler_runs();
     join_thread(sender);
+    check_one_handler_a_wait(only(SIGRTMIN));
+    check_one_handler_a_wait(every_signal());
     sampled_afterwards();
     return ok();
 }

@@ -16,7 +16,9 @@ const FRAME_RECORD_BYTES: usize = 16;
 const SYSTEM_CALL: u32 = 0xd400_0001;
 /// The register that has a system call's number, and keeps it.
 const NUMBER: usize = 8;
-const MAX_NUMBER: u64 = 1023;
+const MAX_NUMBER: u32 = 1023;
+/// In the half of that register which the kernel ignores.
+const MASK_IS_SPENT: u64 = 1 << 32;
 const INTERRUPTED: u64 = -libc::EINTR as u64;
 
 /// The kernel's `ucontext` up to its records. Only the interrupted thread touches it.
@@ -96,9 +98,13 @@ impl Context {
         self.general[PC] += 4;
     }
 
+    fn number(&self) -> u32 {
+        self.general[NUMBER] as u32
+    }
+
     /// Whether a system call instruction is so many bytes before the pc.
     fn has_call_before(&self, bytes: u64, read: &impl Fn(u64) -> Option<u64>) -> bool {
-        self.general[NUMBER] <= MAX_NUMBER
+        self.number() <= MAX_NUMBER
             && instruction_at(self.pc().wrapping_sub(bytes), read) == Some(SYSTEM_CALL)
     }
 
@@ -125,15 +131,16 @@ impl Context {
     /// For a system call that is about to start again. One that has yet to begin looks the same.
     pub fn waiting_call(&self, read: impl Fn(u64) -> Option<u64>) -> Option<(WaitingCall, [u64; 4])> {
         self.has_call_before(0, &read).then_some(())?;
-        let call = match self.general[NUMBER] {
+        let call = match self.number() {
             // The reads, accepts and mq_timedreceive; recvmsg; recvfrom and recvmmsg
             63 | 65 | 286 | 202 | 242 | 183 => WaitingCall::Read(None),
             212 => WaitingCall::Read(Some(2)),
             207 | 243 => WaitingCall::Read(Some(3)),
-            // The writes, sendfile, connect and mq_timedsend; sendmsg; sendto and sendmmsg
-            64 | 66 | 287 | 71 | 203 | 182 => WaitingCall::Write(None),
+            // The writes, sendfile and mq_timedsend; sendmsg; sendto and sendmmsg
+            64 | 66 | 287 | 71 | 182 => WaitingCall::Write(None),
             211 => WaitingCall::Write(Some(2)),
             206 | 269 => WaitingCall::Write(Some(3)),
+            203 => WaitingCall::Connect,
             56 | 437 => WaitingCall::OpenAt,
             75..=77 => WaitingCall::Splice,
             29 => WaitingCall::Ioctl,
@@ -188,16 +195,35 @@ impl Context {
         (self.pc() as usize == exempt_call_code().end - 4).then_some(self.general[4])
     }
 
-    /// The mask of a call that has failed with EINTR. That has overwritten the only argument of `sigsuspend`.
-    pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
-        (self.general[0] == INTERRUPTED).then_some(())?;
-        match self.general[NUMBER] {
-            // ppoll, epoll_pwait and epoll_pwait2, and pselect
-            73 => read(self.general[3]),
-            22 | 441 => read(self.general[4]),
-            72 => read(read(self.general[5])?),
-            _ => None,
+    /// For a handler of the host's: if it has ended a call that has a mask, that is spent.
+    #[inline]
+    pub fn spend_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) {
+        if self.temporary_mask_address(&read).is_some() && self.has_call_before(4, &read) {
+            self.general[NUMBER] |= MASK_IS_SPENT;
         }
+    }
+
+    /// The mask of a call that has failed with EINTR, unless it is spent.
+    pub fn unspent_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+        let address = self.temporary_mask_address(&read)?;
+        let is_spent = self.general[NUMBER] & MASK_IS_SPENT != 0;
+        // A loop may make its next call with the same register.
+        self.general[NUMBER] &= !MASK_IS_SPENT;
+        read(Some(address).filter(|_| !is_spent)?)
+    }
+
+    /// EINTR has overwritten the only argument of `sigsuspend`.
+    fn temporary_mask_address(&self, read: &impl Fn(u64) -> Option<u64>) -> Option<u64> {
+        (self.general[0] == INTERRUPTED).then_some(())?;
+        let address = match self.number() {
+            // ppoll; epoll_pwait and io_uring_enter; pselect and io_pgetevents
+            73 => self.general[3],
+            22 | 441 => self.general[4],
+            426 if self.general[5] == 8 => self.general[4],
+            72 | 292 => read(self.general[5])?,
+            _ => return None,
+        };
+        (address != 0).then_some(address)
     }
 
     /// The code that the handler of this frame returns to. `fourth` is that argument of a `handler_address!`.

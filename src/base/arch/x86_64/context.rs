@@ -121,10 +121,11 @@ impl Context {
             0 | 19 | 327 | 43 | 288 | 243 => WaitingCall::Read(None),
             47 => WaitingCall::Read(Some(2)),
             45 | 299 => WaitingCall::Read(Some(3)),
-            // The writes, sendfile, connect and mq_timedsend; sendmsg; sendto and sendmmsg
-            1 | 20 | 328 | 40 | 42 | 242 => WaitingCall::Write(None),
+            // The writes, sendfile and mq_timedsend; sendmsg; sendto and sendmmsg
+            1 | 20 | 328 | 40 | 242 => WaitingCall::Write(None),
             46 => WaitingCall::Write(Some(2)),
             44 | 307 => WaitingCall::Write(Some(3)),
+            42 => WaitingCall::Connect,
             // open and creat
             2 | 85 => {
                 return Some((WaitingCall::OpenAt, [libc::AT_FDCWD as u64, self.register(REG_RDI), 0, 0]));
@@ -185,26 +186,41 @@ impl Context {
         (self.register(REG_RIP) as usize == exempt_call_code().end - 1).then(|| self.register(REG_R8))
     }
 
-    /// The mask of a call that has failed with EINTR. Its number is gone, unless the instruction before it has that.
-    /// The mask's size then shows which argument it is.
-    pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+    /// For a handler of the host's: if it has ended a call, that call's mask is spent. `syscall` has overwritten r11 with
+    /// the flags, which are never 0, so no code minds the mark.
+    #[inline]
+    pub fn spend_temporary_mask(&mut self, _: impl Fn(u64) -> Option<u64>) {
+        if self.register(REG_RAX) == -libc::EINTR as u64
+            && self.register(REG_RCX) == self.register(REG_RIP)
+            && self.register(REG_R11) == self.register(REG_EFL)
+        {
+            self.general[REG_R11 as usize] = 0;
+        }
+    }
+
+    /// The mask of a call that has failed with EINTR, unless it is spent. The call's number is gone, though the instruction
+    /// before it often has that. The mask's size shows which argument it is.
+    pub fn unspent_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
         const SIZE: u64 = 8;
-        (self.register(REG_RAX) == -libc::EINTR as u64).then_some(())?;
+        (self.register(REG_RAX) == -libc::EINTR as u64 && self.register(REG_R11) != 0).then_some(())?;
         let [first, second, fourth, fifth, sixth] =
             [REG_RDI, REG_RSI, REG_R10, REG_R8, REG_R9].map(|index| self.register(index));
         let given = |address: u64, size: Option<u64>| read(Some(address).filter(|_| size == Some(SIZE))?);
-        // mov eax, number; syscall
+        // mov eax, number; syscall. With the prefix, it is r8d.
         let number = match read(self.pc().wrapping_sub(8)).map(u64::to_le_bytes) {
-            Some([_, 0xb8, low, high, 0, 0, 0x0f, 0x05]) => Some(u16::from_le_bytes([low, high])),
+            Some([prefix, 0xb8, low, high, 0, 0, 0x0f, 0x05]) if prefix != 0x41 => {
+                Some(u16::from_le_bytes([low, high]))
+            }
             _ => None,
         };
         let may_be = |numbers: &[u16]| number.is_none_or(|it| numbers.contains(&it)).then_some(());
-        // sigsuspend, ppoll, epoll_pwait and pselect. A call's unused registers can hold anything, so the shortest goes first.
+        // sigsuspend; ppoll; epoll_pwait and io_uring_enter; pselect and io_pgetevents.
+        // A call's unused registers can hold anything, so the shortest goes first.
         may_be(&[130])
             .and_then(|()| given(first, Some(second)))
             .or_else(|| may_be(&[271]).and_then(|()| given(fourth, Some(fifth))))
-            .or_else(|| may_be(&[281, 441]).and_then(|()| given(fifth, Some(sixth))))
-            .or_else(|| may_be(&[270]).and_then(|()| given(read(sixth)?, read(sixth.wrapping_add(8)))))
+            .or_else(|| may_be(&[281, 441, 426]).and_then(|()| given(fifth, Some(sixth))))
+            .or_else(|| may_be(&[270, 333]).and_then(|()| given(read(sixth)?, read(sixth.wrapping_add(8)))))
     }
 
     /// The code that the handler of this frame returns to. `fourth` is that argument of a `handler_address!`.
