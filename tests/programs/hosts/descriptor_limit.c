@@ -1,7 +1,7 @@
 // Starts with a limit of eight descriptors, and opens files while many threads run.
 // A profiler must not take one for each thread.
 #include "stage.h"
-#include <fcntl.h>
+#include "close_on_exec.h"
 #include <sys/resource.h>
 
 STAGE(sampled_under_limit)
@@ -22,7 +22,7 @@ static void *worker(void *index) {
 
 int main(int argc, char **argv) {
     if (argc == 1) {
-        CHECK(close_range(3, ~0u, CLOSE_RANGE_CLOEXEC) == 0);
+        close_the_rest_on_exec();
         CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){8, 8}) == 0);
         return execl(argv[0], argv[0], "limited", NULL);
     }

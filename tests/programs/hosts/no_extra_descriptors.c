@@ -1,13 +1,13 @@
 // Checks that it has only the descriptors it was given, as CPython's test_subprocess has a child do.
 #include "stage.h"
-#include <fcntl.h>
+#include "close_on_exec.h"
 
 STAGE(sampled_first)
 
 int main(int argc, char **argv) {
     if (argc == 1) {
         sampled_first();
-        CHECK(close_range(3, ~0u, CLOSE_RANGE_CLOEXEC) == 0);
+        close_the_rest_on_exec();
         return execl(argv[0], argv[0], "again", NULL);
     }
     burn_cpu(0.02);

@@ -30,7 +30,8 @@ static void set_all(sighandler_t (*set)(int, sighandler_t), sighandler_t from, s
         if (!can_be_set(number))
             continue;
         struct sigaction action = action_of(number);
-        CHECK(action.sa_handler == to && action.sa_flags == model.sa_flags);
+        // `sysv_signal` sets SA_INTERRUPT, which does nothing. Only kernels before 5.11 give it back.
+        CHECK(action.sa_handler == to && ((action.sa_flags ^ model.sa_flags) & ~SA_INTERRUPT) == 0);
         CHECK(sigismember(&action.sa_mask, number) == sigismember(&model.sa_mask, SIGUSR1) || number == SIGHUP);
     }
 }
