@@ -85,6 +85,19 @@ static void page_faults(void) {
     while (needs_more()) part_0(), part_1();
 }
 
+static void copy_block(void) {
+    static char block[2][1 << 21];
+    for (int i = rand() % 8; i >= 0; i--)
+        for (size_t at = 0; at < sizeof *block; at += 1 << 17)
+            __asm__ volatile("" : : "r"(memcpy(block[i % 2] + at, block[1 - i % 2] + at, 1 << 17)) : "memory");
+}
+
+// On x86-64 one part is a repeated string instruction, where an interrupt can look like a page fault.
+static void copying(void) {
+    work[0] = short_work, work[1] = copy_block;
+    while (needs_more()) part_0(), part_1();
+}
+
 static void *repeat_masked(void *index) {
     sigset_t all;
     sigfillset(&all);
@@ -113,7 +126,7 @@ int main(int, char **argv) {
         {"one_thread", one_thread},     {"four_threads", four_threads}, {"short_threads", short_threads},
         {"system_calls", system_calls}, {"bursts", bursts},             {"page_faults", page_faults},
         {"masked_threads", masked_threads}, {"unreachable_thread", unreachable_thread},
-        {"rare_long_threads", rare_long_threads},
+        {"rare_long_threads", rare_long_threads}, {"copying", copying},
     };
     return run_scenario(all, COUNT(all), argv[1]);
 }

@@ -50,6 +50,7 @@ scenarios! {
     bursts: "bursts", "freq=1000";
     page_faults: "page_faults", "freq=1000";
     page_faults_at_the_default_rate: "page_faults", "freq=100";
+    copying: "copying", "freq=250";
     masked_threads: "masked_threads", "freq=1000";
     five_kilohertz: "one_thread", "freq=5000";
     five_kilohertz_with_timers: "one_thread", "freq=5000,engine=timer";

@@ -64,8 +64,8 @@ pub struct CpuClock {
     wants_perf: bool,
     quiet_ticks: u8,
     is_slow: bool,
-    /// Where faults do not show: the ticks that had found the thread in user mode by the last signal, in their low bits.
-    user_ticks: u8,
+    /// Once a tick has been in doubt: the ticks that had found the thread in user mode by the last signal, in their low bits.
+    user_ticks: Option<u8>,
     /// And for how many more signals the timer fires at every tick.
     single_ticks: u8,
 }
@@ -92,7 +92,7 @@ impl CpuClock {
             wants_perf: false,
             quiet_ticks: 0,
             is_slow: false,
-            user_ticks: 0,
+            user_ticks: (!DO_FAULTS_SHOW).then_some(0),
             single_ticks: 0,
         }
     }
@@ -289,12 +289,12 @@ impl CpuClock {
     /// only if every tick sends a signal. So they do for a while, when there is system time that nothing else explains.
     #[inline]
     fn was_in_kernel(&mut self, signal: ClockSignal) -> bool {
-        if DO_FAULTS_SHOW {
+        let is_doubtful = signal.was_in_kernel == WasInKernel::Perhaps;
+        if !is_doubtful && self.user_ticks.is_none() {
             return signal.was_in_kernel == WasInKernel::Yes;
         }
         let now = Clock::THREAD_USER_TICKS.now_ns().checked_div(tick_ns()).unwrap_or(0) as u8;
-        let user_ns = u64::from(now.wrapping_sub(core::mem::replace(&mut self.user_ticks, now))) * tick_ns();
-        let is_doubtful = signal.was_in_kernel == WasInKernel::Perhaps;
+        let user_ns = u64::from(now.wrapping_sub(self.user_ticks.replace(now).unwrap_or(0))) * tick_ns();
         let has_system_time = user_ns + tick_ns() <= signal.ticks * self.interval_ns();
         let wants_every_tick = is_doubtful && (user_ns == 0 || has_system_time && self.account.is_behind());
         self.single_ticks = if wants_every_tick { QUIET_TICKS } else { self.single_ticks.saturating_sub(1) };

@@ -50,7 +50,7 @@ pub const IS_TLS_ABOVE_THREAD_POINTER: bool = true;
 pub const DOES_LIBC_SET_RESTORER: bool = false;
 /// A breakpoint fires before its instruction. If a handler runs then, it fires this many times more.
 pub const REPEATED_HITS: u64 = 1;
-/// Whether `Context::was_in_kernel` can tell a page fault from an interrupt.
+/// Whether `Context::was_in_kernel` can nearly always tell a page fault from an interrupt.
 pub const DO_FAULTS_SHOW: bool = false;
 /// Whether a system call's first argument is still in its register afterwards.
 pub const DO_CALLS_KEEP_ARGUMENTS: bool = false;

@@ -2,7 +2,7 @@
 //!
 //! Each `read` gives the word at an address that may have nothing.
 
-use super::REGISTER_COUNT;
+use super::{REGISTER_COUNT, resume_flag};
 use crate::base::arch::{Registers, WaitingCall, WasInKernel, exempt_call_code};
 use core::mem::offset_of;
 use core::ops::Range;
@@ -94,14 +94,10 @@ impl Context {
     /// Whether the thread is coming back from a system call or a fault, and not from an interrupt.
     ///
     /// `syscall` leaves its return address in rcx, and a restarted one backs up two bytes.
-    /// A fault sets the resume flag.
-    pub fn was_in_kernel(&self, _: impl Fn(u64) -> Option<u64>) -> WasInKernel {
-        const RESUME_FLAG: u64 = 1 << 16;
-        let was_in_call = matches!(self.register(REG_RCX).wrapping_sub(self.register(REG_RIP)), 0 | 2);
-        if was_in_call || self.register(REG_EFL) & RESUME_FLAG != 0 {
-            WasInKernel::Yes
-        } else {
-            WasInKernel::No
+    pub fn was_in_kernel(&self, read: impl Fn(u64) -> Option<u64>) -> WasInKernel {
+        match self.register(REG_RCX).wrapping_sub(self.register(REG_RIP)) {
+            0 | 2 => WasInKernel::Yes,
+            _ => resume_flag::was_in_fault(self.register(REG_EFL), || read(self.pc())),
         }
     }
 

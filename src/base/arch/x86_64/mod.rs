@@ -9,6 +9,7 @@ mod instruction;
 mod jump;
 mod machine;
 mod registers;
+mod resume_flag;
 mod rule;
 mod sampled;
 mod shadow_stack;
@@ -50,7 +51,7 @@ pub const IS_TLS_ABOVE_THREAD_POINTER: bool = false;
 pub const DOES_LIBC_SET_RESTORER: bool = true;
 /// A breakpoint fires before its instruction. If a handler runs then, it fires this many times more.
 pub const REPEATED_HITS: u64 = 0;
-/// Whether `Context::was_in_kernel` can tell a page fault from an interrupt.
+/// Whether `Context::was_in_kernel` can nearly always tell a page fault from an interrupt.
 pub const DO_FAULTS_SHOW: bool = true;
 /// Whether a system call's first argument is still in its register afterwards.
 pub const DO_CALLS_KEEP_ARGUMENTS: bool = true;
