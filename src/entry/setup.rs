@@ -168,6 +168,8 @@ fn prepare_once() -> Result<(), Error> {
         ));
     }
     wrap_libc(&ours, false).and_then(|()| bypass_sanitizers(&ours)).map_err(cannot_wrap)?;
+    // SAFETY: that is what it gives.
+    loader::libc_code().into_iter().for_each(|code| unsafe { glibc::code::connect(code) });
     IS_DONE.store(true, Release);
     Ok(())
 }

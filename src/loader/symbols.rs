@@ -41,6 +41,15 @@ pub fn libc_function(name: &str) -> Option<usize> {
     })
 }
 
+/// The segment that has libc's code, if that can be read.
+pub fn libc_code() -> Option<std::ops::Range<usize>> {
+    let is_code = |(_, flags): &(_, u32)| flags & (libc::PF_R | libc::PF_X) == libc::PF_R | libc::PF_X;
+    objects::find(|object| {
+        Dynamic::of(object).is_libc().then(|| object.segments(libc::PT_LOAD).find(is_code))?
+    })
+    .map(|(range, _)| range)
+}
+
 /// libc's own function, if an object that comes before libc defines the name too.
 pub fn libc_behind_wrapper(name: &str) -> Option<usize> {
     let mut is_wrapped = false;

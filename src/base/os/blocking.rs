@@ -1,6 +1,7 @@
 //! Whether a system call of the host's would block.
 
 use super::file::{ready_events, status_of_any_path};
+use super::memory::read_checked;
 use crate::base::arch::WaitingCall;
 
 const TERMINAL_WAITS: [libc::Ioctl; 5] =
@@ -19,7 +20,8 @@ pub fn would_wait((call, arguments): (WaitingCall, [u64; 4])) -> bool {
         WaitingCall::Read(_) => blocks(first, libc::POLLIN),
         WaitingCall::Write(_) => blocks(first, libc::POLLOUT),
         // A Unix socket that waits for room in the listener's queue polls as ready.
-        WaitingCall::Connect => is_blocking(first),
+        WaitingCall::Connect if read_checked(arguments[1]) == Some(libc::AF_UNIX as u8) => is_blocking(first),
+        WaitingCall::Connect => blocks(first, libc::POLLOUT),
         WaitingCall::OpenAt => is_fifo_or_device(first, arguments[1]),
         WaitingCall::Splice => true,
         // The requests for terminals include FIONREAD.
@@ -60,7 +62,9 @@ mod tests {
         let receive = |flags: i32| {
             would_wait((WaitingCall::Read(Some(2)), [near.as_raw_fd() as u64, 0, flags as u64, 0]))
         };
-        let connect = || would_wait((WaitingCall::Connect, [near.as_raw_fd() as u64, 0, 0, 0]));
+        let family = libc::AF_UNIX as libc::sa_family_t;
+        let connect =
+            || would_wait((WaitingCall::Connect, [near.as_raw_fd() as u64, &raw const family as u64, 0, 0]));
         assert!(receive(0) && !receive(libc::MSG_DONTWAIT) && connect());
         near.set_nonblocking(true).unwrap();
         assert!(!receive(0) && !connect());

@@ -2,6 +2,7 @@
 
 use super::{frame, relay};
 use crate::base::arch::{self, Context};
+use crate::base::glibc;
 use crate::base::os::signal::{self, Action, Info, bit};
 use crate::sampler::signals::{self, actions};
 
@@ -84,9 +85,12 @@ unsafe fn enter(action: &Action, signal: i32, info: *mut Info, context: *mut Con
     let mask = mask | action.mask | own_bit;
     // The host has turned it on since we started. Each of our frames must now return, so its handler runs above them.
     if arch::has_shadow_stack() {
-        signal::set_mask(mask);
-        // SAFETY: the host installed it.
-        return unsafe { call(action.handler, signal, info, context) };
+        // SAFETY: only this thread touches the context, and the host installed the handler.
+        unsafe {
+            (*context).spend_temporary_mask(glibc::code::read);
+            signal::set_mask(mask);
+            return call(action.handler, signal, info, context);
+        }
     }
 
     frame::look_for_go();

@@ -2,7 +2,7 @@
 
 use super::frame;
 use crate::base::arch::{self, Context};
-use crate::base::os::memory::read_checked;
+use crate::base::glibc;
 use crate::base::stubs::Stubs;
 
 static HANDLERS: Stubs = Stubs::new();
@@ -47,7 +47,7 @@ pub(super) unsafe fn move_for_host(context: *mut Context, wants_alternate: bool)
             let shift = move_for_host(earlier, true);
             (*context).begin_handler(behind(entry), shift);
         }
-        (*context).spend_temporary_mask(read_checked);
+        (*context).spend_temporary_mask(glibc::code::read);
         frame::move_for_host(context, wants_alternate)
     }
 }

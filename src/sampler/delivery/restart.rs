@@ -5,8 +5,10 @@
 //! One that comes due as a handler of the host's returns finds the same registers, so that handler marks them.
 
 use super::forward::deliver;
+use super::relay;
 use crate::base::arch::Context;
 use crate::base::event::Trigger;
+use crate::base::glibc;
 use crate::base::os::blocking::would_wait;
 use crate::base::os::memory::read_checked;
 use crate::base::os::signal::{self, Action, Info, bit};
@@ -35,13 +37,9 @@ pub unsafe fn leave_to_hosts_signal(ours: i32, info: *mut Info, context: *mut Co
             && (ours == libc::SIGTRAP
                 || events::running().all(|event| event.trigger() != Trigger::WallTimer)) =>
         {
-            let mask = interrupted.unspent_temporary_mask(read_checked);
-            // Otherwise ours has not ended the wait, but come after it.
-            let Some(mask) = mask.filter(|mask| mask & bit(ours) == 0 || ours == libc::SIGTRAP) else {
-                return;
-            };
-            let Some((first, action)) = hosts_first(waiting & !mask) else { return };
+            let Some((first, action, mask)) = kept_waiting(ours, waiting, interrupted) else { return };
             if is_chained {
+                interrupted.spend_temporary_mask(glibc::code::read);
                 // Another of ours would go first again.
                 signal::let_through(mask | bit(ours));
             } else if let Some(taken) = take_hosts(first) {
@@ -51,6 +49,17 @@ pub unsafe fn leave_to_hosts_signal(ours: i32, info: *mut Info, context: *mut Co
         }
         _ => {}
     }
+}
+
+/// The signal among `waiting` that would have ended a wait through the call's own mask, with its action and that mask.
+fn kept_waiting(ours: i32, waiting: u64, context: &Context) -> Option<(i32, Action, u64)> {
+    let is_spent = context.is_temporary_mask_spent(glibc::code::read);
+    let mask = context.temporary_mask(read_checked).filter(|_| is_spent != Some(true))?;
+    let (signal, action) = hosts_first(waiting & !mask)?;
+    let is_relayed = actions::is_claimed(signal) || relay::behind(action.handler) != action.handler;
+    // In doubt, the signal is left for the next wait. But a trap may end that one too.
+    let is_due = ours == libc::SIGTRAP || is_spent.is_some() && is_relayed && mask & bit(ours) == 0;
+    is_due.then_some((signal, action, mask))
 }
 
 /// The first of these that the host handles.

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 STAGE(sampled_afterwards)
 
@@ -94,9 +95,25 @@ static void check_one_handler_a_wait(sigset_t mask) {
     handle(SIGRTMIN, count, 0);
     change_mask(SIG_BLOCK, only(SIGRTMIN));
     CHECK(sigdelset(&mask, SIGRTMIN) == 0 && raise(SIGRTMIN) == 0);
-    FOR_SECONDS(0.2) {
+    FOR_SECONDS(0.15) {
         handled = 0;
         CHECK(raise(SIGRTMIN) == 0 && sigsuspend(&mask) == -1 && handled == 1);
+    }
+}
+
+// The size of `sigsuspend`'s mask is in the place of this count.
+static void check_blocked_signal_waits(void) {
+    struct pollfd eight[8] = {0};
+    sigset_t mask = only(SIGRTMIN);
+    for (size_t i = 0; i < COUNT(eight); i++)
+        eight[i].fd = -1;
+    handle(SIGRTMIN + 1, count, 0);
+    change_mask(SIG_BLOCK, only(SIGRTMIN + 1));
+    FOR_SECONDS(0.1) {
+        handled = 0;
+        CHECK(raise(SIGRTMIN + 1) == 0);
+        CHECK(syscall(SYS_ppoll, eight, COUNT(eight), NULL, &mask, 8) == -1 && errno == EINTR);
+        CHECK(handled == 1 && is_pending(SIGRTMIN) && !is_pending(SIGRTMIN + 1));
     }
 }
 
@@ -109,6 +126,7 @@ int main(void) {
     join_thread(sender);
     check_one_handler_a_wait(only(SIGRTMIN));
     check_one_handler_a_wait(every_signal());
+    check_blocked_signal_waits();
     sampled_afterwards();
     return ok();
 }

@@ -195,35 +195,39 @@ impl Context {
         (self.pc() as usize == exempt_call_code().end - 4).then_some(self.general[4])
     }
 
-    /// For a handler of the host's: if it has ended a call that has a mask, that is spent.
+    /// For a handler of the host's: if it has ended a call that has a mask, marks that as spent.
     #[inline]
-    pub fn spend_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) {
-        if self.temporary_mask_address(&read).is_some() && self.has_call_before(4, &read) {
+    pub fn spend_temporary_mask(&mut self, read_libc: impl Fn(u64) -> Option<u64>) {
+        if self.is_temporary_mask_spent(read_libc).is_some() {
             self.general[NUMBER] |= MASK_IS_SPENT;
         }
     }
 
-    /// The mask of a call that has failed with EINTR, unless it is spent.
-    pub fn unspent_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
-        let address = self.temporary_mask_address(&read)?;
-        let is_spent = self.general[NUMBER] & MASK_IS_SPENT != 0;
-        // A loop may make its next call with the same register.
-        self.general[NUMBER] &= !MASK_IS_SPENT;
-        read(Some(address).filter(|_| !is_spent)?)
+    /// None if the call cannot be marked. The kernel keeps every register, and only in libc do we know of one that is not used again.
+    #[inline]
+    pub fn is_temporary_mask_spent(&self, read_libc: impl Fn(u64) -> Option<u64>) -> Option<bool> {
+        (self.mask_argument().is_some() && self.has_call_before(4, &read_libc))
+            .then_some(self.general[NUMBER] & MASK_IS_SPENT != 0)
     }
 
-    /// EINTR has overwritten the only argument of `sigsuspend`.
-    fn temporary_mask_address(&self, read: &impl Fn(u64) -> Option<u64>) -> Option<u64> {
+    /// The mask of a call that has failed with EINTR. That has overwritten the only argument of `sigsuspend`.
+    pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+        let (argument, is_indirect) = self.mask_argument()?;
+        read(if is_indirect { read(argument)? } else { argument })
+    }
+
+    /// With whether it points to the mask's address, and not to the mask.
+    fn mask_argument(&self) -> Option<(u64, bool)> {
         (self.general[0] == INTERRUPTED).then_some(())?;
-        let address = match self.number() {
+        let argument = match self.number() {
             // ppoll; epoll_pwait and io_uring_enter; pselect and io_pgetevents
-            73 => self.general[3],
-            22 | 441 => self.general[4],
-            426 if self.general[5] == 8 => self.general[4],
-            72 | 292 => read(self.general[5])?,
+            73 => (self.general[3], false),
+            22 | 441 => (self.general[4], false),
+            426 if self.general[5] == 8 => (self.general[4], false),
+            72 | 292 => (self.general[5], true),
             _ => return None,
         };
-        (address != 0).then_some(address)
+        (argument.0 != 0).then_some(argument)
     }
 
     /// The code that the handler of this frame returns to. `fourth` is that argument of a `handler_address!`.

@@ -182,8 +182,7 @@ impl Context {
         (self.register(REG_RIP) as usize == exempt_call_code().end - 1).then(|| self.register(REG_R8))
     }
 
-    /// For a handler of the host's: if it has ended a call, that call's mask is spent. `syscall` has overwritten r11 with
-    /// the flags, which are never 0, so no code minds the mark.
+    /// For a handler of the host's: if it has ended a call, marks any mask of that call as spent.
     #[inline]
     pub fn spend_temporary_mask(&mut self, _: impl Fn(u64) -> Option<u64>) {
         if self.register(REG_RAX) == -libc::EINTR as u64
@@ -194,29 +193,39 @@ impl Context {
         }
     }
 
-    /// The mask of a call that has failed with EINTR, unless it is spent. The call's number is gone, though the instruction
-    /// before it often has that. The mask's size shows which argument it is.
-    pub fn unspent_temporary_mask(&mut self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
+    /// Every call can be marked: `syscall` has overwritten r11 with the flags, which are never 0.
+    pub fn is_temporary_mask_spent(&self, _: impl Fn(u64) -> Option<u64>) -> Option<bool> {
+        Some(self.register(REG_R11) == 0)
+    }
+
+    /// The mask of a call that has failed with EINTR. The call's number is gone, though the instruction before it often has that.
+    /// The mask's size shows which argument it is.
+    pub fn temporary_mask(&self, read: impl Fn(u64) -> Option<u64>) -> Option<u64> {
         const SIZE: u64 = 8;
-        (self.register(REG_RAX) == -libc::EINTR as u64 && self.register(REG_R11) != 0).then_some(())?;
-        let [first, second, fourth, fifth, sixth] =
-            [REG_RDI, REG_RSI, REG_R10, REG_R8, REG_R9].map(|index| self.register(index));
+        (self.register(REG_RAX) == -libc::EINTR as u64).then_some(())?;
+        let [first, second, third, fourth, fifth, sixth] =
+            [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(|index| self.register(index));
         let given = |address: u64, size: Option<u64>| read(Some(address).filter(|_| size == Some(SIZE))?);
-        // mov eax, number; syscall. With the prefix, it is r8d.
-        let number = match read(self.pc().wrapping_sub(8)).map(u64::to_le_bytes) {
+        let of_sigsuspend = || given(first, Some(second));
+        let of_ppoll = || given(fourth, Some(fifth));
+        let of_epoll = || given(fifth, Some(sixth));
+        let of_pselect = || given(read(sixth)?, read(sixth.wrapping_add(8)));
+        match read(self.pc().wrapping_sub(8)).map(u64::to_le_bytes) {
+            // mov eax, number; syscall. With the prefix, it is r8d.
             Some([prefix, 0xb8, low, high, 0, 0, 0x0f, 0x05]) if prefix != 0x41 => {
-                Some(u16::from_le_bytes([low, high]))
+                match u16::from_le_bytes([low, high]) {
+                    130 => of_sigsuspend(),
+                    271 => of_ppoll(),
+                    // The last of each are io_uring_enter and io_pgetevents.
+                    281 | 441 | 426 => of_epoll(),
+                    270 | 333 => of_pselect(),
+                    _ => None,
+                }
             }
-            _ => None,
-        };
-        let may_be = |numbers: &[u16]| number.is_none_or(|it| numbers.contains(&it)).then_some(());
-        // sigsuspend; ppoll; epoll_pwait and io_uring_enter; pselect and io_pgetevents.
-        // A call's unused registers can hold anything, so the shortest goes first.
-        may_be(&[130])
-            .and_then(|()| given(first, Some(second)))
-            .or_else(|| may_be(&[271]).and_then(|()| given(fourth, Some(fifth))))
-            .or_else(|| may_be(&[281, 441, 426]).and_then(|()| given(fifth, Some(sixth))))
-            .or_else(|| may_be(&[270, 333]).and_then(|()| given(read(sixth)?, read(sixth.wrapping_add(8)))))
+            // A newer glibc clears the unused arguments. Otherwise this could be a poll of eight descriptors.
+            _ if third | fourth | fifth | sixth == 0 => of_sigsuspend(),
+            _ => of_ppoll().or_else(of_epoll).or_else(of_pselect),
+        }
     }
 
     /// The code that the handler of this frame returns to. `fourth` is that argument of a `handler_address!`.
