@@ -18,7 +18,7 @@ const ALLOWED_FUNCTIONS: &str =
 /// filter, and `clone` under one only for a disk that may hang. The thread that it starts calls `close_range` and `exit`.
 /// `futex` only adds to a word, under `sigprof record -d`.
 const ALLOWED_SYSTEM_CALLS: &str = "
-    arch_prctl clone futex getpid gettid prctl prlimit64 sched_getscheduler
+    arch_prctl clone futex getpid getrusage gettid prctl prlimit64 sched_getscheduler
     clock_getres clock_gettime perf_event_open ioctl timer_create timer_delete timer_settime
     madvise mmap mremap munlock munmap process_vm_readv
     close fcntl flock ftruncate getdents64 lseek newfstatat openat pidfd_getfd pidfd_open ppoll pread64 pwrite64 readlinkat renameat sendfile

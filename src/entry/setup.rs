@@ -168,6 +168,7 @@ fn prepare_once() -> Result<(), Error> {
         ));
     }
     wrap_libc(&ours, false).and_then(|()| bypass_sanitizers(&ours)).map_err(cannot_wrap)?;
+    arch::detect_signs_of_faults();
     // SAFETY: that is what it gives.
     loader::libc_code().into_iter().for_each(|code| unsafe { glibc::code::connect(code) });
     IS_DONE.store(true, Release);

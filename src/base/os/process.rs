@@ -152,6 +152,17 @@ pub fn context_switches(tid: i32) -> Option<[u64; 2]> {
     numbers_in::<10, 2>(&thread_file(tid, b"status").ok()?, keys)
 }
 
+/// Of the calling thread. A seccomp filter may not allow the question.
+pub fn page_faults() -> Option<u64> {
+    (!is_sandboxed()).then_some(())?;
+    // SAFETY: `rusage` is plain integers, and the kernel writes one.
+    unsafe {
+        let mut usage: libc::rusage = core::mem::zeroed();
+        syscall!(SYS_getrusage, libc::RUSAGE_THREAD, &raw mut usage).ok()?;
+        Some(usage.ru_minflt.wrapping_add(usage.ru_majflt) as u64)
+    }
+}
+
 /// How long a thread has waited for a CPU, if the kernel counts that.
 pub fn run_delay_ns(tid: i32) -> Option<u64> {
     read_thread_file(tid, b"schedstat", |text| parse_number::<10>(text.split(|&byte| byte == b' ').nth(1)?))

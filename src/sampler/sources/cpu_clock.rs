@@ -4,10 +4,11 @@
 //! A thread with no perf event has all its time measured by the timer.
 
 use super::cpu_account::CpuAccount;
+use super::fault_ticks::FaultTicks;
 use super::handles::{Handles, Wiring, start_signalling};
 use super::phase::{next_phase, random_up_to};
 use super::stride::Stride;
-use crate::base::arch::{Context, DO_FAULTS_SHOW, WasInKernel};
+use crate::base::arch::{Context, WasInKernel};
 use crate::base::event::Engine;
 use crate::base::os::Errno;
 use crate::base::os::clock::{Clock, tick_ns};
@@ -64,10 +65,7 @@ pub struct CpuClock {
     wants_perf: bool,
     quiet_ticks: u8,
     is_slow: bool,
-    /// Once a tick has been in doubt: the ticks that had found the thread in user mode by the last signal, in their low bits.
-    user_ticks: Option<u8>,
-    /// And for how many more signals the timer fires at every tick.
-    single_ticks: u8,
+    fault_ticks: FaultTicks,
 }
 
 impl CpuClock {
@@ -92,8 +90,7 @@ impl CpuClock {
             wants_perf: false,
             quiet_ticks: 0,
             is_slow: false,
-            user_ticks: (!DO_FAULTS_SHOW).then_some(0),
-            single_ticks: 0,
+            fault_ticks: FaultTicks::new(),
         }
     }
 
@@ -200,7 +197,7 @@ impl CpuClock {
     fn check_probation(&mut self, handles: &Handles, signal: ClockSignal, totals: Option<&Totals>) {
         let (now_ns, lifetime_ns) = (Clock::THREAD.now_ns(), u64::from(self.lifetime_ns));
         let was_in_kernel = self.was_in_kernel(signal);
-        self.single_ticks = 0;
+        self.fault_ticks.do_without_every_tick();
         Stride::note_tick(was_in_kernel);
         let span_ns = signal.ticks * self.interval_ns();
         if was_in_kernel || now_ns > lifetime_ns {
@@ -285,26 +282,18 @@ impl CpuClock {
         self.account.credit(delivery + Clock::THREAD.now_ns().saturating_sub(now));
     }
 
-    /// A tick that may have come in a page fault has, if no tick since the last signal was in user mode. That finds all
-    /// only if every tick sends a signal. So they do for a while, when there is system time that nothing else explains.
     #[inline]
     fn was_in_kernel(&mut self, signal: ClockSignal) -> bool {
-        let is_doubtful = signal.was_in_kernel == WasInKernel::Perhaps;
-        if !is_doubtful && self.user_ticks.is_none() {
-            return signal.was_in_kernel == WasInKernel::Yes;
-        }
-        let now = Clock::THREAD_USER_TICKS.now_ns().checked_div(tick_ns()).unwrap_or(0) as u8;
-        let user_ns = u64::from(now.wrapping_sub(self.user_ticks.replace(now).unwrap_or(0))) * tick_ns();
-        let has_system_time = user_ns + tick_ns() <= signal.ticks * self.interval_ns();
-        let wants_every_tick = is_doubtful && (user_ns == 0 || has_system_time && self.account.is_behind());
-        self.single_ticks = if wants_every_tick { QUIET_TICKS } else { self.single_ticks.saturating_sub(1) };
-        signal.was_in_kernel == WasInKernel::Yes || is_doubtful && user_ns == 0
+        let span_ns = signal.ticks * self.interval_ns();
+        self.fault_ticks.was_in_kernel(signal.was_in_kernel, span_ns, self.account.is_behind())
     }
 
     fn credit_ticks(&mut self, handles: &Handles, signal @ ClockSignal { ticks, may_slow, .. }: ClockSignal) {
         let (interval_ns, was_in_kernel) = (self.interval_ns(), self.was_in_kernel(signal));
         // Without perf, every tick counts wherever it was.
-        self.single_ticks *= u8::from(handles.has_perf());
+        if !handles.has_perf() {
+            self.fault_ticks.do_without_every_tick();
+        }
         let account = &mut self.account;
         if self.is_slow {
             if was_in_kernel || !may_slow {
@@ -330,7 +319,7 @@ impl CpuClock {
             }
         }
         Stride::note_tick(was_in_kernel);
-        self.set_stride(match may_slow && handles.has_perf() && self.single_ticks == 0 {
+        self.set_stride(match may_slow && handles.has_perf() && !self.fault_ticks.wants_every_tick() {
             true => self.stride.next(ticks * interval_ns, self.allowed_period_ns(), self.step_ns()),
             false => Stride::ONE,
         });
@@ -348,7 +337,7 @@ impl CpuClock {
     fn interval_ns(&self) -> u64 {
         match self.stride.steps {
             _ if self.is_slow => SLOW_TIMER_STEPS * self.step_ns(),
-            _ if self.single_ticks != 0 => self.period_ns().min(tick_ns()),
+            _ if self.fault_ticks.wants_every_tick() => self.period_ns().min(tick_ns()),
             1 => self.period_ns(),
             steps => u64::from(steps) * self.step_ns(),
         }

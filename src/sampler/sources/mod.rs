@@ -3,6 +3,7 @@
 mod counter;
 mod cpu_account;
 mod cpu_clock;
+mod fault_ticks;
 mod fine_timer;
 mod gvisor_clock;
 mod handles;

@@ -46,6 +46,7 @@ extern "C" fn probe_setup() {
         lockstep::trap_signal::begin_change as _,
         lockstep::trap_signal::want as _,
         lockstep::trap_signal::is_wanted as _,
+        crate::base::arch::detect_signs_of_faults as _,
         crate::base::arch::detect_vector_registers as _,
         hooks::heap::allow_tail_calls as _,
         hooks::turn_on as _,

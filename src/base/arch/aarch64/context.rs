@@ -53,6 +53,9 @@ pub fn coroutine_return(context: &libc::ucontext_t, _stack: &[u64]) -> u64 {
     context.uc_mcontext.regs[RETURN_ADDRESS]
 }
 
+/// No CPU here has any.
+pub fn detect_signs_of_faults() {}
+
 fn instruction_at(address: u64, read: &impl Fn(u64) -> Option<u64>) -> Option<u32> {
     read(address & !7).map(|words| (words >> (8 * (address & 4))) as u32)
 }

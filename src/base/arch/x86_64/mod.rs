@@ -26,6 +26,7 @@ pub use instruction::{Effect, MAX_INSTRUCTION_BYTES, decode};
 pub use jump::*;
 pub use machine::*;
 pub use registers::*;
+pub use resume_flag::detect_signs_of_faults;
 pub use rule::Rule;
 pub use sampled::*;
 pub use shadow_stack::*;

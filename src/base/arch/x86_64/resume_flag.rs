@@ -12,13 +12,24 @@ const NONE: u8 = 1;
 const IN_REPEATS: u8 = 2;
 const ALL: u8 = 3;
 
-/// 0 until it is first needed, since `cpuid` is slow in a virtual machine. Anyone may set it.
-static INTERRUPTS: AtomicU8 = AtomicU8::new(0);
+/// It is set before the first profile. Anyone may read it.
+static INTERRUPTS: AtomicU8 = AtomicU8::new(IN_REPEATS);
+
+/// Not for a handler: a host can make `cpuid` fault.
+pub fn detect_signs_of_faults() {
+    let [vendor, hypervisor] = [0, 0x4000_0000].map(|leaf| __cpuid(leaf).ebx.to_le_bytes());
+    let interrupts = match (&vendor, &hypervisor) {
+        (_, b"TCGT") => ALL,
+        (b"Auth", _) => NONE,
+        _ => IN_REPEATS,
+    };
+    INTERRUPTS.store(interrupts, Relaxed);
+}
 
 /// `code` gives the eight bytes at the pc.
 #[inline]
-pub fn was_in_fault(flags: u64, code: impl FnOnce() -> Option<u64>) -> WasInKernel {
-    if flags & RESUME_FLAG == 0 { WasInKernel::No } else { judge(interrupts(), code) }
+pub(super) fn was_in_fault(flags: u64, code: impl FnOnce() -> Option<u64>) -> WasInKernel {
+    if flags & RESUME_FLAG == 0 { WasInKernel::No } else { judge(INTERRUPTS.load(Relaxed), code) }
 }
 
 fn judge(interrupts: u8, code: impl FnOnce() -> Option<u64>) -> WasInKernel {
@@ -27,20 +38,6 @@ fn judge(interrupts: u8, code: impl FnOnce() -> Option<u64>) -> WasInKernel {
         IN_REPEATS if code().is_some_and(is_repeated_string) => WasInKernel::Perhaps,
         _ => WasInKernel::Yes,
     }
-}
-
-#[cold]
-fn interrupts() -> u8 {
-    if INTERRUPTS.load(Relaxed) == 0 {
-        let [vendor, hypervisor] = [0, 0x4000_0000].map(|leaf| __cpuid(leaf).ebx.to_le_bytes());
-        let interrupts = match (&vendor, &hypervisor) {
-            (_, b"TCGT") => ALL,
-            (b"Auth", _) => NONE,
-            _ => IN_REPEATS,
-        };
-        INTERRUPTS.store(interrupts, Relaxed);
-    }
-    INTERRUPTS.load(Relaxed)
 }
 
 /// As `memcpy` and `memset` use for large blocks.
