@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 
 enum { THREADS = 500, SPARE = (76 << 10) + USUAL_SIGNAL_FRAME, BLOCK = 100 << 20 };
+// For the thread that saves the profile, if the run is slow enough to see a save.
+enum { ONCE = 512 << 10 };
 
 static pthread_barrier_t barrier;
 
@@ -19,7 +21,7 @@ int main(void) {
     burn_cpu(0.03);
     long pages;
     CHECK(fscanf(fopen("/proc/self/statm", "r"), "%ld", &pages) == 1);
-    rlim_t limit = pages * getpagesize() + THREADS * (SMALL_STACK + LEAST_GUARD + SPARE + 3 * getpagesize()) + BLOCK;
+    rlim_t limit = pages * getpagesize() + THREADS * (SMALL_STACK + LEAST_GUARD + SPARE + 3 * getpagesize()) + ONCE + BLOCK;
     CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
     pthread_attr_t small;
     CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, SMALL_STACK) == 0);
