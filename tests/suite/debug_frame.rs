@@ -70,7 +70,9 @@ fn in_a_library_however_it_and_the_profiler_were_loaded() {
 #[test]
 fn a_file_that_has_changed_is_not_used_and_callers_are_marked_as_guessed() {
     let workspace = Workspace::new();
-    let (library, program) = (build(&workspace, "work.so", &LIBRARY), build_caller(&workspace, &[]));
+    // A sample in its constructors would have the rules read before the change.
+    let flags = [&LIBRARY[..], &["-nostartfiles"]].concat();
+    let (library, program) = (build(&workspace, "work.so", &flags), build_caller(&workspace, &[]));
     let original = fs::read(&library).unwrap();
     let restore = || {
         fs::remove_file(&library).ok();
@@ -79,7 +81,7 @@ fn a_file_that_has_changed_is_not_used_and_callers_are_marked_as_guessed() {
     };
     // Only its build id differs, so its rules would give whole stacks if they were used.
     let other_id = format!("-Wl,--build-id=0x{}", "ab".repeat(20));
-    build(&workspace, "twin.so", &[&LIBRARY[..], &[&other_id]].concat());
+    build(&workspace, "twin.so", &[&flags[..], &[&other_id]].concat());
     let offset = u64::from_str_radix(&section_header(&workspace, "work.so")[1], 16).unwrap();
     let truncate = format!("truncate -s {} work.so", offset + 30);
     // Preloading the library has it recorded at the start, under the name that then changes.
