@@ -1,6 +1,7 @@
 //! Hosts that need more of the loader than one plugin.
 
 use super::runner::{STAGE_SECONDS, assert_has_stage, check_host, under_each_engine};
+use crate::support::skip::OTHER_CPU;
 use crate::support::{Profile, Workspace, skip};
 use std::path::Path;
 
@@ -26,6 +27,17 @@ fn closing_our_library_does_not_end_the_profile() {
         assert_has_stage(&profile, "before_dlclose");
         assert_has_stage(&profile, "after_dlclose");
     });
+}
+
+#[test]
+fn it_starts_where_cpuid_faults() {
+    let workspace = Workspace::new();
+    let program = workspace.compile("tests/programs/loader/cpuid_faults.c", "host", &[]);
+    let outcome = workspace.run(&mut workspace.unprivileged(program));
+    if outcome.status.code() == Some(77) {
+        return skip("a test with CPUID faulting", OTHER_CPU);
+    }
+    assert_eq!(outcome.success().stdout, "ok\n");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A fault sets the resume flag in the saved flags. On some CPUs, so does an interrupt.
 
+use super::syscall::cpuid;
 use crate::base::arch::WasInKernel;
-use core::arch::x86_64::__cpuid;
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -15,9 +15,8 @@ const ALL: u8 = 3;
 /// It is set before the first profile. Anyone may read it.
 static INTERRUPTS: AtomicU8 = AtomicU8::new(IN_REPEATS);
 
-/// Not for a handler: a host can make `cpuid` fault.
 pub fn detect_signs_of_faults() {
-    let [vendor, hypervisor] = [0, 0x4000_0000].map(|leaf| __cpuid(leaf).ebx.to_le_bytes());
+    let [vendor, hypervisor] = [0, 0x4000_0000].map(|leaf| cpuid(leaf).map_or(0, |it| it.ebx).to_le_bytes());
     let interrupts = match (&vendor, &hypervisor) {
         (_, b"TCGT") => ALL,
         (b"Auth", _) => NONE,

@@ -65,6 +65,14 @@ pub fn thread_pointer() -> u64 {
     base
 }
 
+/// None if the host has made `cpuid` fault in this thread.
+pub(super) fn cpuid(leaf: u32) -> Option<core::arch::x86_64::CpuidResult> {
+    const ARCH_GET_CPUID: usize = 0x1011;
+    // SAFETY: no memory is involved.
+    let is_enabled = unsafe { raw_syscall(libc::SYS_arch_prctl, [ARCH_GET_CPUID, 0, 0, 0, 0, 0]) } != 0;
+    is_enabled.then(|| core::arch::x86_64::__cpuid(leaf))
+}
+
 /// Makes Valgrind's client request that asks so. A real CPU only rotates a register back to where it was.
 pub fn is_under_valgrind() -> bool {
     const RUNNING_ON_VALGRIND: u64 = 0x1001;

@@ -19,7 +19,8 @@ static CAN_SAVE: AtomicBool = AtomicBool::new(false);
 
 pub fn detect_vector_registers() {
     const OSXSAVE: u32 = 1 << 27;
-    CAN_SAVE.store(core::arch::x86_64::__cpuid(1).ecx & OSXSAVE != 0, Relaxed);
+    // Every CPU on which `cpuid` can fault has it.
+    CAN_SAVE.store(super::syscall::cpuid(1).is_none_or(|it| it.ecx & OSXSAVE != 0), Relaxed);
 }
 
 #[inline(never)]
