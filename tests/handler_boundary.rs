@@ -14,7 +14,7 @@ const PANIC: &str = "probe_panic";
 const ALLOWED_FUNCTIONS: &str =
     "__errno_location bcmp memcmp memcpy memmove memset pthread_getspecific strlen";
 /// None waits for another thread. `flock` is called with `LOCK_NB`, and `rt_sigtimedwait` and `ppoll` with no time to wait.
-/// `munlock` is called only after the host's `mlockall`, `sched_getscheduler` and the `pidfd` calls never under a seccomp
+/// `munlock` is called only after the host's `mlockall`, `getrusage`, `sched_getscheduler` and the `pidfd` calls never under a seccomp
 /// filter, and `clone` under one only for a disk that may hang. The thread that it starts calls `close_range` and `exit`.
 /// `futex` only adds to a word, under `sigprof record -d`.
 const ALLOWED_SYSTEM_CALLS: &str = "

@@ -4,7 +4,7 @@
 //! A thread with no perf event has all its time measured by the timer.
 
 use super::cpu_account::CpuAccount;
-use super::fault_ticks::FaultTicks;
+use super::fault_ticks::{FaultTicks, Hint};
 use super::handles::{Handles, Wiring, start_signalling};
 use super::phase::{next_phase, random_up_to};
 use super::stride::Stride;
@@ -196,8 +196,7 @@ impl CpuClock {
     #[cold]
     fn check_probation(&mut self, handles: &Handles, signal: ClockSignal, totals: Option<&Totals>) {
         let (now_ns, lifetime_ns) = (Clock::THREAD.now_ns(), u64::from(self.lifetime_ns));
-        let was_in_kernel = self.was_in_kernel(signal);
-        self.fault_ticks.do_without_every_tick();
+        let was_in_kernel = self.was_in_kernel(signal, false);
         Stride::note_tick(was_in_kernel);
         let span_ns = signal.ticks * self.interval_ns();
         if was_in_kernel || now_ns > lifetime_ns {
@@ -283,17 +282,19 @@ impl CpuClock {
     }
 
     #[inline]
-    fn was_in_kernel(&mut self, signal: ClockSignal) -> bool {
-        let span_ns = signal.ticks * self.interval_ns();
-        self.fault_ticks.was_in_kernel(signal.was_in_kernel, span_ns, self.account.is_behind())
+    fn was_in_kernel(&mut self, signal: ClockSignal, may_speed_up: bool) -> bool {
+        let hint = match may_speed_up {
+            false => Hint::Ignore,
+            true if self.account.is_behind() => Hint::Suspect,
+            true => Hint::Ask,
+        };
+        self.fault_ticks.was_in_kernel(signal.was_in_kernel, signal.ticks * self.interval_ns(), hint)
     }
 
     fn credit_ticks(&mut self, handles: &Handles, signal @ ClockSignal { ticks, may_slow, .. }: ClockSignal) {
-        let (interval_ns, was_in_kernel) = (self.interval_ns(), self.was_in_kernel(signal));
         // Without perf, every tick counts wherever it was.
-        if !handles.has_perf() {
-            self.fault_ticks.do_without_every_tick();
-        }
+        let (interval_ns, was_in_kernel) =
+            (self.interval_ns(), self.was_in_kernel(signal, handles.has_perf()));
         let account = &mut self.account;
         if self.is_slow {
             if was_in_kernel || !may_slow {
