@@ -41,6 +41,7 @@ extern "C" fn probe_setup() {
         sampler::threads::waits::Wait::end as _,
         sampler::threads::Thread::abandon_wait as _,
         glibc::code::connect as _,
+        glibc::code::read as _,
         lockstep::before_call as _,
         lockstep::after_call as _,
         lockstep::trap_signal::begin_change as _,
