@@ -105,7 +105,8 @@ fn other_events_are_sampled_too_and_the_heap_is_named_as_missing() {
 fn a_stopped_recorder_does_not_hold_the_command_up() {
     let workspace = Workspace::new();
     workspace.compile(LAUNCHER, "brief", &["-static", "-DSECONDS=0.001"]);
-    let script = "kill -STOP $PPID; ./brief && echo ran; kill -CONT $PPID";
+    // The recorder's other threads go on until its first has taken the signal.
+    let script = "kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; do :; done; ./brief && echo ran; kill -CONT $PPID";
     let outcome = workspace.sigprof(&["record", "sh", "-c", script]).success();
     assert_eq!(outcome.stdout, "ran\n");
     assert!(outcome.stderr.contains("lacks the CPU time of brief ("), "{}", outcome.stderr);
